@@ -1,0 +1,1 @@
+"""The `langgap` command: parse, call a flow, print."""

@@ -1,0 +1,1 @@
+"""Plain Python under the flows. Nothing here imports Prefect."""

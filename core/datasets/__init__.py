@@ -1,0 +1,1 @@
+"""Question-answering data sets, public and private."""

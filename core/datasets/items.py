@@ -1,0 +1,39 @@
+"""What every data set is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One question in one language. Its translations share its `id` and `passage_id`."""
+
+    id: str
+    language: str
+    passage_id: str  # Questions on one passage or document are not independent evidence.
+    question: str
+    answers: tuple[str, ...]  # Distinct gold answers; empty if the question is unanswerable.
+    context: str | None = None  # Either this or `document` is set.
+    document: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """A file that a run read."""
+
+    path: Path
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """The sampled questions of a data set."""
+
+    split: str | None
+    source_language: str
+    languages: tuple[str, ...]  # All that the data set has, loaded or not.
+    default_languages: tuple[str, ...]
+    items: dict[str, list[Item]]  # By language, in file order.
+    n_questions: int  # In the source language, before sampling.
+    n_unanswerable: int  # Among `n_questions`, whether or not they were left out.
+    files: tuple[SourceFile, ...]

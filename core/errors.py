@@ -1,0 +1,24 @@
+"""The faults that a user can act on. Any other exception is a bug."""
+
+
+class LanggapError(Exception):
+    """A fault whose message says what is wrong, where, and what to do."""
+
+    exit_status = 1
+
+
+class InputError(LanggapError):
+    """Bad input or settings."""
+
+    exit_status = 2
+
+
+class RunStopped(LanggapError):
+    """The run cannot go on. Its finished calls are in the cache."""
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    """Return the error for a feature whose optional packages are not installed."""
+    return InputError(
+        f"{feature} needs the '{extra}' extra. In a langgap checkout, run: pip install '.[{extra}]'"
+    )

@@ -1,0 +1,1 @@
+"""Model back ends, and the cached path that every call takes."""

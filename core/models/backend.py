@@ -1,0 +1,67 @@
+"""What a model back end takes and gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+Finish = Literal["stop", "length", "refused", "filtered", "too_long", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One text to generate. Every field is part of the cache key."""
+
+    prompt: str
+    max_tokens: int
+    system: str | None = None
+    temperature: float = 0.0
+    stop: tuple[str, ...] = ()  # Applied to the reply once its reasoning is removed.
+    repeat: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What came back, untouched, so that a better reading needs no new call."""
+
+    text: str
+    finish: Finish
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    latency_seconds: float | None = None
+    sent: dict[str, Any] = field(default_factory=dict)  # The settings really used.
+    detail: str | None = None  # Why the call failed.
+
+
+Deliver = Callable[[int, Reply], None]
+
+
+class Backend(Protocol):
+    """A model that generates text. Several threads use one instance at once."""
+
+    @property
+    def identity(self) -> str:
+        """Differs between any two models that could reply differently. Holds no secret."""
+
+    @property
+    def window(self) -> int | None:
+        """How many tokens a prompt and its reply may take, if known."""
+
+    @property
+    def reasoning_tokens(self) -> int:
+        """The room to leave for reasoning, on top of the visible reply."""
+
+    @property
+    def is_instructed(self) -> bool:
+        """False for a base model, which continues a text and does not end its reply."""
+
+    def count_tokens(self, text: str) -> int:
+        """Return the tokens in a text, or a high estimate."""
+
+    def spare_tokens(self, request: Request) -> int | None:
+        """Return how many more tokens the prompt could hold: negative if it is too long."""
+
+    def unreadable_share(self, text: str) -> float | None:
+        """Return the share of a text's letters that the tokenizer loses, if that can be known."""
+
+    def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        """Call `deliver(index, reply)` once per request, as each reply arrives, then return."""

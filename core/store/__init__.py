@@ -1,0 +1,1 @@
+"""What outlives a run: the call cache, Parquet files and the warehouse."""
