@@ -1,0 +1,194 @@
+"""Load a data set by name or path, and sample its questions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from langgap.core.datasets.catalogue import GITHUB, PUBLIC, PublicFile, resolve_split
+from langgap.core.datasets.items import Dataset, Item, SourceFile
+from langgap.core.datasets.records import Parsed, Record
+from langgap.core.datasets.squad import is_squad, parse_squad
+from langgap.core.datasets.table import parse_table
+from langgap.core.errors import InputError
+from langgap.core.files.digest import file_sha256
+from langgap.core.files.json_files import read_json_object
+from langgap.core.files.rows import cell_error
+from langgap.core.languages import ENGLISH
+from langgap.core.sampling import sample_ids
+
+# Returns the JSON value cached under a key, computing it if it is absent.
+Remember = Callable[[str, Callable[[], Any]], Any]
+
+_SAMPLE = Path(__file__).with_name("sample.jsonl")
+_SAMPLE_LANGUAGES = ("en", "de", "fr", "es")
+
+
+@dataclass(frozen=True, slots=True)
+class _Contents:
+    """A data set before sampling. The source language comes first in each field."""
+
+    languages: tuple[str, ...]
+    default_languages: tuple[str, ...]
+    items: dict[str, list[Item]]
+    files: tuple[SourceFile, ...]
+
+
+def load_dataset(
+    name: str,
+    *,
+    split: str | None,
+    languages: Sequence[str] | None,
+    sample: int | None,
+    seed: int,
+    include_unanswerable: bool,
+    raw_dir: Path,
+    remember: Remember,
+    base_url: str = GITHUB,
+) -> Dataset:
+    """Return sampled questions in the source language and in each requested one that exists."""
+    split = resolve_split(name, split)
+    if name in PUBLIC:
+        contents = _load_public(PUBLIC[name][split], languages, raw_dir, base_url, remember)
+    else:
+        contents = _load_file(_path_of(name), languages, remember)
+    usable = {
+        language: [item.id for item in items if item.answers or include_unanswerable]
+        for language, items in contents.items.items()
+    }
+    for language, ids in usable.items():
+        if not ids:
+            raise InputError(
+                f"{name} has only unanswerable questions in '{language}'. "
+                "Add answers, or pass --include-unanswerable."
+            )
+    chosen = sample_ids(usable, sample, seed)
+    source = contents.languages[0]
+    return Dataset(
+        split=split,
+        source_language=source,
+        languages=contents.languages,
+        default_languages=contents.default_languages,
+        items={
+            language: [item for item in items if item.id in chosen[language]]
+            for language, items in contents.items.items()
+        },
+        n_questions=len(contents.items[source]),
+        n_unanswerable=sum(not item.answers for item in contents.items[source]),
+        files=contents.files,
+    )
+
+
+def _path_of(name: str) -> Path:
+    if name == "sample":
+        return _SAMPLE
+    path = Path(name)
+    if not path.suffix and not _is_file(path):
+        raise InputError(
+            f"'{name}' is neither a data set nor a file. "
+            f"Use sample, {', '.join(PUBLIC)} or the path of a file."
+        )
+    return path
+
+
+def _load_public(
+    files: dict[str, PublicFile],
+    requested: Sequence[str] | None,
+    raw_dir: Path,
+    base_url: str,
+    remember: Remember,
+) -> _Contents:
+    languages = tuple(files)
+    passage_ids: dict[str, str] = {}
+    items, sources = {}, []
+    for language in _needed(languages, requested or languages):
+        source, parsed = _read(files[language].obtain(raw_dir, base_url), remember)
+        _link_passages(parsed["records"], passage_ids)
+        items[language] = _items(source.path, parsed, parsed["records"], language, passage_ids)
+        sources.append(source)
+    return _Contents(languages, languages, items, tuple(sources))
+
+
+def _load_file(path: Path, requested: Sequence[str] | None, remember: Remember) -> _Contents:
+    source, parsed = _read(path, remember)
+    # The SQuAD format has no field for the language, so the request may stand in for one.
+    unstated = ENGLISH
+    if requested and len(requested) == 1 and not parsed["is_table"]:
+        unstated = requested[0]
+    records: dict[str, list[Record]] = {}
+    for record in parsed["records"]:
+        records.setdefault(record["language"] or unstated, []).append(record)
+    languages = tuple(sorted(records, key=lambda language: language != ENGLISH))
+    defaults = _SAMPLE_LANGUAGES if path == _SAMPLE else languages
+    passage_ids: dict[str, str] = {}
+    for language in languages:
+        _link_passages(records[language], passage_ids)
+    items = {
+        language: _items(path, parsed, records[language], language, passage_ids)
+        for language in _needed(languages, requested or defaults)
+    }
+    return _Contents(languages, defaults, items, (source,))
+
+
+def _needed(available: Sequence[str], requested: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([available[0], *(each for each in requested if each in available)]))
+
+
+def _read(path: Path, remember: Remember) -> tuple[SourceFile, Parsed]:
+    sha256 = file_sha256(path)
+    # The suffix chooses the parser.
+    parsed = remember(f"questions:{sha256}{path.suffix.lower()}", lambda: _parse(path))
+    return SourceFile(path, sha256), parsed
+
+
+def _parse(path: Path) -> Parsed:
+    content = read_json_object(path)
+    return parse_squad(path, content) if content and is_squad(content) else parse_table(path)
+
+
+def _link_passages(records: list[Record], passage_ids: dict[str, str]) -> None:
+    """Add one language's question ids to `passage_ids`.
+
+    A passage takes the id of the one that it translates, which a shared question reveals.
+    """
+    originals = {r["passage"]: passage_ids[r["id"]] for r in records if r["id"] in passage_ids}
+    for record in records:
+        passage_ids.setdefault(record["id"], originals.get(record["passage"], record["passage"]))
+
+
+def _items(
+    path: Path, parsed: Parsed, records: list[Record], language: str, passage_ids: dict[str, str]
+) -> list[Item]:
+    return [
+        Item(
+            id=record["id"],
+            language=language,
+            passage_id=passage_ids[record["id"]],
+            question=record["question"],
+            answers=tuple(record["answers"]),
+            context=None if record["document"] else parsed["contexts"][record["passage"]],
+            document=_document(path, record),
+        )
+        for record in records
+    ]
+
+
+def _document(path: Path, record: Record) -> Path | None:
+    if not record["document"]:
+        return None
+    document = path.absolute().parent / record["document"]
+    if not _is_file(document):
+        raise cell_error(
+            path,
+            record["place"],
+            "document",
+            f"there is no file {str(document)[:300]}. Give a path relative to {path.name}.",
+        )
+    return document
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # The name is too long, or a folder on the way may not be entered.
+        return False

@@ -1,0 +1,116 @@
+"""Parse a user's table of questions."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from langgap.core.datasets.records import Parsed, Record, Repeats
+from langgap.core.errors import InputError
+from langgap.core.files.digest import short_hash
+from langgap.core.files.json_files import parse_json
+from langgap.core.files.rows import Row
+from langgap.core.files.tables import read_table
+from langgap.core.languages import language_code
+
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "no", "n", "0", ""), False),
+}
+
+
+def parse_table(path: Path) -> Parsed:
+    """Return the questions of a table."""
+    rows = read_table(
+        path,
+        required=["question", ("answer", "answers"), ("context", "document")],
+        optional=["id", "language", "is_impossible"],
+    )
+    for column in ("id", "language"):
+        _check_all_or_none(rows, column)
+    records: list[Record] = []
+    contexts: dict[str, str] = {}
+    repeats = Repeats("Delete one of the two, or give each its own id.")
+    for row in rows:
+        question = row.filled("question")
+        context, document = _context_or_document(row)
+        passage = short_hash(context or document)
+        if context:
+            contexts[passage] = context
+        record = Record(
+            id=row.text("id") or short_hash(passage, question),
+            language=row_language(row),
+            question=question,
+            answers=_answers(row),
+            passage=passage,
+            document=document or None,
+            place=row.place,
+        )
+        key = record["id"], record["language"]
+        repeats.check(row, "id" if row.text("id") else "question", key)
+        records.append(record)
+    return Parsed(records=records, contexts=contexts, is_table=True)
+
+
+def row_language(row: Row) -> str | None:
+    """Return the code of the language that a row names, if it names one."""
+    text = row.text("language")
+    try:
+        return language_code(text[:100]) if text else None
+    except InputError as error:
+        raise row.error("language", str(error)) from None
+
+
+def _check_all_or_none(rows: list[Row], column: str) -> None:
+    # A default for the odd empty cell would quietly unpair a question or mislabel its language.
+    if any(row.text(column) for row in rows):
+        for row in rows:
+            row.filled(column)
+
+
+def _context_or_document(row: Row) -> tuple[str, str]:
+    context, document = row.text("context"), row.text("document")
+    if context and document:
+        raise row.error("document", "the row has a context too. Keep one of the two.")
+    if not context and not document:
+        column = "context" if "context" in row.cells else "document"
+        raise row.error(column, "the cell is empty. Give a context or a document.")
+    return context, document.replace("\\", "/")
+
+
+def _answers(row: Row) -> list[str]:
+    row = _with_answer_list(row)
+    answers = list(dict.fromkeys(row.texts("answer") + row.texts("answers")))
+    is_impossible = _FLAGS.get(row.text("is_impossible").lower())
+    if is_impossible is None:
+        raise row.error("is_impossible", "this is neither true nor false. Write one of those.")
+    if is_impossible and answers:
+        raise row.error(
+            "is_impossible",
+            "this is true, but the row has an answer. Clear one of the two. "
+            "(HeQ v1.0 inverts this column: use v1.1.)",
+        )
+    match row.cells.get("answers"):
+        case [] | {"text": []}:
+            is_impossible = True
+    if not answers and not is_impossible:
+        raise row.error(
+            "answer" if "answer" in row.cells else "answers",
+            "the cell is empty. Fill it in, or set is_impossible to true if there is no answer.",
+        )
+    return answers
+
+
+def _with_answer_list(row: Row) -> Row:
+    """Parse an `answers` cell that holds its list as JSON text."""
+    if not isinstance(row.cells.get("answers"), str) or not row.text("answers"):
+        return row
+    try:
+        answers = parse_json(row.text("answers"))
+    except (ValueError, RecursionError):
+        answers = None
+    if not isinstance(answers, list | dict):
+        raise row.error(
+            "answers",
+            'this is not a JSON list. Write ["Oslo", "Christiania"], '
+            "or name the column 'answer' if each row has one.",
+        )
+    return replace(row, cells={**row.cells, "answers": answers})

@@ -1,0 +1,83 @@
+"""Download a public file."""
+
+import logging
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from langgap.core.errors import InputError
+from langgap.core.files.digest import file_sha256
+from langgap.core.files.text import check_size
+
+_WAITS_S = (0.5, 2.0)  # Between attempts.
+_SILENCE_S = 15.0
+_ATTEMPT_S = 1800.0
+
+_log = logging.getLogger(__name__)
+
+
+class _Failure(Exception):
+    def __init__(self, reason: str, *, may_pass: bool) -> None:
+        super().__init__(reason)
+        self.may_pass = may_pass
+
+
+def fetch(url: str, target: Path, sha256: str | None) -> None:
+    """Download `url` to `target`, which appears whole and checked, or not at all."""
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}.part")
+    remedy = f"Download {url} yourself and save it as {target}"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+        _log.info(f"Downloading {url}")
+        _download_with_retries(url, partial)
+        if sha256 and file_sha256(partial) != sha256:
+            raise _Failure("its checksum is not the expected one", may_pass=False)
+        partial.replace(target)
+    except _Failure as failure:
+        raise InputError(f"{target.name} could not be downloaded: {failure}. {remedy}") from failure
+    except OSError as error:
+        raise InputError(
+            f"{target.name} is missing, and {target.parent} cannot be written to: "
+            f"{error.strerror}. {remedy}"
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _download_with_retries(url: str, path: Path) -> None:
+    for wait in _WAITS_S:
+        try:
+            return _download(url, path)
+        except _Failure as failure:
+            if not failure.may_pass:
+                raise
+        time.sleep(wait)
+    return _download(url, path)
+
+
+def _download(url: str, path: Path) -> None:
+    import httpx
+
+    deadline = time.monotonic() + _ATTEMPT_S
+    try:
+        with (
+            httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_S) as response,
+            path.open("wb") as file,
+        ):
+            status = response.status_code
+            if status != 200:
+                may_pass = status in (408, 429) or status >= 500
+                raise _Failure(f"the server answered HTTP {status}", may_pass=may_pass)
+            # With no checksum to catch it, a proxy's sign-in page would be kept as the data.
+            if response.headers.get("content-type", "").startswith("text/html"):
+                raise _Failure("a web page came back in its place", may_pass=False)
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                check_size(url, file.tell())
+                if time.monotonic() > deadline:
+                    raise _Failure("the connection is too slow", may_pass=False)
+    except httpx.RequestError as error:
+        raise _Failure(str(error) or type(error).__name__, may_pass=True) from error

@@ -1,0 +1,52 @@
+"""The one reader of users' tables: CSV, TSV, XLSX, JSON, JSON Lines and Parquet."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+
+from langgap.core.errors import InputError
+from langgap.core.files.columns import Columns
+from langgap.core.files.delimited import read_delimited
+from langgap.core.files.json_files import JSON_SUFFIXES, read_json_rows
+from langgap.core.files.parquet import read_parquet
+from langgap.core.files.rows import Row
+from langgap.core.files.text import open_file
+from langgap.core.files.workbooks import read_workbook
+
+MAX_ROWS = 1_000_000
+
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password",
+    b"%PDF": "a PDF",
+    b"\x1f\x8b": "compressed",
+}
+
+
+def read_table(
+    path: Path, *, required: Sequence[str | tuple[str, ...]], optional: Sequence[str] = ()
+) -> list[Row]:
+    """Return a table's rows, of which there is at least one, with only the named columns.
+
+    Names are given in lower case with underscores. A tuple in `required` asks for any one of
+    its names.
+    """
+    groups = tuple((group,) if isinstance(group, str) else group for group in required)
+    rows = list(islice(_reader(path)(path, Columns(groups, tuple(optional))), MAX_ROWS + 1))
+    if not rows:
+        raise InputError(f"{path} has no rows. Add at least one.")
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+    return rows
+
+
+def _reader(path: Path) -> Callable[[Path, Columns], Iterable[Row]]:
+    with open_file(path) as file:
+        opening = file.read(4)
+    for signature, kind in _OTHER_FORMATS.items():
+        if opening.startswith(signature):
+            raise InputError(f"{path} is {kind}. Save the table as a plain .xlsx or CSV file.")
+    if opening == b"PK\x03\x04":
+        return read_workbook
+    if opening == b"PAR1":
+        return read_parquet
+    return read_json_rows if path.suffix.lower() in JSON_SUFFIXES else read_delimited

@@ -1,0 +1,125 @@
+"""Read Excel workbooks, giving each cell the value that its author sees."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from langgap.core.errors import InputError
+from langgap.core.files.columns import HEADER_SEARCH_ROWS, Cells, Columns, rows_under
+from langgap.core.files.rows import BadCell, Row, is_blank, spell
+from langgap.core.files.text import check_size, open_file
+
+_MAX_SHEET_ROWS = 2**20  # Excel's own limit.
+_MERGE = re.compile(rb"mergeCell\s+ref=[\"']([A-Z]+\d+:[A-Z]+\d+)")
+_LITERAL = r'(?:"[^"]*"|\\.|[_*].|\[[^\]]*\]|[^0#?"\\_*\[/@])*'
+_PLAIN_NUMBER = re.compile(rf"({_LITERAL})[#,]*(0+)(?:\.(0+))?({_LITERAL})")
+_MARKUP = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
+
+
+def read_workbook(path: Path, columns: Columns) -> list[Row]:
+    """Return the rows of the one visible sheet that has the required columns."""
+    import openpyxl
+
+    with open_file(path) as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # About styles and extensions, which are not read.
+        try:
+            with zipfile.ZipFile(file) as archive:
+                check_size(path, sum(member.file_size for member in archive.infolist()))
+            # One view has the formulas' results; only the other tells that a cell is a formula.
+            results = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            formulas = openpyxl.load_workbook(file, read_only=True)
+            return _read_table(path, columns, results, formulas)
+        except InputError:
+            raise
+        except Exception as error:  # openpyxl has no error class of its own for a damaged file.
+            raise InputError(
+                f"{path} is damaged, or is not an Excel workbook ({error}). "
+                "Save it as .xlsx or CSV."
+            ) from error
+
+
+def _read_table(path: Path, columns: Columns, results: Any, formulas: Any) -> list[Row]:
+    title, number, header = _find_header(path, columns, results)
+    sheet = f"sheet '{title}', " if len(results.sheetnames) > 1 else ""
+    positions = columns.positions(header, f"{path}, {sheet}row {number}")
+    grid = _grid(results[title], formulas[title], number + 1, max(positions.values()) + 1)
+    body = ((f"{sheet}row {row}", cells) for row, cells in grid)
+    return list(rows_under(path, header, positions, body))
+
+
+def _find_header(path: Path, columns: Columns, workbook: Any) -> tuple[str, int, Cells]:
+    """Return the sheet, row number and cells of the row most like a header."""
+    candidates = []
+    for sheet in workbook.worksheets:
+        if sheet.sheet_state == "visible":
+            sheet.reset_dimensions()  # Some programs record a wrong size.
+            rows = islice(sheet.iter_rows(values_only=True), HEADER_SEARCH_ROWS)
+            candidates += [(sheet.title, n, row) for n, row in enumerate(rows, 1) if any(row)]
+    if not candidates:
+        raise InputError(f"{path} is empty. It needs a header and at least one row.")
+    titles = dict.fromkeys(title for title, _, row in candidates if columns.is_header(row))
+    if len(titles) > 1:
+        raise InputError(
+            f"{path}: the sheets {', '.join(map(repr, titles))} each hold a table. "
+            "Put all rows on one sheet, or hide the others."
+        )
+    return max(candidates, key=lambda candidate: columns.n_found(candidate[2]))
+
+
+def _grid(results: Any, formulas: Any, first_row: int, width: int) -> Iterator[tuple[int, Cells]]:
+    """Yield numbered rows, in which a cell merged downwards fills every row that it covers."""
+    formulas.reset_dimensions()
+    merges = _merges(results)
+    covering: dict[int, tuple[int, object]] = {}  # By column: the last row, and the value.
+    views = (sheet.iter_rows(min_row=first_row, max_col=width) for sheet in (results, formulas))
+    pairs = islice(zip(*views, strict=True), _MAX_SHEET_ROWS)
+    for number, (shown, written) in enumerate(pairs, first_row):
+        cells = list(map(_value, shown, written))
+        for at, cell in enumerate(cells):
+            if (number, at) in merges:
+                covering[at] = merges[number, at], cell
+            elif at in covering and number <= covering[at][0] and is_blank(cell):
+                cells[at] = covering[at][1]
+        yield number, cells
+
+
+def _merges(sheet: Any) -> dict[tuple[int, int], int]:
+    """Return the last row of each merged range, by its first row and column index."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    # openpyxl reports merges only when it loads a whole workbook, which has no bound on memory.
+    with sheet._get_source() as source:
+        ranges = [CellRange(found.decode()) for found in _MERGE.findall(source.read())]
+    return {(each.min_row, each.min_col - 1): each.max_row for each in ranges}
+
+
+def _value(shown: Any, written: Any) -> object:
+    value = shown.value
+    if shown.data_type == "e":
+        return BadCell(f"the cell shows the error {value}. Correct it.")
+    if value is None and written.data_type == "f" and shown.data_type != "str":
+        return BadCell("the formula has no stored result. Open the workbook and save it again.")
+    if isinstance(value, str):
+        return value.replace("_x000D_", "\r")
+    if type(value) in (int, float):
+        return _formatted(value, shown.number_format)
+    return value
+
+
+def _formatted(number: float, number_format: str) -> str:
+    """Apply a format's zeros, per cent sign and unit, but not the locale's digit grouping."""
+    is_percentage = "%" in _MARKUP.sub("", number_format)
+    found = _PLAIN_NUMBER.fullmatch(number_format.partition(";")[0])
+    if not found or found[4].startswith(","):  # A comma there divides by a thousand.
+        return f"{spell(number * 100)}%" if is_percentage else spell(number)
+    before, zeros, decimals, after = found.groups("")
+    with localcontext(rounding=ROUND_HALF_UP):
+        size = abs(Decimal(spell(number))) * (100 if is_percentage else 1)
+        whole, point, fraction = f"{size:.{len(decimals)}f}".partition(".")
+    before, after = (_MARKUP.sub(r"\1\2\3", part) for part in (before, after))
+    return f"{'-' if number < 0 else ''}{before}{whole.zfill(len(zeros))}{point}{fraction}{after}"
