@@ -1,0 +1,120 @@
+"""The `hf:` back end: a Hugging Face model that runs in this process."""
+
+import logging
+import os
+import threading
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property, partial
+from importlib.util import find_spec
+
+from langgap.core.errors import missing_extra
+from langgap.core.models.backend import Deliver, Reply, Request
+from langgap.core.models.local_faults import check_halt
+
+_REASONING_TOKENS = 1024
+# The lazy imports in transformers fail when two threads start them together.
+_OPENING = threading.Lock()
+
+
+class LocalBackend:
+    """A model by hub name or folder. Its weights are fetched and loaded by the first `send`."""
+
+    def __init__(self, name: str, *, window: int | None, halt: threading.Event) -> None:
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise missing_extra(f"hf:{name}", "local")
+        with _OPENING:
+            _quieten_hub()
+            from langgap.core.models.local_files import find_model
+
+            # First, so that a mistyped name does not wait for torch to be imported.
+            self._files = find_model(name)
+
+            # Spinning threads make torch over 20 times slower when anything else wants a core.
+            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+            _quieten_transformers()
+            from langgap.core.models.local_config import choose_window, read_config
+            from langgap.core.models.local_tokenizer import Tokenizer
+            from langgap.core.models.local_weights import Weights
+
+            config = read_config(self._files)
+            self._tokenizer = Tokenizer(self._files)
+        self._halt = halt
+        self._weights = Weights(self._files, config, halt)
+        self._is_encoder_decoder = bool(config.is_encoder_decoder)
+        self.window = choose_window(
+            name, config, wanted=window, tokenizer_limit=self._tokenizer.limit
+        )
+        self.reasoning_tokens = _REASONING_TOKENS if self._tokenizer.thinks else 0
+        self.is_instructed = self._tokenizer.is_chat or self._is_encoder_decoder
+
+    @cached_property
+    def identity(self) -> str:
+        return f"hf:{self._files.version()} {self._weights.precision}"
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode_text(text))
+
+    def spare_tokens(self, request: Request) -> int | None:
+        if self.window is None:
+            return None
+        ids = self._tokenizer.encode_prompt(request.prompt, request.system)
+        return self.window - len(ids) - self._reply_room(request)
+
+    def unreadable_share(self, text: str) -> float | None:
+        return self._tokenizer.unreadable_share(text)
+
+    def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        from langgap.core.models.local_generation import Prompt, generate
+
+        groups: dict[tuple[int, float], list[Prompt]] = defaultdict(list)
+        for index, request in enumerate(requests):
+            check_halt(self._halt)
+            ids = self._tokenizer.encode_prompt(request.prompt, request.system)
+            if failure := self._unfit(request, len(ids)):
+                deliver(index, failure)
+            else:
+                groups[request.max_tokens, request.temperature].append(Prompt(index, request, ids))
+
+        work = partial(generate, self._tokenizer)
+        for group in groups.values():
+            for prompt, reply in self._weights.run_batches(group, lambda row: row.size, work):
+                if reply is None:
+                    detail = f"Out of memory on one prompt of {len(prompt.ids)} tokens."
+                    reply = Reply("", "error", detail=detail)
+                deliver(prompt.index, reply)
+
+    def _reply_room(self, request: Request) -> int:
+        return 0 if self._is_encoder_decoder else request.max_tokens
+
+    def _unfit(self, request: Request, n_tokens: int) -> Reply | None:
+        """Return the failure for a request that the model cannot take as it is."""
+        if n_tokens == 0:
+            return Reply("", "error", detail="The prompt is empty.")
+        room = self._reply_room(request)
+        if self.window is None or n_tokens + room <= self.window:
+            return None
+        reply = f" and the reply may take {room}" if room else ""
+        detail = f"The prompt has {n_tokens} tokens{reply}, but the window is {self.window}."
+        return Reply("", "too_long", detail=detail)
+
+
+def _quieten_hub() -> None:
+    # Read once, when the hub is imported.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub.utils import logging as hub_logging
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    warnings.filterwarnings("ignore", module=r"(huggingface_hub|transformers|torch)(\.|$)")
+    disable_progress_bars()
+    if "HF_HUB_VERBOSITY" not in os.environ:
+        hub_logging.set_verbosity(logging.CRITICAL)
+
+
+def _quieten_transformers() -> None:
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    if "TRANSFORMERS_VERBOSITY" not in os.environ:
+        transformers_logging.set_verbosity(logging.CRITICAL)

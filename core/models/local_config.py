@@ -1,0 +1,46 @@
+"""What a local model's configuration says: whether it generates text, and from how much."""
+
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.models.auto import modeling_auto
+
+from langgap.core.errors import InputError
+from langgap.core.models.local_faults import blame_model
+from langgap.core.models.local_files import ModelFiles
+
+_GENERATING_HEADS = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel", "MTModel")
+
+
+def read_config(files: ModelFiles) -> PreTrainedConfig:
+    """Return the configuration of a model that generates text, and refuse any other."""
+    with blame_model(files.name, "is not a model that transformers can run by itself"):
+        config: PreTrainedConfig = AutoConfig.from_pretrained(
+            files.folder, local_files_only=True, trust_remote_code=False
+        )
+    generating_types = (
+        modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
+        if config.is_encoder_decoder
+        else modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+    )
+    # The type is not enough: transformers will load BERT as a causal model, and it writes noise.
+    kind = (config.architectures or ["model of unstated architecture"])[0]
+    if config.model_type not in generating_types or not kind.endswith(_GENERATING_HEADS):
+        raise InputError(
+            f"hf:{files.name} is a {kind}, which does not generate text from text. "
+            "Choose a causal or encoder-decoder language model."
+        )
+    return config
+
+
+def choose_window(
+    name: str, config: PreTrainedConfig, *, wanted: int | None, tokenizer_limit: int | None
+) -> int | None:
+    """Return the user's window if the model can take it, or else the model's own."""
+    text = config.get_text_config()
+    positions: int | None = getattr(text, "max_position_embeddings", None)
+    if wanted is None:
+        stated = (getattr(text, key, None) for key in ("n_positions", "max_seq_len"))
+        return next(filter(None, (positions, *stated, tokenizer_limit)), None)
+    # Rotary positions are computed. Learned ones are a table, and reading past it crashes.
+    if positions and wanted > positions and not getattr(text, "rope_parameters", None):
+        raise InputError(f"hf:{name} has {positions} positions, so its window cannot be {wanted}.")
+    return wanted
