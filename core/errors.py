@@ -1,5 +1,7 @@
 """The faults that a user can act on. Any other exception is a bug."""
 
+from langgap.core.summary import Summary
+
 
 class LanggapError(Exception):
     """A fault whose message says what is wrong, where, and what to do."""
@@ -15,6 +17,17 @@ class InputError(LanggapError):
 
 class RunStopped(LanggapError):
     """The run cannot go on. Its finished calls are in the cache."""
+
+
+class RunFailed(LanggapError):
+    """The run went to its end and is stored, but must not pass for a good one."""
+
+    def __init__(self, message: str, summary: Summary) -> None:
+        super().__init__(message, summary)
+        self.summary = summary
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 def missing_extra(feature: str, extra: str) -> InputError:

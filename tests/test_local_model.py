@@ -15,6 +15,7 @@ import pytest
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.models.backend import Request
 from langgap.core.models.local import LocalBackend
+from langgap.core.settings import ModelSettings
 
 # The back end sets this too, but it only counts before torch is imported.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -33,7 +34,8 @@ TURNS = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}"
 
 
 def open_model(name, window=None, halt=None):
-    return LocalBackend(str(name), window=window, halt=halt or threading.Event())
+    settings = ModelSettings(context_window=window, precision="float32")
+    return LocalBackend(str(name), settings, halt or threading.Event())
 
 
 def ask(backend, *requests):
@@ -372,12 +374,13 @@ import logging, sys, threading
 from langgap.core.errors import InputError
 from langgap.core.models.backend import Request
 from langgap.core.models.local import LocalBackend
+from langgap.core.settings import ModelSettings
 assert not {"torch", "transformers"} & set(sys.modules)
 logging.basicConfig(stream=sys.stdout, format="%(message)s")
 logging.getLogger("langgap").setLevel("INFO")
 def open_model(name):
     try:
-        return LocalBackend(name, window=None, halt=threading.Event())
+        return LocalBackend(name, ModelSettings(), threading.Event())
     except InputError as error:
         print(error)
 """

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from langgap.core.errors import missing_extra
 from langgap.core.models.backend import Deliver, Reply, Request
 from langgap.core.models.local_faults import check_halt
+from langgap.core.settings import ModelSettings
 
 _REASONING_TOKENS = 1024
 # The lazy imports in transformers fail when two threads start them together.
@@ -21,7 +22,7 @@ _OPENING = threading.Lock()
 class LocalBackend:
     """A model by hub name or folder. Its weights are fetched and loaded by the first `send`."""
 
-    def __init__(self, name: str, *, window: int | None, halt: threading.Event) -> None:
+    def __init__(self, name: str, settings: ModelSettings, halt: threading.Event) -> None:
         if not (find_spec("torch") and find_spec("transformers")):
             raise missing_extra(f"hf:{name}", "local")
         with _OPENING:
@@ -41,12 +42,14 @@ class LocalBackend:
             config = read_config(self._files)
             self._tokenizer = Tokenizer(self._files)
         self._halt = halt
-        self._weights = Weights(self._files, config, halt)
+        self._weights = Weights(self._files, config, settings.precision, halt)
         self._is_encoder_decoder = bool(config.is_encoder_decoder)
         self.window = choose_window(
-            name, config, wanted=window, tokenizer_limit=self._tokenizer.limit
+            name, config, wanted=settings.context_window, tokenizer_limit=self._tokenizer.limit
         )
         self.reasoning_tokens = _REASONING_TOKENS if self._tokenizer.thinks else 0
+        if settings.reasoning_tokens is not None:
+            self.reasoning_tokens = settings.reasoning_tokens
         self.is_instructed = self._tokenizer.is_chat or self._is_encoder_decoder
 
     @cached_property

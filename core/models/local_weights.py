@@ -25,13 +25,20 @@ _LOADING = threading.Lock()
 class Weights:
     """Loads a model when first needed, and lets one batch at a time use it."""
 
-    def __init__(self, files: ModelFiles, config: PreTrainedConfig, halt: threading.Event) -> None:
+    def __init__(
+        self,
+        files: ModelFiles,
+        config: PreTrainedConfig,
+        precision: str | None,
+        halt: threading.Event,
+    ) -> None:
         self._files = files
         self._config = config
         self._halt = halt
         self._lock = threading.Lock()
         self._model: Any = None
-        self.device, self.precision = _choose_device()
+        self.device, has_bfloat16 = _choose_device()
+        self.precision = precision or _choose_precision(config, has_bfloat16)
         self._batch_tokens = _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS
 
     def run_batches(
@@ -101,12 +108,21 @@ def pad_batch(model: Any, rows: Sequence[Sequence[int]], pad_id: int) -> dict[st
     return {"input_ids": ids.to(model.device), "attention_mask": mask.to(model.device)}
 
 
-def _choose_device() -> tuple[str, str]:
-    # Never float16: models trained in bfloat16, T5 among them, overflow in it.
+def _choose_device() -> tuple[str, bool]:
+    """Return the best device, and whether it has instructions for bfloat16."""
     if torch.cuda.is_available():
-        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return "cuda", "bfloat16" if has_bfloat16 else "float32"
-    return "mps" if torch.backends.mps.is_available() else "cpu", "float32"
+        return "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+    if torch.backends.mps.is_available():
+        return "mps", False
+    abilities = torch.cpu.get_capabilities()
+    return "cpu", bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+
+
+def _choose_precision(config: PreTrainedConfig, has_bfloat16: bool) -> str:
+    # Models trained otherwise, such as GPT-2 and Pythia, have logits too large for bfloat16's
+    # eight bits. T5 was trained in it, though it is published in float32.
+    suits_bfloat16 = config.dtype == torch.bfloat16 or config.model_type in ("t5", "mt5")
+    return "bfloat16" if has_bfloat16 and suits_bfloat16 else "float32"
 
 
 def _unless_out_of_memory(work: Callable[[], Result]) -> Result | None:

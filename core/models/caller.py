@@ -1,0 +1,146 @@
+"""The path of every call: look it up, share it if in flight, else send it; then record it."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from langgap.core.models.backend import Deliver, Reply
+from langgap.core.models.prices import Price
+from langgap.core.progress import Step
+from langgap.core.store.cache import Cache, fingerprint, to_json
+from langgap.core.store.writer import RunWriter
+
+R = TypeVar("R")
+
+# An empty or cut-off reply is paid for and would come again; a failure might not.
+_KEPT = {"stop", "length", "refused"}
+
+
+@dataclass(frozen=True)
+class Service(Generic[R]):
+    """Something that answers requests of one kind."""
+
+    name: str
+    identity: str
+    price: Price
+    send: Callable[[Sequence[R], Deliver], None]
+    describe: Callable[[R], dict[str, Any]]  # All that shapes the reply; holds `prompt`.
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    reply: Reply
+
+
+class Caller:
+    """Makes a run's calls, from any number of threads."""
+
+    def __init__(self, cache: Cache, writer: RunWriter, namespace: str) -> None:
+        self._cache = cache
+        self._writer = writer
+        self._namespace = namespace
+        self._lock = threading.Lock()
+        self._in_flight: dict[str, Future[Reply]] = {}
+        self._failures: dict[str, Reply] = {}  # Not stored, but not sent twice in a run either.
+        self._recorded: set[str] = set()
+
+    def call(self, service: Service[R], requests: Sequence[R], step: Step) -> list[Call]:
+        """Return one call per request, in order."""
+        described = [service.describe(request) for request in requests]
+        keys = [fingerprint(service.identity, self._namespace, fields) for fields in described]
+        places = {key: place for place, key in enumerate(keys)}
+        shares = {key: count / len(keys) for key, count in Counter(keys).items()}
+        replies, awaited, claimed = self._claim(list(places))
+
+        def record(key: str, reply: Reply, is_cached: bool) -> None:
+            step.advance(shares[key])
+            self._record(key, service, described[places[key]], reply, step, is_cached)
+
+        def deliver(index: int, reply: Reply) -> None:
+            key = claimed[index]
+            if reply.finish in _KEPT:
+                self._cache.put(key, service.name, self._namespace, _fields(reply))
+            else:
+                self._failures[key] = reply
+            record(key, reply, is_cached=False)
+            with self._lock:
+                self._in_flight.pop(key).set_result(reply)
+
+        try:
+            for key, reply in replies.items():
+                record(key, reply, is_cached=True)
+            if claimed:
+                service.send([requests[places[key]] for key in claimed], deliver)
+        except BaseException as error:
+            self._release([key for key in claimed if not awaited[key].done()], error)
+            raise
+        replies |= {key: future.result() for key, future in awaited.items()}
+        return [Call(key, replies[key]) for key in keys]
+
+    def _claim(
+        self, keys: list[str]
+    ) -> tuple[dict[str, Reply], dict[str, Future[Reply]], list[str]]:
+        """Return the replies at hand, those to come, and which of these this thread must send."""
+        # A reply is stored before it leaves `_in_flight`, so under the lock it is in one of them.
+        with self._lock:
+            stored = self._cache.get([key for key in keys if key not in self._in_flight])
+            replies = {key: Reply(**fields) for key, fields in stored.items()}
+            awaited, claimed = {}, []
+            for key in keys:
+                if key in self._in_flight:
+                    awaited[key] = self._in_flight[key]
+                elif key in self._failures:
+                    replies[key] = self._failures[key]
+                elif key not in replies:
+                    awaited[key] = self._in_flight[key] = Future()
+                    claimed.append(key)
+        return replies, awaited, claimed
+
+    def _release(self, keys: list[str], error: BaseException) -> None:
+        with self._lock:
+            for key in keys:
+                self._in_flight.pop(key).set_exception(error)
+
+    def _record(
+        self,
+        key: str,
+        service: Service[Any],
+        request: dict[str, Any],
+        reply: Reply,
+        step: Step,
+        is_cached: bool,
+    ) -> None:
+        with self._lock:
+            if key in self._recorded:
+                return
+            self._recorded.add(key)
+        n_characters = len(request["prompt"]) + len(request.get("system", ""))
+        record = {
+            "call_id": key,
+            "stage": step.stage,
+            "model": service.name,
+            "language": step.language,
+            "repeat": request.get("repeat", 0),
+            "identity": service.identity,
+            "system": request.get("system"),
+            "prompt": request["prompt"],
+            "request": to_json(reply.sent),
+            "reply": reply.text,
+            "finish": reply.finish,
+            "detail": reply.detail,
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+            "characters": n_characters,
+            "latency_seconds": reply.latency_seconds,
+            "price": service.price.of(reply),
+            "is_cached": is_cached,
+        }
+        self._writer.add("calls", [record])
+
+
+def _fields(reply: Reply) -> dict[str, Any]:
+    return {name: getattr(reply, name) for name in Reply.__slots__}

@@ -1,0 +1,152 @@
+"""A chat model behind an OpenAI-compatible endpoint."""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import openai
+
+from langgap.core.errors import RunStopped
+from langgap.core.keys import Keys
+from langgap.core.models.backend import Deliver, Reply, Request
+from langgap.core.models.endpoint import Endpoint, PassingFault
+from langgap.core.models.openai_clients import Connection
+from langgap.core.models.openai_replies import Failure, read_completion, retry_after
+from langgap.core.settings import ModelSettings
+from langgap.core.store.cache import to_json
+
+# A name does not tell whether a model reasons, and unused room costs nothing.
+_REASONING_TOKENS = 2048
+_MESSAGE_TOKENS = 32  # Roles and other chat formatting.
+_OTHER_LIMIT = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+
+
+class HostedBackend:
+    """Implements `Backend`. Stop strings are not sent: one could fall inside the reasoning."""
+
+    is_instructed = True
+
+    def __init__(
+        self,
+        name: str,
+        settings: ModelSettings,
+        connection: Connection,
+        endpoint: Endpoint,
+        keys: Keys,
+    ) -> None:
+        self._name = name
+        self._extra_body = settings.extra_body
+        self._connection = connection
+        self._endpoint = endpoint
+        self._keys = keys
+        self._rejected: set[str] = set()
+        extras = f" {to_json(settings.extra_body)}" if settings.extra_body else ""
+        self.identity = f"{connection.address} {name}{extras}"
+        self.window = settings.context_window
+        self.reasoning_tokens = (
+            min(_REASONING_TOKENS, (self.window or 4 * _REASONING_TOKENS) // 4)
+            if settings.reasoning_tokens is None
+            else settings.reasoning_tokens
+        )
+
+    def count_tokens(self, text: str) -> int:
+        """Estimate from bytes, which follow tokens across scripts far better than letters do."""
+        return math.ceil(len(text.encode()) / 3)
+
+    def spare_tokens(self, request: Request) -> int | None:
+        if self.window is None:
+            return None
+        n_prompt = self.count_tokens((request.system or "") + request.prompt) + _MESSAGE_TOKENS
+        return self.window - n_prompt - request.max_tokens
+
+    def unreadable_share(self, text: str) -> float | None:
+        return None
+
+    def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        self._endpoint.send([partial(self._attempt, request) for request in requests], deliver)
+
+    async def _attempt(self, request: Request) -> Reply:
+        while True:
+            sent = self._parameters(request)
+            body = sent | {"messages": _messages(request)}
+            try:
+                raw = await self._connection.client.post(
+                    "/chat/completions", cast_to=bytes, body=body
+                )
+                reply = read_completion(json.loads(raw), sent)
+            except openai.APIStatusError as error:
+                failure = Failure.read(error.status_code, error.body)
+                if self._adapt(failure, sent):
+                    continue
+                return self._failed(failure, sent, retry_after(error.response.headers))
+            except openai.APIConnectionError as error:
+                raise self._connection_fault(error) from None
+            except ValueError:
+                reply = None
+            if reply is None:
+                raise PassingFault(f"{self._endpoint.name} sent something other than a completion.")
+            return reply
+
+    def _parameters(self, request: Request) -> dict[str, Any]:
+        limit = self._connection.limit_parameter
+        if limit in self._rejected:
+            limit = _OTHER_LIMIT[limit]
+        parameters = {"model": self._name, limit: request.max_tokens}
+        if "temperature" not in self._rejected:
+            parameters["temperature"] = request.temperature
+        return self._extra_body | parameters
+
+    def _adapt(self, failure: Failure, sent: dict[str, Any]) -> bool:
+        """Stop sending a parameter that the model does not take. Return whether there was one."""
+        for parameter in ("temperature", self._connection.limit_parameter):
+            if (
+                parameter in sent
+                and parameter not in self._extra_body
+                and failure.rejects(parameter)
+            ):
+                self._rejected.add(parameter)
+                return True
+        return False
+
+    def _failed(self, failure: Failure, sent: dict[str, Any], wait: float | None) -> Reply:
+        service = self._endpoint.name
+        said = f"HTTP {failure.status}: {self._keys.quote(failure.message)}".rstrip(": .")
+        match failure.cause:
+            case "key":
+                # The service's own words may hold part of the key.
+                problem = f"{service} refused the key for {self._name} (HTTP {failure.status})."
+                raise RunStopped(f"{problem} Check {self._connection.key_hint}.") from None
+            case "quota":
+                raise RunStopped(
+                    f"The {service} quota is used up ({said}). Add credit or raise the limit, "
+                    "then run again."
+                ) from None
+            case "model":
+                raise RunStopped(
+                    f"{self._connection.address} has no chat model '{self._name}' ({said}). "
+                    "Check the model's name and the address."
+                ) from None
+            case "rate_limit" | "passing" as cause:
+                raise PassingFault(f"{said}.", cause == "rate_limit", retry_after=wait) from None
+            case "filtered" | "too_long" as cause:
+                return Reply("", cause, sent=sent, detail=f"{said}.")
+            case "rejected":
+                return Reply("", "error", sent=sent, detail=f"{said}.")
+
+    def _connection_fault(self, error: openai.APIConnectionError) -> BaseException:
+        causes: list[BaseException] = [error]
+        while cause := causes[-1].__cause__:
+            causes.append(cause)
+        if stop := next((cause for cause in causes if isinstance(cause, RunStopped)), None):
+            return stop
+        names = " ".join(type(cause).__name__ for cause in causes)
+        if "ClientConnector" in names or "ConnectionTimeout" in names:
+            return PassingFault(f"Cannot reach {self._connection.address}.", is_unreachable=True)
+        return PassingFault(f"The connection to {self._connection.address} broke.")
+
+
+def _messages(request: Request) -> list[dict[str, str]]:
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    return [*system, {"role": "user", "content": request.prompt}]

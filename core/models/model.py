@@ -1,0 +1,80 @@
+"""A model as the stages see it: requests in, readable results out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from langgap.core.models.backend import Backend, Request
+from langgap.core.models.caller import Call, Caller, Service
+from langgap.core.models.prices import Price
+from langgap.core.progress import Step
+from langgap.core.scoring.replies import strip_reasoning
+
+Status = Literal[
+    "ok",
+    "empty",
+    "cut_off",
+    "refused",
+    "filtered",
+    "too_long",
+    "translation_failed",
+    "no_verdict",
+    "error",
+]
+
+# The other statuses tell how the model behaves, and no rerun or setting would mend them.
+FAILED: frozenset[Status] = frozenset(
+    {"cut_off", "too_long", "translation_failed", "no_verdict", "error"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    """A reply without its reasoning."""
+
+    call_id: str
+    status: Status
+    text: str = ""
+    detail: str | None = None
+    is_chopped: bool = False  # The text ends where the token limit fell.
+
+
+class Model:
+    """A back end behind the call cache."""
+
+    def __init__(self, name: str, backend: Backend, price: Price, caller: Caller) -> None:
+        self.name = name
+        self.backend = backend
+        self._caller = caller
+        self._service = Service(name, backend.identity, price, backend.send, _describe)
+
+    def limit(self, visible_tokens: int) -> int:
+        """Return the token limit for a reply of about this length."""
+        return visible_tokens + self.backend.reasoning_tokens
+
+    def generate(self, requests: Sequence[Request], step: Step) -> list[Generation]:
+        calls = self._caller.call(self._service, requests, step)
+        return [_read(call, request) for call, request in zip(calls, requests, strict=True)]
+
+
+def _describe(request: Request) -> dict[str, Any]:
+    # Unset fields are left out, so that a field added later keeps today's keys valid.
+    fields = {name: getattr(request, name) for name in Request.__slots__}
+    fields["temperature"] = float(request.temperature)
+    return {name: value for name, value in fields.items() if value or name == "prompt"}
+
+
+def _read(call: Call, request: Request) -> Generation:
+    reply = call.reply
+    if reply.finish not in ("stop", "length"):
+        return Generation(call.id, reply.finish, detail=reply.detail or reply.text or None)
+    whole = text = strip_reasoning(reply.text).lstrip()
+    for stop in request.stop:
+        text = text.partition(stop)[0]
+    is_chopped = reply.finish == "length" and text == whole
+    if text.strip():
+        return Generation(call.id, "ok", text.strip(), is_chopped=is_chopped)
+    if is_chopped:
+        detail = f"All {request.max_tokens} tokens were used before any answer."
+        return Generation(call.id, "cut_off", detail=detail, is_chopped=True)
+    return Generation(call.id, "empty")

@@ -1,0 +1,111 @@
+"""Set up the OpenAI SDK for OpenAI, Azure or a named endpoint."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from langgap.core.errors import InputError, RunStopped, missing_extra
+from langgap.core.keys import Keys
+from langgap.core.settings import CONFIG_NAME, EndpointSettings
+
+_AZURE_SCOPE = "https://ai.azure.com/.default"
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A client, and what messages may say about it."""
+
+    client: openai.AsyncOpenAI = field(repr=False)
+    address: str  # Without credentials.
+    key_hint: str  # Where the user should look if the key is refused.
+    limit_parameter: str
+
+
+def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection:
+    """Check the address and key for a provider. Nothing is sent."""
+    if provider == "azure":
+        return _azure(settings, keys)
+    if provider == "openai":
+        url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+        variable = settings.api_key_env or "OPENAI_API_KEY"
+        address = _address(url, "OPENAI_BASE_URL")
+        client = openai.AsyncOpenAI(base_url=url, api_key=keys.require(variable), **_transport())
+        return Connection(client, address, variable, "max_completion_tokens")
+
+    section = f"[endpoints.{provider}] in {CONFIG_NAME}"
+    address = _address(settings.base_url or "", f"base_url under {section}")
+    # Given no key, the SDK would send the user's OpenAI key to this other service.
+    key = keys.require(settings.api_key_env) if settings.api_key_env else "none"
+    client = openai.AsyncOpenAI(base_url=settings.base_url, api_key=key, **_transport())
+    client.organization = client.project = None
+    hint = settings.api_key_env or f"api_key_env under {section}"
+    return Connection(client, address, hint, "max_tokens")
+
+
+def _azure(settings: EndpointSettings, keys: Keys) -> Connection:
+    url = settings.base_url or os.environ.get("AZURE_OPENAI_ENDPOINT", "")
+    resource = _address(url, "AZURE_OPENAI_ENDPOINT").removesuffix("/v1").removesuffix("/openai")
+    variable = settings.api_key_env or "AZURE_OPENAI_API_KEY"
+    token = keys.find("AZURE_OPENAI_AD_TOKEN")
+    key = None if token else keys.find(variable)
+    sign_in = None if token or key else _entra_sign_in(variable)
+    client: openai.AsyncOpenAI
+    if os.environ.get("OPENAI_API_VERSION"):
+        client = openai.AsyncAzureOpenAI(
+            azure_endpoint=resource,
+            api_key=key,
+            azure_ad_token=token,
+            azure_ad_token_provider=sign_in,
+            **_transport(),
+        )
+    else:
+        base_url = f"{resource}/openai/v1/"
+        client = openai.AsyncOpenAI(
+            base_url=base_url, api_key=token or key or sign_in, **_transport()
+        )
+    hint = variable if key else "your Entra sign-in and its Cognitive Services OpenAI User role"
+    return Connection(client, resource, hint, "max_completion_tokens")
+
+
+def _entra_sign_in(variable: str) -> Callable[[], Any]:
+    try:
+        from azure.core.exceptions import AzureError
+        from azure.identity import DefaultAzureCredential, get_bearer_token_provider
+    except ImportError:
+        raise missing_extra(f"{variable} is not set, and Entra sign-in", "azure") from None
+    fetch_token = get_bearer_token_provider(DefaultAzureCredential(), _AZURE_SCOPE)
+
+    async def token() -> str:
+        try:
+            return fetch_token()
+        except AzureError:
+            raise RunStopped(f"Entra sign-in failed. Run `az login`, or set {variable}.") from None
+
+    return token
+
+
+def _transport() -> dict[str, Any]:
+    """Leave retries, time-outs and the number of connections to `Endpoint`."""
+    limits = type(openai.DEFAULT_CONNECTION_LIMITS)(max_connections=4096)
+    return {
+        "max_retries": 0,
+        "timeout": openai.Timeout(None, connect=10),
+        "http_client": openai.DefaultAioHttpClient(limits=limits),
+    }
+
+
+def _address(url: str, source: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise InputError(f"Set {source} to an address that starts with http:// or https://.")
+    if parts.username or parts.query:
+        raise InputError(f"{source} holds a login or a query. Give the key in a variable instead.")
+    return url.strip().rstrip("/")

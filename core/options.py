@@ -1,0 +1,50 @@
+"""The parameters that every flow takes."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from langgap.core.errors import InputError
+
+EMBEDDED_MODEL = "hf:google/flan-t5-base"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """A flow's parameters, which are also its command's flags."""
+
+    concurrency: int = 16
+    """Calls in flight at once, per endpoint."""
+
+    max_error_rate: float = 0.1
+    """Fail the run if a larger share of its rows fails."""
+
+    cache_namespace: str | None = None
+    """Any new name asks the models afresh."""
+
+    def __post_init__(self) -> None:
+        require(1 <= self.concurrency <= 4096, "concurrency", "a number from 1 to 4096")
+        require(0 <= self.max_error_rate <= 1, "max-error-rate", "a share from 0 to 1")
+
+    @classmethod
+    def from_parameters(cls, parameters: dict[str, Any]) -> Self:
+        """Take a flow's parameters, which may hold a list or a number where a flag holds text."""
+        values: dict[str, Any] = {}
+        for field in fields(cls):
+            value = parameters[field.name]
+            if isinstance(value, list):
+                value = ",".join(value)
+            is_text = field.type in (str, str | None) and value is not None
+            values[field.name] = str(value) if is_text else value
+        return cls(**values)
+
+
+def require(is_valid: bool, flag: str, wanted: str) -> None:
+    """Refuse a flag's value unless it is valid."""
+    if not is_valid:
+        raise InputError(f"--{flag} must be {wanted}.")
+
+
+def split_list(text: str | None) -> list[str]:
+    """Return the distinct entries of a comma-separated list, in order."""
+    entries = (entry.strip() for entry in (text or "").split(","))
+    return list(dict.fromkeys(entry for entry in entries if entry))

@@ -1,0 +1,142 @@
+"""One run of any flow: its models, its progress and its record."""
+
+import logging
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from langgap.core.datasets.items import SourceFile
+from langgap.core.errors import InputError, LanggapError, RunStopped
+from langgap.core.models.caller import Caller
+from langgap.core.models.model import FAILED, Status
+from langgap.core.models.providers import Providers
+from langgap.core.options import RunOptions
+from langgap.core.progress import Progress
+from langgap.core.settings import Settings
+from langgap.core.store import warehouse
+from langgap.core.store.cache import Cache, to_json
+from langgap.core.store.layout import FORMAT_VERSION, Store
+from langgap.core.store.writer import RunWriter
+
+logger = logging.getLogger(__name__)
+
+_ROWS_PER_SHARD = 256
+_ERRORS_BEFORE_GIVING_UP = 1000
+
+
+class Run:
+    """What the stages of a run share. Made by `open_run`."""
+
+    def __init__(
+        self, flow: str, options: RunOptions, settings: Settings, resources: ExitStack
+    ) -> None:
+        self.flow = flow
+        self.options = options
+        self.settings = settings
+        self.started_at = datetime.now(UTC)
+        self.id = f"{self.started_at:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        self.namespace = options.cache_namespace or ""
+        self.store = Store(settings.processed_dir)
+        self.store.create()
+        self.cache = resources.enter_context(closing(Cache(self.store)))
+        self.writer = resources.enter_context(closing(RunWriter(self.store, self.id)))
+        caller = Caller(self.cache, self.writer, self.namespace)
+        self.providers = resources.enter_context(
+            closing(Providers(settings.config, caller, options.concurrency))
+        )
+        self.progress = Progress()
+        self.inputs: list[SourceFile] = []
+        self.is_published = False
+        self._notes: dict[str, None] = {}
+        self._statuses: Counter[Status] = Counter()
+
+    def note(self, text: str) -> None:
+        """Tell the user something now, and keep it with the run."""
+        if text not in self._notes:
+            self._notes[text] = None
+            logger.info(text)
+
+    def shard_ranges(self, n_rows: int) -> Iterator[range]:
+        """Cut rows into shards large enough that a few keep every endpoint busy."""
+        size = max(_ROWS_PER_SHARD, self.options.concurrency)
+        return (range(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
+
+    def tally(self, statuses: Iterable[Status], n_rows_in_run: int) -> None:
+        """Count finished rows, and give up on a long run that can no longer pass."""
+        self._statuses.update(statuses)
+        allowed = max(_ERRORS_BEFORE_GIVING_UP, self.options.max_error_rate * n_rows_in_run)
+        if self._statuses["error"] > allowed and self._statuses.total() < n_rows_in_run:
+            raise RunStopped(
+                f"{self._statuses['error']:,} rows have ended in an error, more than "
+                '--max-error-rate allows. `langgap sql "select distinct detail from calls"` '
+                "shows why."
+            )
+
+    @property
+    def failure(self) -> str | None:
+        """Why a run that went to its end counts as failed, if it does."""
+        n_rows = self._statuses.total()
+        n_failed = sum(self._statuses[status] for status in FAILED)
+        if n_failed / max(1, n_rows) > self.options.max_error_rate:
+            return (
+                f"{n_failed:,} of {n_rows:,} rows failed, more than --max-error-rate "
+                f"{self.options.max_error_rate:g} allows. A rerun repeats no finished call."
+            )
+        if n_rows and not self._statuses["ok"]:
+            return f"None of the {n_rows:,} rows could be scored."
+        return None
+
+    def publish(self) -> None:
+        """Add the finished run to the store and the warehouse."""
+        if not self.is_published:
+            self._describe("failed" if self.failure else "completed", self.failure)
+            self.writer.publish()
+            self.is_published = True
+        warehouse.rebuild(self.store)
+
+    def abandon(self, reason: str) -> None:
+        """Publish the calls of an unfinished run, which cost money, but none of its results."""
+        self._describe("stopped", reason)
+        self.writer.publish(only=("runs", "calls"))
+        warehouse.rebuild(self.store)
+
+    def _describe(self, status: str, detail: str | None) -> None:
+        record = {
+            "flow": self.flow,
+            "parameters": to_json(asdict(self.options)),
+            "status": status,
+            "detail": detail,
+            "started_at": self.started_at,
+            "finished_at": datetime.now(UTC),
+            "cache_namespace": self.namespace or None,
+            "inputs": [{"path": str(file.path), "sha256": file.sha256} for file in self.inputs],
+            "notes": list(self._notes),
+            "langgap_version": version("langgap"),
+            "format_version": FORMAT_VERSION,
+        }
+        self.writer.add("runs", [record])
+
+
+@contextmanager
+def open_run(flow: str, options: RunOptions, settings: Settings) -> Iterator[Run]:
+    """Start a run. If the block is cut short, the run is recorded as stopped."""
+    with ExitStack() as resources:
+        run = Run(flow, options, settings, resources)
+        try:
+            yield run
+        except InputError:
+            raise
+        except BaseException as error:
+            if not run.is_published:
+                # The first fault is the one to report, also when the disk takes nothing more.
+                with suppress(RunStopped):
+                    run.abandon(str(error) if isinstance(error, LanggapError) else _kind(error))
+            raise
+
+
+def _kind(error: BaseException) -> str:
+    return type(error).__name__ if isinstance(error, Exception) else "Interrupted."

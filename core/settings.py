@@ -1,0 +1,94 @@
+"""Folders from the environment, and endpoints, limits and prices from `langgap.toml`."""
+
+import io
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from dotenv import load_dotenv
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
+from pydantic.types import NonNegativeFloat, PositiveFloat
+
+from langgap.core.errors import InputError
+from langgap.core.files.text import read_text
+
+CONFIG_NAME = "langgap.toml"
+
+
+class _Section(BaseModel):
+    # A misspelt limit or price must not pass for an absent one.
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class EndpointSettings(_Section):
+    """An `[endpoints.NAME]` section."""
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    concurrency: PositiveInt | None = None
+    timeout_seconds: PositiveFloat = 120
+    max_attempts: PositiveInt = 8
+
+
+class ModelSettings(_Section):
+    """A `[models."PROVIDER:NAME"]` section. Prices are per million tokens."""
+
+    input_price: NonNegativeFloat | None = None
+    output_price: NonNegativeFloat | None = None
+    context_window: PositiveInt | None = None
+    reasoning_tokens: NonNegativeInt | None = None
+    precision: Literal["float32", "bfloat16"] | None = None
+    extra_body: dict[str, Any] = {}
+
+
+class Config(_Section):
+    """The whole of `langgap.toml`."""
+
+    endpoints: dict[str, EndpointSettings] = {}
+    models: dict[str, ModelSettings] = {}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where things are, and what the user configured."""
+
+    raw_dir: Path
+    processed_dir: Path
+    config: Config
+
+
+def load_settings() -> Settings:
+    """Read `.env`, the environment and `langgap.toml`."""
+    if Path(".env").is_file():
+        load_dotenv(stream=io.StringIO(read_text(Path(".env"))))
+    data_dir = _folder("LANGGAP_DATA_DIR", Path("data"))
+    return Settings(_folder("LANGGAP_RAW_DIR", data_dir / "raw"), data_dir / "processed", _config())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Parse a user's TOML file."""
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that place.") from None
+
+
+def _folder(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().resolve()
+
+
+def _config() -> Config:
+    named = os.environ.get("LANGGAP_CONFIG")
+    path = Path(named or CONFIG_NAME)
+    if not named and not path.exists():
+        return Config()
+    try:
+        return Config.model_validate(read_toml(path))
+    except ValidationError as error:
+        # Pydantic's own message quotes the value, which may be a misplaced key.
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InputError(f"{path}, {place}: {problem}. See docs/settings.md.") from None

@@ -1,0 +1,73 @@
+"""What lies where in the processed folder, and its format version."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from langgap.core.errors import InputError
+from langgap.core.store.faults import writing_to
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Store:
+    """The processed folder."""
+
+    root: Path
+
+    @property
+    def runs_dir(self) -> Path:
+        return self.root / "runs"
+
+    @property
+    def staging_dir(self) -> Path:
+        """Holds what is being written, on the same disk, so that a rename can publish it."""
+        return self.root / "staging"
+
+    @property
+    def warehouse_path(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def cache_path(self) -> Path:
+        return self.root / "cache.sqlite"
+
+    @property
+    def lock_path(self) -> Path:
+        return self.root / "store.lock"
+
+    @property
+    def _version_path(self) -> Path:
+        return self.root / "format-version"
+
+    def exists(self) -> bool:
+        """Return whether a store is here. One in a newer format is refused."""
+        if not self._version_path.is_file():
+            return False
+        text = self._version_path.read_text(encoding="utf-8", errors="replace").strip()
+        if not text.isdecimal():
+            raise InputError(f"{self._version_path} must hold a number. Restore it from a backup.")
+        self.check_version(int(text), self.root)
+        return True
+
+    def create(self) -> None:
+        """Make the store unless it is there."""
+        with writing_to(self.root):
+            is_new = not self.exists()
+            self.runs_dir.mkdir(parents=True, exist_ok=True)
+            self.staging_dir.mkdir(exist_ok=True)
+            if is_new:
+                with FileLock(self.lock_path):
+                    draft = self.staging_dir / self._version_path.name
+                    draft.write_text(f"{FORMAT_VERSION}\n", encoding="utf-8")
+                    draft.replace(self._version_path)
+
+    @staticmethod
+    def check_version(version: int, path: Path) -> None:
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} is in format {version}, and this langgap knows formats up to "
+                f"{FORMAT_VERSION}. Upgrade langgap. Nothing was changed."
+            )

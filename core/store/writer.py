@@ -1,0 +1,100 @@
+"""Write a run's tables aside, then publish them all with one rename."""
+
+import os
+import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from langgap.core.store.faults import writing_to
+from langgap.core.store.layout import Store
+from langgap.core.store.schemas import SCHEMAS
+
+Record = Mapping[str, Any]
+
+_ROWS_PER_GROUP = 4096
+_CHARACTERS_PER_GROUP = 32_000_000  # A prompt may hold a whole document.
+
+
+class RunWriter:
+    """Streams records to one Parquet file per table. Any thread may add."""
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        self._store = store
+        self._run_id = run_id
+        self._folder = store.staging_dir / run_id
+        self._lock = threading.Lock()
+        self._waiting: dict[str, list[Record]] = defaultdict(list)
+        self._n_characters = 0
+        self._files: dict[str, pq.ParquetWriter] = {}
+        self._claim = FileLock(f"{self._folder}.lock", thread_local=False)
+        with writing_to(store.root), FileLock(store.lock_path):
+            _remove_abandoned(store.staging_dir)
+            self._claim.acquire()
+            self._folder.mkdir()
+
+    def add(self, table: str, records: Iterable[Record]) -> None:
+        with self._lock:
+            waiting = self._waiting[table]
+            for record in records:
+                waiting.append({"run_id": self._run_id, **record})
+                self._n_characters += sum(len(v) for v in record.values() if isinstance(v, str))
+            if len(waiting) >= _ROWS_PER_GROUP or self._n_characters >= _CHARACTERS_PER_GROUP:
+                self._flush()
+
+    def publish(self, only: Collection[str] = SCHEMAS) -> None:
+        """Make the run, or only some of its tables, appear in the store."""
+        with self._lock, writing_to(self._store.root):
+            self._flush()
+            for table, file in self._files.items():
+                file.close()
+                if table in only:
+                    _sync(self._path(table))
+                else:
+                    self._path(table).unlink()
+            self._folder.rename(self._store.runs_dir / self._run_id)
+
+    def close(self) -> None:
+        """Remove whatever was not published."""
+        for file in self._files.values():
+            with suppress(OSError):
+                file.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._claim.release()
+        with suppress(OSError):
+            Path(self._claim.lock_file).unlink()
+
+    def _path(self, table: str) -> Path:
+        return self._folder / f"{table}.parquet"
+
+    def _flush(self) -> None:
+        with writing_to(self._store.root):
+            while self._waiting:
+                table, records = self._waiting.popitem()
+                schema = SCHEMAS[table]
+                if table not in self._files:
+                    path = self._path(table)
+                    self._files[table] = pq.ParquetWriter(path, schema, compression="zstd")
+                self._files[table].write_table(pa.Table.from_pylist(records, schema))
+        self._n_characters = 0
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _remove_abandoned(staging_dir: Path) -> None:
+    """Remove what killed runs left. A live run holds its lock."""
+    for lock_path in staging_dir.glob("*.lock"):
+        with suppress(Timeout):
+            with FileLock(lock_path, blocking=False):
+                shutil.rmtree(lock_path.with_suffix(""), ignore_errors=True)
+            lock_path.unlink(missing_ok=True)

@@ -1,0 +1,34 @@
+"""What a finished run has to show, for a terminal or a Prefect artifact."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    remark: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a flow returns."""
+
+    run_id: str
+    tables: list[Table]
+
+
+def percent(rate: float) -> str:
+    return f"{rate:.0%}"
+
+
+def interval(low: float, high: float) -> str:
+    return f"[{low * 100:.0f}–{high * 100:.0f}]"

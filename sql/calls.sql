@@ -1,0 +1,34 @@
+-- One row per run and distinct call, whether it was sent or found in the cache.
+--
+-- call_id: The cache key, which is the same for the same call in any run.
+-- identity: The endpoint and model, or the local model and its revision.
+-- system: The system message.
+-- prompt: The user message, or the text given to a translation service.
+-- request: The rest of the request as it was really sent, as JSON.
+-- reply: The reply as it came, reasoning included.
+-- finish: stop, length, refused, filtered, too_long or error.
+-- detail: Why the call failed.
+-- latency_seconds: How long the reply took when it was first made.
+-- price: What the call costs when it is not cached. Null without a price in langgap.toml.
+-- is_cached: Whether an earlier run had made the call.
+select
+    run_id,
+    call_id,
+    stage,
+    model,
+    language,
+    repeat,
+    identity,
+    system,
+    prompt,
+    request,
+    reply,
+    finish,
+    detail,
+    input_tokens,
+    output_tokens,
+    characters,
+    latency_seconds,
+    price,
+    is_cached
+from stored('calls')

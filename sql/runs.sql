@@ -1,0 +1,26 @@
+-- One row per run of any flow.
+--
+-- flow: The flow's name.
+-- parameters: The flow's parameters, as JSON.
+-- status: completed; failed (it has results, but did not pass); or stopped (it has calls only).
+-- detail: Why the run failed or stopped.
+-- finished_at: When the run ended, in UTC.
+-- cache_namespace: The namespace that its calls were cached under.
+-- inputs: The path and SHA-256 of each file that it read.
+-- notes: What it told the user along the way.
+-- langgap_version: The version that ran it.
+-- format_version: The store format that it was written in.
+select
+    run_id,
+    flow,
+    parameters,
+    status,
+    detail,
+    started_at,
+    finished_at,
+    cache_namespace,
+    inputs,
+    notes,
+    langgap_version,
+    format_version
+from stored('runs')
