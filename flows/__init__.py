@@ -1,1 +1,3 @@
 """One Prefect flow per file."""
+
+import langgap.tasks  # noqa: F401  Turns Prefect's telemetry off before Prefect is loaded.

@@ -3,6 +3,23 @@ from pathlib import Path
 
 import pytest
 
+from tests.project import Project
+from tests.standin import OpenAiStandIn
+
+ROOT = Path(__file__).parent.parent
+KEY = "sk-test-0123456789abcdef"
+
+
+def pytest_configure(config):
+    """Keep the developer's own servers, keys and folders out of the tests."""
+    for name in list(os.environ):
+        is_ours = name.startswith(("PREFECT_", "OPENAI_", "AZURE_", "DEEPL_", "LANGGAP_"))
+        if is_ours and not name.startswith("LANGGAP_TEST_"):
+            del os.environ[name]
+    os.environ["PREFECT_HOME"] = str(ROOT / ".pytest_cache" / "prefect")
+    os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
+    Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
+
 
 @pytest.fixture(scope="session")
 def real_data():
@@ -10,4 +27,35 @@ def real_data():
     folder = os.environ.get("LANGGAP_TEST_DATA")
     if not folder:
         pytest.skip("LANGGAP_TEST_DATA is not set")
-    return Path(folder).resolve()
+    return (ROOT / folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def prefect_api():
+    from langgap.flows.server import prefect_server  # noqa: I001  It turns telemetry off first.
+    from prefect.settings import get_current_settings
+
+    with prefect_server():
+        yield get_current_settings().api.url
+
+
+@pytest.fixture
+def service(monkeypatch):
+    with OpenAiStandIn() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield server
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, capsys, prefect_api, service):
+    """An empty folder to work in, with a Prefect server and a stand-in for OpenAI."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PREFECT_API_URL", prefect_api)
+    return Project(tmp_path, capsys)
+
+
+@pytest.fixture
+def public_data(real_data, monkeypatch):
+    monkeypatch.setenv("LANGGAP_RAW_DIR", str(real_data / "raw"))
+    return real_data

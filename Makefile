@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: run test lint format
+
+run: .venv/installed
+	@$(BIN)/langgap qa
+
+test: lint
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "langgap needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) install -c constraints.txt -e '.[local]'
+	@touch $@
+
+# The link lets mypy and editors see the five folders as one package.
+# The tests open the warehouse with DuckDB 1 as well.
+.venv/installed-dev: .venv/installed
+	$(PIP) install -c constraints.txt -e '.[local,azure,dev]'
+	$(PIP) install --upgrade --no-deps --target .venv/duckdb-1 duckdb==1.1.3
+	mkdir -p .venv/typed && ln -sfn ../.. .venv/typed/langgap
+	@touch $@

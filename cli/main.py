@@ -1,0 +1,76 @@
+"""The commands. Each imports what it needs when called, so that `--help` is instant."""
+
+import io
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+from cyclopts import App, CycloptsError, Parameter
+
+from langgap.cli.query import Format
+from langgap.cli.terminal import complain
+from langgap.core.errors import LanggapError
+from langgap.core.qa.options import QaOptions
+
+FLAGS = Parameter(name="*")
+
+app = App(
+    name="langgap",
+    help="Measure how much worse a language model works in each of your users' languages.",
+    help_format="plaintext",
+    version=lambda: version("langgap"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+
+@app.command
+def qa(*, options: Annotated[QaOptions | None, FLAGS] = None) -> None:
+    """Ask models the same questions in several languages, and judge their answers."""
+    from langgap.cli.launch import launch
+
+    launch("document_qa", options or QaOptions())
+
+
+@app.command
+def sql(query: str, /, *, format: Format = "table") -> None:
+    """Query the warehouse. Try: langgap sql 'show tables'.
+
+    Args:
+        query: DuckDB SQL.
+        format: How to print the rows.
+    """
+    from langgap.cli.query import print_query
+
+    print_query(query, format)
+
+
+def main() -> None:
+    if sys.getfilesystemencoding() == "ascii" and not sys.flags.utf8_mode:
+        # Otherwise a query or a file name in any other script cannot even be passed on.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit status."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        complain(str(error))
+        return 2
+    except LanggapError as error:
+        complain(str(error))
+        return error.exit_status
+    except KeyboardInterrupt:
+        complain("Interrupted. Finished calls are kept, and a rerun goes on from there.")
+        return 1
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would fail again flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

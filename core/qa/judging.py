@@ -1,0 +1,47 @@
+"""The judge stage."""
+
+from dataclasses import replace
+
+from langgap.core.progress import Step
+from langgap.core.qa.judge import Case, Judge, Verdict
+from langgap.core.qa.rows import Row, Shard
+from langgap.core.qa.study import Study
+
+
+def judge_shard(study: Study, shard: Shard, step: Step) -> Shard:
+    if shard.condition.judge is None:
+        return shard
+    model = study.run.providers.model(shard.condition.judge)
+    judge = Judge(model, study.prompts, study.options.max_tokens)
+
+    def decide(rows: list[Row]) -> list[Row]:
+        cases = [
+            Case(row.question, row.gold_answers, row.answer or "", row.repeat)
+            for row in rows
+            if _needs_judge(row)
+        ]
+        verdicts = iter(judge.decide(cases, step))
+        return [
+            _judged(row, next(verdicts)) if _needs_judge(row) else _by_rule(row) for row in rows
+        ]
+
+    return shard.update(decide)
+
+
+def _needs_judge(row: Row) -> bool:
+    return bool(row.gold_answers) and not row.is_abstention
+
+
+def _by_rule(row: Row) -> Row:
+    """Abstaining is right exactly when there is no answer."""
+    return replace(row, is_correct=bool(row.is_abstention) and not row.gold_answers)
+
+
+def _judged(row: Row, verdict: Verdict) -> Row:
+    return replace(
+        row,
+        status="no_verdict" if verdict.is_correct is None else "ok",
+        detail=verdict.detail or row.detail,
+        is_correct=verdict.is_correct,
+        judge_call_ids=verdict.call_ids,
+    )

@@ -1,0 +1,77 @@
+"""The parameters of document QA."""
+
+from dataclasses import dataclass
+
+from langgap.core.languages import language_code
+from langgap.core.options import EMBEDDED_MODEL, RunOptions, require, split_list
+
+
+@dataclass(frozen=True, kw_only=True)
+class QaOptions(RunOptions):
+    dataset: str = "sample"
+    """sample, xquad, squad, squad-v2, heq, a SQuAD-format file or your own table."""
+
+    split: str | None = None
+    """The split of a public data set. By default, the one meant for development."""
+
+    languages: str | None = None
+    """Language codes, such as en,de,zh. By default, those of the data set."""
+
+    models: str | None = None
+    """The models that answer, each as provider:name. By default, hf:google/flan-t5-base."""
+
+    answers: str | None = None
+    """A file of your own system's answers, to score."""
+
+    judge: str | None = None
+    """A model, self or none. By default, the first model judges all."""
+
+    sample: str = "50"
+    """How many questions to draw per language, or all."""
+
+    repeats: int = 1
+    """How many times to ask each question."""
+
+    seed: int = 0
+    """Decides which questions are drawn."""
+
+    prompts: str = "default"
+    """default, paper or a TOML file of templates."""
+
+    include_unanswerable: bool = False
+    """Keep questions that the passage does not answer, and score abstention."""
+
+    temperature: float = 0.0
+    """The temperature of answers. The judge's is always 0."""
+
+    max_tokens: int | None = None
+    """The longest answer or verdict, reasoning included. By default, it suits the model."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_count = self.sample.isdecimal() and int(self.sample) > 0
+        require(is_count or self.sample == "all", "sample", "a number above 0, or all")
+        require(1 <= self.repeats <= 1000, "repeats", "a number from 1 to 1000")
+        require(0 <= self.seed < 2**63, "seed", "a whole number from 0 up")
+        require(0 <= self.temperature <= 2, "temperature", "a number from 0 to 2")
+        require(self.max_tokens is None or self.max_tokens > 0, "max-tokens", "a number above 0")
+        require(
+            not (self.answers and self.judge == "self"), "judge", "a model or none with --answers"
+        )
+        self.language_codes()
+
+    @property
+    def sample_size(self) -> int | None:
+        return None if self.sample == "all" else int(self.sample)
+
+    def language_codes(self) -> list[str]:
+        return list(dict.fromkeys(map(language_code, split_list(self.languages))))
+
+    def model_names(self) -> list[str]:
+        return split_list(self.models) or ([] if self.answers else [EMBEDDED_MODEL])
+
+    def helper_for(self, model: str, choice: str | None) -> str:
+        """Return the judge or translator that a flag's value gives to a model."""
+        if choice == "self":
+            return model
+        return choice or next(iter(self.model_names()), EMBEDDED_MODEL)

@@ -1,0 +1,85 @@
+"""The language × model table of a QA run, read from the warehouse."""
+
+from typing import Any
+
+from langgap.core.languages import language_name
+from langgap.core.qa.study import Study
+from langgap.core.store.warehouse import connect, fetch
+from langgap.core.summary import Cell, Table, interval, percent
+
+_UNREADABLE = 0.05
+_HINTS = {
+    "cut_off": "Raise --max-tokens.",
+    "too_long": "Use a model with a larger window.",
+    "no_verdict": "Try another --judge, or raise --max-tokens.",
+}
+
+Found = dict[str, Any]
+
+
+def qa_tables(study: Study) -> list[Table]:
+    with connect(study.run.store) as db:
+        scores = fetch(db, "from qa_run_accuracy where run_id = ?", study.run.id)
+        unscored = fetch(db, "from qa_unscored where run_id = ? order by n_rows desc", study.run.id)
+    cells = {
+        (score["model"], score["language"], score["translation"]): _cell(score, unscored)
+        for score in scores
+    }
+    models = list(dict.fromkeys(condition.model for condition in study.conditions))
+    ways = dict.fromkeys((each.language, each.translation) for each in study.conditions)
+    rows = [
+        [_label(*way), *(cells.get((model, *way), Cell("")) for model in models)] for way in ways
+    ]
+    return [Table(_title(study), ["Language", *models], rows, _notes(scores, unscored))]
+
+
+def _title(study: Study) -> str:
+    judges = {condition.judge for condition in study.conditions}
+    if judges == {None}:
+        return "Exact match, with 95% intervals; no judge"
+    judge = "each model itself" if len(judges) > 1 else judges.pop()
+    return f"Accuracy, with 95% intervals; judged by {judge}"
+
+
+def _label(language: str, translation: str) -> Cell:
+    mode = "" if translation == "none" else f", {translation}"
+    return Cell(f"{language_name(language)}{mode}")
+
+
+def _cell(score: Found, unscored: list[Found]) -> Cell:
+    warnings = [
+        f"{found['n_rows']:,} {found['status']}"
+        for found in unscored
+        if found["condition_id"] == score["condition_id"]
+    ]
+    if _is_unreadable(score):
+        warnings.append(f"tokenizer loses {percent(score['unreadable_share'])} of the letters")
+    if score["score"] is None:
+        return Cell("no score", warnings=tuple(warnings))
+    remarks = [interval(score["ci_low"], score["ci_high"])]
+    if score["accuracy_sd"] is not None:
+        remarks.append(f"sd {score['accuracy_sd'] * 100:.1f}")
+    remarks += [f"F1 {percent(score['f1'])}", f"n={score['n_scored']:,}"]
+    return Cell(f"{percent(score['score']):>4}", "  ".join(remarks), tuple(warnings))
+
+
+def _is_unreadable(score: Found) -> bool:
+    return bool((score["unreadable_share"] or 0) >= _UNREADABLE)
+
+
+def _notes(scores: list[Found], unscored: list[Found]) -> list[str]:
+    notes = []
+    if any(map(_is_unreadable, scores)):
+        notes.append(
+            "Where a local model cannot represent a language, the score measures its tokenizer. "
+            "Where a local judge cannot, an answer passes only if it contains a gold answer."
+        )
+    if unscored:
+        notes.append("Rows counted beside a score are unscored: left out of it, not wrong.")
+    examples = {found["status"]: found["example"] for found in reversed(unscored)}
+    notes += [
+        f"{status}: {example} {_HINTS.get(status, '')}".strip()
+        for status, example in examples.items()
+        if example
+    ]
+    return notes

@@ -1,0 +1,42 @@
+"""The `document-qa` flow."""
+
+from langgap.core.qa.options import QaOptions
+from langgap.core.qa.records import store_conditions, store_shard
+from langgap.core.qa.summary import qa_tables
+from langgap.core.summary import Summary
+from langgap.flows.frame import Names, Text, conclude, langgap_flow, start
+from langgap.tasks import qa
+from langgap.tasks.pipeline import run_stages
+from langgap.tasks.publish import publish
+
+
+@langgap_flow("document-qa")
+def document_qa(
+    *,
+    dataset: str = "sample",
+    split: str | None = None,
+    languages: Names = None,
+    models: Names = None,
+    answers: str | None = None,
+    judge: str | None = None,
+    sample: int | str = "50",
+    repeats: int = 1,
+    seed: int = 0,
+    prompts: str = "default",
+    include_unanswerable: bool = False,
+    temperature: float = 0.0,
+    max_tokens: int | None = None,
+    concurrency: int = 16,
+    max_error_rate: float = 0.1,
+    cache_namespace: Text = None,
+) -> Summary:
+    """Ask models the same questions in several languages, and judge their answers."""
+    options = QaOptions.from_parameters(locals())
+    with start(options) as run:
+        study = qa.ingest(run, options)
+        store_conditions(study)
+        stages = [qa.answer, qa.judge]
+        for shard in run_stages(run, study, study.shards(), stages, study.n_rows):
+            store_shard(study, shard)
+        publish(run)
+        return conclude(run, qa_tables(study))

@@ -1,0 +1,34 @@
+"""The stages of document QA."""
+
+from collections.abc import Callable
+
+from langgap.core.progress import Step
+from langgap.core.qa.answering import answer_shard
+from langgap.core.qa.judging import judge_shard
+from langgap.core.qa.options import QaOptions
+from langgap.core.qa.rows import Shard
+from langgap.core.qa.study import Study, prepare_study
+from langgap.core.run import Run
+from langgap.tasks.stage import stage
+
+
+@stage
+def ingest(run: Run, options: QaOptions) -> Study:
+    return prepare_study(run, options)
+
+
+@stage
+def answer(study: Study, shard: Shard) -> Shard:
+    return _counted("answer", answer_shard, study, shard)
+
+
+@stage
+def judge(study: Study, shard: Shard) -> Shard:
+    return _counted("judge", judge_shard, study, shard)
+
+
+def _counted(
+    name: str, work: Callable[[Study, Shard, Step], Shard], study: Study, shard: Shard
+) -> Shard:
+    with study.run.progress.step(name, shard.condition.language, len(shard.rows)) as step:
+        return work(study, shard, step)

@@ -1,0 +1,33 @@
+"""What makes a function a stage."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas import State, TaskRun
+
+from langgap.core.errors import LanggapError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def stage(function: Callable[P, R]) -> Task[P, R]:
+    """Make a task that retries. It replays its finished work from langgap's own cache.
+
+    Prefect's cache would pickle results, miss edited files, and lose a shard's finished calls
+    when one of them fails.
+    """
+    return task(
+        name=function.__name__.replace("_", "-"),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=2,
+        retry_delay_seconds=[1.0, 3.0],
+        retry_condition_fn=_may_pass,
+    )(function)
+
+
+def _may_pass(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
+    return not isinstance(state.data, LanggapError)

@@ -1,0 +1,116 @@
+"""A loopback server that speaks the OpenAI protocol, with scripted replies."""
+
+import asyncio
+import inspect
+import re
+import threading
+from dataclasses import dataclass
+
+from aiohttp import web
+
+
+@dataclass
+class Seen:
+    """A request that reached the server."""
+
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def is_judge(self):
+        return "Candidate answer:" in self.prompt or "Is your answer correct?" in self.prompt
+
+
+def completion(text, finish="stop", **message):
+    return {
+        "choices": [{"message": {"content": text, **message}, "finish_reason": finish}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10},
+    }
+
+
+def error(status, code=None, message="It went wrong.", headers=None, **more):
+    body = {"error": {"code": code, "message": message, **more}}
+    return web.json_response(body, status=status, headers=headers)
+
+
+def field(prompt, label):
+    """Return the text after a label in one of the default prompts."""
+    return re.search(rf"^{label}: (.*)$", prompt, re.MULTILINE)[1]
+
+
+def reader(seen):
+    """Answer with the passage's last word, and judge by equality with a gold answer."""
+    if seen.is_judge:
+        golds = field(seen.prompt, "Correct answer").split(" or ")
+        return "Yes" if field(seen.prompt, "Candidate answer") in golds else "No"
+    return field(seen.prompt, "Passage").split()[-1].rstrip(".")
+
+
+class Loopback:
+    """Serves `self.routes()` on a thread of its own."""
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        app = web.Application(client_max_size=2**28)
+        app.add_routes(self.routes())
+        self._runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True)
+        self._loop.run_until_complete(self._runner.setup())
+        self._loop.run_until_complete(
+            web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        )
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+
+class OpenAiStandIn(Loopback):
+    """`script` gets each request, and gives a reply's text, a JSON body or a whole response."""
+
+    def __init__(self):
+        self.script = reader
+        self.delay = 0
+        self.seen = []
+        self.in_flight = 0
+        self.most_in_flight = 0
+
+    @property
+    def answer_calls(self):
+        return [seen for seen in self.seen if not seen.is_judge]
+
+    @property
+    def judge_calls(self):
+        return [seen for seen in self.seen if seen.is_judge]
+
+    def routes(self):
+        return [web.post("/{prefix:.*}chat/completions", self._complete)]
+
+    async def _complete(self, request):
+        seen = Seen(request.path_qs, dict(request.headers), await request.json())
+        self.seen.append(seen)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            await asyncio.sleep(self.delay)
+            reply = self.script(seen)
+            if inspect.isawaitable(reply):
+                reply = await reply
+        finally:
+            self.in_flight -= 1
+        if reply is ConnectionResetError:
+            request.transport.abort()
+            return web.Response()
+        if isinstance(reply, str):
+            reply = completion(reply)
+        return web.json_response(reply) if isinstance(reply, dict) else reply
