@@ -1,0 +1,1 @@
+"""Text from PDF, plain-text and Markdown files, page by page."""

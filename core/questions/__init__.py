@@ -1,0 +1,1 @@
+"""Generate questions from a user's documents."""

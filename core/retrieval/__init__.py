@@ -1,0 +1,1 @@
+"""Find the passages of a document that bear on a question."""

@@ -1,0 +1,1 @@
+"""Checked translation, by a model or by DeepL."""
