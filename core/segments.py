@@ -1,0 +1,90 @@
+"""Cutting text at its natural borders, in any script. The pieces join back to the text."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from itertools import pairwise
+
+import regex
+
+# Those that usually stand before a capital or a number. Any other is told by what follows it.
+_ABBREVIATIONS = (
+    "Mr Mrs Ms Dr Dra Prof St Mt Ft Sr Sra Srta Jr Rev Gen Col Lt Capt Sgt Gov Sen Rep Hon "
+    "Mme Mlle Hr Fr Dott Sig Doç No Nr Fig Vol Art Sec Ch Abb "
+    "Jan Feb Mar Apr Aug Sep Sept Oct Nov Dec vs cf ca pp al approx bzw vgl им ул проф डॉ"
+)
+_CLOSERS = r"""[\p{Pe}\p{Pf}"'\p{Cf}]*+"""
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+_THAI_OR_LAO = r"[[\p{Thai}\p{Lao}]--[\dๆໆฯ]]"
+
+# Each match ends at a border. Each starts only at the head of a run, which keeps the time linear.
+_PARAGRAPH = r"(?<=\S)[^\S\n\u2029]*+(?:\n[^\S\n]*+\n|\u2029)\s*+"
+_SENTENCE = rf"""
+    (?<![\p{{STerm}}…])(?:
+        # A full stop, but not that of an initial, an ordinal or an abbreviation.
+        (?<!(?<![\w'’°])\p{{L}} | (?<![\w.,:])\d\d? | \b(?:{"|".join(_ABBREVIATIONS.split())}))
+        \. (?:\p{{Pi}}|{_CLOSERS}) \s++ (?!\p{{Ll}})
+      | (?:[!?…]|\.[.!?]|(?<=\p{{Greek}})[;\u037e]) [.!?…]*+
+        (?:\p{{Pi}}|[ \u00a0\u202f]»|{_CLOSERS}) \s++ (?![\p{{Ll}}»])
+        # Other scripts' marks mean nothing else, and need no space after them.
+      | (?:[[\p{{STerm}}།]--[.!?．]] | (?<!\d)． | (?<={_UNSPACED})[!?])
+        \p{{STerm}}*+ {_CLOSERS} \s*+
+    )
+    # These scripts put spaces between sentences and not between words.
+  | (?<={_THAI_OR_LAO}) [ ]\s*+ (?={_THAI_OR_LAO})
+"""
+_LINE = r"(?<=\S)[^\S\n\r\u2028]*+[\n\r\u2028]\s*+"
+_CLAUSE = rf"[,;:،؛–—]{_CLOSERS}\s++|(?<!\d)[、，；：፣፤၊]{_CLOSERS}\s*+"
+_WORD = r"[[\s\u200b་፡]--[\u00a0\u202f]]\s*+"
+_BEST_FIRST = (_PARAGRAPH, _SENTENCE, _LINE, _CLAUSE, _WORD)
+
+
+def split_text(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]:
+    """Cut text into pieces of at most `limit`, each at the best border that it can reach.
+
+    White space stays at a piece's end, unless it does not fit there. Only a single character can
+    exceed the limit. An empty text has no pieces.
+    """
+    if text and size(text) <= limit:
+        return [text]
+    levels = [_borders(pattern, text) for pattern in _BEST_FIRST]
+    pieces = []
+    start = 0
+    while start < len(text):
+        end = _best_cut(text, levels, start, _reach(text, start, limit, size))
+        # A shorter text can take more tokens than a longer one.
+        while end > start + 1 and size(text[start:end]) > limit:
+            end = _best_cut(text, levels, start, end - 1)
+        pieces.append(text[start:end])
+        start = end
+    return pieces
+
+
+def sentences(text: str) -> list[str]:
+    """Cut text after each sentence and paragraph. A doubtful full stop is passed over."""
+    cuts = {0, *_borders(_PARAGRAPH, text), *_borders(_SENTENCE, text), len(text)}
+    return [text[start:end] for start, end in pairwise(sorted(cuts))]
+
+
+def _borders(pattern: str, text: str) -> list[int]:
+    return [match.end() for match in regex.finditer(pattern, text, regex.V1 | regex.VERBOSE)]
+
+
+def _reach(text: str, start: int, limit: int, size: Callable[[str], int]) -> int:
+    """Return where the longest piece ends, without measuring much more than that piece."""
+    fits, width = start + 1, max(limit, 1)
+    while fits < len(text) and size(text[start : start + width]) <= limit:
+        fits, width = min(start + width, len(text)), width * 2
+    doubtful = range(fits + 1, min(start + width, len(text) + 1))
+    return fits + bisect_left(doubtful, True, key=lambda end: size(text[start:end]) > limit)
+
+
+def _best_cut(text: str, levels: list[list[int]], start: int, end: int) -> int:
+    if end == len(text):
+        return end
+    for borders in levels:
+        n_reached = bisect_right(borders, end)
+        if n_reached and borders[n_reached - 1] > start:
+            return borders[n_reached - 1]
+    last_cluster = regex.findall(r"\X", text[start : end + 1])[-1]
+    cut = end + 1 - len(last_cluster)
+    return cut if cut > start else end
