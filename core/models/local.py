@@ -1,40 +1,26 @@
 """The `hf:` back end: a Hugging Face model that runs in this process."""
 
-import logging
-import os
 import threading
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, partial
-from importlib.util import find_spec
 
-from langgap.core.errors import missing_extra
 from langgap.core.models.backend import Deliver, Reply, Request
 from langgap.core.models.local_faults import check_halt
+from langgap.core.models.local_imports import importing_transformers, locate, require_extra
 from langgap.core.settings import ModelSettings
 
 _REASONING_TOKENS = 1024
-# The lazy imports in transformers fail when two threads start them together.
-_OPENING = threading.Lock()
 
 
 class LocalBackend:
     """A model by hub name or folder. Its weights are fetched and loaded by the first `send`."""
 
     def __init__(self, name: str, settings: ModelSettings, halt: threading.Event) -> None:
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise missing_extra(f"hf:{name}", "local")
-        with _OPENING:
-            _quieten_hub()
-            from langgap.core.models.local_files import find_model
-
-            # First, so that a mistyped name does not wait for torch to be imported.
-            self._files = find_model(name)
-
-            # Spinning threads make torch over 20 times slower when anything else wants a core.
-            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-            _quieten_transformers()
+        require_extra(name)
+        # First, so that a mistyped name does not wait for torch to be imported.
+        self._files = locate(name)
+        with importing_transformers():
             from langgap.core.models.local_config import choose_window, read_config
             from langgap.core.models.local_tokenizer import Tokenizer
             from langgap.core.models.local_weights import Weights
@@ -101,23 +87,3 @@ class LocalBackend:
         reply = f" and the reply may take {room}" if room else ""
         detail = f"The prompt has {n_tokens} tokens{reply}, but the window is {self.window}."
         return Reply("", "too_long", detail=detail)
-
-
-def _quieten_hub() -> None:
-    # Read once, when the hub is imported.
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub.utils import logging as hub_logging
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    warnings.filterwarnings("ignore", module=r"(huggingface_hub|transformers|torch)(\.|$)")
-    disable_progress_bars()
-    if "HF_HUB_VERBOSITY" not in os.environ:
-        hub_logging.set_verbosity(logging.CRITICAL)
-
-
-def _quieten_transformers() -> None:
-    from transformers.utils import logging as transformers_logging
-
-    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    if "TRANSFORMERS_VERBOSITY" not in os.environ:
-        transformers_logging.set_verbosity(logging.CRITICAL)

@@ -1,4 +1,4 @@
-"""What a local model's configuration says: whether it generates text, and from how much."""
+"""What a local model's configuration says: what kind it is, and how much it reads."""
 
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.models.auto import modeling_auto
@@ -12,10 +12,7 @@ _GENERATING_HEADS = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel", "
 
 def read_config(files: ModelFiles) -> PreTrainedConfig:
     """Return the configuration of a model that generates text, and refuse any other."""
-    with blame_model(files.name, "is not a model that transformers can run by itself"):
-        config: PreTrainedConfig = AutoConfig.from_pretrained(
-            files.folder, local_files_only=True, trust_remote_code=False
-        )
+    config = _any_config(files)
     generating_types = (
         modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
         if config.is_encoder_decoder
@@ -27,6 +24,18 @@ def read_config(files: ModelFiles) -> PreTrainedConfig:
         raise InputError(
             f"hf:{files.name} is a {kind}, which does not generate text from text. "
             "Choose a causal or encoder-decoder language model."
+        )
+    return config
+
+
+def read_encoder_config(files: ModelFiles) -> PreTrainedConfig:
+    """Return the configuration of a model of BERT's kind, and refuse any other."""
+    config = _any_config(files)
+    is_masked = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    if config.is_encoder_decoder or not is_masked:
+        raise InputError(
+            f"hf:{files.name} is a {config.model_type} model, not a text encoder. "
+            "Choose a sentence-embedding model of BERT's kind."
         )
     return config
 
@@ -44,3 +53,11 @@ def choose_window(
     if positions and wanted > positions and not getattr(text, "rope_parameters", None):
         raise InputError(f"hf:{name} has {positions} positions, so its window cannot be {wanted}.")
     return wanted
+
+
+def _any_config(files: ModelFiles) -> PreTrainedConfig:
+    with blame_model(files.name, "is not a model that transformers can run by itself"):
+        config: PreTrainedConfig = AutoConfig.from_pretrained(
+            files.folder, local_files_only=True, trust_remote_code=False
+        )
+    return config

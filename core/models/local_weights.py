@@ -31,9 +31,13 @@ class Weights:
         config: PreTrainedConfig,
         precision: str | None,
         halt: threading.Event,
+        kind: Any = None,
     ) -> None:
+        """`kind` is the class that loads the model: by default, one that generates text."""
         self._files = files
-        self._config = config
+        self._kind: Any = kind or (
+            AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        )
         self._halt = halt
         self._lock = threading.Lock()
         self._model: Any = None
@@ -69,11 +73,8 @@ class Weights:
     def _load(self) -> Any:
         files = self._files
         fetch_weights(files, self._halt)
-        kind: Any = (
-            AutoModelForSeq2SeqLM if self._config.is_encoder_decoder else AutoModelForCausalLM
-        )
         with holding(_LOADING, self._halt), blame_model(files.name, "could not be loaded"):
-            model, report = kind.from_pretrained(
+            model, report = self._kind.from_pretrained(
                 files.folder,
                 dtype=getattr(torch, self.precision),
                 local_files_only=True,
@@ -83,7 +84,8 @@ class Weights:
             )
             model.to(self.device).eval()
         # Missing weights are filled with random numbers, which would score as a bad model.
-        if missing := sorted(report["missing_keys"]):
+        # An encoder's pooler is never read, and is often left out.
+        if missing := sorted(k for k in report["missing_keys"] if not k.startswith("pooler.")):
             raise InputError(
                 f"hf:{files.name} lacks {len(missing)} of its weights, such as {missing[0]}. "
                 "Save or download it again."
@@ -98,11 +100,12 @@ class Weights:
 
 def pad_batch(model: Any, rows: Sequence[Sequence[int]], pad_id: int) -> dict[str, torch.Tensor]:
     """Return a model's inputs. A causal model continues the last token, so it pads on the left."""
+    is_causal = model.can_generate() and not model.config.is_encoder_decoder
     width = max(map(len, rows))
     ids = torch.full((len(rows), width), pad_id)
     mask = torch.zeros_like(ids)
     for number, row in enumerate(rows):
-        start = 0 if model.config.is_encoder_decoder else width - len(row)
+        start = width - len(row) if is_causal else 0
         ids[number, start : start + len(row)] = torch.tensor(row)
         mask[number, start : start + len(row)] = 1
     return {"input_ids": ids.to(model.device), "attention_mask": mask.to(model.device)}

@@ -1,0 +1,62 @@
+"""Sentence embeddings from a Hugging Face model that runs in this process."""
+
+import base64
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from langgap.core.models.local_faults import holding
+from langgap.core.models.local_imports import importing_transformers, locate, require_extra
+from langgap.core.store.cache import Cache, fingerprint
+
+if TYPE_CHECKING:
+    from langgap.core.models.local_embedding import Embedder
+    from langgap.core.models.local_files import ModelFiles
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_STORED = "<f4"
+
+
+class Encoder:
+    """A model by hub name or folder, opened only when needed. Threads may share it."""
+
+    def __init__(self, name: str, cache: Cache, halt: threading.Event) -> None:
+        self._name = name.removeprefix("hf:")
+        require_extra(self._name)
+        self._cache = cache
+        self._halt = halt
+        self._lock = threading.Lock()
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Return a unit vector for each text, of which the model reads as much as fits its window.
+
+        The texts are cached as one list, since a vector's last digits depend on its batch.
+        """
+        if not texts:
+            return np.empty((0, 0), np.float32)
+        with holding(self._lock, self._halt):
+            stored = self._cache.remember(
+                f"embeddings:{fingerprint(self._version, list(texts))}",
+                lambda: base64.b64encode(self._model.embed(texts).astype(_STORED).data).decode(),
+            )
+        return np.frombuffer(base64.b64decode(stored), _STORED).reshape(len(texts), -1)
+
+    @cached_property
+    def _files(self) -> "ModelFiles":
+        return locate(self._name)
+
+    @cached_property
+    def _version(self) -> str:
+        return self._files.version()
+
+    @cached_property
+    def _model(self) -> "Embedder":
+        files = self._files
+        with importing_transformers():
+            from langgap.core.models.local_embedding import Embedder
+
+            return Embedder(files, self._halt)

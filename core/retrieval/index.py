@@ -1,0 +1,39 @@
+"""Ranking a document's passages for a question."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from langgap.core.documents.document import Passage
+from langgap.core.segments import split_text
+
+if TYPE_CHECKING:
+    from langgap.core.models.encoder import Encoder
+
+PASSAGE_CHARACTERS = 3000
+
+
+def split_pages(pages: Sequence[Passage], limit: int = PASSAGE_CHARACTERS) -> list[Passage]:
+    """Cut pages into passages of at most `limit` characters, in order. None is blank."""
+    pieces = ((page.page, piece) for page in pages for piece in split_text(page.text, limit))
+    return [Passage(number, piece.strip()) for number, piece in pieces if piece.strip()]
+
+
+class Index:
+    """Passages in one language, searched by their words and, given an encoder, their meaning."""
+
+    def __init__(
+        self, passages: Sequence[Passage], language: str, encoder: "Encoder | None" = None
+    ) -> None:
+        from langgap.core.retrieval.scores import MeaningScores, WordScores
+
+        self._passages = tuple(passages)
+        texts = [passage.text for passage in self._passages]
+        self._words = WordScores(texts, language)
+        self._meaning = MeaningScores(texts, encoder) if encoder and texts else None
+
+    def rank(self, question: str, language: str) -> list[Passage]:
+        """Return all the passages, best first. Equals keep their order."""
+        scores = self._words.score(question, language)
+        if self._meaning:
+            scores = scores + self._meaning.score(question)
+        return [self._passages[index] for index in (-scores).argsort(kind="stable")]
