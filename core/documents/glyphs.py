@@ -1,0 +1,125 @@
+"""What a PDF's pages draw, as pdfminer sees it."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
+
+import regex
+from pdfminer.pdfdevice import PDFTextDevice
+from pdfminer.pdfdocument import PDFDocument
+from pdfminer.pdffont import PDFFont, PDFUnicodeNotDefined
+from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+from pdfminer.pdfpage import PDFPage
+from pdfminer.pdfparser import PDFParser
+from pdfminer.utils import Matrix, apply_matrix_pt, apply_matrix_rect, decode_text
+
+UNKNOWN = "\ufffd"
+
+_MEANINGLESS = regex.compile(r"[\p{Co}\p{Cs}\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_BOLD = regex.compile(r"bold|black|heavy", regex.IGNORECASE)
+_PATHS_IN_A_PICTURE = 50
+
+
+@dataclass(slots=True)
+class Glyph:
+    """A character or a ligature, placed on a page that is turned until it reads upright."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float  # Grows downwards.
+    size: float
+    is_bold: bool
+    turn: int  # In quarters of a circle.
+
+
+@dataclass(frozen=True)
+class Drawing:
+    glyphs: list[Glyph]  # In the order drawn.
+    has_picture: bool
+
+
+def list_pages(file: BinaryIO) -> Iterator[PDFPage]:
+    # It warns of each oddity that it copes with. What it cannot cope with, it raises.
+    logging.getLogger("pdfminer").setLevel(logging.CRITICAL + 1)
+    return PDFPage.create_pages(PDFDocument(PDFParser(file)))
+
+
+def draw(page: PDFPage, fonts: PDFResourceManager) -> Drawing:
+    device = _Recorder(fonts)
+    PDFPageInterpreter(fonts, device).process_page(page)
+    return Drawing(device.glyphs, device.has_image or device.n_paths >= _PATHS_IN_A_PICTURE)
+
+
+class _Recorder(PDFTextDevice):
+    def __init__(self, fonts: PDFResourceManager) -> None:
+        super().__init__(fonts)
+        self.glyphs: list[Glyph] = []
+        self.has_image = False
+        self.n_paths = 0
+        self._spans: list[tuple[int, object]] = []
+        self._outer_matrices: list[Matrix | None] = []
+
+    def begin_page(self, page: PDFPage, ctm: Matrix) -> None:
+        self._visible = apply_matrix_rect(ctm, page.cropbox)
+
+    def begin_figure(self, *_: Any) -> None:
+        self._outer_matrices.append(self.ctm)
+
+    def end_figure(self, name: str) -> None:
+        # pdfminer leaves a form's matrix in force, which would misplace the text after it.
+        self.ctm = self._outer_matrices.pop()
+
+    def render_image(self, *_: Any) -> None:
+        self.has_image = True
+
+    def paint_path(self, *_: Any) -> None:
+        self.n_paths += 1
+
+    def begin_tag(self, tag: Any, props: Any = None) -> None:
+        meaning = props.get("ActualText") if isinstance(props, dict) else None
+        self._spans.append((len(self.glyphs), meaning))
+
+    def end_tag(self) -> None:
+        """Take the file's word for what a cluster of glyphs means, as shaped scripts need."""
+        start, meaning = self._spans.pop() if self._spans else (0, None)
+        drawn = self.glyphs[start:] if isinstance(meaning, bytes) else []
+        if not drawn or not isinstance(meaning, bytes):
+            return
+        widest = max(drawn, key=lambda glyph: glyph.right - glyph.left)
+        if all(abs(glyph.baseline - widest.baseline) < widest.size for glyph in drawn):
+            text = _MEANINGLESS.sub("", decode_text(meaning))
+            left, right = min(each.left for each in drawn), max(each.right for each in drawn)
+            self.glyphs[start:] = [replace(widest, text=text, left=left, right=right)] * bool(text)
+
+    def render_char(
+        self,
+        matrix: Matrix,
+        font: PDFFont,
+        fontsize: float,
+        scaling: float,
+        rise: float,
+        cid: int,
+        *_: Any,
+    ) -> float:
+        advance = font.char_width(cid) * fontsize * scaling
+        x, y = apply_matrix_pt(matrix, (0, rise))
+        a, b, c, d = (fontsize * each for each in matrix[:4])
+        size = math.hypot(c, d)
+        x0, y0, x1, y1 = self._visible
+        if not (size > 0 and x0 - size <= x <= x1 and y0 <= y <= y1):
+            return advance
+        dx, dy = (-c, -d) if font.is_vertical() else (a, b)
+        turn = round(math.atan2(dy, dx) / (math.pi / 2)) % 4
+        left, baseline = ((x, y1 - y), (y, x), (-x, y), (-y, x1 - x))[turn]
+        width = abs(advance / fontsize) * math.hypot(dx, dy)
+        try:
+            text = _MEANINGLESS.sub(UNKNOWN, font.to_unichr(cid))
+        except PDFUnicodeNotDefined:
+            text = UNKNOWN
+        if text:
+            is_bold = bool(_BOLD.search(str(font.fontname)))
+            self.glyphs.append(Glyph(text, left, left + width, baseline, size, is_bold, turn))
+        return advance

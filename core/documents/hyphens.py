@@ -1,0 +1,53 @@
+"""Tell a hyphen that only breaks a line from one that belongs to the word."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import regex
+
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_COMPOUND = regex.compile(r"\b(?=([\p{L}\p{M}]+)[-‐‑]([\p{L}\p{M}]+))")
+_HEAD = regex.compile(r"(?r)([\p{L}\p{M}]*)(?<=\w)[-‐]$")
+# As in "short- and long-term".
+_CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "sowie", "och", "eller", "og", "tai"}
+
+
+class Hyphens:
+    """Judges by the document's own spelling, so it needs no dictionary of any language."""
+
+    def __init__(self, cells: Sequence[Sequence[str]]) -> None:
+        self._words: set[str] = set()
+        self._compounds: set[tuple[str, str]] = set()
+        breaks = []
+        for lines in cells:
+            for before, line in pairwise(["", *lines]):
+                words = _WORD.findall(line.casefold())
+                if (head := _HEAD.search(before)) and words:
+                    breaks.append((head[1].casefold(), words.pop(0)))
+                self._words.update(words[:-1] if line[-1] in "-‐\xad" else words)
+                self._compounds.update(_COMPOUND.findall(line.casefold()))
+        n_joined = sum(head + tail in self._words for head, tail in breaks)
+        self._breaks_words = n_joined >= sum(pair in self._compounds for pair in breaks)
+
+    def mend(self, text: str, following: str) -> str | None:
+        """Return what the next line must follow without a space, or None if it needs one."""
+        if text.endswith("\xad"):
+            return text[:-1]
+        head, tail = _HEAD.search(text), _WORD.match(following)
+        if not head:
+            return None
+        if not head[1] or not tail:
+            return text
+        start, end = head[1].casefold(), tail[0].casefold()
+        if (start, end) in self._compounds:
+            return text
+        if start + end in self._words:
+            return text[:-1]
+        if end in _CONJUNCTIONS:
+            return None
+        is_compound = (
+            not (head[1][-1].islower() and tail[0][0].islower())
+            or len(start) == 1
+            or (start in self._words and end in self._words and len(end) > 2)
+        )
+        return text[:-1] if self._breaks_words and not is_compound else text

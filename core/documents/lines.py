@@ -1,0 +1,179 @@
+"""Gather glyphs into lines of text."""
+
+import statistics
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+import regex
+
+from langgap.core.documents.direction import in_reading_order
+from langgap.core.documents.glyphs import UNKNOWN, Glyph
+from langgap.core.documents.sheet import UNSPACED, Line
+
+# Distances are in ems.
+_SAME_BASELINE = 0.6
+_WORD_GAP = 0.12
+_JOINED_SCRIPT_WORD_GAP = 0.2  # Arabic is kerned widely inside its words.
+_UNSPACED_WORD_GAP = 0.4  # Chinese and Thai are justified between their letters.
+_CELL_GAP = 0.9
+
+_MARK = regex.compile(r"\p{Mn}+")
+_RIGHT_TO_LEFT_MARK = regex.compile(r"[\u0591-\u06ff]")
+_ARABIC = regex.compile(r"\p{Arabic}")
+# Ligatures, shaped Arabic and look-alike radicals. NFKC on everything would turn x² into x2.
+_PRESENTATION_FORM = regex.compile(r"[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]")
+_INVISIBLE = regex.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\u0640]")
+_LONE_UNKNOWN = regex.compile(rf"(?<!\S){UNKNOWN}(?!\S)")  # A bullet or an icon.
+_RAISED = str.maketrans("0123456789+-−()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾")
+_ACCENTS = dict(
+    zip("`´ˆ˜¯˘˙¨˚˝ˇ¸", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")  # noqa: B905
+)
+
+
+def gather_lines(glyphs: list[Glyph]) -> list[Line]:
+    """Return a page's lines in the order drawn. A wide gap ends a line."""
+    pieces = [
+        piece
+        for row in _rows(_without_overprint(glyphs))
+        for piece in _split_at_gaps(_left_to_right(_with_marks_attached(row)))
+    ]
+    lines = []
+    for piece, reading in zip(pieces, in_reading_order([_spaced(p) for p in pieces]), strict=True):
+        text = _tidy(reading)
+        if text.strip("\xad") and 2 * text.count(UNKNOWN) < len(text):
+            inked = [glyph for glyph in piece if not glyph.text.isspace()]
+            model = _typical(inked)
+            is_bold = all(glyph.is_bold for glyph in inked if glyph.text.isalnum())
+            left, right = inked[0].left, max(glyph.right for glyph in inked)
+            lines.append(Line(text, left, right, model.baseline, model.size, is_bold, model.turn))
+    return lines
+
+
+def _without_overprint(glyphs: list[Glyph]) -> Iterator[Glyph]:
+    """Skip the second copy that makes a false bold or a shadow."""
+    seen: dict[tuple[str, int], list[Glyph]] = {}
+    for glyph in glyphs:
+        band = round(glyph.baseline / 2)
+        reach = min(0.08 * glyph.size, (glyph.right - glyph.left) / 3)
+        if not any(
+            abs(other.left - glyph.left) < reach and abs(other.baseline - glyph.baseline) < reach
+            for near in (band - 1, band, band + 1)
+            for other in seen.get((glyph.text, near), ())
+        ):
+            seen.setdefault((glyph.text, band), []).append(glyph)
+            yield glyph
+
+
+def _rows(glyphs: Iterator[Glyph]) -> list[list[Glyph]]:
+    """Group the glyphs that were drawn one after another on one baseline."""
+    rows: list[list[Glyph]] = []
+    last = None
+    for glyph in glyphs:
+        is_mark = bool(_MARK.fullmatch(glyph.text))
+        if last is None or not _is_level(last, glyph, 1 if is_mark else _SAME_BASELINE):
+            rows.append([])
+            last = glyph
+        rows[-1].append(glyph)
+        if not is_mark:
+            last = glyph
+    return rows
+
+
+def _is_level(last: Glyph, glyph: Glyph, tolerance: float) -> bool:
+    size = max(last.size, glyph.size)
+    if abs(glyph.left - last.right) > size:
+        size = min(last.size, glyph.size)
+    return last.turn == glyph.turn and abs(last.baseline - glyph.baseline) <= tolerance * size
+
+
+def _with_marks_attached(row: list[Glyph]) -> list[Glyph]:
+    letters: list[Glyph] = []
+    loose: list[Glyph] = []
+    for glyph in row:
+        is_mark = _MARK.fullmatch(glyph.text)
+        if is_mark and _RIGHT_TO_LEFT_MARK.match(glyph.text):
+            loose.append(glyph)  # Drawn before its letter or after it, so only its place tells.
+        elif is_mark and letters:
+            letters[-1].text += glyph.text
+        elif letters and letters[-1].text in _ACCENTS and _is_over(letters[-1], glyph):
+            glyph.text += _ACCENTS[letters.pop().text]  # TeX draws the accent first.
+            letters.append(glyph)
+        else:
+            letters.append(glyph)
+    for mark in loose if letters else ():
+        x = (mark.left + mark.right) / 2 + 0.1 * mark.size
+        min(letters, key=lambda each: max(each.left - x, x - each.right)).text += mark.text
+    return letters
+
+
+def _is_over(accent: Glyph, letter: Glyph) -> bool:
+    return letter.text.isalpha() and letter.left < (accent.left + accent.right) / 2 < letter.right
+
+
+def _left_to_right(row: list[Glyph]) -> list[Glyph]:
+    """Sort whole runs, as kerning can put a glyph a little before the one it follows."""
+    runs = [row[:1]] if row else []
+    for before, glyph in pairwise(row):
+        if not before.left - 0.1 * glyph.size <= glyph.left <= before.right + 0.1 * glyph.size:
+            runs.append([])
+        runs[-1].append(glyph)
+    return [glyph for run in sorted(runs, key=lambda run: run[0].left) for glyph in run]
+
+
+def _split_at_gaps(row: list[Glyph]) -> list[list[Glyph]]:
+    inked = [index for index, glyph in enumerate(row) if not glyph.text.isspace()]
+    if not inked:
+        return []
+    gaps = {
+        after: (row[after].left - row[before].right) / max(row[before].size, row[after].size)
+        for before, after in pairwise(inked)
+    }
+    # Justified text stretches all its spaces alike, and has words between them.
+    spaces = [gap for gap in gaps.values() if gap > _WORD_GAP]
+    is_wordy = 2 * sum(row[index].text.isalpha() for index in inked) > len(inked)
+    usual = min(statistics.median_low(spaces), 1.2) if len(spaces) > 1 and is_wordy else 0
+    starts = [index for index, gap in gaps.items() if gap > max(_CELL_GAP, 1.5 * usual)]
+    return [row[start:stop] for start, stop in pairwise([inked[0], *starts, len(row)])]
+
+
+def _typical(glyphs: list[Glyph]) -> Glyph:
+    """Return a glyph of the commonest size, and of the larger size on a tie."""
+    counts = Counter(round(glyph.size, 1) for glyph in glyphs)
+    return max(glyphs, key=lambda glyph: (counts[round(glyph.size, 1)], glyph.size))
+
+
+def _spaced(piece: list[Glyph]) -> list[str]:
+    """Return the glyphs' texts, with the spaces that the file only leaves room for."""
+    gaps = [(after.left - before.right) / after.size for before, after in pairwise(piece)]
+    tracking = min(max(statistics.median_low(gaps), 0), 0.3) if len(gaps) > 3 else 0
+    texts = [piece[0].text]
+    level, edge = piece[0], piece[0].right
+    for before, glyph in pairwise(piece):
+        gap = (glyph.left - edge) / max(before.size, glyph.size) - tracking
+        if gap > _word_gap(before.text[0], glyph.text[0]):
+            texts.append(" ")
+        edge = max(edge, glyph.right)
+        # Left plain, a footnote's mark would make 20221 of 2022.
+        if glyph.size < 0.85 * level.size and glyph.baseline < level.baseline - 0.2 * level.size:
+            texts.append(glyph.text.translate(_RAISED))
+        else:
+            texts.append(glyph.text)
+            level = glyph if glyph.size > 0.85 * level.size or glyph.text.isalnum() else level
+    return texts
+
+
+def _word_gap(before: str, after: str) -> float:
+    if UNSPACED.match(before) and UNSPACED.match(after):
+        return _UNSPACED_WORD_GAP
+    return _JOINED_SCRIPT_WORD_GAP if _ARABIC.match(after) else _WORD_GAP
+
+
+def _tidy(text: str) -> str:
+    text = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text)
+    text = " ".join(_LONE_UNKNOWN.sub("", _INVISIBLE.sub("", text)).split())
+    text = text[:-1].replace("\xad", "") + text[-1:]
+    # Fonts draw the Thai vowel am as two glyphs.
+    text = regex.sub("\u0e4d([\u0e48-\u0e4b]?)[\u0e32\u0e33]", "\\1\u0e33", text)
+    return unicodedata.normalize("NFC", text)

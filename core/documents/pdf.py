@@ -1,0 +1,55 @@
+"""Read a range of a PDF's pages."""
+
+from itertools import islice
+from pathlib import Path
+
+import regex
+from pdfminer.pdfdocument import PDFEncryptionError
+from pdfminer.pdfinterp import PDFResourceManager
+from pdfminer.pdfpage import PDFPage
+
+from langgap.core.documents.glyphs import UNKNOWN, draw, list_pages
+from langgap.core.documents.lines import gather_lines
+from langgap.core.documents.sheet import Sheet
+from langgap.core.errors import InputError
+from langgap.core.files.text import open_file
+
+# Shares of a page's glyphs. A font with no map also gives wrong letters that look right.
+_UNMAPPABLE_SHARE = 0.2
+_NOTABLE_SHARE = 0.02
+
+
+def count_pages(path: Path) -> int:
+    with open_file(path) as file:
+        try:
+            n_pages = sum(1 for _ in list_pages(file))
+        except PDFEncryptionError:
+            raise InputError(f"{path} is encrypted. Save a copy without a password.") from None
+        except Exception:  # On a damaged file, pdfminer raises errors of every kind.
+            n_pages = 0
+    if not n_pages:
+        raise InputError(f"{path} is damaged, or is not a PDF. Download or export it again.")
+    return n_pages
+
+
+def read_sheets(path: Path, start: int, stop: int) -> list[Sheet]:
+    """Return one sheet for each page in a range, counted from 0."""
+    fonts = PDFResourceManager()
+    with open_file(path) as file:
+        return [_read_sheet(page, fonts) for page in islice(list_pages(file), start, stop)]
+
+
+def _read_sheet(page: PDFPage, fonts: PDFResourceManager) -> Sheet:
+    try:
+        drawing = draw(page, fonts)
+    except Exception:
+        return Sheet([], False, "broken")
+    texts = [glyph.text for glyph in drawing.glyphs if not glyph.text.isspace()]
+    unknown_share = sum(UNKNOWN in text for text in texts) / max(len(texts), 1)
+    if unknown_share > _UNMAPPABLE_SHARE:
+        return Sheet([], drawing.has_picture, "unmappable")
+    lines = gather_lines(drawing.glyphs)
+    has_gaps = unknown_share > _NOTABLE_SHARE or any(
+        regex.search(rf"\w{UNKNOWN}+\w", line.text) for line in lines
+    )
+    return Sheet(lines, drawing.has_picture, "gaps" if has_gaps else None)

@@ -1,0 +1,131 @@
+"""Read users' documents."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+from typing import TypedDict
+
+from langgap.core.documents.document import Document, Passage
+from langgap.core.documents.margins import without_margins
+from langgap.core.documents.order import in_order
+from langgap.core.documents.paragraphs import page_texts
+from langgap.core.documents.sheet import Fault, Sheet
+from langgap.core.errors import InputError
+from langgap.core.files.digest import file_sha256
+from langgap.core.files.text import open_file, read_text
+from langgap.core.store.cache import Cache
+
+_TEXT_SUFFIXES = {"", ".txt", ".text", ".md", ".markdown"}
+_OCR = "Run the file through OCR, such as ocrmypdf"
+_FAULTS: dict[Fault, str] = {
+    "scanned": f"only a picture, perhaps a scan, so left out. If it shows text: {_OCR} --redo-ocr.",
+    "unmappable": f"the fonts do not say which letters they draw, so left out. {_OCR} --force-ocr.",
+    "gaps": f"some letters are lost, as a font does not say what they are. {_OCR} --force-ocr.",
+    "broken": "damaged, so left out. Download or export the file again.",
+}
+
+
+class _Content(TypedDict):
+    """What is cached of a PDF. It names no path, as the file may move."""
+
+    texts: list[str]
+    faults: list[Fault | None]
+
+
+def read_documents(paths: Sequence[Path], cache: Cache) -> dict[Path, Document]:
+    """Return every path's document. What cannot be read is named in its `problems`."""
+    documents: dict[Path, Document] = {}
+    unread: dict[Path, str] = {}
+    for path in dict.fromkeys(paths):
+        sha256 = ""
+        try:
+            sha256 = file_sha256(path)
+            if not _is_pdf(path):
+                documents[path] = _read_plain(path, sha256)
+            elif content := cache.recall(_key(sha256)):
+                documents[path] = _document(path, sha256, content)
+            else:
+                unread[path] = sha256
+        except InputError as error:
+            documents[path] = Document(path, sha256, (), (str(error),))
+    if unread:
+        documents |= _read_pdfs(unread, cache)
+    return {path: documents[path] for path in paths}
+
+
+def _is_pdf(path: Path) -> bool:
+    with open_file(path) as file:
+        return path.suffix.lower() == ".pdf" or file.read(5) == b"%PDF-"
+
+
+def _key(sha256: str) -> str:
+    return f"pdf:{version('pdfminer.six')}:{sha256}"
+
+
+def _read_plain(path: Path, sha256: str) -> Document:
+    if path.suffix.lower() not in _TEXT_SUFFIXES:
+        raise InputError(
+            f"{path}: {path.suffix} files are not supported. Save it as PDF, .txt or .md."
+        )
+    texts = [text.strip() for text in read_text(path).split("\f")]
+    return _document(path, sha256, _Content(texts=texts, faults=[]))
+
+
+def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
+    from langgap.core.documents.pdf import count_pages
+    from langgap.core.documents.workers import Job, run_jobs, split_into_jobs
+
+    documents: dict[Path, Document] = {}
+    jobs: dict[str, list[Job]] = {}
+    for path, sha256 in hashes.items():
+        try:
+            if sha256 not in jobs:
+                jobs[sha256] = split_into_jobs(path, count_pages(path))
+        except InputError as error:
+            documents[path] = Document(path, sha256, (), (str(error),))
+    contents: dict[str, _Content] = {}
+    with closing(run_jobs([job for ranges in jobs.values() for job in ranges])) as results:
+        for sha256, ranges in jobs.items():
+            sheets = [sheet for _ in ranges for sheet in next(results)]
+            contents[sha256] = cache.remember(_key(sha256), partial(_lay_out, sheets))
+    return documents | {
+        path: _document(path, sha256, contents[sha256])
+        for path, sha256 in hashes.items()
+        if sha256 in contents
+    }
+
+
+def _lay_out(sheets: list[Sheet]) -> _Content:
+    bodies = without_margins([sheet.lines for sheet in sheets])
+    texts = page_texts([in_order(lines) for lines in bodies])
+    faults = [
+        sheet.fault or ("scanned" if sheet.has_picture and not text else None)
+        for sheet, text in zip(sheets, texts, strict=True)
+    ]
+    return _Content(texts=texts, faults=faults)
+
+
+def _document(path: Path, sha256: str, content: _Content) -> Document:
+    pages = tuple(Passage(page, text) for page, text in enumerate(content["texts"], 1) if text)
+    faulty: dict[Fault, list[int]] = defaultdict(list)
+    for page, fault in enumerate(content["faults"], 1):
+        if fault:
+            faulty[fault].append(page)
+    problems = [f"{path}, {_name(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()]
+    if not pages and not problems:
+        problems.append(f"{path} holds no text. Check that it is the right file.")
+    return Document(path, sha256, pages, tuple(problems))
+
+
+def _name(pages: list[int]) -> str:
+    """Return, say, "pages 1-3, 7"."""
+    runs = [
+        [page for _, page in run]
+        for _, run in groupby(enumerate(pages), key=lambda pair: pair[1] - pair[0])
+    ]
+    spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"pages {spans}" if pages[1:] else f"page {spans}"

@@ -1,0 +1,39 @@
+"""A PDF page whose lines are read, but not yet put in order."""
+
+from typing import Literal, NamedTuple
+
+import regex
+
+# The scripts that put no space between words, with their punctuation.
+UNSPACED = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+    r"\u3001-\u303f\u30fb\u30fc\uff01-\uff65]"
+)
+
+Fault = Literal["scanned", "unmappable", "gaps", "broken"]
+
+
+class Line(NamedTuple):
+    """A line of a column or of a table's cell, measured in points."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float  # Grows downwards.
+    size: float
+    is_bold: bool
+    turn: int  # In quarters of a circle.
+
+    @property
+    def top(self) -> float:
+        return self.baseline - 0.7 * self.size
+
+    @property
+    def ems(self) -> float:
+        return (self.right - self.left) / self.size
+
+
+class Sheet(NamedTuple):
+    lines: list[Line]  # In the order drawn.
+    has_picture: bool
+    fault: Fault | None
