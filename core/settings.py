@@ -33,10 +33,11 @@ class EndpointSettings(_Section):
 
 
 class ModelSettings(_Section):
-    """A `[models."PROVIDER:NAME"]` section. Prices are per million tokens."""
+    """A `[models."PROVIDER:NAME"]` section. Prices are per million tokens or characters."""
 
     input_price: NonNegativeFloat | None = None
     output_price: NonNegativeFloat | None = None
+    character_price: NonNegativeFloat | None = None
     context_window: PositiveInt | None = None
     reasoning_tokens: NonNegativeInt | None = None
     precision: Literal["float32", "bfloat16"] | None = None

@@ -7,13 +7,16 @@ from langgap.core.models.backend import Reply
 
 @dataclass(frozen=True)
 class Price:
-    """Money per million tokens, in the currency that the user wrote."""
+    """Money per million tokens or billed characters, in the currency that the user wrote."""
 
     input: float | None
     output: float | None
+    character: float | None = None
 
     def of(self, reply: Reply) -> float | None:
         """Return a reply's price, or None without a price list or a token count."""
+        if self.character is not None:
+            return float(reply.sent["billed_characters"]) * self.character / 1e6
         if self.input is None or self.output is None:
             return None
         if reply.input_tokens is None or reply.output_tokens is None:

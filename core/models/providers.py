@@ -1,4 +1,4 @@
-"""Turn `provider:name` into a model, with one endpoint per provider."""
+"""Turn `provider:name` into a model or a translator, with one endpoint per provider."""
 
 import threading
 from typing import TYPE_CHECKING
@@ -11,11 +11,15 @@ from langgap.core.models.endpoint import Endpoint
 from langgap.core.models.model import Model
 from langgap.core.models.prices import Price
 from langgap.core.settings import CONFIG_NAME, Config, EndpointSettings, ModelSettings
+from langgap.core.translation.engine import Engine
+from langgap.core.translation.model_engine import ModelEngine
+from langgap.core.translation.translator import Translator
 
 if TYPE_CHECKING:
     from langgap.core.models.openai_clients import Connection
 
 _BUILT_IN = ("openai", "azure", "hf")
+DEEPL = "deepl"
 
 
 class Providers:
@@ -28,6 +32,7 @@ class Providers:
         self._keys = Keys()
         self._halt = threading.Event()
         self._models: dict[str, Model] = {}
+        self._translators: dict[str, Translator] = {}
         self._endpoints: dict[str, Endpoint] = {}
         self._connections: dict[str, Connection] = {}
 
@@ -37,6 +42,13 @@ class Providers:
             price = Price(settings.input_price, settings.output_price)
             self._models[name] = Model(name, self._backend(name, settings), price, self._caller)
         return self._models[name]
+
+    def translator(self, name: str) -> Translator:
+        """Return DeepL, or a model, as a translator."""
+        if name not in self._translators:
+            engine = self._deepl() if name == DEEPL else ModelEngine(self.model(name))
+            self._translators[name] = Translator(name, engine)
+        return self._translators[name]
 
     def stop(self) -> None:
         """Make every call that is waiting, or yet to be made, raise."""
@@ -49,6 +61,12 @@ class Providers:
             self._endpoints[provider].wait_for(connection.client.close())
         for endpoint in self._endpoints.values():
             endpoint.close()
+
+    def _deepl(self) -> Engine:
+        from langgap.core.translation.deepl_engine import DeepLEngine
+
+        price = Price(None, None, self._config.models.get(DEEPL, ModelSettings()).character_price)
+        return DeepLEngine(self._endpoint(DEEPL), self._keys, price, self._caller)
 
     def _backend(self, full_name: str, settings: ModelSettings) -> Backend:
         provider, _, name = full_name.partition(":")

@@ -1,0 +1,93 @@
+"""Tell a model's own words from its translation. Only what the original lacks counts."""
+
+import langcodes
+import regex
+
+from langgap.core.languages import base_language, language_name
+from langgap.core.scoring.replies import is_refusal
+from langgap.core.translation.engine import Source
+from langgap.core.translation.scripts import length
+
+_TRANSLATING = regex.compile(
+    r"(?i)translat|übersetz|tradu[cçizt]|vertal|översätt|oversæt|oversett|tłumacz|překlad"
+    r"|käännö|fordítás|çevir|terjemah|tafsiri|dịch|перев[оеі]|перекла|μετ[αά]φρ|תרג[ו]?[םמ]"
+    r"|ترجم|अनुवाद|অনুবাদ|แปล|翻[译譯訳]|[译譯]文|번역"
+)
+_COLON = regex.compile(r"[:：]")
+_QUESTION_MARK = regex.compile(r"[?？؟]")
+_LEAD = regex.compile(r"([^\n:：]{1,150})[:：][*_]*[ \t]*(\n?)\s*(?=\S)")
+_ASSENT = regex.compile(r"(?i)\W*(?:sure|certainly|of course|okay|here(?: is|'s|’s| you go))\b")
+_NOTE_WORD = (
+    r"(?:(?:translator['’]s |translation )?notes?|n\.?b\.?|explanation|literally|lit\.|hinweis"
+    r"|anmerkung|nota|remarque|примечание|σημείωση|הערה|ملاحظة|नोट|หมายเหตุ"
+    r"|lưu ý|[注註][释意]?|참고)"
+)
+_NOTE = regex.compile(
+    rf"(?i)\W*(?:{_NOTE_WORD}\W{{0,3}}[:：]|(?:please )?(?:note that|let me know)"
+    r"|(?:i )?hope (?:this|that)|if you (?:need|have|want)|would you like|feel free)"
+)
+_BRACKETED_NOTE = regex.compile(rf"(?i)\s*[(（\[]{_NOTE_WORD}[:： ][^\n]*[)）\]]\Z")
+_FENCE = regex.compile(r'(?s)(?:```|~~~|""")(?:[\w-]*\n)?(.*?)(?:```|~~~|""")')
+_WRAPPED = regex.compile(r'"([^"]+)"|[“„]([^“„”]+)[”“]|«([^«»]+)»|「([^「」]+)」|\*\*([^*]+)\*\*')
+_MARKED = regex.compile(r"""["'*\p{Pi}\p{Pf}„「『《״]""")
+_UNWILLING = regex.compile(
+    r"(?i)\W*(?:(?:i['’]m |i am )?sorry|i apologi[sz]e|unfortunately|as an ai\b"
+    r"|i (?:can['’]t|cannot|won['’]t|am unable)|i['’]m (?:unable|not able)|please provide)"
+)
+
+
+def strip_chatter(original: str, reply: str, target: str) -> str:
+    """Return a reply without the lead-in, notes, fence or quotes around its translation."""
+    text = _without_notes(original, _without_lead(original, reply, target))
+    if (fenced := _FENCE.fullmatch(text)) and not _FENCE.search(original):
+        text = fenced[1].strip()
+    if (wrapped := _WRAPPED.fullmatch(text)) and not _MARKED.match(original):
+        text = wrapped[wrapped.lastindex or 0].strip()
+    return text
+
+
+def is_chatter(piece: Source, text: str) -> bool:
+    """Say whether a reply is a refusal, or too much more than a translation to be mended."""
+    if is_refusal(text) and not is_refusal(piece.text):
+        return True
+    if _UNWILLING.match(text) and _adds(_TRANSLATING, piece.text, text):
+        return True
+    # Given an answer and its question, a model may translate both.
+    if piece.hint and _adds(_QUESTION_MARK, piece.text, text):
+        return True
+    return length(text) > 2.5 * length(piece.text) + 60
+
+
+def _adds(pattern: regex.Pattern[str], original: str, text: str) -> bool:
+    return bool(pattern.search(text)) and not pattern.search(original)
+
+
+def _n_lines(text: str) -> int:
+    return sum(bool(line.strip()) for line in text.splitlines())
+
+
+def _without_lead(original: str, text: str, target: str) -> str:
+    has_more_lines = _n_lines(text) > _n_lines(original)
+    lead = _LEAD.match(text)
+    if lead and len(_COLON.findall(text)) > len(_COLON.findall(original)):
+        names = (language_name(target), langcodes.get(base_language(target)).autonym())
+        is_label = lead[1].strip("*_# ").casefold() in map(str.casefold, names)
+        is_own_line = bool(lead[2]) and has_more_lines
+        if is_own_line or is_label or _adds(_TRANSLATING, original, lead[1]):
+            return text[lead.end() :]
+    first, _, rest = text.partition("\n")
+    is_remark = _adds(_ASSENT, original, first[:12]) or _adds(_TRANSLATING, original, first)
+    if has_more_lines and is_remark and len(first) < 100 and length(rest) >= length(original) / 2:
+        return _without_lead(original, rest.strip(), target)
+    return text
+
+
+def _without_notes(original: str, text: str) -> str:
+    lines = [line.span() for line in regex.finditer(r"\S[^\n]*", text)]
+    for start, end in lines[_n_lines(original) :]:
+        line = text[start:end]
+        is_note = _NOTE.match(line) and not _COLON.search(original[-len(line) * 2 :])
+        if is_note or _adds(_TRANSLATING, original, line):
+            text = regex.sub(r"(?:\n[-*_]{3,})?\s*\Z", "", text[:start].rstrip())
+            break
+    return text if regex.search(r"[(（\[]", original) else _BRACKETED_NOTE.sub("", text)

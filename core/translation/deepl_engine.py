@@ -1,0 +1,179 @@
+"""Translation by DeepL: a cache entry per text, and many texts to a request."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import deepl
+import langcodes
+
+from langgap.core.errors import InputError, RunStopped
+from langgap.core.keys import Keys
+from langgap.core.languages import base_language, language_name
+from langgap.core.models.backend import Deliver, Reply
+from langgap.core.models.caller import Call, Caller, Service
+from langgap.core.models.endpoint import Endpoint, PassingFault
+from langgap.core.models.model import Generation
+from langgap.core.models.prices import Price
+from langgap.core.progress import Step
+from langgap.core.segments import split_text
+from langgap.core.translation.deepl_client import DeepLClient, Rejected
+from langgap.core.translation.engine import Job, Source
+
+Fields = dict[str, Any]  # The text, as `prompt`, and the SDK's options.
+
+_MOST_TEXTS = 50
+_MOST_BYTES = 128 * 1024 - 64  # Less what the SDK adds of its own.
+# In characters. JSON takes up to 12 bytes for one, so a piece and its context always fit.
+_LONGEST_PIECE = 5000
+_LONGEST_CONTEXT = 2000
+_CODES = {"no": "NB", "fil": "TL", "ku": "KMR", "kok": "GOM"}
+
+
+class DeepLEngine:
+    """Implements `Engine`."""
+
+    chats = False
+
+    def __init__(self, endpoint: Endpoint, keys: Keys, price: Price, caller: Caller) -> None:
+        self._client = DeepLClient(endpoint.settings, keys)
+        self._endpoint = endpoint
+        self._caller = caller
+        identity = f"deepl {self._client.address}"
+        self._texts: Service[Fields] = Service("deepl", identity, price, self._send, dict)
+        self._pairs = replace(self._texts, send=self._confirm)
+
+    def check(self, source: str, target: str) -> None:
+        # As a call, a yes is cached and a no is asked again: DeepL adds languages.
+        pair = {"prompt": "", "languages": [source, target]}
+        [call] = self._caller.call(self._pairs, [pair], Step("list_languages", target, 0))
+        if call.reply.finish != "stop":
+            raise InputError(f"{call.reply.detail} Choose a model as --translator.")
+
+    def split(self, text: str) -> list[str]:
+        return split_text(text, _LONGEST_PIECE)
+
+    def send(self, pieces: Sequence[Source], job: Job) -> list[Generation]:
+        pair = {"source_lang": source_code(job.source), "target_lang": target_code(job.target)}
+        requests = [
+            {"prompt": piece.text, **pair}
+            | ({"context": piece.hint[:_LONGEST_CONTEXT]} if piece.hint else {})
+            for piece in pieces
+        ]
+        return [_read(call) for call in self._caller.call(self._texts, requests, job.step)]
+
+    def _confirm(self, pairs: Sequence[Fields], deliver: Deliver) -> None:
+        self._endpoint.send([partial(self._look_up, pair["languages"]) for pair in pairs], deliver)
+
+    async def _look_up(self, languages: list[str]) -> Reply:
+        try:
+            listed = await self._client.request(lambda sdk: sdk.get_target_languages())
+        except (PassingFault, Rejected) as fault:
+            if isinstance(fault, PassingFault) and fault.is_unreachable:
+                raise
+            listed = []  # A proxy may serve nothing but translations.
+        declared = [code for name, code in vars(deepl.Language).items() if name.isupper()]
+        codes = [language.code for language in listed] or declared
+        offered = sorted({base_language(code).upper() for code in codes})
+        sent = {"billed_characters": 0}
+        for language in languages:
+            if source_code(language) not in offered:
+                detail = f"DeepL does not offer {language_name(language)} ({language})."
+                return Reply("", "error", sent=sent, detail=detail)
+        return Reply(" ".join(offered), "stop", sent=sent)
+
+    def _send(self, requests: Sequence[Fields], deliver: Deliver) -> None:
+        batches = list(_pack(requests))
+        alone: list[list[int]] = []
+
+        def unpack(number: int, reply: Reply) -> None:
+            batch = batches[number]
+            if reply.sent.get("is_rejected") and len(batch) > 1:
+                # One text may have spoilt it for the rest, and a rejected request is not billed.
+                alone.extend([index] for index in batch)
+                return
+            results = json.loads(reply.text) if reply.text else [("", 0)] * len(batch)
+            for index, (text, n_billed) in zip(batch, results, strict=True):
+                sent = _options(requests[index]) | {"billed_characters": n_billed}
+                deliver(index, replace(reply, text=text, sent=sent))
+
+        while batches:
+            attempts = [partial(self._attempt, [requests[i] for i in batch]) for batch in batches]
+            self._endpoint.send(attempts, unpack)
+            batches, alone = alone, []
+
+    async def _attempt(self, batch: list[Fields]) -> Reply:
+        """Return one reply for the batch. Its text is JSON: each translation and what it cost."""
+        texts, options = [request["prompt"] for request in batch], _options(batch[0])
+        if _size({"text": texts, **options}) > _MOST_BYTES:
+            return Reply("", "too_long", detail="The text is more than DeepL takes in one request.")
+        try:
+            results = await self._client.request(lambda sdk: sdk.translate_text(texts, **options))
+        except Rejected as rejected:
+            if rejected.status in (404, 405):
+                remedy = "Check DEEPL_SERVER_URL."
+                raise RunStopped(f"{self._client.address} is not DeepL. {remedy}") from None
+            if "_lang" in str(rejected):
+                pair = f"{options['source_lang']} to {options['target_lang']}"
+                remedy = "Choose a model as --translator."
+                raise RunStopped(f"DeepL does not translate {pair}. {rejected} {remedy}") from None
+            return Reply("", "error", sent={"is_rejected": True}, detail=str(rejected))
+        assert isinstance(results, list)
+        if len(results) != len(texts) or not all(isinstance(r.text, str) for r in results):
+            raise PassingFault(
+                f"DeepL did not send one translation for each of {len(texts)} texts."
+            )
+        return Reply(json.dumps([(r.text, r.billed_characters) for r in results]), "stop")
+
+
+def source_code(language: str) -> str:
+    base = base_language(language)
+    return _CODES.get(base, base.upper())
+
+
+def target_code(language: str) -> str:
+    """Return DeepL's nearest variant. Bare `en` and `pt` mean their largest: US and Brazil."""
+    code, full = source_code(language), langcodes.get(language).maximize()
+    if code == "EN":
+        return "EN-US" if full.territory in ("US", "CA") else "EN-GB"
+    if code == "PT":
+        return "PT-BR" if full.territory == "BR" else "PT-PT"
+    if code == "ES" and full.territory != "ES":
+        return "ES-419"
+    return "ZH-HANT" if code == "ZH" and full.script == "Hant" else code
+
+
+def _options(request: Fields) -> Fields:
+    return {name: value for name, value in request.items() if name != "prompt"}
+
+
+def _size(value: object) -> int:
+    """Return the bytes that the SDK sends, which escapes all but ASCII."""
+    return len(json.dumps(value))
+
+
+def _pack(requests: Sequence[Fields]) -> Iterator[list[int]]:
+    """Group the requests' places into batches that share a context and keep both limits."""
+    groups = defaultdict(list)
+    for index, request in enumerate(requests):
+        groups[json.dumps({"text": [], **_options(request)})].append(index)
+    for frame, indexes in groups.items():
+        batch: list[int] = []
+        n_bytes = len(frame)
+        for index in indexes:
+            size = _size(requests[index]["prompt"]) + len(", ")
+            if batch and (len(batch) == _MOST_TEXTS or n_bytes + size > _MOST_BYTES):
+                yield batch
+                batch, n_bytes = [], len(frame)
+            batch.append(index)
+            n_bytes += size
+        yield batch
+
+
+def _read(call: Call) -> Generation:
+    if call.reply.finish == "stop":
+        return Generation(call.id, "ok", call.reply.text.strip())
+    return Generation(call.id, "error", detail=call.reply.detail)

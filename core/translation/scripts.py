@@ -1,0 +1,60 @@
+"""Writing systems: which a language uses, and how much their letters say."""
+
+from functools import cache
+
+import langcodes
+import regex
+
+_MIXED = {
+    "Hans": ("Hani",),
+    "Hant": ("Hani",),
+    "Jpan": ("Hani", "Hira", "Kana"),
+    "Kore": ("Hang", "Hani"),
+}
+# How many letters of English one letter stands for, roughly.
+_WEIGHTS = {
+    "Hani": 3.3,
+    "Hang": 2.2,
+    "Ethi": 1.6,
+    "Hebr": 1.35,
+    "Hira": 1.3,
+    "Kana": 1.3,
+    "Arab": 1.15,
+}
+_LETTER = regex.compile(r"\p{L}")
+_UNSPOKEN = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
+
+
+def has_letters(text: str) -> bool:
+    return bool(_LETTER.search(text))
+
+
+@cache
+def scripts_of(language: str) -> tuple[str, ...]:
+    """Return the ISO 15924 codes of the scripts in which a language is usually written."""
+    script = langcodes.get(language).maximize().script or "Latn"
+    return _MIXED.get(script, (script,))
+
+
+def letters_in(text: str, *scripts: str) -> str:
+    """Return a text's letters and marks that belong to any of the scripts."""
+    return "".join(_runs(scripts).findall(text))
+
+
+def length(text: str) -> int:
+    """Return about how many letters and digits the same text would take in English."""
+    spoken = _UNSPOKEN.sub("", text)
+    if spoken.isascii():
+        return len(spoken)
+    extra = sum(len(letters_in(spoken, script)) * (w - 1) for script, w in _WEIGHTS.items())
+    return round(len(spoken) + extra)
+
+
+@cache
+def _runs(scripts: tuple[str, ...]) -> regex.Pattern[str]:
+    members = "".join(rf"\p{{Script={script}}}" for script in scripts)
+    try:
+        return regex.compile(rf"(?V1)[[{members}]&&[\p{{L}}\p{{M}}]]+")
+    except regex.error:
+        # ISO 15924 also names styles of a script, such as Fraktur, which Unicode does not.
+        return regex.compile(r"[\p{L}\p{M}]+")

@@ -1,0 +1,122 @@
+"""A loopback server that speaks the DeepL protocol, and a fake translation for any stand-in."""
+
+import codecs
+import inspect
+import json
+import re
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from tests.standin import Loopback
+
+_HEBREW = "".join(map(chr, range(0x5D0, 0x5EB)))
+_MIRROR = str.maketrans(_HEBREW, _HEBREW[::-1])
+_PROMPT = re.compile(
+    r"(?:Translate from [^\n]+ to [^\n]+:\n\n"
+    r"|Translate [^:\n]+ to [^:\n]+: "
+    r"|Please translate the following \w+ to [^:\n]+: )(.*)",
+    re.DOTALL,
+)
+
+
+def scramble(text):
+    """Change every Latin and Hebrew letter, and nothing else. Doing it twice undoes it."""
+    return codecs.encode(text, "rot13").translate(_MIRROR)
+
+
+def translation_source(prompt):
+    """Return the text that a prompt asks to have translated, if it does."""
+    match = _PROMPT.fullmatch(prompt)
+    return match[1] if match else None
+
+
+@dataclass
+class SeenTexts:
+    """A translation request that reached the server."""
+
+    headers: dict
+    body: dict
+    n_bytes: int
+
+    @property
+    def texts(self):
+        return self.body["text"]
+
+    @property
+    def context(self):
+        return self.body.get("context")
+
+
+def deepl_error(status, message="It went wrong."):
+    return web.json_response({"message": message}, status=status)
+
+
+class DeepLStandIn(Loopback):
+    """`script` gets each request, and gives a list of translations or a whole response.
+
+    `languages` are the account's targets; None takes that route away. Set DEEPL_SERVER_URL to
+    `url`, and DEEPL_AUTH_KEY to `key`.
+    """
+
+    key = "deepl-test-0123456789"
+
+    def __init__(self):
+        self.script = lambda seen: [scramble(text) for text in seen.texts]
+        self.languages = [
+            *["AR", "DE", "EL", "EN-GB", "EN-US", "ES", "ES-419", "FR", "HE", "HI", "JA", "NB"],
+            *["PT-BR", "PT-PT", "RO", "RU", "TH", "TR", "VI", "ZH", "ZH-HANS", "ZH-HANT"],
+        ]
+        self.seen = []
+        self.n_language_requests = 0
+
+    @property
+    def texts(self):
+        return [text for seen in self.seen for text in seen.texts]
+
+    def routes(self):
+        return [web.post("/v2/translate", self._translate), web.get("/v2/languages", self._list)]
+
+    def _is_authorised(self, request):
+        return request.headers.get("Authorization") == f"DeepL-Auth-Key {self.key}"
+
+    async def _list(self, request):
+        self.n_language_requests += 1
+        if self.languages is None:
+            return deepl_error(404)
+        if not self._is_authorised(request):
+            return deepl_error(403)
+        return web.json_response([{"language": code, "name": code} for code in self.languages])
+
+    async def _translate(self, request):
+        raw = await request.read()
+        seen = SeenTexts(dict(request.headers), json.loads(raw), len(raw))
+        self.seen.append(seen)
+        if refusal := self._refusal(request, seen):
+            return deepl_error(*refusal)
+        reply = self.script(seen)
+        if inspect.isawaitable(reply):
+            reply = await reply
+        if reply is ConnectionResetError:
+            request.transport.abort()
+            return web.Response()
+        if not isinstance(reply, list):
+            return reply
+        translations = [
+            {"text": text, "detected_source_language": "EN", "billed_characters": len(original)}
+            for text, original in zip(reply, seen.texts, strict=False)
+        ]
+        return web.json_response({"translations": translations})
+
+    def _refusal(self, request, seen):
+        if not self._is_authorised(request):
+            return 403, "Forbidden"
+        if seen.n_bytes > 128 * 1024:
+            return 413, "Request Entity Too Large"
+        if len(seen.texts) > 50:
+            return 400, "Too many texts."
+        if "-" in seen.body.get("source_lang", ""):
+            return 400, "Value for 'source_lang' not supported."
+        if self.languages and seen.body["target_lang"] not in self.languages:
+            return 400, "Value for 'target_lang' not supported."
+        return None
