@@ -6,8 +6,8 @@ what belongs together. It says little about which block is read first.
 
 import statistics
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import groupby, pairwise
+from functools import cached_property, partial
+from itertools import groupby, pairwise, takewhile
 
 import regex
 
@@ -16,6 +16,9 @@ from langgap.core.documents.sheet import Line
 # Distances are in ems.
 _MAX_LEADING = 2.1
 _COLUMN_WIDTH = 12
+_ICON_WIDTH = 2.2
+_MAX_CELL_LINES = 12
+_FIGURE = regex.compile(r"\W*(?:\d|$)")
 _LIST_MARK = regex.compile(r"[^\w\s]|\(?(?:\d{1,2}|\p{L})[.)]")
 
 
@@ -39,26 +42,53 @@ class Block:
 
 
 def gather_blocks(lines: list[Line], is_reversed: bool) -> list[Block]:
-    cells: list[list[Line]] = []
-    for line in _untangled(_with_list_marks(lines, is_reversed)):
-        if cells and _is_next_line(cells[-1], line):
-            cells[-1].append(line)
-        else:
-            cells.append([line])
     rows: list[list[list[Line]]] = []
-    for cell in cells:
+    for cell in _cells(_untangled(_with_list_marks(lines, is_reversed))):
         if rows and _is_next_cell(rows[-1], cell):
             rows[-1].append(cell)
         else:
             rows.append([cell])
     return [
         Block(sorted(row, key=lambda cell: Block([cell]).across, reverse=is_reversed))
-        for row in rows
+        for whole in rows
+        for row in _unstacked(whole)
     ]
+
+
+def _unstacked(cells: list[list[Line]]) -> list[list[list[Line]]]:
+    """Return several rows if these are whole columns, as a stack of figures gives away."""
+    is_grid = len(cells) > 1 and len({len(cell) for cell in cells}) == 1 and len(cells[0]) >= 3
+    if is_grid and any(all(_FIGURE.match(line.text) for line in cell[1:]) for cell in cells):
+        rows = [list(lines) for lines in zip(*cells, strict=True)]
+        if all(len(_rows(row)) == 1 for row in rows):
+            return [[[line] for line in row] for row in rows]
+    return [cells]
 
 
 def is_prose(lines: list[Line]) -> bool:
     return len(lines) >= 3 and statistics.median(line.ems for line in lines) >= _COLUMN_WIDTH
+
+
+def _cells(lines: list[Line]) -> list[list[Line]]:
+    cells: list[list[Line]] = []
+    for row in _rows(lines):
+        below = list(takewhile(partial(_is_next_line, cells[-1]), row)) if cells else []
+        # Several pieces under one line are a table's first row, or a line with icons in it.
+        if below and all(_is_inline_gap(*pair) for pair in pairwise(below)):
+            whole = Block([below])
+            text = " ".join(line.text for line in below)
+            cells[-1].append(
+                below[0]._replace(text=text, left=whole.across[0], right=whole.across[1])
+            )
+            row = row[len(below) :]
+        cells += [[line] for line in row]
+    return cells
+
+
+def _is_inline_gap(one: Line, other: Line) -> bool:
+    gap = max(one.left, other.left) - min(one.right, other.right)
+    has_words = all(regex.search(r"\p{L}", line.text) for line in (one, other))
+    return has_words and gap < _ICON_WIDTH * one.size
 
 
 def _rows(lines: list[Line]) -> list[list[Line]]:
@@ -120,6 +150,7 @@ def _is_next_line(cell: list[Line], line: Line) -> bool:
         0.5 * size < line.baseline - last.baseline <= _MAX_LEADING * size
         and line.left < last.right
         and last.left < line.right
+        and (line.rule_above is None or line.rule_above < last.baseline)
     )
 
 
@@ -131,4 +162,6 @@ def _is_next_cell(row: list[list[Line]], cell: list[Line]) -> bool:
         for left, right in (Block([each]).across for each in row)
     )
     is_level = new.down[0] < bottom and top < new.down[1]
-    return is_beside and is_level and not (is_prose(cell) and is_prose(row[-1]))
+    pair = cell, row[-1]
+    is_ruled = all(each[0].rule_above and len(each) <= _MAX_CELL_LINES for each in pair)
+    return is_beside and is_level and (is_ruled or not all(map(is_prose, pair)))

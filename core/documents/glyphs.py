@@ -4,7 +4,8 @@ import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, BinaryIO
+from itertools import pairwise
+from typing import Any, BinaryIO, NamedTuple
 
 import regex
 from pdfminer.pdfdevice import PDFTextDevice
@@ -13,6 +14,7 @@ from pdfminer.pdffont import PDFFont, PDFUnicodeNotDefined
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
+from pdfminer.pdftypes import resolve1
 from pdfminer.utils import Matrix, apply_matrix_pt, apply_matrix_rect, decode_text
 
 UNKNOWN = "\ufffd"
@@ -20,6 +22,8 @@ UNKNOWN = "\ufffd"
 _MEANINGLESS = regex.compile(r"[\p{Co}\p{Cs}\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _BOLD = regex.compile(r"bold|black|heavy", regex.IGNORECASE)
 _PATHS_IN_A_PICTURE = 50
+_RULE_THICKNESS = 2.5  # In points.
+_EMPTY_STREAM_BYTES = 32  # At most, when compressed and encrypted.
 
 
 @dataclass(slots=True)
@@ -35,9 +39,18 @@ class Glyph:
     turn: int  # In quarters of a circle.
 
 
+class Rule(NamedTuple):
+    """A horizontal line."""
+
+    y: float
+    left: float
+    right: float
+
+
 @dataclass(frozen=True)
 class Drawing:
     glyphs: list[Glyph]  # In the order drawn.
+    rules: list[Rule]
     has_picture: bool
 
 
@@ -48,15 +61,21 @@ def list_pages(file: BinaryIO) -> Iterator[PDFPage]:
 
 
 def draw(page: PDFPage, fonts: PDFResourceManager) -> Drawing:
+    for stream in map(resolve1, page.contents):
+        # pdfminer takes a stream that it cannot unpack for an empty one.
+        if len(stream.get_rawdata() or b"") > _EMPTY_STREAM_BYTES and not stream.get_data():
+            raise ValueError("The page's content cannot be unpacked.")
     device = _Recorder(fonts)
     PDFPageInterpreter(fonts, device).process_page(page)
-    return Drawing(device.glyphs, device.has_image or device.n_paths >= _PATHS_IN_A_PICTURE)
+    has_picture = device.has_image or device.n_paths >= _PATHS_IN_A_PICTURE
+    return Drawing(device.glyphs, device.rules, has_picture)
 
 
 class _Recorder(PDFTextDevice):
     def __init__(self, fonts: PDFResourceManager) -> None:
         super().__init__(fonts)
         self.glyphs: list[Glyph] = []
+        self.rules: list[Rule] = []
         self.has_image = False
         self.n_paths = 0
         self._spans: list[tuple[int, object]] = []
@@ -75,8 +94,21 @@ class _Recorder(PDFTextDevice):
     def render_image(self, *_: Any) -> None:
         self.has_image = True
 
-    def paint_path(self, *_: Any) -> None:
+    def paint_path(self, state: Any, stroke: bool, fill: bool, evenodd: bool, path: Any) -> None:
         self.n_paths += 1
+        assert self.ctm
+        strokes: list[list[tuple[float, float]]] = []
+        for operator, *numbers in path:
+            if operator == "m" or not strokes:
+                strokes.append([])
+            if numbers:
+                strokes[-1].append(apply_matrix_pt(self.ctm, (numbers[-2], numbers[-1])))
+        for points in filter(None, strokes):
+            # A filled box is a rule only if it is thin. An outlined one has two.
+            for part in pairwise(points) if stroke else [points]:
+                xs, ys = zip(*part, strict=True)
+                if max(ys) - min(ys) <= _RULE_THICKNESS < max(xs) - min(xs):
+                    self.rules.append(Rule(self._visible[3] - ys[0], min(xs), max(xs)))
 
     def begin_tag(self, tag: Any, props: Any = None) -> None:
         meaning = props.get("ActualText") if isinstance(props, dict) else None
@@ -109,7 +141,9 @@ class _Recorder(PDFTextDevice):
         a, b, c, d = (fontsize * each for each in matrix[:4])
         size = math.hypot(c, d)
         x0, y0, x1, y1 = self._visible
-        if not (size > 0 and x0 - size <= x <= x1 and y0 <= y <= y1):
+        if not (
+            0 < size < y1 - y0 and math.isfinite(advance) and x0 - size <= x <= x1 and y0 <= y <= y1
+        ):
             return advance
         dx, dy = (-c, -d) if font.is_vertical() else (a, b)
         turn = round(math.atan2(dy, dx) / (math.pi / 2)) % 4

@@ -11,9 +11,11 @@ _HEAD = regex.compile(r"(?r)([\p{L}\p{M}]*)(?<=\w)[-‐]$")
 # As in "short- and long-term".
 _CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "sowie", "och", "eller", "og", "tai"}
 
+_OPENERS = {"non", "self", "well", "half", "cross"}
+
 
 class Hyphens:
-    """Judges by the document's own spelling, so it needs no dictionary of any language."""
+    """Judges by the document's own spelling, so it needs no dictionary."""
 
     def __init__(self, cells: Sequence[Sequence[str]]) -> None:
         self._words: set[str] = set()
@@ -26,6 +28,7 @@ class Hyphens:
                     breaks.append((head[1].casefold(), words.pop(0)))
                 self._words.update(words[:-1] if line[-1] in "-‐\xad" else words)
                 self._compounds.update(_COMPOUND.findall(line.casefold()))
+        self._openers = {head for head, _ in self._compounds if len(head) > 3}
         n_joined = sum(head + tail in self._words for head, tail in breaks)
         self._breaks_words = n_joined >= sum(pair in self._compounds for pair in breaks)
 
@@ -48,6 +51,12 @@ class Hyphens:
         is_compound = (
             not (head[1][-1].islower() and tail[0][0].islower())
             or len(start) == 1
-            or (start in self._words and end in self._words and len(end) > 2)
+            or start in _OPENERS
+            or text[: head.start()].endswith("-")
+            or (len(end) > 2 and end in self._words and self._opens_compounds(head[1]))
         )
         return text[:-1] if self._breaks_words and not is_compound else text
+
+    def _opens_compounds(self, word: str) -> bool:
+        # German, whose nouns have capitals, writes its compounds as one word.
+        return word.casefold() in self._openers or (word.islower() and word in self._words)

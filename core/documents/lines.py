@@ -2,6 +2,7 @@
 
 import statistics
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,15 +10,16 @@ from itertools import pairwise
 import regex
 
 from langgap.core.documents.direction import in_reading_order
-from langgap.core.documents.glyphs import UNKNOWN, Glyph
+from langgap.core.documents.glyphs import UNKNOWN, Glyph, Rule
 from langgap.core.documents.sheet import UNSPACED, Line
 
 # Distances are in ems.
 _SAME_BASELINE = 0.6
 _WORD_GAP = 0.12
-_JOINED_SCRIPT_WORD_GAP = 0.2  # Arabic is kerned widely inside its words.
+_JOINED_SCRIPT_WORD_GAP = 0.16  # Arabic is kerned widely inside its words.
 _UNSPACED_WORD_GAP = 0.4  # Chinese and Thai are justified between their letters.
 _CELL_GAP = 0.9
+_RULE_REACH = 2.5
 
 _MARK = regex.compile(r"\p{Mn}+")
 _RIGHT_TO_LEFT_MARK = regex.compile(r"[\u0591-\u06ff]")
@@ -26,6 +28,7 @@ _ARABIC = regex.compile(r"\p{Arabic}")
 _PRESENTATION_FORM = regex.compile(r"[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]")
 _INVISIBLE = regex.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\u0640]")
 _LONE_UNKNOWN = regex.compile(rf"(?<!\S){UNKNOWN}(?!\S)")  # A bullet or an icon.
+_LEADER = regex.compile(r"(?: ?\.){6,} ?")
 _RAISED = str.maketrans("0123456789+-−()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾")
 _ACCENTS = dict(
     zip("`´ˆ˜¯˘˙¨˚˝ˇ¸", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")  # noqa: B905
@@ -49,6 +52,30 @@ def gather_lines(glyphs: list[Glyph]) -> list[Line]:
             left, right = inked[0].left, max(glyph.right for glyph in inked)
             lines.append(Line(text, left, right, model.baseline, model.size, is_bold, model.turn))
     return lines
+
+
+def with_rules(lines: list[Line], rules: list[Rule]) -> list[Line]:
+    """Note the rules that part a table's rows, as against those that underline words."""
+    rules = sorted(rules)
+    heights = [rule.y for rule in rules]
+
+    def between(top: float, bottom: float) -> list[Rule]:
+        return rules[bisect_left(heights, top) : bisect_left(heights, bottom)]
+
+    underlines = {
+        rule
+        for line in lines
+        for rule in between(line.baseline, line.baseline + 0.4 * line.size)
+        if line.left - 0.3 * line.size <= rule.left and rule.right <= line.right + 0.3 * line.size
+    }
+
+    def rule_above(line: Line) -> float | None:
+        near = between(line.baseline - _RULE_REACH * line.size, line.baseline - line.size / 2)
+        middle = (line.left + line.right) / 2
+        over = [rule for rule in near if rule.left < middle < rule.right]
+        return max((rule.y for rule in over if rule not in underlines), default=None)
+
+    return [line if line.turn else line._replace(rule_above=rule_above(line)) for line in lines]
 
 
 def _without_overprint(glyphs: list[Glyph]) -> Iterator[Glyph]:
@@ -97,13 +124,14 @@ def _with_marks_attached(row: list[Glyph]) -> list[Glyph]:
             loose.append(glyph)  # Drawn before its letter or after it, so only its place tells.
         elif is_mark and letters:
             letters[-1].text += glyph.text
+            letters[-1].right = max(letters[-1].right, glyph.right)
         elif letters and letters[-1].text in _ACCENTS and _is_over(letters[-1], glyph):
             glyph.text += _ACCENTS[letters.pop().text]  # TeX draws the accent first.
             letters.append(glyph)
         else:
             letters.append(glyph)
     for mark in loose if letters else ():
-        x = (mark.left + mark.right) / 2 + 0.1 * mark.size
+        x = (mark.left + mark.right) / 2 + 0.2 * mark.size  # Its ink is right of its origin.
         min(letters, key=lambda each: max(each.left - x, x - each.right)).text += mark.text
     return letters
 
@@ -146,7 +174,11 @@ def _typical(glyphs: list[Glyph]) -> Glyph:
 
 def _spaced(piece: list[Glyph]) -> list[str]:
     """Return the glyphs' texts, with the spaces that the file only leaves room for."""
-    gaps = [(after.left - before.right) / after.size for before, after in pairwise(piece)]
+    gaps = [
+        (after.left - before.right) / after.size
+        for before, after in pairwise(piece)
+        if before.text.isalpha() and after.text.isalpha()
+    ]
     tracking = min(max(statistics.median_low(gaps), 0), 0.3) if len(gaps) > 3 else 0
     texts = [piece[0].text]
     level, edge = piece[0], piece[0].right
@@ -172,6 +204,7 @@ def _word_gap(before: str, after: str) -> float:
 
 def _tidy(text: str) -> str:
     text = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text)
+    text = _LEADER.sub(" … ", text)
     text = " ".join(_LONE_UNKNOWN.sub("", _INVISIBLE.sub("", text)).split())
     text = text[:-1].replace("\xad", "") + text[-1:]
     # Fonts draw the Thai vowel am as two glyphs.

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable
 from operator import attrgetter
 
-from langgap.core.documents.blocks import Block, gather_blocks, is_prose
+from langgap.core.documents.blocks import Block, gather_blocks
 from langgap.core.documents.direction import is_right_to_left
 from langgap.core.documents.sheet import Line
 
@@ -33,7 +33,7 @@ def _cut(blocks: list[Block], is_reversed: bool) -> list[Block]:
         parts = columns[::-1] if is_reversed else columns
         if len(parts) == 1:
             return sorted(blocks, key=_DOWN)
-        if rows := _as_table(parts):
+        if rows := _as_table(parts, is_reversed):
             return rows
     return [block for part in parts for block in _cut(part, is_reversed)]
 
@@ -68,20 +68,17 @@ def _sections(blocks: list[Block], widest_gutter: float) -> list[list[Block]]:
     return sections
 
 
-def _as_table(columns: list[list[Block]]) -> list[Block]:
+def _as_table(columns: list[list[Block]], is_reversed: bool) -> list[Block]:
     """Return the rows of a table that was drawn column by column, if this is one."""
-    lines = [[line for block in column for line in block.lines] for column in columns]
-    if any(is_prose(column) for column in lines[1:]) or not any(
-        len(column) >= 3 and statistics.median(line.ems for line in column) <= _NARROW_CELL
-        for column in lines
-    ):
+    widths = [[max(line.ems for line in block.lines) for block in column] for column in columns]
+    if all(statistics.median(column) > _NARROW_CELL for column in widths):
         return []
-    strips, _ = _split([Block([[line]]) for column in lines for line in column], _DOWN)
-    rows = [{block.lines[0] for block in strip} for strip in strips]
-    table = [[[line for line in column if line in row] for column in lines] for row in rows]
-    if 5 * sum(all(cells) for cells in table) < 4 * max(len(table), 3):
+    strips, _ = _split([block for column in columns for block in column], _DOWN)
+    is_row = [len(_split(strip, _ACROSS)[0]) == len(strip) > 1 for strip in strips]
+    if sum(is_row) < max(2, 0.6 * len(strips)):
         return []
-    return [
-        Block([[line] for cell in cells for line in sorted(cell, key=attrgetter("left"))])
-        for cells in table
-    ]
+    table = []
+    for strip, is_joined in zip(strips, is_row, strict=True):
+        blocks = sorted(strip, key=_ACROSS, reverse=is_reversed)
+        table += [Block([cell for each in blocks for cell in each.cells])] if is_joined else strip
+    return table

@@ -53,6 +53,7 @@ def _runs_on(before: Block, line: Line) -> bool:
         and not _SENTENCE_END.search(last.text)
         and line.text[0].isalpha()
         and (line.text[0].islower() or _is_full(last, line, before))
+        and not (line.text[0].isupper() and last.text.split()[-1][0].isupper())
     )
 
 
@@ -100,7 +101,7 @@ def _join(lines: list[Line], hyphens: Hyphens) -> str:
     for before, line in pairwise(lines):
         if (stem := hyphens.mend(text, line.text)) is not None:
             text = stem + line.text
-        elif _OPEN_ADDRESS.search(before.text) or (
+        elif (_OPEN_ADDRESS.search(before.text) and line.text[0].isascii()) or (
             UNSPACED.match(text[-1]) and UNSPACED.match(line.text)
         ):
             text += line.text

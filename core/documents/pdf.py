@@ -9,7 +9,7 @@ from pdfminer.pdfinterp import PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 
 from langgap.core.documents.glyphs import UNKNOWN, draw, list_pages
-from langgap.core.documents.lines import gather_lines
+from langgap.core.documents.lines import gather_lines, with_rules
 from langgap.core.documents.sheet import Sheet
 from langgap.core.errors import InputError
 from langgap.core.files.text import open_file
@@ -48,7 +48,7 @@ def _read_sheet(page: PDFPage, fonts: PDFResourceManager) -> Sheet:
     unknown_share = sum(UNKNOWN in text for text in texts) / max(len(texts), 1)
     if unknown_share > _UNMAPPABLE_SHARE:
         return Sheet([], drawing.has_picture, "unmappable")
-    lines = gather_lines(drawing.glyphs)
+    lines = with_rules(gather_lines(drawing.glyphs), drawing.rules)
     has_gaps = unknown_share > _NOTABLE_SHARE or any(
         regex.search(rf"\w{UNKNOWN}+\w", line.text) for line in lines
     )

@@ -102,6 +102,11 @@ def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
 def _lay_out(sheets: list[Sheet]) -> _Content:
     bodies = without_margins([sheet.lines for sheet in sheets])
     texts = page_texts([in_order(lines) for lines in bodies])
+    # A scan may have a page number stamped on it.
+    texts = [
+        "" if sheet.has_picture and text.isdecimal() else text
+        for sheet, text in zip(sheets, texts, strict=True)
+    ]
     faults = [
         sheet.fault or ("scanned" if sheet.has_picture and not text else None)
         for sheet, text in zip(sheets, texts, strict=True)

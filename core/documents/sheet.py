@@ -23,6 +23,7 @@ class Line(NamedTuple):
     size: float
     is_bold: bool
     turn: int  # In quarters of a circle.
+    rule_above: float | None = None  # The height of a rule that runs just over it.
 
     @property
     def top(self) -> float:
