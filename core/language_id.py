@@ -41,7 +41,9 @@ def other_language(text: str, expected: str) -> str | None:
     letters = "".join(_WORD.findall(text))
     own, latin = length(letters_in(letters, *scripts)), length(letters_in(letters, "Latn"))
     foreign = length(letters) - own - (0 if "Latn" in scripts else latin)
-    if foreign >= max(3, 2 * own, latin) and len(letters) > 1:
+    # Japanese shares much of its text with Chinese, so less of it is foreign.
+    weight = 0.5 if letters_in(letters, "Hira") else 2
+    if foreign >= max(3, weight * own, latin) and len(letters) > 1:
         language = _by_script(text)
     elif "Latn" in scripts or own >= latin:
         language = _by_words(text, code, _SURE, n_words=3) if own else None
@@ -52,13 +54,13 @@ def other_language(text: str, expected: str) -> str | None:
 
 
 def _by_script(text: str) -> str | None:
-    """Name a text in a foreign script: by its words, or else as that script's main language."""
+    """Name a text in a foreign script: by its words if they tell, or else by the script."""
     text = regex.sub(r"\p{Latin}+", " ", text)
     for language, chance in _chances(text).items():
         script = scripts_of(language)[0]
         if script != "Latn" and letters_in(text, *scripts_of(language)):
             main = "zh" if script == "Hani" else langcodes.get(f"und-{script}").maximize().language
-            return language if chance >= _LIKELY else main
+            return language if chance >= _SURE else main
     return None
 
 

@@ -3,12 +3,15 @@
 import codecs
 import inspect
 import json
+import os
 import re
 from dataclasses import dataclass
 
 from aiohttp import web
 
 from tests.standin import Loopback
+
+XQUAD_LANGUAGES = ("ar", "de", "el", "es", "hi", "ro", "ru", "th", "tr", "vi", "zh")
 
 _HEBREW = "".join(map(chr, range(0x5D0, 0x5EB)))
 _MIRROR = str.maketrans(_HEBREW, _HEBREW[::-1])
@@ -120,3 +123,17 @@ class DeepLStandIn(Loopback):
         if self.languages and seen.body["target_lang"] not in self.languages:
             return 400, "Value for 'target_lang' not supported."
         return None
+
+
+def xquad(real_data, language):
+    """Return XQuAD's passages, questions and gold answers in one language: a sixth, or all."""
+    path = real_data / "raw" / "xquad" / f"xquad.{language}.json"
+    articles = json.loads(path.read_text(encoding="utf-8"))["data"]
+    passages = [passage for article in articles for passage in article["paragraphs"]]
+    passages = passages[:: 1 if os.environ.get("LANGGAP_TEST_FULL") else 6]
+    questions = [question for passage in passages for question in passage["qas"]]
+    return {
+        "passages": [passage["context"].strip() for passage in passages],
+        "questions": [question["question"].strip() for question in questions],
+        "answers": [question["answers"][0]["text"].strip() for question in questions],
+    }

@@ -1,9 +1,8 @@
 """Tell a model's own words from its translation. Only what the original lacks counts."""
 
-import langcodes
 import regex
 
-from langgap.core.languages import base_language, language_name
+from langgap.core.languages import base_language, language_name, own_name
 from langgap.core.scoring.replies import is_refusal
 from langgap.core.translation.engine import Source
 from langgap.core.translation.scripts import length
@@ -26,6 +25,7 @@ _NOTE = regex.compile(
     rf"(?i)\W*(?:{_NOTE_WORD}\W{{0,3}}[:：]|(?:please )?(?:note that|let me know)"
     r"|(?:i )?hope (?:this|that)|if you (?:need|have|want)|would you like|feel free)"
 )
+_OWN_NOTE = regex.compile(rf"(?i)\b{_NOTE_WORD} ?[:：]|\n\W*\w+ ?[:：]")
 _BRACKETED_NOTE = regex.compile(rf"(?i)\s*[(（\[]{_NOTE_WORD}[:： ][^\n]*[)）\]]\Z")
 _FENCE = regex.compile(r'(?s)(?:```|~~~|""")(?:[\w-]*\n)?(.*?)(?:```|~~~|""")')
 _WRAPPED = regex.compile(r'"([^"]+)"|[“„]([^“„”]+)[”“]|«([^«»]+)»|「([^「」]+)」|\*\*([^*]+)\*\*')
@@ -70,7 +70,7 @@ def _without_lead(original: str, text: str, target: str) -> str:
     has_more_lines = _n_lines(text) > _n_lines(original)
     lead = _LEAD.match(text)
     if lead and len(_COLON.findall(text)) > len(_COLON.findall(original)):
-        names = (language_name(target), langcodes.get(base_language(target)).autonym())
+        names = (language_name(target), own_name(base_language(target)))
         is_label = lead[1].strip("*_# ").casefold() in map(str.casefold, names)
         is_own_line = bool(lead[2]) and has_more_lines
         if is_own_line or is_label or _adds(_TRANSLATING, original, lead[1]):
@@ -84,10 +84,10 @@ def _without_lead(original: str, text: str, target: str) -> str:
 
 def _without_notes(original: str, text: str) -> str:
     lines = [line.span() for line in regex.finditer(r"\S[^\n]*", text)]
+    has_own_note = bool(_OWN_NOTE.search(original))
     for start, end in lines[_n_lines(original) :]:
         line = text[start:end]
-        is_note = _NOTE.match(line) and not _COLON.search(original[-len(line) * 2 :])
-        if is_note or _adds(_TRANSLATING, original, line):
-            text = regex.sub(r"(?:\n[-*_]{3,})?\s*\Z", "", text[:start].rstrip())
+        if (_NOTE.match(line) and not has_own_note) or _adds(_TRANSLATING, original, line):
+            text = regex.sub(r"\n[-*_]{3,}\Z", "", text[:start].rstrip()).rstrip()
             break
     return text if regex.search(r"[(（\[]", original) else _BRACKETED_NOTE.sub("", text)

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import langcodes
-
-from langgap.core.languages import language_name
+from langgap.core.languages import language_name, own_name
 from langgap.core.models.backend import Request
 from langgap.core.models.model import Generation, Model
 from langgap.core.segments import sentences, split_text
@@ -55,7 +53,7 @@ class ModelEngine:
     def send(self, pieces: Sequence[Source], job: Job) -> list[Generation]:
         for language in (job.source, job.target):
             # The model would make something up, and no check could tell for a short text.
-            if (self._backend.unreadable_share(langcodes.get(language).autonym()) or 0) > 0.5:
+            if (self._backend.unreadable_share(own_name(language)) or 0) > 0.5:
                 detail = (
                     f"{self._model.name} has no tokens for {language_name(language)}. "
                     "Choose another --translator."

@@ -10,6 +10,7 @@ _SEPARATOR = regex.compile(r"[.,'’٫٬]")
 _NUMBER = regex.compile(rf"\d+(?:{_SEPARATOR.pattern}\d+|\p{{Zs}}\d{{3}}\b)*")
 _JOINT = regex.compile(rf"(?<=\d)(?:{_SEPARATOR.pattern} ?|\p{{Zs}})(?=\d)")
 _PERCENT = regex.compile(r" ?[%％٪]")
+_DECADE = regex.compile(r"\d{3}0(?:['’-]?[\p{Latin}\p{Cyrillic}]| ?年代|년대)")
 _TIME = regex.compile(r"(?i)\b\d\d?(?:[:.h]\d\d)? ?(?:[ap]\.?m\b|uhr\b)|\b\d\d?[:h]\d\d\b")
 _UNITS = {
     unit: 10**power
@@ -26,7 +27,7 @@ _UNITS = {
 _HAN_DIGITS = str.maketrans("〇零一二两兩三四五六七八九点點", "0012223456789..")
 _COUNTED = regex.compile(rf"(?:(?:\d{{1,20}}(?:\.\d+)?)? ?[{''.join(_UNITS)}]){{1,12}}\d{{0,4}}")
 _BUDDHIST_ERA = 543
-_MANY = 4
+_MANY = 4  # Small numbers may be written as words, but not this many with no digit left.
 
 
 def lost_numbers(original: str, text: str) -> list[str]:
@@ -60,6 +61,8 @@ def _core(number: str) -> str:
 
 def _needs_digits(number: regex.Match[str]) -> bool:
     """Say whether a number is one that nobody writes in words or Roman numerals."""
+    if _DECADE.match(number.string, number.start()):
+        return False
     is_percentage = bool(_PERCENT.match(number.string, number.end()))
     return len(_core(number[0])) >= (2 if is_percentage or not number[0].isdigit() else 3)
 
