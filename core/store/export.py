@@ -4,15 +4,36 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
+from functools import partial
+from pathlib import Path
 from typing import Any, TextIO
+
+from langgap.core.errors import InputError
+from langgap.core.files.output import check_writable, replacing
 
 # A spreadsheet runs a cell that opens with one of these, unless the cell is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?$)\s*[=+\-@]|[\t\r]")
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
 Rows = Iterable[Sequence[Any]]
+
+
+def check_export_path(path: Path) -> None:
+    """Refuse a file that could not be written, before any work is spent on it."""
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: end the file's name in one of {', '.join(_WRITERS)}.")
+    check_writable(path)
+
+
+def export(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    """Write a file whole or not at all, in the format of its suffix."""
+    check_export_path(path)
+    with replacing(path) as draft:
+        _WRITERS[path.suffix.lower()](columns, rows, draft)
 
 
 def write_csv(columns: Sequence[str], rows: Rows, out: TextIO) -> None:
@@ -35,6 +56,49 @@ def as_text(value: Any) -> str:
     return _json(value) if isinstance(value, bool | list | dict) else str(value)
 
 
+def _write_json_lines(columns: Sequence[str], rows: Rows, out: TextIO) -> None:
+    out.writelines(_json(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
+
+
+def _as_file(
+    write: Callable[..., None], encoding: str, columns: Sequence[str], rows: Rows, path: Path
+) -> None:
+    with path.open("w", encoding=encoding, newline="") as out:
+        write(columns, rows, out)
+
+
+def _write_parquet(columns: Sequence[str], rows: Rows, path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    pq.write_table(pa.table([pa.array(column) for column in values], list(columns)), path)
+
+
+def _write_xlsx(columns: Sequence[str], rows: Rows, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if value is None or isinstance(value, bool | int | float | Decimal):
+            return _plain(value)
+        text = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", as_text(value))
+        written = WriteOnlyCell(sheet, text[: _XLSX_CELL - 1] + "…" * (len(text) >= _XLSX_CELL))
+        written.data_type, written.number_format = "s", "@"  # Never a formula, even once edited.
+        return written
+
+    sheet.append([cell(name) for name in columns])
+    for number, row in enumerate(rows):
+        if number == _XLSX_ROWS:
+            raise InputError(f"A sheet holds {_XLSX_ROWS:,} rows. Write CSV or Parquet instead.")
+        sheet.append([cell(value) for value in row])
+    book.save(path)
+
+
 def _inert(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
@@ -54,3 +118,12 @@ def _plain(value: Any) -> Any:
         case date() | time():
             return value.isoformat()
     return value
+
+
+_WRITERS: dict[str, Callable[[Sequence[str], Rows, Path], None]] = {
+    ".csv": partial(_as_file, write_csv, "utf-8-sig"),  # Excel needs the mark to read UTF-8.
+    ".json": partial(_as_file, write_json, "utf-8"),
+    ".jsonl": partial(_as_file, _write_json_lines, "utf-8"),
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+}

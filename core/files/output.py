@@ -1,0 +1,40 @@
+"""Write a user's file whole or not at all."""
+
+import filecmp
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from langgap.core.errors import InputError, RunStopped
+
+
+def check_writable(path: Path) -> None:
+    folder = path.absolute().parent
+    if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(
+            f"{path} cannot be written. Name a file in a folder that you can write to."
+        )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, and move it into place if the block ends well."""
+    draft = path.with_name(f".{secrets.token_hex(4)}-{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise RunStopped(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def keep_copy(path: Path, successor: Path) -> Path | None:
+    """Move a file that a user may have edited out of its successor's way, and return where to."""
+    if not path.exists() or filecmp.cmp(path, successor, shallow=False):
+        return None
+    names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))

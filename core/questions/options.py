@@ -1,0 +1,33 @@
+"""The parameters of question generation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from langgap.core.languages import language_code
+from langgap.core.options import EMBEDDED_MODEL, RunOptions, require
+from langgap.core.store.export import check_export_path
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionOptions(RunOptions):
+    documents: str | None = None
+    """PDF, text or Markdown files, or folders of them. By default, a bundled sample."""
+
+    out: str = "questions.jsonl"
+    """The file to write: .jsonl, .json, .csv, .xlsx or .parquet."""
+
+    model: str = EMBEDDED_MODEL
+    """The model that writes the questions, as provider:name."""
+
+    count: int = 20
+    """How many questions to keep in all."""
+
+    language: str | None = None
+    """The language of the questions. By default, each document's own."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.count > 0, "count", "a number above 0")
+        check_export_path(Path(self.out))
+        if self.language:
+            language_code(self.language)

@@ -1,0 +1,75 @@
+"""Choose the passages to ask about."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from itertools import zip_longest
+from pathlib import Path
+
+from langgap.core.documents.document import Document, Passage
+from langgap.core.errors import InputError
+from langgap.core.options import split_list
+from langgap.core.segments import split_text
+
+_SUFFIXES = (".pdf", ".txt", ".md", ".markdown")
+# In UTF-8 bytes, which follow the amount said across scripts better than letters do.
+_SMALLEST, _LARGEST = 300, 900
+_FEWEST_LETTER_BYTES = 60
+_GOLDEN_RATIO = 0.6180339887
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    path: Path
+    passage: Passage
+
+
+def find_documents(names: str | None) -> list[Path]:
+    if not names:
+        return [Path(str(files("langgap.core.datasets"))) / "sample.pdf"]
+    paths = []
+    for name in _names(names):
+        path = Path(name).expanduser().absolute()
+        inside = (each for each in path.rglob("*") if each.suffix.lower() in _SUFFIXES)
+        found = [path] if path.is_file() else sorted(inside)
+        if not found:
+            raise InputError(f"{name} is no file, and no folder with PDF, text or Markdown files.")
+        paths += found
+    return paths
+
+
+def spread(documents: list[Document], count: int) -> Iterator[Source]:
+    """Yield passages so that those so far are always spread evenly over every document."""
+    per_document = [_scattered(document, count / len(documents)) for document in documents]
+    for turn in zip_longest(*per_document):
+        yield from (source for source in turn if source)
+
+
+def _names(text: str) -> Iterator[str]:
+    """Split a list at its commas, except those that are part of an existing file's name."""
+    parts = text.split(",")
+    while parts:
+        joined = (",".join(parts[:end]).strip() for end in range(len(parts), 0, -1))
+        name = next((each for each in joined if os.path.exists(each)), parts[0])  # noqa: PTH110
+        del parts[: name.count(",") + 1]
+        yield from [name] if "," in name else split_list(name)
+
+
+def _scattered(document: Document, count: float) -> list[Source]:
+    n_bytes = sum(_size(page.text) for page in document.pages)
+    limit = int(min(_LARGEST, max(_SMALLEST, n_bytes / count / 2)))
+    sources = [
+        Source(document.path, Passage(page.page, piece.strip()))
+        for page in document.pages
+        for piece in split_text(page.text, limit, _size)
+        if _size("".join(filter(str.isalpha, piece))) >= _FEWEST_LETTER_BYTES
+    ]
+    order = []
+    for step in range(len(sources)):
+        order.append(sources.pop(int((0.5 + step * _GOLDEN_RATIO) % 1 * len(sources))))
+    return order
+
+
+def _size(text: str) -> int:
+    return len(text.encode())

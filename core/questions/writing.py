@@ -1,0 +1,106 @@
+"""Have a model write a question on a passage, answer it, and check the pair."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from langgap.core.language_id import other_language
+from langgap.core.languages import language_name
+from langgap.core.models.backend import Request
+from langgap.core.models.model import Model
+from langgap.core.progress import Step
+from langgap.core.questions.sources import Source
+from langgap.core.scoring.lexical import contains, f1, tokens
+from langgap.core.templates import fill
+
+# Two plain calls, where one with structured output would be beyond a small model.
+_ASK = """Passage: {passage}
+
+Write one question in {language} about a specific fact in the passage. It must have a short \
+answer, and make sense to someone who has not seen the passage. Reply with the question alone."""
+_ANSWER = """Passage: {passage}
+
+Question: {question}
+
+Answer with the shortest span of the passage that answers the question, copied exactly."""
+
+_LABEL = re.compile(r"^\W*(question|answer|q|a)\W*:[\s*]*", re.IGNORECASE)
+_REPLY_TOKENS = 96
+_FEWEST_QUESTION_TOKENS = 3
+_LONGEST_ANSWER_BYTES = 160
+_REPEAT_F1, _REPEAT_F1_WITH_SAME_ANSWER = 0.9, 0.6
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A question in the making. `rejection` says why it was dropped."""
+
+    source: Source
+    language: str
+    question: str = ""
+    answer: str = ""
+    rejection: str | None = None
+    call_ids: tuple[str, ...] = ()
+
+
+def write_questions(model: Model, drafts: Sequence[Draft], step: Step) -> list[Draft]:
+    prompts = [
+        fill(_ASK, passage=draft.source.passage.text, language=language_name(draft.language))
+        for draft in drafts
+    ]
+    return [
+        _checked(replace(draft, question=text), _question_fault)
+        for draft, text in _generate(model, drafts, prompts, step)
+    ]
+
+
+def write_answers(model: Model, drafts: Sequence[Draft], step: Step) -> list[Draft]:
+    live = [draft for draft in drafts if not draft.rejection]
+    prompts = [fill(_ANSWER, passage=d.source.passage.text, question=d.question) for d in live]
+    answered = iter(
+        _checked(replace(draft, answer=text.strip('"“”').removesuffix(".")), _answer_fault)
+        for draft, text in _generate(model, live, prompts, step)
+    )
+    return [draft if draft.rejection else next(answered) for draft in drafts]
+
+
+def unless_repeated(draft: Draft, kept: Sequence[Draft]) -> Draft:
+    def repeats(other: Draft) -> bool:
+        is_same_answer = f1(draft.answer, [other.answer], draft.language) == 1
+        bound = _REPEAT_F1_WITH_SAME_ANSWER if is_same_answer else _REPEAT_F1
+        return f1(draft.question, [other.question], draft.language) >= bound
+
+    return _checked(draft, lambda _: "repeated" if any(map(repeats, kept)) else None)
+
+
+def _generate(
+    model: Model, drafts: Sequence[Draft], prompts: list[str], step: Step
+) -> list[tuple[Draft, str]]:
+    stop = () if model.backend.is_instructed else ("\n",)
+    requests = [Request(prompt, model.limit(_REPLY_TOKENS), stop=stop) for prompt in prompts]
+    results = []
+    for draft, reply in zip(drafts, model.generate(requests, step), strict=True):
+        status = "cut_off" if reply.is_chopped else reply.status
+        rejection = None if status == "ok" else status
+        draft = replace(draft, rejection=rejection, call_ids=(*draft.call_ids, reply.call_id))
+        results.append((draft, _LABEL.sub("", " ".join(reply.text.split()))))
+    return results
+
+
+def _checked(draft: Draft, fault: Callable[[Draft], str | None]) -> Draft:
+    return draft if draft.rejection else replace(draft, rejection=fault(draft))
+
+
+def _question_fault(draft: Draft) -> str | None:
+    is_copied = contains(draft.source.passage.text, draft.question, draft.language)
+    if is_copied or len(tokens(draft.question, draft.language)) < _FEWEST_QUESTION_TOKENS:
+        return "not_a_question"
+    return "wrong_language" if other_language(draft.question, draft.language) else None
+
+
+def _answer_fault(draft: Draft) -> str | None:
+    if not contains(draft.source.passage.text, draft.answer, draft.language):
+        return "answer_not_in_passage"
+    if contains(draft.question, draft.answer, draft.language):
+        return "answer_in_question"
+    return "answer_too_long" if len(draft.answer.encode()) > _LONGEST_ANSWER_BYTES else None
