@@ -6,6 +6,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
 run: .venv/installed
 	@$(BIN)/langgap qa
+	@$(BIN)/langgap qa --dataset sample-pdf --translation none,pivot --retrieval lexical
 
 test: lint
 	$(BIN)/pytest -n 2 --dist worksteal

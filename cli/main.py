@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from langgap.cli.query import Format
 from langgap.cli.terminal import complain
 from langgap.core.errors import LanggapError
 from langgap.core.qa.options import QaOptions
+from langgap.core.questions.options import QuestionOptions
 
 FLAGS = Parameter(name="*")
 
@@ -32,6 +34,20 @@ def qa(*, options: Annotated[QaOptions | None, FLAGS] = None) -> None:
     from langgap.cli.launch import launch
 
     launch("document_qa", options or QaOptions())
+
+
+@app.command
+def questions(*docs: str, options: Annotated[QuestionOptions | None, FLAGS] = None) -> None:
+    """Write questions and answers from your documents, as a file that `langgap qa` reads.
+
+    Args:
+        docs: The same as --documents.
+    """
+    from langgap.cli.launch import launch
+
+    options = options or QuestionOptions()
+    documents = ",".join(filter(None, [*docs, options.documents])) or None
+    launch("generate_questions", replace(options, documents=documents))
 
 
 @app.command

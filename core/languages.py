@@ -32,6 +32,11 @@ def language_name(code: str) -> str:
     return langcodes.get(code).display_name()
 
 
+def own_name(code: str) -> str:
+    """Return a language's name in itself, and so in its script."""
+    return langcodes.get(code).autonym()
+
+
 def base_language(code: str) -> str:
     """Return a tag without its script and region: `pt` for `pt-BR`."""
     return code.partition("-")[0]

@@ -51,6 +51,7 @@ class Run:
         self.progress = Progress()
         self.inputs: list[SourceFile] = []
         self.is_published = False
+        self._failure: str | None = None
         self._notes: dict[str, None] = {}
         self._statuses: Counter[Status] = Counter()
 
@@ -60,9 +61,9 @@ class Run:
             self._notes[text] = None
             logger.info(text)
 
-    def shard_ranges(self, n_rows: int) -> Iterator[range]:
+    def shard_ranges(self, n_rows: int, size: int | None = None) -> Iterator[range]:
         """Cut rows into shards large enough that a few keep every endpoint busy."""
-        size = max(_ROWS_PER_SHARD, self.options.concurrency)
+        size = max(size or _ROWS_PER_SHARD, self.options.concurrency)
         return (range(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
     def tally(self, statuses: Iterable[Status], n_rows_in_run: int) -> None:
@@ -76,6 +77,10 @@ class Run:
                 "shows why."
             )
 
+    def fail(self, reason: str) -> None:
+        """Have the run count as failed when it ends."""
+        self._failure = self._failure or reason
+
     @property
     def failure(self) -> str | None:
         """Why a run that went to its end counts as failed, if it does."""
@@ -88,7 +93,7 @@ class Run:
             )
         if n_rows and not self._statuses["ok"]:
             return f"None of the {n_rows:,} rows could be scored."
-        return None
+        return self._failure
 
     def publish(self) -> None:
         """Add the finished run to the store and the warehouse."""

@@ -19,6 +19,11 @@ def document_qa(
     models: Names = None,
     answers: str | None = None,
     judge: str | None = None,
+    translation: str | list[str] = "none",
+    translator: Names = None,
+    single_call: bool = False,
+    retrieval: str = "auto",
+    passages: int = 10,
     sample: int | str = "50",
     repeats: int = 1,
     seed: int = 0,
@@ -35,7 +40,13 @@ def document_qa(
     with start(options) as run:
         study = qa.ingest(run, options)
         store_conditions(study)
-        stages = [qa.answer, qa.judge]
+        stages = [
+            *([qa.retrieve] if study.library.documents else []),
+            *([qa.translate] if study.uses("full", "pivot") else []),
+            qa.answer,
+            *([qa.translate_answer] if study.uses("partial", "pivot") else []),
+            qa.judge,
+        ]
         for shard in run_stages(run, study, study.shards(), stages, study.n_rows):
             store_shard(study, shard)
         publish(run)

@@ -1,6 +1,13 @@
 -- One row per run, condition, item and repeat.
 --
--- context: The passage that the model read.
+-- document: The file name of the question's document.
+-- pages: The pages that the model saw: best first if retrieved, otherwise all, in order.
+-- is_retrieved: Whether the text did not fit the window, so that the model read only parts.
+-- context: The text that the model read.
+-- model_answer: The model's own answer, before any translation.
+-- wrong_language: The language of model_answer, if it is clearly not the one asked for.
+-- is_gold_in_context: In full mode, whether a gold answer still stands in the translated context.
+-- translation_call_ids: The calls behind the row's translations, in calls.
 -- detail: Why the row is unscored, or what else is notable.
 -- is_abstention: Whether the answer says that the passage holds no answer.
 -- score: is_correct as 1 or 0; in a run without a judge, exact_match.
@@ -15,11 +22,18 @@ select
     conditions.model,
     conditions.language,
     conditions.translation,
+    conditions.translator,
     repeat,
+    document,
+    pages,
+    is_retrieved,
     context,
     question,
     gold_answers,
+    model_answer,
     answer,
+    wrong_language,
+    is_gold_in_context,
     status,
     detail,
     is_abstention,
@@ -31,6 +45,7 @@ select
     squad_em,
     squad_f1,
     answer_call_id,
-    judge_call_ids
+    judge_call_ids,
+    translation_call_ids
 from stored('qa_results') as results
 join stored('qa_conditions') as conditions using (run_id, condition_id)

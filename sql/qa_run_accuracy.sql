@@ -8,6 +8,8 @@ with passages as (
         count(distinct item_id) filter (score is not null) as n_scored,
         count(*) as n_rows,
         count(score) as n_scored_rows,
+        count(*) filter (is_retrieved) as n_retrieved_rows,
+        count(wrong_language) as n_wrong_language_rows,
         sum(score) as total,
         count(f1) as n_answered_rows,
         sum(exact_match) as exact_match,
@@ -27,6 +29,8 @@ totals as (
         count(total) as n_passages,
         sum(n_rows)::bigint as n_rows,
         sum(n_rows - n_scored_rows)::bigint as n_unscored_rows,
+        sum(n_retrieved_rows)::bigint as n_retrieved_rows,
+        sum(n_wrong_language_rows)::bigint as n_wrong_language_rows,
         sum(total) / sum(n_scored_rows) as score,
         coalesce(sum(total), 0) / sum(n_rows) as score_floor,
         cluster_variance(total, n_scored_rows) as variance,
@@ -71,6 +75,8 @@ select
     n_passages,
     n_rows,
     n_unscored_rows,
+    n_retrieved_rows,
+    n_wrong_language_rows,
     qa_conditions.* exclude (dataset, model, language, translation, metric)
 from qa_conditions
 join totals using (run_id, condition_id)

@@ -6,8 +6,10 @@ from langgap.core.progress import Step
 from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.judging import judge_shard
 from langgap.core.qa.options import QaOptions
+from langgap.core.qa.retrieving import retrieve_shard
 from langgap.core.qa.rows import Shard
 from langgap.core.qa.study import Study, prepare_study
+from langgap.core.qa.translating import translate_answers, translate_inputs
 from langgap.core.run import Run
 from langgap.tasks.stage import stage
 
@@ -18,8 +20,23 @@ def ingest(run: Run, options: QaOptions) -> Study:
 
 
 @stage
+def retrieve(study: Study, shard: Shard) -> Shard:
+    return _counted("retrieve", retrieve_shard, study, shard)
+
+
+@stage
+def translate(study: Study, shard: Shard) -> Shard:
+    return _counted("translate", translate_inputs, study, shard)
+
+
+@stage
 def answer(study: Study, shard: Shard) -> Shard:
     return _counted("answer", answer_shard, study, shard)
+
+
+@stage
+def translate_answer(study: Study, shard: Shard) -> Shard:
+    return _counted("translate-answer", translate_answers, study, shard)
 
 
 @stage

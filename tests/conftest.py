@@ -5,6 +5,7 @@ import pytest
 
 from tests.project import Project
 from tests.standin import OpenAiStandIn
+from tests.standin_translation import DeepLStandIn
 
 ROOT = Path(__file__).parent.parent
 KEY = "sk-test-0123456789abcdef"
@@ -44,6 +45,14 @@ def service(monkeypatch):
     with OpenAiStandIn() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield server
+
+
+@pytest.fixture
+def deepl(monkeypatch):
+    with DeepLStandIn() as server:
+        monkeypatch.setenv("DEEPL_SERVER_URL", server.url)
+        monkeypatch.setenv("DEEPL_AUTH_KEY", server.key)
         yield server
 
 

@@ -48,7 +48,7 @@ def reader(seen):
     if seen.is_judge:
         golds = field(seen.prompt, "Correct answer").split(" or ")
         return "Yes" if field(seen.prompt, "Candidate answer") in golds else "No"
-    return field(seen.prompt, "Passage").split()[-1].rstrip(".")
+    return seen.prompt.rpartition("\n\nQuestion: ")[0].split()[-1].rstrip(".")
 
 
 class Loopback:

@@ -14,6 +14,7 @@ from dataclasses import fields
 import pytest
 
 from langgap.core.qa.options import QaOptions
+from langgap.core.questions.options import QuestionOptions
 from tests.conftest import ROOT
 from tests.project import COMMAND, question
 
@@ -22,8 +23,9 @@ SOURCES = ("cli", "core", "flows", "sql", "tasks")
 
 def test_a_flows_parameters_are_its_commands_flags():
     from langgap.flows.document_qa import document_qa
+    from langgap.flows.generate_questions import generate_questions
 
-    for flow, options in [(document_qa, QaOptions)]:
+    for flow, options in [(document_qa, QaOptions), (generate_questions, QuestionOptions)]:
         parameters = inspect.signature(flow.fn).parameters.values()
         assert {p.name: p.default for p in parameters} == {
             f.name: f.default for f in fields(options)

@@ -20,7 +20,7 @@ from langgap.core.sampling import sample_ids
 # Returns the JSON value cached under a key, computing it if it is absent.
 Remember = Callable[[str, Callable[[], Any]], Any]
 
-_SAMPLE = Path(__file__).with_name("sample.jsonl")
+_BUNDLED = {name: Path(__file__).with_name(f"{name}.jsonl") for name in ("sample", "sample-pdf")}
 _SAMPLE_LANGUAGES = ("en", "de", "fr", "es")
 
 
@@ -80,13 +80,13 @@ def load_dataset(
 
 
 def _path_of(name: str) -> Path:
-    if name == "sample":
-        return _SAMPLE
+    if name in _BUNDLED:
+        return _BUNDLED[name]
     path = Path(name)
     if not path.suffix and not _is_file(path):
         raise InputError(
             f"'{name}' is neither a data set nor a file. "
-            f"Use sample, {', '.join(PUBLIC)} or the path of a file."
+            f"Use {', '.join([*_BUNDLED, *PUBLIC])} or the path of a file."
         )
     return path
 
@@ -119,7 +119,7 @@ def _load_file(path: Path, requested: Sequence[str] | None, remember: Remember) 
     for record in parsed["records"]:
         records.setdefault(record["language"] or unstated, []).append(record)
     languages = tuple(sorted(records, key=lambda language: language != ENGLISH))
-    defaults = _SAMPLE_LANGUAGES if path == _SAMPLE else languages
+    defaults = _SAMPLE_LANGUAGES if path == _BUNDLED["sample"] else languages
     passage_ids: dict[str, str] = {}
     for language in languages:
         _link_passages(records[language], passage_ids)

@@ -52,6 +52,16 @@ class Model:
         """Return the token limit for a reply of about this length."""
         return visible_tokens + self.backend.reasoning_tokens
 
+    def spare_tokens(self, request: Request) -> int:
+        """Return how many more tokens the prompt could hold, guessing at an unknown window."""
+        spare = self.backend.spare_tokens(request)
+        if spare is not None:
+            return spare
+        # Some self-hosted servers truncate in silence, so the guess for those is low.
+        window = 128_000 if self.name.startswith(("openai:", "azure:")) else 8192
+        n_prompt = self.backend.count_tokens((request.system or "") + request.prompt)
+        return window - n_prompt - request.max_tokens
+
     def generate(self, requests: Sequence[Request], step: Step) -> list[Generation]:
         calls = self._caller.call(self._service, requests, step)
         return [_read(call, request) for call, request in zip(calls, requests, strict=True)]

@@ -32,12 +32,12 @@ def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection
     if provider == "openai":
         url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         variable = settings.api_key_env or "OPENAI_API_KEY"
-        address = _address(url, "OPENAI_BASE_URL")
+        address = checked_address(url, "OPENAI_BASE_URL")
         client = openai.AsyncOpenAI(base_url=url, api_key=keys.require(variable), **_transport())
         return Connection(client, address, variable, "max_completion_tokens")
 
     section = f"[endpoints.{provider}] in {CONFIG_NAME}"
-    address = _address(settings.base_url or "", f"base_url under {section}")
+    address = checked_address(settings.base_url or "", f"base_url under {section}")
     # Given no key, the SDK would send the user's OpenAI key to this other service.
     key = keys.require(settings.api_key_env) if settings.api_key_env else "none"
     client = openai.AsyncOpenAI(base_url=settings.base_url, api_key=key, **_transport())
@@ -48,7 +48,9 @@ def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection
 
 def _azure(settings: EndpointSettings, keys: Keys) -> Connection:
     url = settings.base_url or os.environ.get("AZURE_OPENAI_ENDPOINT", "")
-    resource = _address(url, "AZURE_OPENAI_ENDPOINT").removesuffix("/v1").removesuffix("/openai")
+    resource = (
+        checked_address(url, "AZURE_OPENAI_ENDPOINT").removesuffix("/v1").removesuffix("/openai")
+    )
     variable = settings.api_key_env or "AZURE_OPENAI_API_KEY"
     token = keys.find("AZURE_OPENAI_AD_TOKEN")
     key = None if token else keys.find(variable)
@@ -98,7 +100,7 @@ def _transport() -> dict[str, Any]:
     }
 
 
-def _address(url: str, source: str) -> str:
+def checked_address(url: str, source: str) -> str:
     try:
         parts = urlsplit(url.strip())
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -30,7 +30,7 @@ class Providers:
         self._caller = caller
         self._concurrency = concurrency
         self._keys = Keys()
-        self._halt = threading.Event()
+        self.halt = threading.Event()
         self._models: dict[str, Model] = {}
         self._translators: dict[str, Translator] = {}
         self._endpoints: dict[str, Endpoint] = {}
@@ -52,7 +52,7 @@ class Providers:
 
     def stop(self) -> None:
         """Make every call that is waiting, or yet to be made, raise."""
-        self._halt.set()
+        self.halt.set()
         for endpoint in self._endpoints.values():
             endpoint.stop()
 
@@ -79,7 +79,7 @@ class Providers:
         if provider == "hf":
             from langgap.core.models.local import LocalBackend
 
-            return LocalBackend(name, settings, self._halt)
+            return LocalBackend(name, settings, self.halt)
 
         from langgap.core.models.hosted import HostedBackend
         from langgap.core.models.openai_clients import connect

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from langgap.core.progress import Step
 from langgap.core.qa.judge import Case, Judge, Verdict
-from langgap.core.qa.rows import Row, Shard
+from langgap.core.qa.rows import Condition, Row, Shard
 from langgap.core.qa.study import Study
 
 
@@ -15,17 +15,19 @@ def judge_shard(study: Study, shard: Shard, step: Step) -> Shard:
     judge = Judge(model, study.prompts, study.options.max_tokens)
 
     def decide(rows: list[Row]) -> list[Row]:
-        cases = [
-            Case(row.question, row.gold_answers, row.answer or "", row.repeat)
-            for row in rows
-            if _needs_judge(row)
-        ]
+        cases = [_case(shard.condition, row) for row in rows if _needs_judge(row)]
         verdicts = iter(judge.decide(cases, step))
         return [
             _judged(row, next(verdicts)) if _needs_judge(row) else _by_rule(row) for row in rows
         ]
 
     return shard.update(decide)
+
+
+def _case(condition: Condition, row: Row) -> Case:
+    # A pivot is judged as its user sees it, against the untouched question and gold answers.
+    question = row.item.question if condition.translation == "pivot" else row.question
+    return Case(question, row.gold_answers, row.answer or "", row.repeat)
 
 
 def _needs_judge(row: Row) -> bool:

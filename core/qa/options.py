@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from langgap.core.languages import language_code
 from langgap.core.options import EMBEDDED_MODEL, RunOptions, require, split_list
 
+_MODES = ("none", "full", "partial", "pivot")
+_RETRIEVALS = ("auto", "lexical", "hybrid")
+
 
 @dataclass(frozen=True, kw_only=True)
 class QaOptions(RunOptions):
     dataset: str = "sample"
-    """sample, xquad, squad, squad-v2, heq, a SQuAD-format file or your own table."""
+    """sample, sample-pdf, xquad, squad, squad-v2, heq, a SQuAD-format file or your own table."""
 
     split: str | None = None
     """The split of a public data set. By default, the one meant for development."""
@@ -25,6 +28,21 @@ class QaOptions(RunOptions):
 
     judge: str | None = None
     """A model, self or none. By default, the first model judges all."""
+
+    translation: str = "none"
+    """Any of none, full, partial and pivot."""
+
+    translator: str | None = None
+    """Models, self or deepl. By default, the first model translates for all."""
+
+    single_call: bool = False
+    """Translate each text in one call and keep it even if chopped, as the paper does."""
+
+    retrieval: str = "auto"
+    """lexical, hybrid (with embeddings), or auto: hybrid if the local extra is installed."""
+
+    passages: int = 10
+    """How many passages to retrieve at most from a document that does not fit."""
 
     sample: str = "50"
     """How many questions to draw per language, or all."""
@@ -58,6 +76,23 @@ class QaOptions(RunOptions):
         require(
             not (self.answers and self.judge == "self"), "judge", "a model or none with --answers"
         )
+        require(
+            bool(self.modes()) and set(self.modes()) <= set(_MODES),
+            "translation",
+            f"any of {', '.join(_MODES)}",
+        )
+        require(
+            self.translator is None or self.modes() != ["none"],
+            "translation",
+            "given with --translator",
+        )
+        require(
+            self.modes() == ["none"] or bool(self.model_names()),
+            "models",
+            "given with --translation, since --answers are scored as they are",
+        )
+        require(self.retrieval in _RETRIEVALS, "retrieval", f"one of {', '.join(_RETRIEVALS)}")
+        require(self.passages > 0, "passages", "a number above 0")
         self.language_codes()
 
     @property
@@ -69,6 +104,12 @@ class QaOptions(RunOptions):
 
     def model_names(self) -> list[str]:
         return split_list(self.models) or ([] if self.answers else [EMBEDDED_MODEL])
+
+    def modes(self) -> list[str]:
+        return split_list(self.translation)
+
+    def judge_for(self, model: str) -> str | None:
+        return None if self.judge == "none" else self.helper_for(model, self.judge)
 
     def helper_for(self, model: str, choice: str | None) -> str:
         """Return the judge or translator that a flag's value gives to a model."""

@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+from langgap.core.language_id import other_language
+from langgap.core.languages import language_name, own_name
 from langgap.core.qa.rows import Condition, Row, Shard
 from langgap.core.qa.study import Study
-from langgap.core.scoring.lexical import exact_match, f1
+from langgap.core.qa.translation_records import translation_records
+from langgap.core.scoring.lexical import contains, exact_match, f1
 from langgap.core.scoring.squad import squad_em, squad_f1
 from langgap.core.store.cache import fingerprint
+from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 
 _PASSAGES_TO_PROBE = 20
+_STORED_AS_THEY_ARE = [name for name in SCHEMAS["qa_results"].names if name in Row.__slots__]
 
 
 def store_conditions(study: Study) -> None:
@@ -17,12 +22,11 @@ def store_conditions(study: Study) -> None:
 
 
 def store_shard(study: Study, shard: Shard) -> None:
-    condition_id = _condition_id(study, shard.condition)
-    records = [
-        {"condition_id": condition_id, **_record(row), **_lexical_scores(shard.condition, row)}
-        for row in shard.rows
-    ]
-    study.run.writer.add("qa_results", records)
+    condition, writer = shard.condition, study.run.writer
+    key = {"condition_id": _condition_id(study, condition)}
+    results = [{**_record(condition, row), **_lexical_scores(condition, row)} for row in shard.rows]
+    writer.add("qa_results", [{**key, **record} for record in results])
+    writer.add("translations", [{**key, **each} for each in translation_records(study, shard)])
     study.run.tally((row.status for row in shard.rows), study.n_rows)
 
 
@@ -39,12 +43,14 @@ def _setup_id(study: Study) -> str:
         options.include_unanswerable,
         float(options.temperature),
         study.prompts.digest,
+        (study.library.retrieval, options.passages) if study.library.documents else None,
     )[:12]
 
 
 def _condition_id(study: Study, condition: Condition) -> str:
     parts = (condition.model, condition.language, condition.translation, condition.judge)
-    return fingerprint(_setup_id(study), *parts)[:12]
+    method = (condition.translator, study.options.single_call) if condition.translator else None
+    return fingerprint(_setup_id(study), *parts, method)[:12]
 
 
 def _describe(study: Study, condition: Condition) -> Record:
@@ -58,6 +64,10 @@ def _describe(study: Study, condition: Condition) -> Record:
         "model": condition.model,
         "language": condition.language,
         "translation": condition.translation,
+        "language_name": language_name(condition.language),
+        "translator": condition.translator,
+        "is_single_call": options.single_call if condition.translator else None,
+        "retrieval": study.library.retrieval if study.library.documents else None,
         "judge": condition.judge,
         "prompts": options.prompts,
         "sample": options.sample_size,
@@ -69,18 +79,55 @@ def _describe(study: Study, condition: Condition) -> Record:
 
 
 def _unreadable_share(study: Study, condition: Condition) -> float | None:
-    """Return the larger share of the language's letters that the model or its judge loses."""
-    items = study.items(condition)[:_PASSAGES_TO_PROBE]
+    """Return the largest share of the language's letters lost by a model that must read it."""
+    items = study.dataset.items.get(condition.language, [])[:_PASSAGES_TO_PROBE]
     text = "\n".join(f"{(item.context or '')[:1000]} {item.question}" for item in items)
-    readers = {condition.judge, condition.model if condition.given_answers is None else None}
-    backends = (study.run.providers.model(name).backend for name in readers if name)
-    shares = (backend.unreadable_share(text) for backend in backends)
+    reads_it = condition.given_answers is None and condition.model_language == condition.language
+    readers = {condition.judge, condition.translator, condition.model if reads_it else None}
+    backends = [study.run.providers.model(n).backend for n in readers if n and n.startswith("hf:")]
+    shares = (each.unreadable_share(text or own_name(condition.language)) for each in backends)
     return max((share for share in shares if share is not None), default=None)
 
 
-def _record(row: Row) -> Record:
-    fields = {name: getattr(row, name) for name in Row.__slots__ if name != "item"}
-    return fields | {"item_id": row.item.id, "passage_id": row.item.passage_id}
+def _record(condition: Condition, row: Row) -> Record:
+    item, context = row.item, row.context
+    pages = row.ranked_pages or list(dict.fromkeys(passage.page for passage in row.passages))
+    call_ids = (call_id for each in row.translations for call_id in each.translation.call_ids)
+    return {
+        **{name: getattr(row, name) for name in _STORED_AS_THEY_ARE},
+        "item_id": item.id,
+        # A run has few documents, and its questions are spread across each.
+        "passage_id": item.id if item.document else item.passage_id,
+        "document": item.document and item.document.name,
+        "pages": pages if item.document else None,
+        "is_retrieved": row.ranked_pages is not None,
+        "context": context,
+        "wrong_language": _wrong_language(condition, row, context),
+        "is_gold_in_context": _is_gold_in_context(condition, row),
+        "translation_call_ids": list(dict.fromkeys(call_ids)),
+    }
+
+
+def _wrong_language(condition: Condition, row: Row, context: str) -> str | None:
+    answer = row.model_answer
+    if not answer or row.is_abstention or row.status == "refused" or answer in row.item.answers:
+        return None
+    # A title or a term quoted from a passage is no slip, but a document may be in any language.
+    if row.item.document is None and answer in context:
+        return None
+    return other_language(answer, condition.model_language)
+
+
+def _is_gold_in_context(condition: Condition, row: Row) -> bool | None:
+    """Return whether a gold answer that stood in the passage still does, once translated."""
+    if condition.translation != "full" or row.answer_call_id is None:
+        return None
+    original = "\n".join(e.job.source.text for e in row.translations if e.job.kind == "context")
+    if not any(gold in original for gold in row.item.answers):
+        return None
+    translated = (e.translation.text for e in row.translations if e.job.kind == "context")
+    whole = "\n".join(text or "" for text in translated)
+    return any(contains(whole, gold, condition.language) for gold in row.gold_answers)
 
 
 def _lexical_scores(condition: Condition, row: Row) -> Record:

@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from langgap.core.datasets.items import Item
+from langgap.core.documents.document import Passage
+from langgap.core.languages import ENGLISH
 from langgap.core.models.model import Status
+
+if TYPE_CHECKING:
+    from langgap.core.qa.translating import Translated
 
 
 @dataclass(frozen=True)
@@ -14,9 +19,22 @@ class Condition:
 
     model: str
     language: str
-    translation: str
+    source_language: str
     judge: str | None
+    translation: str = "none"
+    translator: str | None = None
     given_answers: Mapping[str, str] | None = None  # By item id, in place of a model's.
+
+    @property
+    def item_language(self) -> str:
+        """The language of the data set's text that the rows start from."""
+        return self.source_language if self.translation in ("full", "partial") else self.language
+
+    @property
+    def model_language(self) -> str:
+        """The language that the model reads and answers in."""
+        by_mode = {"partial": self.source_language, "pivot": ENGLISH}
+        return by_mode.get(self.translation, self.language)
 
     def __str__(self) -> str:
         mode = "" if self.translation == "none" else f" {self.translation}"
@@ -29,16 +47,23 @@ class Row:
 
     item: Item
     repeat: int
-    context: str
+    passages: tuple[Passage, ...]  # What the model reads, in the order of the text.
     question: str
     gold_answers: tuple[str, ...]
-    answer: str | None = None
     status: Status = "ok"
     detail: str | None = None
+    ranked_pages: tuple[int, ...] | None = None  # Best first, if the passages were retrieved.
+    model_answer: str | None = None
+    answer: str | None = None  # In the language that it is judged in.
     is_abstention: bool | None = None
     is_correct: bool | None = None
     answer_call_id: str | None = None
     judge_call_ids: tuple[str, ...] = ()
+    translations: "tuple[Translated, ...]" = ()
+
+    @property
+    def context(self) -> str:
+        return "\n\n".join(passage.text.strip() for passage in self.passages)
 
 
 @dataclass(frozen=True)
@@ -50,5 +75,12 @@ class Shard:
 
     def update(self, stage: Callable[[list[Row]], list[Row]]) -> Self:
         """Return the shard with its `ok` rows replaced by what the stage makes of them."""
-        updated = iter(stage([row for row in self.rows if row.status == "ok"]))
-        return replace(self, rows=[next(updated) if r.status == "ok" else r for r in self.rows])
+        return replace(self, rows=update_where(self.rows, lambda row: row.status == "ok", stage))
+
+
+def update_where(
+    rows: Sequence[Row], is_chosen: Callable[[Row], bool], stage: Callable[[list[Row]], list[Row]]
+) -> list[Row]:
+    """Pass some rows through a stage as one batch, and put them back in their places."""
+    updated = iter(stage([row for row in rows if is_chosen(row)]))
+    return [next(updated) if is_chosen(row) else row for row in rows]

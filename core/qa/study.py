@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
-from pathlib import Path
+from itertools import pairwise, zip_longest
 
-from langgap.core.datasets.answers import read_answers
-from langgap.core.datasets.items import Dataset, Item, SourceFile
+from langgap.core.datasets.items import Dataset, Item
 from langgap.core.datasets.load import load_dataset
+from langgap.core.documents.document import Passage
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256
+from langgap.core.models.model import Status
+from langgap.core.qa.conditions import list_conditions
+from langgap.core.qa.given import given_conditions
+from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.prompts import Prompts, load_prompts
 from langgap.core.qa.rows import Condition, Row, Shard
 from langgap.core.run import Run
+
+_DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.
 
 
 @dataclass(frozen=True)
@@ -23,15 +27,19 @@ class Study:
     run: Run
     options: QaOptions
     dataset: Dataset
+    library: Library
     prompts: Prompts
     conditions: list[Condition]
 
     def items(self, condition: Condition) -> list[Item]:
-        return self.dataset.items[condition.language]
+        return self.dataset.items[condition.item_language]
 
     @property
     def n_rows(self) -> int:
         return self.options.repeats * sum(len(self.items(each)) for each in self.conditions)
+
+    def uses(self, *modes: str) -> bool:
+        return any(condition.translation in modes for condition in self.conditions)
 
     def shards(self) -> Iterator[Shard]:
         """Deal out the conditions' shards in turn, so that all endpoints work at once."""
@@ -40,10 +48,20 @@ class Study:
 
     def _shards_of(self, condition: Condition) -> Iterator[Shard]:
         items, repeats = self.items(condition), self.options.repeats
-        for places in self.run.shard_ranges(len(items) * repeats):
-            pairs = ((items[place // repeats], place % repeats) for place in places)
-            rows = [Row(i, repeat, i.context or "", i.question, i.answers) for i, repeat in pairs]
+        size = _DOCUMENT_ROWS_PER_SHARD if self.library.documents else None
+        for places in self.run.shard_ranges(len(items) * repeats, size):
+            rows = [self._row(condition, items[n // repeats], n % repeats) for n in places]
             yield Shard(condition, rows)
+
+    def _row(self, condition: Condition, item: Item, repeat: int) -> Row:
+        if item.document is None:
+            return Row(item, repeat, (Passage(1, item.context or ""),), item.question, item.answers)
+        if condition.given_answers is not None:
+            return Row(item, repeat, (), item.question, item.answers)
+        passages = self.library.passages(item.document)
+        problem = None if passages else " ".join(self.library.documents[item.document].problems)
+        status: Status = "ok" if passages else "error"
+        return Row(item, repeat, passages, item.question, item.answers, status, problem)
 
 
 def prepare_study(run: Run, options: QaOptions) -> Study:
@@ -63,70 +81,27 @@ def prepare_study(run: Run, options: QaOptions) -> Study:
         remember=run.cache.remember,
     )
     run.inputs += dataset.files
-    conditions = _conditions(run, options, dataset)
+    conditions = list_conditions(options, dataset, run.note)
+    asked = [item for each in conditions for item in dataset.items[each.item_language]]
+    conditions += given_conditions(run, options, dataset)
     for condition in conditions:
-        if condition.given_answers is None:
-            run.providers.model(condition.model)
-        if condition.judge:
-            run.providers.model(condition.judge)
+        _open_models(run, condition)
+    library = Library(run, [item.document for item in asked if item.document], options.retrieval)
     run.note(_headline(options, dataset))
-    return Study(run, options, dataset, prompts, conditions)
+    return Study(run, options, dataset, library, prompts, conditions)
 
 
-def _conditions(run: Run, options: QaOptions, dataset: Dataset) -> list[Condition]:
-    def judge(model: str) -> str | None:
-        return None if options.judge == "none" else options.helper_for(model, options.judge)
-
-    languages = options.language_codes() or list(dataset.default_languages)
-    if missing := [language for language in languages if language not in dataset.items]:
-        raise InputError(
-            f"{options.dataset} has no questions in {', '.join(missing)}. "
-            f"Choose --languages from {', '.join(dataset.languages)}."
-        )
-    conditions = [
-        Condition(model, language, "none", judge(model))
-        for language in languages
-        for model in options.model_names()
-    ]
-    if options.answers:
-        name = f"answers:{options.answers}"
-        given = _given_answers(run, Path(options.answers), dataset, languages)
-        conditions += [Condition(name, code, "none", judge(name), given[code]) for code in given]
-    return conditions
-
-
-def _given_answers(
-    run: Run, path: Path, dataset: Dataset, languages: list[str]
-) -> dict[str, dict[str, str]]:
-    """Return a user's answers to the sampled questions, by language and id."""
-    answers = read_answers(path)
-    run.inputs.append(SourceFile(path.resolve(), file_sha256(path)))
-    given: dict[str, dict[str, str]] = {language: {} for language in languages}
-    unlabelled: set[str] = set()
-    missing = []
-    for language in languages:
-        for item in dataset.items[language]:
-            if (item.id, language) in answers:
-                given[language][item.id] = answers[item.id, language]
-            elif (item.id, None) not in answers:
-                missing.append(item.id)
-            elif item.id in unlabelled:
-                raise InputError(
-                    f"{path}: id '{item.id}' is a question in several languages. Add a "
-                    "'language' column, or name one language with --languages."
-                )
-            else:
-                unlabelled.add(item.id)
-                given[language][item.id] = answers[item.id, None]
-    if not any(given.values()):
-        raise InputError(
-            f"{path} answers none of the questions drawn, such as id '{missing[0]}'. "
-            "Check --dataset and --split, or add --sample all."
-        )
-    if missing:
-        shown = ", ".join(missing[:3]) + (", …" if len(missing) > 3 else "")
-        run.note(f"{path} has no answer for {len(missing):,} of the questions ({shown}).")
-    return given
+def _open_models(run: Run, condition: Condition) -> None:
+    if condition.given_answers is None:
+        run.providers.model(condition.model)
+    if condition.judge:
+        run.providers.model(condition.judge)
+    if condition.translator:
+        translator = run.providers.translator(condition.translator)
+        languages = (condition.item_language, condition.model_language, condition.language)
+        for source, target in pairwise(languages):
+            if source != target:
+                translator.check(source, target)
 
 
 def _headline(options: QaOptions, dataset: Dataset) -> str:

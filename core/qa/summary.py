@@ -7,10 +7,12 @@ from langgap.core.qa.study import Study
 from langgap.core.store.warehouse import connect, fetch
 from langgap.core.summary import Cell, Table, interval, percent
 
+_KEYS = ("model", "language", "translation", "translator")
 _UNREADABLE = 0.05
 _HINTS = {
     "cut_off": "Raise --max-tokens.",
     "too_long": "Use a model with a larger window.",
+    "translation_failed": "The view translation_health has more.",
     "no_verdict": "Try another --judge, or raise --max-tokens.",
 }
 
@@ -21,16 +23,22 @@ def qa_tables(study: Study) -> list[Table]:
     with connect(study.run.store) as db:
         scores = fetch(db, "from qa_run_accuracy where run_id = ?", study.run.id)
         unscored = fetch(db, "from qa_unscored where run_id = ? order by n_rows desc", study.run.id)
-    cells = {
-        (score["model"], score["language"], score["translation"]): _cell(score, unscored)
-        for score in scores
-    }
+        health = []
+        if study.options.single_call:
+            health = fetch(db, "from translation_health where run_id = ?", study.run.id)
+    cells = {tuple(score[key] for key in _KEYS): _cell(score, unscored) for score in scores}
     models = list(dict.fromkeys(condition.model for condition in study.conditions))
-    ways = dict.fromkeys((each.language, each.translation) for each in study.conditions)
+    ways = dict.fromkeys((c.language, c.translation, c.translator) for c in study.conditions)
     rows = [
         [_label(*way), *(cells.get((model, *way), Cell("")) for model in models)] for way in ways
     ]
-    return [Table(_title(study), ["Language", *models], rows, _notes(scores, unscored))]
+    notes = _notes(scores, unscored) + [
+        f"Translating in single calls chopped {percent(found['chopped_share'])} of the text for "
+        f"{language_name(found['language'])}, {found['translation']}."
+        for found in health
+        if found["chopped_share"]
+    ]
+    return [Table(_title(study), ["Language", *models], rows, list(dict.fromkeys(notes)))]
 
 
 def _title(study: Study) -> str:
@@ -41,17 +49,21 @@ def _title(study: Study) -> str:
     return f"Accuracy, with 95% intervals; judged by {judge}"
 
 
-def _label(language: str, translation: str) -> Cell:
-    mode = "" if translation == "none" else f", {translation}"
-    return Cell(f"{language_name(language)}{mode}")
+def _label(language: str, translation: str, translator: str | None) -> Cell:
+    name = language_name(language)
+    return Cell(f"{name}, {translation}", f"by {translator}") if translator else Cell(name)
 
 
 def _cell(score: Found, unscored: list[Found]) -> Cell:
     warnings = [
-        f"{found['n_rows']:,} {found['status']}"
+        f"{found['n_rows']:,} {found['status']} (unscored)"
         for found in unscored
         if found["condition_id"] == score["condition_id"]
     ]
+    if score["n_retrieved_rows"] and not score["retrieval"]:
+        warnings.append(f"{score['n_retrieved_rows']:,} passages shortened to fit")
+    if score["n_wrong_language_rows"]:
+        warnings.append(f"{score['n_wrong_language_rows']:,} answered in another language")
     if _is_unreadable(score):
         warnings.append(f"tokenizer loses {percent(score['unreadable_share'])} of the letters")
     if score["score"] is None:
@@ -75,7 +87,7 @@ def _notes(scores: list[Found], unscored: list[Found]) -> list[str]:
             "Where a local judge cannot, an answer passes only if it contains a gold answer."
         )
     if unscored:
-        notes.append("Rows counted beside a score are unscored: left out of it, not wrong.")
+        notes.append("Unscored rows are left out of the score, not counted as wrong.")
     examples = {found["status"]: found["example"] for found in reversed(unscored)}
     notes += [
         f"{status}: {example} {_HINTS.get(status, '')}".strip()

@@ -59,19 +59,26 @@ def fetch(db: duckdb.DuckDBPyConnection, query: str, *values: object) -> list[di
 
 
 def _define_views(db: duckdb.DuckDBPyConnection, store: Store) -> None:
-    def files_of(table: re.Match[str], folder: str) -> str:
-        pattern = Path(glob.escape(str(store.runs_dir)), folder, f"{table[1]}.*parquet")
+    def files_of(table: re.Match[str]) -> str:
+        pattern = Path(glob.escape(str(store.runs_dir)), "*", f"{table[1]}.*parquet")
         options = "union_by_name = true, hive_partitioning = false"
         return f"read_parquet({_quoted(str(pattern))}, {options})"
 
+    def model_columns(table: re.Match[str]) -> str:
+        """A view's columns must be fixed, so the models that it has are written into it."""
+        query = "select distinct model from paper_cells where paper_table = ? order by model"
+        models = [model for (model,) in db.execute(query, [int(table[1])]).fetchall()]
+        return "".join(f", max(cell) filter (model = {_quoted(m)}) as {_name(m)}" for m in models)
+
     db.execute(read_macros())
     for view in read_views():
-        query = re.sub(r"stored\('(\w+)'\)", lambda table: files_of(table, "*"), view.query)
+        query = re.sub(r"stored\('(\w+)'\)", files_of, view.query)
+        query = re.sub(r",\s*one_column_per_model\((\d)\)", model_columns, query)
         db.execute(f"create view {view.name} as {query}")
         db.execute(f"comment on view {view.name} is {_quoted(view.description)}")
         for column in db.sql(f"from {view.name}").columns:
-            meaning = _quoted(view.columns[column])
-            db.execute(f'comment on column {view.name}."{column}" is {meaning}')
+            meaning = _quoted(view.columns.get(column) or view.columns["each_model"])
+            db.execute(f"comment on column {view.name}.{_name(column)} is {meaning}")
 
 
 def _write_empty_tables(store: Store) -> None:
@@ -94,3 +101,7 @@ def _write_empty_tables(store: Store) -> None:
 
 def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def _name(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'

@@ -12,7 +12,7 @@ import deepl
 from langgap.core.errors import RunStopped
 from langgap.core.keys import Keys
 from langgap.core.models.endpoint import PassingFault
-from langgap.core.models.openai_clients import _address
+from langgap.core.models.openai_clients import checked_address
 from langgap.core.settings import EndpointSettings
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class DeepLClient:
 
     def __init__(self, settings: EndpointSettings, keys: Keys) -> None:
         url = settings.base_url or os.environ.get("DEEPL_SERVER_URL")
-        self._url = f"{_address(url, 'DEEPL_SERVER_URL')}/" if url else None
+        self._url = f"{checked_address(url, 'DEEPL_SERVER_URL')}/" if url else None
         # The free and the paid address translate alike, so a new plan keeps the cache.
         self.address = self._url or "https://api.deepl.com/"
         self._variable = settings.api_key_env or "DEEPL_AUTH_KEY"

@@ -1,0 +1,50 @@
+"""The documents of a run, and their search indexes."""
+
+import threading
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from langgap.core.documents.document import Passage
+from langgap.core.errors import missing_extra
+from langgap.core.inputs import language_of, read_inputs
+from langgap.core.languages import base_language
+from langgap.core.models.encoder import DEFAULT_ENCODER, Encoder
+from langgap.core.retrieval.index import Index, split_pages
+from langgap.core.run import Run
+
+
+class Library:
+    def __init__(self, run: Run, paths: Sequence[Path], retrieval: str) -> None:
+        self._run = run
+        self._lock = threading.Lock()
+        self._indexes: dict[Path, Index] = {}
+        self.documents = read_inputs(run, paths) if paths else {}
+        self.languages = {path: language_of(each) for path, each in self.documents.items()}
+        self._passages = {
+            path: tuple(split_pages(document.pages)) for path, document in self.documents.items()
+        }
+        has_extra = bool(find_spec("torch") and find_spec("transformers"))
+        if retrieval == "hybrid" and not has_extra:
+            raise missing_extra("--retrieval hybrid", "local")
+        self.retrieval = "hybrid" if has_extra and retrieval != "lexical" else "lexical"
+        self.encoder = None
+        if self.documents and self.retrieval == "hybrid":
+            self.encoder = Encoder(DEFAULT_ENCODER, run.cache, run.providers.halt)
+
+    def passages(self, path: Path) -> tuple[Passage, ...]:
+        """Return a whole document, cut the same way for every question and model."""
+        return self._passages[path]
+
+    def rank(self, path: Path, question: str, language: str) -> list[Passage]:
+        """Return a document's passages, best first."""
+        own_language = self.languages[path] or language
+        if self.retrieval == "lexical" and own_language != base_language(language):
+            self._run.note(
+                f"{path.name} seems to be in '{own_language}', and lexical search finds little "
+                f"there for a question in '{language}'. Use --retrieval hybrid."
+            )
+        with self._lock:
+            if path not in self._indexes:
+                self._indexes[path] = Index(self._passages[path], own_language, self.encoder)
+        return self._indexes[path].rank(question, language)

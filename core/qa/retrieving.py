@@ -1,0 +1,110 @@
+"""The retrieve stage: cut a text that does not fit the model's window down to its best parts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from langgap.core.documents.document import Passage
+from langgap.core.models.backend import Request
+from langgap.core.models.model import Model
+from langgap.core.progress import Step
+from langgap.core.qa.rows import Row, Shard
+from langgap.core.qa.study import Study
+from langgap.core.retrieval.index import Index
+from langgap.core.segments import split_text
+
+_ANSWER_TOKENS = 128
+_FEWEST_USEFUL_TOKENS = 48
+_MOST_CHARACTERS_PER_TOKEN = 16
+_PASSAGES_TO_CUT_FINER = 3
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Puts rows to one model, in one language, within its window."""
+
+    study: Study
+    model: Model
+    language: str
+
+    def request(self, row: Row) -> Request:
+        options, prompts = self.study.options, self.study.prompts
+        return Request(
+            prompts.for_answer(
+                row.context, row.question, self.language, options.include_unanswerable
+            ),
+            max_tokens=options.max_tokens or self.model.limit(_ANSWER_TOKENS),
+            system=prompts.answer_system,
+            temperature=options.temperature,
+            # A base model goes on to invent further questions and answers.
+            stop=() if self.model.backend.is_instructed else ("\n",),
+            repeat=row.repeat,
+        )
+
+    def fit(self, row: Row) -> Row:
+        """Return the row as it is if its prompt fits, and otherwise with its best passages."""
+        if row.item.document is None and self.model.backend.window is None:
+            return row
+        room = self.model.spare_tokens(self.request(replace(row, passages=())))
+        n_characters = sum(len(passage.text) for passage in row.passages)
+        if n_characters <= room * _MOST_CHARACTERS_PER_TOKEN and self._fits(row):
+            return row
+        if room < _FEWEST_USEFUL_TOKENS:
+            return replace(row, status="too_long", detail="The question alone fills the window.")
+        return self.narrow(row, room)
+
+    def narrow(self, row: Row, room: int) -> Row:
+        """Return the row with as many of its best passages as take up this many tokens."""
+        count = self.model.backend.count_tokens
+        passages = list(row.passages)
+        ranked = self._rank(row, passages)
+        if count(ranked[0].text) > room // 2:
+            passages = _cut_finer(passages, ranked[:_PASSAGES_TO_CUT_FINER], room // 3, count)
+            ranked = self._rank(row, passages)
+        chosen = []
+        for passage in ranked[: self.study.options.passages]:
+            room -= count(passage.text) + 2
+            if room < 0:
+                break
+            chosen.append(passage)
+        return replace(
+            row,
+            passages=tuple(passage for passage in dict.fromkeys(passages) if passage in chosen),
+            ranked_pages=tuple(dict.fromkeys(passage.page for passage in chosen)),
+        )
+
+    def _fits(self, row: Row) -> bool:
+        return self.model.spare_tokens(self.request(row)) >= 0
+
+    def _rank(self, row: Row, passages: list[Passage]) -> list[Passage]:
+        library, path = self.study.library, row.item.document
+        if path is None or row.translations:
+            return Index(passages, self.language).rank(row.question, self.language)
+        if tuple(passages) == library.passages(path):
+            return library.rank(path, row.question, row.item.language)
+        index = Index(passages, library.languages[path] or row.item.language, library.encoder)
+        return index.rank(row.question, row.item.language)
+
+
+def retrieve_shard(study: Study, shard: Shard, step: Step) -> Shard:
+    """Choose passages before translating, so that no unused page is paid for."""
+    condition = shard.condition
+    if condition.given_answers is not None:
+        return shard
+    asker = Asker(study, study.run.providers.model(condition.model), condition.model_language)
+
+    def fit(row: Row) -> Row:
+        step.advance(1 / len(shard.rows))
+        return asker.fit(row) if row.item.document else row
+
+    return shard.update(lambda rows: [fit(row) for row in rows])
+
+
+def _cut_finer(
+    passages: list[Passage], best: list[Passage], limit: int, count: Callable[[str], int]
+) -> list[Passage]:
+    return [
+        Passage(passage.page, piece)
+        for passage in passages
+        if passage in best
+        for piece in split_text(passage.text, limit, count)
+    ]

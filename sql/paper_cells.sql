@@ -1,0 +1,36 @@
+-- One row per cell of the QA paper's four tables, from the latest judged run that has the cell.
+--
+-- paper_table: 1 for XQuAD, 2 for SQuAD, 3 for any data set of documents, 4 for HeQ.
+-- label: The language and translation mode, worded as in the paper.
+-- is_source: Whether the language is the data set's own.
+-- cell: Accuracy in percent, ± its standard deviation between repeats.
+with labelled as (
+    select
+        case
+            when retrieval is not null then 3
+            when dataset = 'xquad' and translation = 'none' then 1
+            when dataset in ('squad', 'squad-v2') then 2
+            when dataset = 'heq' then 4
+        end as paper_table,
+        dataset,
+        language_name || case translation
+            when 'none' then ''
+            else ' (' || upper(translation[1]) || translation[2:] || ' translation)'
+        end as label,
+        language = source_language as is_source,
+        model,
+        printf('%.1f%%', 100 * accuracy)
+            || coalesce(printf(' ± %.1f%%', 100 * accuracy_sd), '') as cell,
+        run_id,
+        condition_id,
+        started_at
+    from qa_accuracy
+    where accuracy is not null
+)
+
+select *
+from labelled
+where paper_table is not null
+qualify row_number() over (
+    partition by paper_table, dataset, label, model order by started_at desc, condition_id
+) = 1

@@ -1,0 +1,9 @@
+-- Table 2 of the QA paper, SQuAD with translation: one row per data set, language and mode.
+--
+-- language: The language and translation mode.
+-- each_model: This model's accuracy, ± its standard deviation between repeats.
+select dataset, label as language, one_column_per_model(2)
+from paper_cells
+where paper_table = 2
+group by dataset, label, is_source
+order by dataset, is_source desc, label

@@ -1,0 +1,30 @@
+-- One row per run, condition and distinct text that was translated.
+--
+-- kind: context, question, gold_answer or answer.
+-- source_language: The language translated from.
+-- target_language: The language translated to.
+-- source: The text before translation.
+-- hint: The question that was given as context for a short answer.
+-- text: The translation. Null if it failed.
+-- faults: What the checks found, mended or not: chopped, empty, untranslated, chatter,
+--   numbers_lost or call_failed.
+-- detail: Why it failed.
+-- chopped_share: The estimated share of the source that is missing from a single-call translation.
+-- chrf: chrF, from 0 to 1, against the data set's own text in the target language.
+-- call_ids: The calls behind it, in calls.
+select
+    run_id,
+    condition_id,
+    kind,
+    source_language,
+    target_language,
+    source,
+    hint,
+    any_value(text) as text,
+    any_value(faults) as faults,
+    any_value(detail) as detail,
+    any_value(chopped_share) as chopped_share,
+    any_value(chrf) as chrf,
+    any_value(call_ids) as call_ids
+from stored('translations')
+group by run_id, condition_id, kind, source_language, target_language, source, hint
