@@ -11,13 +11,16 @@ from importlib.metadata import version
 
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError, LanggapError, RunStopped
+from langgap.core.keys import Keys
 from langgap.core.models.caller import Caller
 from langgap.core.models.model import FAILED, Status
+from langgap.core.models.plan import Plan
 from langgap.core.models.providers import Providers
 from langgap.core.options import RunOptions
 from langgap.core.progress import Progress
 from langgap.core.settings import Settings
 from langgap.core.store import warehouse
+from langgap.core.store.batches import BatchLedger
 from langgap.core.store.cache import Cache, to_json
 from langgap.core.store.layout import FORMAT_VERSION, Store
 from langgap.core.store.writer import RunWriter
@@ -25,6 +28,7 @@ from langgap.core.store.writer import RunWriter
 logger = logging.getLogger(__name__)
 
 _ROWS_PER_SHARD = 256
+_BATCH_SHARD_FACTOR = 40  # Each shard may wait a day for each stage.
 _ERRORS_BEFORE_GIVING_UP = 1000
 
 
@@ -32,22 +36,28 @@ class Run:
     """What the stages of a run share. Made by `open_run`."""
 
     def __init__(
-        self, flow: str, options: RunOptions, settings: Settings, resources: ExitStack
+        self,
+        flow: str,
+        options: RunOptions,
+        settings: Settings,
+        resources: ExitStack,
+        keys: Keys,
+        scheduled_at: datetime | None,
     ) -> None:
         self.flow = flow
         self.options = options
         self.settings = settings
         self.started_at = datetime.now(UTC)
         self.id = f"{self.started_at:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        self.namespace = options.cache_namespace or ""
+        self.namespace = options.namespace(scheduled_at or self.started_at)
         self.store = Store(settings.processed_dir)
         self.store.create()
         self.cache = resources.enter_context(closing(Cache(self.store)))
         self.writer = resources.enter_context(closing(RunWriter(self.store, self.id)))
-        caller = Caller(self.cache, self.writer, self.namespace)
-        self.providers = resources.enter_context(
-            closing(Providers(settings.config, caller, options.concurrency))
-        )
+        self.plan = Plan() if options.plan else None
+        caller, ledger = Caller(self.cache, self.writer, self.plan), BatchLedger(self.store)
+        self.providers = Providers(settings.config, options, caller, self.namespace, keys, ledger)
+        resources.callback(self.providers.close)
         self.progress = Progress()
         self.inputs: list[SourceFile] = []
         self.is_published = False
@@ -64,6 +74,8 @@ class Run:
     def shard_ranges(self, n_rows: int, size: int | None = None) -> Iterator[range]:
         """Cut rows into shards large enough that a few keep every endpoint busy."""
         size = max(size or _ROWS_PER_SHARD, self.options.concurrency)
+        if self.options.batch:
+            size *= _BATCH_SHARD_FACTOR
         return (range(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
     def tally(self, statuses: Iterable[Status], n_rows_in_run: int) -> None:
@@ -127,16 +139,23 @@ class Run:
 
 
 @contextmanager
-def open_run(flow: str, options: RunOptions, settings: Settings) -> Iterator[Run]:
+def open_run(
+    flow: str,
+    options: RunOptions,
+    settings: Settings,
+    *,
+    keys: Keys | None = None,
+    scheduled_at: datetime | None = None,
+) -> Iterator[Run]:
     """Start a run. If the block is cut short, the run is recorded as stopped."""
     with ExitStack() as resources:
-        run = Run(flow, options, settings, resources)
+        run = Run(flow, options, settings, resources, keys or Keys(), scheduled_at)
         try:
             yield run
         except InputError:
             raise
         except BaseException as error:
-            if not run.is_published:
+            if not (run.is_published or run.plan):
                 # The first fault is the one to report, also when the disk takes nothing more.
                 with suppress(RunStopped):
                     run.abandon(str(error) if isinstance(error, LanggapError) else _kind(error))

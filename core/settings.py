@@ -28,6 +28,8 @@ class EndpointSettings(_Section):
     base_url: str | None = None
     api_key_env: str | None = None
     concurrency: PositiveInt | None = None
+    requests_per_minute: PositiveFloat | None = None
+    tokens_per_minute: PositiveInt | None = None
     timeout_seconds: PositiveFloat = 120
     max_attempts: PositiveInt = 8
 
@@ -44,11 +46,21 @@ class ModelSettings(_Section):
     extra_body: dict[str, Any] = {}
 
 
+class DeploymentSettings(_Section):
+    """A `[deployments."FLOW/NAME"]` section."""
+
+    cron: str | None = None
+    interval_seconds: PositiveFloat | None = None
+    timezone: str | None = None
+    parameters: dict[str, Any] = {}
+
+
 class Config(_Section):
     """The whole of `langgap.toml`."""
 
     endpoints: dict[str, EndpointSettings] = {}
     models: dict[str, ModelSettings] = {}
+    deployments: dict[str, DeploymentSettings] = {}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Table:
 class Summary:
     """What a flow returns."""
 
-    run_id: str
+    run_id: str | None  # None for a plan, which is not stored.
     tables: list[Table]
 
 

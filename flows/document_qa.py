@@ -4,10 +4,10 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.records import store_conditions, store_shard
 from langgap.core.qa.summary import qa_tables
 from langgap.core.summary import Summary
-from langgap.flows.frame import Names, Text, conclude, langgap_flow, start
+from langgap.flows.finish import finish
+from langgap.flows.frame import Names, Text, langgap_flow, start
 from langgap.tasks import qa
 from langgap.tasks.pipeline import run_stages
-from langgap.tasks.publish import publish
 
 
 @langgap_flow("document-qa")
@@ -31,7 +31,11 @@ def document_qa(
     include_unanswerable: bool = False,
     temperature: float = 0.0,
     max_tokens: int | None = None,
+    fail_on_drift: bool = False,
     concurrency: int = 16,
+    plan: bool = False,
+    budget: float | None = None,
+    batch: bool = False,
     max_error_rate: float = 0.1,
     cache_namespace: Text = None,
 ) -> Summary:
@@ -49,5 +53,4 @@ def document_qa(
         ]
         for shard in run_stages(run, study, study.shards(), stages, study.n_rows):
             store_shard(study, shard)
-        publish(run)
-        return conclude(run, qa_tables(study))
+        return finish(run, lambda: qa_tables(study))

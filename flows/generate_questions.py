@@ -3,10 +3,10 @@
 from langgap.core.options import EMBEDDED_MODEL
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.summary import Summary
-from langgap.flows.frame import Names, Text, conclude, langgap_flow, start
+from langgap.flows.finish import finish
+from langgap.flows.frame import Names, Text, langgap_flow, start
 from langgap.tasks import questions
 from langgap.tasks.pipeline import run_stages
-from langgap.tasks.publish import publish
 
 
 @langgap_flow("generate-questions")
@@ -18,6 +18,9 @@ def generate_questions(
     count: int = 20,
     language: str | None = None,
     concurrency: int = 16,
+    plan: bool = False,
+    budget: float | None = None,
+    batch: bool = False,
     max_error_rate: float = 0.1,
     cache_namespace: Text = None,
 ) -> Summary:
@@ -29,6 +32,6 @@ def generate_questions(
         while drafts := collection.next_round():
             shards = run_stages(run, collection, collection.shards(drafts), stages, len(drafts))
             collection.add([draft for shard in shards for draft in shard])
-        collection.save()
-        publish(run)
-        return conclude(run, [collection.table()])
+        if not run.plan:
+            collection.save()
+        return finish(run, lambda: [collection.table()])

@@ -30,3 +30,26 @@ case
     when p in (0, 1) or variance is null then n_clusters
     else least(n_items, p * (1 - p) / greatest(variance, 1e-12))
 end;
+
+-- The two-sided tail of the normal distribution, by the Chebyshev fit of erfc (error under 1.2e-7).
+create macro erfc_series(u) as
+    -1.26551223 + u * (1.00002368 + u * (0.37409196 + u * (0.09678418 + u * (-0.18628806
+    + u * (0.27886807 + u * (-1.13520398 + u * (1.48851587 + u * (-0.82215223 + u * 0.17087277))))))));
+
+create macro normal_p(z) as
+    exp(erfc_series(1 / (1 + abs(z) / sqrt(8))) - z * z / 2) / (1 + abs(z) / sqrt(8));
+
+-- The two-sided p-value of Student's t, by Hill's transformation to a normal deviate.
+create macro t_p(t, df) as
+case
+    when df = 1 then 1 - 2 * atan(abs(t)) / pi()
+    when df = 2 then 1 - abs(t) / sqrt(2 + t * t)
+    when df > 2 then normal_p(
+        sqrt((df - 0.5) * ln(1 + t * t / df))
+        * (1 + ((df - 0.5) * ln(1 + t * t / df) + 3) / (48 * (df - 0.5) ** 2))
+    )
+end;
+
+-- An aggregate over clusters, each with a sum y of m paired differences: their mean's standard error.
+-- Few disagreements give a variance near zero, so it is at least that of two more.
+create macro paired_error(y, m) as sqrt(greatest(cluster_variance(y, m), 2 / sum(m) ** 2));

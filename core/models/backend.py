@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-Finish = Literal["stop", "length", "refused", "filtered", "too_long", "error"]
+Finish = Literal["stop", "length", "refused", "filtered", "too_long", "error", "planned"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,12 @@ class Request:
     temperature: float = 0.0
     stop: tuple[str, ...] = ()  # Applied to the reply once its reasoning is removed.
     repeat: int = 0
+
+    def fields(self) -> dict[str, Any]:
+        """Leave out what is unset, so that a field added later keeps today's keys valid."""
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        fields["temperature"] = float(self.temperature)
+        return {name: value for name, value in fields.items() if value or name == "prompt"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +39,7 @@ class Reply:
 
 
 Deliver = Callable[[int, Reply], None]
+Send = Callable[[Sequence[Request], Deliver], None]
 
 
 class Backend(Protocol):

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from langgap.core.models.backend import Deliver, Reply
-from langgap.core.models.prices import Price
+from langgap.core.models.plan import Plan
+from langgap.core.models.prices import Price, Usage
 from langgap.core.progress import Step
 from langgap.core.store.cache import Cache, fingerprint, to_json
-from langgap.core.store.writer import RunWriter
+from langgap.core.store.writer import Record, RunWriter
 
 R = TypeVar("R")
 
@@ -25,9 +26,11 @@ class Service(Generic[R]):
 
     name: str
     identity: str
+    namespace: str
     price: Price
     send: Callable[[Sequence[R], Deliver], None]
     describe: Callable[[R], dict[str, Any]]  # All that shapes the reply; holds `prompt`.
+    estimate: Callable[[R], Usage]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,35 +40,46 @@ class Call:
 
 
 class Caller:
-    """Makes a run's calls, from any number of threads."""
+    """Makes a run's calls, from any number of threads. Given a plan, it only counts them."""
 
-    def __init__(self, cache: Cache, writer: RunWriter, namespace: str) -> None:
+    def __init__(self, cache: Cache, writer: RunWriter, plan: Plan | None = None) -> None:
         self._cache = cache
         self._writer = writer
-        self._namespace = namespace
+        self._plan = plan
         self._lock = threading.Lock()
         self._in_flight: dict[str, Future[Reply]] = {}
-        self._failures: dict[str, Reply] = {}  # Not stored, but not sent twice in a run either.
+        self._unstored: dict[str, Reply] = {}  # Failures, which a run does not send twice.
         self._recorded: set[str] = set()
 
     def call(self, service: Service[R], requests: Sequence[R], step: Step) -> list[Call]:
         """Return one call per request, in order."""
         described = [service.describe(request) for request in requests]
-        keys = [fingerprint(service.identity, self._namespace, fields) for fields in described]
+        keys = [fingerprint(service.identity, service.namespace, fields) for fields in described]
         places = {key: place for place, key in enumerate(keys)}
         shares = {key: count / len(keys) for key, count in Counter(keys).items()}
         replies, awaited, claimed = self._claim(list(places))
 
         def record(key: str, reply: Reply, is_cached: bool) -> None:
             step.advance(shares[key])
-            self._record(key, service, described[places[key]], reply, step, is_cached)
+            fields = described[places[key]]
+            # A look-up without text, such as for a service's languages, is no part of the results.
+            if not (fields["prompt"] and self._is_first_use(key)):
+                return
+            if self._plan is None:
+                self._writer.add("calls", [_record(key, service, fields, reply, step, is_cached)])
+            elif is_cached:
+                self._plan.add_cached(step.stage, service.name)
+            else:
+                usage = service.estimate(requests[places[key]])
+                cost = service.price.of_usage(usage)
+                self._plan.add(step.stage, service.name, usage, _n_characters(fields), cost)
 
         def deliver(index: int, reply: Reply) -> None:
             key = claimed[index]
             if reply.finish in _KEPT:
-                self._cache.put(key, service.name, self._namespace, _fields(reply))
+                self._cache.put(key, service.name, service.namespace, _fields(reply))
             else:
-                self._failures[key] = reply
+                self._unstored[key] = reply
             record(key, reply, is_cached=False)
             with self._lock:
                 self._in_flight.pop(key).set_result(reply)
@@ -74,7 +88,8 @@ class Caller:
             for key, reply in replies.items():
                 record(key, reply, is_cached=True)
             if claimed:
-                service.send([requests[places[key]] for key in claimed], deliver)
+                send = service.send if self._plan is None else _rehearse
+                send([requests[places[key]] for key in claimed], deliver)
         except BaseException as error:
             self._release([key for key in claimed if not awaited[key].done()], error)
             raise
@@ -93,8 +108,8 @@ class Caller:
             for key in keys:
                 if key in self._in_flight:
                     awaited[key] = self._in_flight[key]
-                elif key in self._failures:
-                    replies[key] = self._failures[key]
+                elif key in self._unstored:
+                    replies[key] = self._unstored[key]
                 elif key not in replies:
                     awaited[key] = self._in_flight[key] = Future()
                     claimed.append(key)
@@ -105,41 +120,50 @@ class Caller:
             for key in keys:
                 self._in_flight.pop(key).set_exception(error)
 
-    def _record(
-        self,
-        key: str,
-        service: Service[Any],
-        request: dict[str, Any],
-        reply: Reply,
-        step: Step,
-        is_cached: bool,
-    ) -> None:
+    def _is_first_use(self, key: str) -> bool:
         with self._lock:
-            if key in self._recorded:
-                return
+            is_first = key not in self._recorded
             self._recorded.add(key)
-        n_characters = len(request["prompt"]) + len(request.get("system", ""))
-        record = {
-            "call_id": key,
-            "stage": step.stage,
-            "model": service.name,
-            "language": step.language,
-            "repeat": request.get("repeat", 0),
-            "identity": service.identity,
-            "system": request.get("system"),
-            "prompt": request["prompt"],
-            "request": to_json(reply.sent),
-            "reply": reply.text,
-            "finish": reply.finish,
-            "detail": reply.detail,
-            "input_tokens": reply.input_tokens,
-            "output_tokens": reply.output_tokens,
-            "characters": n_characters,
-            "latency_seconds": reply.latency_seconds,
-            "price": service.price.of(reply),
-            "is_cached": is_cached,
-        }
-        self._writer.add("calls", [record])
+        return is_first
+
+
+def _rehearse(requests: Sequence[object], deliver: Deliver) -> None:
+    for index in range(len(requests)):
+        deliver(index, Reply("", "planned"))
+
+
+def _record(
+    key: str,
+    service: Service[Any],
+    request: dict[str, Any],
+    reply: Reply,
+    step: Step,
+    is_cached: bool,
+) -> Record:
+    return {
+        "call_id": key,
+        "stage": step.stage,
+        "model": service.name,
+        "language": step.language,
+        "repeat": request.get("repeat", 0),
+        "identity": service.identity,
+        "system": request.get("system"),
+        "prompt": request["prompt"],
+        "request": to_json(reply.sent),
+        "reply": reply.text,
+        "finish": reply.finish,
+        "detail": reply.detail,
+        "input_tokens": reply.input_tokens,
+        "output_tokens": reply.output_tokens,
+        "characters": _n_characters(request),
+        "latency_seconds": reply.latency_seconds,
+        "price": service.price.of(reply),
+        "is_cached": is_cached,
+    }
+
+
+def _n_characters(request: dict[str, Any]) -> int:
+    return len(request["prompt"]) + len(request.get("system", ""))
 
 
 def _fields(reply: Reply) -> dict[str, Any]:

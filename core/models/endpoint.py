@@ -10,11 +10,14 @@ from typing import Any, TypeVar
 
 from langgap.core.errors import LanggapError, RunStopped
 from langgap.core.models.backend import Deliver, Reply
+from langgap.core.models.budget import Budget
+from langgap.core.models.pacer import Entry, Pacer
 from langgap.core.settings import EndpointSettings
 
 T = TypeVar("T")
 
 _LONGEST_PAUSE_SECONDS = 600
+_BUDGET_POLL_SECONDS = 0.01
 _GRACE_SECONDS = 2  # A call in flight is paid for, so a stopping run gives it time to land.
 
 
@@ -26,20 +29,32 @@ class PassingFault(Exception):
     is_rate_limit: bool = False
     is_unreachable: bool = False
     retry_after: float | None = None
+    is_free: bool = False  # The service said no. After a time-out or a reset it may have billed.
 
 
-Attempt = Callable[[], Awaitable[Reply]]
+@dataclass(frozen=True, slots=True)
+class Errand:
+    """A call, and the most that one attempt at it may use."""
+
+    attempt: Callable[[], Awaitable[Reply]]
+    n_tokens: int = 0
+    ceiling: float = 0.0
+    price: Callable[[Reply], float | None] = lambda _: 0.0
 
 
 class Endpoint:
     """Runs calls on an event loop of its own. This is the only layer that retries a call."""
 
-    def __init__(self, name: str, settings: EndpointSettings, concurrency: int) -> None:
+    def __init__(
+        self, name: str, settings: EndpointSettings, concurrency: int, budget: Budget
+    ) -> None:
         self.name = name
         self.settings = settings
         self.concurrency = min(concurrency, settings.concurrency or concurrency)
         self._slots = asyncio.Semaphore(self.concurrency)
-        self._paused_until = 0.0
+        self.budget = budget
+        self._pacer = Pacer(settings.requests_per_minute, settings.tokens_per_minute)
+        self._turn = asyncio.Lock()
         self._n_replies = 0
         self._fault: LanggapError | None = None
         self._calls: set[asyncio.Task[None]] = set()
@@ -48,9 +63,9 @@ class Endpoint:
         self._thread = threading.Thread(target=self._loop.run_forever, name=name, daemon=True)
         self._thread.start()
 
-    def send(self, attempts: Sequence[Attempt], deliver: Deliver) -> None:
+    def send(self, errands: Sequence[Errand], deliver: Deliver) -> None:
         """Make the calls, deliver each reply as it arrives, and return when all have."""
-        self.wait_for(self._send(attempts, deliver))
+        self.wait_for(self._send(errands, deliver))
 
     def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine on the endpoint's loop."""
@@ -65,10 +80,10 @@ class Endpoint:
         self._thread.join()
         self._loop.close()
 
-    async def _send(self, attempts: Sequence[Attempt], deliver: Deliver) -> None:
+    async def _send(self, errands: Sequence[Errand], deliver: Deliver) -> None:
         calls = [
-            asyncio.create_task(self._call(index, attempt, deliver))
-            for index, attempt in enumerate(attempts)
+            asyncio.create_task(self._call(index, errand, deliver))
+            for index, errand in enumerate(errands)
         ]
         self._calls.update(calls)
         outcomes = await asyncio.gather(*calls, return_exceptions=True)
@@ -79,20 +94,20 @@ class Endpoint:
             if outcome is not None:
                 raise outcome
 
-    async def _call(self, index: int, attempt: Attempt, deliver: Deliver) -> None:
+    async def _call(self, index: int, errand: Errand, deliver: Deliver) -> None:
         async with self._slots:
             try:
                 # Storing the reply before freeing the slot bounds what a kill can lose.
-                deliver(index, await self._persist(attempt))
+                deliver(index, await self._persist(errand))
             except LanggapError as fault:
                 self._stop(fault)
 
-    async def _persist(self, attempt: Attempt) -> Reply:
+    async def _persist(self, errand: Errand) -> Reply:
         n_failures = 0
         n_replies_at_start = n_replies_seen = self._n_replies
         while True:
             try:
-                return await self._try(attempt)
+                return await self._try(errand)
             except PassingFault as caught:
                 fault = caught
             # While other calls get through, a 429 means only that it was not this one's turn.
@@ -106,22 +121,38 @@ class Endpoint:
             else:
                 return Reply("", "error", detail=f"{fault.detail} Tried {n_failures} times.")
 
-    async def _try(self, attempt: Attempt) -> Reply:
-        while (pause := self._paused_until - time.monotonic()) > 0 and not self._fault:
-            await asyncio.sleep(pause)
-        if self._fault:
-            raise asyncio.CancelledError
-        started = time.monotonic()
+    async def _try(self, errand: Errand) -> Reply:
+        entry = await self._admit(errand)
+        cost = None
         self._in_flight.add(asyncio.current_task())
         try:
             async with asyncio.timeout(self.settings.timeout_seconds):
-                reply = await attempt()
+                reply = await errand.attempt()
+            cost = errand.price(reply)
         except TimeoutError:
             raise PassingFault(f"No reply in {self.settings.timeout_seconds:g} s.") from None
+        except PassingFault as fault:
+            if fault.is_free or fault.is_unreachable:
+                cost = 0.0
+                self._pacer.correct(entry, 0)
+            raise
         finally:
             self._in_flight.discard(asyncio.current_task())
+            self.budget.settle(errand.ceiling, cost)
+        if reply.input_tokens is not None and reply.output_tokens is not None:
+            self._pacer.correct(entry, reply.input_tokens + reply.output_tokens)
         self._n_replies += 1
-        return replace(reply, latency_seconds=time.monotonic() - started)
+        return replace(reply, latency_seconds=time.monotonic() - entry.sent_at)
+
+    async def _admit(self, errand: Errand) -> Entry:
+        """Wait, first come first served, until the pace and the budget allow an attempt."""
+        async with self._turn:
+            while not self._fault:
+                wait = self._pacer.wait(errand.n_tokens, time.monotonic())
+                if not wait and self.budget.hold(errand.ceiling):
+                    return self._pacer.take(errand.n_tokens, time.monotonic())
+                await asyncio.sleep(wait or _BUDGET_POLL_SECONDS)
+        raise asyncio.CancelledError
 
     async def _back_off(self, fault: PassingFault, n_failures: int) -> None:
         # Rate limits are counted by the minute, so their waits must add up to more than one.
@@ -134,7 +165,7 @@ class Endpoint:
                 f"{self.name} asks for a pause of {delay / 60:.0f} minutes. Run again after that."
             )
         if fault.is_rate_limit:
-            self._paused_until = max(self._paused_until, time.monotonic() + delay)
+            self._pacer.pause(time.monotonic() + delay)
         else:
             await asyncio.sleep(delay)
 

@@ -11,9 +11,10 @@ import openai
 from langgap.core.errors import RunStopped
 from langgap.core.keys import Keys
 from langgap.core.models.backend import Deliver, Reply, Request
-from langgap.core.models.endpoint import Endpoint, PassingFault
+from langgap.core.models.endpoint import Endpoint, Errand, PassingFault
 from langgap.core.models.openai_clients import Connection
 from langgap.core.models.openai_replies import Failure, read_completion, retry_after
+from langgap.core.models.prices import Price, Usage
 from langgap.core.settings import ModelSettings
 from langgap.core.store.cache import to_json
 
@@ -35,12 +36,14 @@ class HostedBackend:
         connection: Connection,
         endpoint: Endpoint,
         keys: Keys,
+        price: Price,
     ) -> None:
         self._name = name
         self._extra_body = settings.extra_body
-        self._connection = connection
-        self._endpoint = endpoint
-        self._keys = keys
+        self.connection = connection
+        self.endpoint = endpoint
+        self.keys = keys
+        self.price = price
         self._rejected: set[str] = set()
         extras = f" {to_json(settings.extra_body)}" if settings.extra_body else ""
         self.identity = f"{connection.address} {name}{extras}"
@@ -58,49 +61,63 @@ class HostedBackend:
     def spare_tokens(self, request: Request) -> int | None:
         if self.window is None:
             return None
-        n_prompt = self.count_tokens((request.system or "") + request.prompt) + _MESSAGE_TOKENS
-        return self.window - n_prompt - request.max_tokens
+        return self.window - self._prompt_tokens(request) - request.max_tokens
 
     def unreadable_share(self, text: str) -> float | None:
         return None
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        self._endpoint.send([partial(self._attempt, request) for request in requests], deliver)
+        self.endpoint.send([self._errand(request) for request in requests], deliver)
+
+    def ceiling(self, request: Request) -> float:
+        """Return the most that a request can cost: no tokenizer makes more tokens than bytes."""
+        n_bytes = len(((request.system or "") + request.prompt).encode())
+        return self.price.of_usage(Usage(n_bytes + _MESSAGE_TOKENS, request.max_tokens)) or 0.0
+
+    def _errand(self, request: Request) -> Errand:
+        n_tokens = self._prompt_tokens(request) + request.max_tokens
+        return Errand(
+            partial(self._attempt, request), n_tokens, self.ceiling(request), self.price.of
+        )
+
+    def _prompt_tokens(self, request: Request) -> int:
+        return self.count_tokens((request.system or "") + request.prompt) + _MESSAGE_TOKENS
 
     async def _attempt(self, request: Request) -> Reply:
         while True:
-            sent = self._parameters(request)
-            body = sent | {"messages": _messages(request)}
+            sent, body = self.compose(request)
             try:
-                raw = await self._connection.client.post(
+                raw = await self.connection.client.post(
                     "/chat/completions", cast_to=bytes, body=body
                 )
                 reply = read_completion(json.loads(raw), sent)
             except openai.APIStatusError as error:
                 failure = Failure.read(error.status_code, error.body)
-                if self._adapt(failure, sent):
+                if self.adapt(failure, sent):
                     continue
-                return self._failed(failure, sent, retry_after(error.response.headers))
+                return self.failed(failure, sent, retry_after(error.response.headers))
             except openai.APIConnectionError as error:
-                raise self._connection_fault(error) from None
+                raise self.connection_fault(error) from None
             except ValueError:
                 reply = None
             if reply is None:
-                raise PassingFault(f"{self._endpoint.name} sent something other than a completion.")
+                raise PassingFault(f"{self.endpoint.name} sent something other than a completion.")
             return reply
 
-    def _parameters(self, request: Request) -> dict[str, Any]:
-        limit = self._connection.limit_parameter
+    def compose(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return a request's settings, and its whole body."""
+        limit = self.connection.limit_parameter
         if limit in self._rejected:
             limit = _OTHER_LIMIT[limit]
         parameters = {"model": self._name, limit: request.max_tokens}
         if "temperature" not in self._rejected:
             parameters["temperature"] = request.temperature
-        return self._extra_body | parameters
+        sent = self._extra_body | parameters
+        return sent, sent | {"messages": _messages(request)}
 
-    def _adapt(self, failure: Failure, sent: dict[str, Any]) -> bool:
+    def adapt(self, failure: Failure, sent: dict[str, Any]) -> bool:
         """Stop sending a parameter that the model does not take. Return whether there was one."""
-        for parameter in ("temperature", self._connection.limit_parameter):
+        for parameter in ("temperature", self.connection.limit_parameter):
             if (
                 parameter in sent
                 and parameter not in self._extra_body
@@ -110,14 +127,14 @@ class HostedBackend:
                 return True
         return False
 
-    def _failed(self, failure: Failure, sent: dict[str, Any], wait: float | None) -> Reply:
-        service = self._endpoint.name
-        said = f"HTTP {failure.status}: {self._keys.quote(failure.message)}".rstrip(": .")
+    def failed(self, failure: Failure, sent: dict[str, Any], wait: float | None) -> Reply:
+        service = self.endpoint.name
+        said = f"HTTP {failure.status}: {self.keys.quote(failure.message)}".rstrip(": .")
         match failure.cause:
             case "key":
                 # The service's own words may hold part of the key.
                 problem = f"{service} refused the key for {self._name} (HTTP {failure.status})."
-                raise RunStopped(f"{problem} Check {self._connection.key_hint}.") from None
+                raise RunStopped(f"{problem} Check {self.connection.key_hint}.") from None
             case "quota":
                 raise RunStopped(
                     f"The {service} quota is used up ({said}). Add credit or raise the limit, "
@@ -125,17 +142,18 @@ class HostedBackend:
                 ) from None
             case "model":
                 raise RunStopped(
-                    f"{self._connection.address} has no chat model '{self._name}' ({said}). "
+                    f"{self.connection.address} has no chat model '{self._name}' ({said}). "
                     "Check the model's name and the address."
                 ) from None
             case "rate_limit" | "passing" as cause:
-                raise PassingFault(f"{said}.", cause == "rate_limit", retry_after=wait) from None
+                is_limit = cause == "rate_limit"
+                raise PassingFault(f"{said}.", is_limit, retry_after=wait, is_free=True) from None
             case "filtered" | "too_long" as cause:
                 return Reply("", cause, sent=sent, detail=f"{said}.")
             case "rejected":
                 return Reply("", "error", sent=sent, detail=f"{said}.")
 
-    def _connection_fault(self, error: openai.APIConnectionError) -> BaseException:
+    def connection_fault(self, error: openai.APIConnectionError) -> BaseException:
         causes: list[BaseException] = [error]
         while cause := causes[-1].__cause__:
             causes.append(cause)
@@ -143,8 +161,8 @@ class HostedBackend:
             return stop
         names = " ".join(type(cause).__name__ for cause in causes)
         if "ClientConnector" in names or "ConnectionTimeout" in names:
-            return PassingFault(f"Cannot reach {self._connection.address}.", is_unreachable=True)
-        return PassingFault(f"The connection to {self._connection.address} broke.")
+            return PassingFault(f"Cannot reach {self.connection.address}.", is_unreachable=True)
+        return PassingFault(f"The connection to {self.connection.address} broke.")
 
 
 def _messages(request: Request) -> list[dict[str, str]]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from langgap.core.models.backend import Backend, Request
+from langgap.core.models.backend import Backend, Request, Send
 from langgap.core.models.caller import Call, Caller, Service
-from langgap.core.models.prices import Price
+from langgap.core.models.prices import Price, Usage
 from langgap.core.progress import Step
 from langgap.core.scoring.replies import strip_reasoning
 
@@ -37,16 +37,21 @@ class Generation:
     text: str = ""
     detail: str | None = None
     is_chopped: bool = False  # The text ends where the token limit fell.
+    is_planned: bool = False  # No call was made, and the text only holds a reply's place.
 
 
 class Model:
     """A back end behind the call cache."""
 
-    def __init__(self, name: str, backend: Backend, price: Price, caller: Caller) -> None:
+    def __init__(
+        self, name: str, backend: Backend, price: Price, caller: Caller, namespace: str, send: Send
+    ) -> None:
         self.name = name
         self.backend = backend
         self._caller = caller
-        self._service = Service(name, backend.identity, price, backend.send, _describe)
+        self._service = Service(
+            name, backend.identity, namespace, price, send, Request.fields, self._estimate
+        )
 
     def limit(self, visible_tokens: int) -> int:
         """Return the token limit for a reply of about this length."""
@@ -66,16 +71,18 @@ class Model:
         calls = self._caller.call(self._service, requests, step)
         return [_read(call, request) for call, request in zip(calls, requests, strict=True)]
 
-
-def _describe(request: Request) -> dict[str, Any]:
-    # Unset fields are left out, so that a field added later keeps today's keys valid.
-    fields = {name: getattr(request, name) for name in Request.__slots__}
-    fields["temperature"] = float(request.temperature)
-    return {name: value for name, value in fields.items() if value or name == "prompt"}
+    def _estimate(self, request: Request) -> Usage:
+        visible = request.max_tokens - self.backend.reasoning_tokens
+        n_prompt = self.backend.count_tokens((request.system or "") + request.prompt)
+        # Stages set their limits at about four times a usual reply.
+        return Usage(n_prompt, (visible if visible > 0 else request.max_tokens) // 4)
 
 
 def _read(call: Call, request: Request) -> Generation:
     reply = call.reply
+    if reply.finish == "planned":
+        # Distinct, as real replies are taken to be, so that later stages count one call for each.
+        return Generation(call.id, "ok", f"planned {call.id[:12]}", is_planned=True)
     if reply.finish not in ("stop", "length"):
         return Generation(call.id, reply.finish, detail=reply.detail or reply.text or None)
     whole = text = strip_reasoning(reply.text).lstrip()

@@ -1,16 +1,21 @@
 """Turn `provider:name` into a model or a translator, with one endpoint per provider."""
 
+import logging
 import threading
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from langgap.core.errors import InputError
 from langgap.core.keys import Keys
 from langgap.core.models.backend import Backend
+from langgap.core.models.budget import Budget
 from langgap.core.models.caller import Caller
 from langgap.core.models.endpoint import Endpoint
 from langgap.core.models.model import Model
 from langgap.core.models.prices import Price
+from langgap.core.options import RunOptions
 from langgap.core.settings import CONFIG_NAME, Config, EndpointSettings, ModelSettings
+from langgap.core.store.batches import BatchLedger
 from langgap.core.translation.engine import Engine
 from langgap.core.translation.model_engine import ModelEngine
 from langgap.core.translation.translator import Translator
@@ -18,36 +23,39 @@ from langgap.core.translation.translator import Translator
 if TYPE_CHECKING:
     from langgap.core.models.openai_clients import Connection
 
+logger = logging.getLogger(__name__)
+
 _BUILT_IN = ("openai", "azure", "hf")
 DEEPL = "deepl"
 
 
+@dataclass
 class Providers:
     """The models of one run. Open them all before the first call: opening checks them."""
 
-    def __init__(self, config: Config, caller: Caller, concurrency: int) -> None:
-        self._config = config
-        self._caller = caller
-        self._concurrency = concurrency
-        self._keys = Keys()
+    config: Config
+    options: RunOptions
+    caller: Caller
+    namespace: str
+    keys: Keys
+    ledger: BatchLedger
+
+    def __post_init__(self) -> None:
         self.halt = threading.Event()
-        self._models: dict[str, Model] = {}
+        self._budget = Budget(self.options.budget)
+        self._backends: dict[str, Backend] = {}
+        self._models: dict[tuple[str, str], Model] = {}
         self._translators: dict[str, Translator] = {}
         self._endpoints: dict[str, Endpoint] = {}
         self._connections: dict[str, Connection] = {}
 
     def model(self, name: str) -> Model:
-        if name not in self._models:
-            settings = self._config.models.get(name, ModelSettings())
-            price = Price(settings.input_price, settings.output_price)
-            self._models[name] = Model(name, self._backend(name, settings), price, self._caller)
-        return self._models[name]
+        return self._model(name, self.namespace)
 
     def translator(self, name: str) -> Translator:
         """Return DeepL, or a model, as a translator."""
         if name not in self._translators:
-            engine = self._deepl() if name == DEEPL else ModelEngine(self.model(name))
-            self._translators[name] = Translator(name, engine)
+            self._translators[name] = Translator(name, self._engine(name))
         return self._translators[name]
 
     def stop(self) -> None:
@@ -62,15 +70,54 @@ class Providers:
         for endpoint in self._endpoints.values():
             endpoint.close()
 
-    def _deepl(self) -> Engine:
+    def _model(self, name: str, namespace: str) -> Model:
+        if (name, namespace) not in self._models:
+            if name not in self._backends:
+                self._backends[name] = self._backend(name)
+            backend, price = self._backends[name], self._price(name)
+            send = backend.send
+            if price.is_batch:
+                from langgap.core.models.batch import Batcher
+                from langgap.core.models.hosted import HostedBackend
+
+                assert isinstance(backend, HostedBackend)
+                send = Batcher(backend, self.ledger, namespace, self.halt).send
+            self._models[name, namespace] = Model(
+                name, backend, price, self.caller, namespace, send
+            )
+        return self._models[name, namespace]
+
+    def _engine(self, name: str) -> Engine:
+        namespace = self.options.translation_namespace
+        if name != DEEPL:
+            return ModelEngine(self._model(name, namespace))
+
         from langgap.core.translation.deepl_engine import DeepLEngine
 
-        price = Price(None, None, self._config.models.get(DEEPL, ModelSettings()).character_price)
-        return DeepLEngine(self._endpoint(DEEPL), self._keys, price, self._caller)
+        price = self._price(name)
+        return DeepLEngine(self._endpoint(name), self.keys, price, self.caller, namespace)
 
-    def _backend(self, full_name: str, settings: ModelSettings) -> Backend:
+    def _price(self, name: str) -> Price:
+        if name.startswith("hf:"):
+            return Price(0, 0)
+        settings = self.config.models.get(name, ModelSettings())
+        if name == DEEPL:
+            price, needed = Price(character=settings.character_price), "character_price"
+        else:
+            is_batch = self.options.batch and name.startswith("openai:")
+            price = Price(settings.input_price, settings.output_price, is_batch=is_batch)
+            needed = "input_price and output_price"
+        if self.options.budget is not None and not price.is_known:
+            raise InputError(
+                f'--budget needs a price for {name}. Set {needed} under [models."{name}"] '
+                f"in {CONFIG_NAME}."
+            )
+        return price
+
+    def _backend(self, full_name: str) -> Backend:
+        settings = self.config.models.get(full_name, ModelSettings())
         provider, _, name = full_name.partition(":")
-        known = dict.fromkeys([*_BUILT_IN, *self._config.endpoints])
+        known = dict.fromkeys([*_BUILT_IN, *self.config.endpoints])
         if provider not in known or not name:
             raise InputError(
                 f"'{full_name}' is not a model. Write provider:name, where the provider is "
@@ -86,11 +133,24 @@ class Providers:
 
         endpoint = self._endpoint(provider)
         if provider not in self._connections:
-            self._connections[provider] = connect(provider, endpoint.settings, self._keys)
-        return HostedBackend(name, settings, self._connections[provider], endpoint, self._keys)
+            self._connections[provider] = connect(provider, endpoint.settings, self.keys)
+        price = self._price(full_name)
+        hosted = HostedBackend(
+            name, settings, self._connections[provider], endpoint, self.keys, price
+        )
+        if self.options.batch and not price.is_batch:
+            logger.info(f"{full_name} is called directly: --batch is for openai: models.")
+        if not price.is_batch and (n_pending := self.ledger.count(hosted.identity)):
+            logger.warning(
+                f"{n_pending:,} calls to {full_name} wait in a batch. Add --batch to collect "
+                "them, or any that this run needs are paid for again."
+            )
+        return hosted
 
     def _endpoint(self, provider: str) -> Endpoint:
         if provider not in self._endpoints:
-            settings = self._config.endpoints.get(provider, EndpointSettings())
-            self._endpoints[provider] = Endpoint(provider, settings, self._concurrency)
+            settings = self.config.endpoints.get(provider, EndpointSettings())
+            self._endpoints[provider] = Endpoint(
+                provider, settings, self.options.concurrency, self._budget
+            )
         return self._endpoints[provider]

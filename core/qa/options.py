@@ -65,6 +65,9 @@ class QaOptions(RunOptions):
     max_tokens: int | None = None
     """The longest answer or verdict, reasoning included. By default, it suits the model."""
 
+    fail_on_drift: bool = False
+    """Fail if a score is significantly below that of the run before."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
         is_count = self.sample.isdecimal() and int(self.sample) > 0

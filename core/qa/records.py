@@ -22,6 +22,8 @@ def store_conditions(study: Study) -> None:
 
 
 def store_shard(study: Study, shard: Shard) -> None:
+    if study.run.plan:
+        return
     condition, writer = shard.condition, study.run.writer
     key = {"condition_id": _condition_id(study, condition)}
     results = [{**_record(condition, row), **_lexical_scores(condition, row)} for row in shard.rows]

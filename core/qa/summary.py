@@ -38,7 +38,23 @@ def qa_tables(study: Study) -> list[Table]:
         for found in health
         if found["chopped_share"]
     ]
+    notes += _drops(study)
     return [Table(_title(study), ["Language", *models], rows, list(dict.fromkeys(notes)))]
+
+
+def _drops(study: Study) -> list[str]:
+    """Describe each significant drop from the run before, and fail the run if so asked."""
+    query = "from qa_drift where run_id = ? and is_drop order by difference"
+    with connect(study.run.store) as db:
+        drops = [
+            f"{drop['model']} in {_label(drop['language'], drop['translation'], None).text} fell "
+            f"from {percent(drop['previous_score'])} to {percent(drop['score'])} since run "
+            f"{drop['previous_run_id']} (p = {drop['p_adjusted']:.2g})."
+            for drop in fetch(db, query, study.run.id)
+        ]
+    if drops and study.options.fail_on_drift:
+        study.run.fail(f"--fail-on-drift: {drops[0]}")
+    return drops
 
 
 def _title(study: Study) -> str:
@@ -51,7 +67,9 @@ def _title(study: Study) -> str:
 
 def _label(language: str, translation: str, translator: str | None) -> Cell:
     name = language_name(language)
-    return Cell(f"{name}, {translation}", f"by {translator}") if translator else Cell(name)
+    if translation == "none":
+        return Cell(name)
+    return Cell(f"{name}, {translation}", f"by {translator}")
 
 
 def _cell(score: Found, unscored: list[Found]) -> Cell:

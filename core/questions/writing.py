@@ -41,6 +41,7 @@ class Draft:
     answer: str = ""
     rejection: str | None = None
     call_ids: tuple[str, ...] = ()
+    is_planned: bool = False
 
 
 def write_questions(model: Model, drafts: Sequence[Draft], step: Step) -> list[Draft]:
@@ -83,12 +84,13 @@ def _generate(
         status = "cut_off" if reply.is_chopped else reply.status
         rejection = None if status == "ok" else status
         draft = replace(draft, rejection=rejection, call_ids=(*draft.call_ids, reply.call_id))
+        draft = replace(draft, is_planned=reply.is_planned)
         results.append((draft, _LABEL.sub("", " ".join(reply.text.split()))))
     return results
 
 
 def _checked(draft: Draft, fault: Callable[[Draft], str | None]) -> Draft:
-    return draft if draft.rejection else replace(draft, rejection=fault(draft))
+    return draft if draft.rejection or draft.is_planned else replace(draft, rejection=fault(draft))
 
 
 def _question_fault(draft: Draft) -> str | None:

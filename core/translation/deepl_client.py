@@ -76,7 +76,7 @@ class DeepLClient:
             )
         said = f"HTTP {status}: {self._keys.quote(str(error))}".rstrip(".") + "."
         if status in (408, 429) or status >= 500:
-            return PassingFault(said, is_rate_limit=status in (429, 529))
+            return PassingFault(said, is_rate_limit=status in (429, 529), is_free=True)
         return Rejected(status, said)
 
 

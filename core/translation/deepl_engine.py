@@ -15,9 +15,9 @@ from langgap.core.keys import Keys
 from langgap.core.languages import base_language, language_name
 from langgap.core.models.backend import Deliver, Reply
 from langgap.core.models.caller import Call, Caller, Service
-from langgap.core.models.endpoint import Endpoint, PassingFault
+from langgap.core.models.endpoint import Endpoint, Errand, PassingFault
 from langgap.core.models.model import Generation
-from langgap.core.models.prices import Price
+from langgap.core.models.prices import Price, Usage
 from langgap.core.progress import Step
 from langgap.core.segments import split_text
 from langgap.core.translation.deepl_client import DeepLClient, Rejected
@@ -38,19 +38,23 @@ class DeepLEngine:
 
     chats = False
 
-    def __init__(self, endpoint: Endpoint, keys: Keys, price: Price, caller: Caller) -> None:
+    def __init__(
+        self, endpoint: Endpoint, keys: Keys, price: Price, caller: Caller, namespace: str
+    ) -> None:
         self._client = DeepLClient(endpoint.settings, keys)
         self._endpoint = endpoint
         self._caller = caller
         identity = f"deepl {self._client.address}"
-        self._texts: Service[Fields] = Service("deepl", identity, price, self._send, dict)
+        self._texts: Service[Fields] = Service(
+            "deepl", identity, namespace, price, self._send, dict, _usage
+        )
         self._pairs = replace(self._texts, send=self._confirm)
 
     def check(self, source: str, target: str) -> None:
         # As a call, a yes is cached and a no is asked again: DeepL adds languages.
         pair = {"prompt": "", "languages": [source, target]}
         [call] = self._caller.call(self._pairs, [pair], Step("list_languages", target, 0))
-        if call.reply.finish != "stop":
+        if call.reply.finish == "error":
             raise InputError(f"{call.reply.detail} Choose a model as --translator.")
 
     def split(self, text: str) -> list[str]:
@@ -66,7 +70,8 @@ class DeepLEngine:
         return [_read(call) for call in self._caller.call(self._texts, requests, job.step)]
 
     def _confirm(self, pairs: Sequence[Fields], deliver: Deliver) -> None:
-        self._endpoint.send([partial(self._look_up, pair["languages"]) for pair in pairs], deliver)
+        errands = [Errand(partial(self._look_up, pair["languages"])) for pair in pairs]
+        self._endpoint.send(errands, deliver)
 
     async def _look_up(self, languages: list[str]) -> Reply:
         try:
@@ -101,9 +106,18 @@ class DeepLEngine:
                 deliver(index, replace(reply, text=text, sent=sent))
 
         while batches:
-            attempts = [partial(self._attempt, [requests[i] for i in batch]) for batch in batches]
-            self._endpoint.send(attempts, unpack)
+            self._endpoint.send(
+                [self._errand([requests[i] for i in each]) for each in batches], unpack
+            )
             batches, alone = alone, []
+
+    def _errand(self, batch: list[Fields]) -> Errand:
+        cost = sum(self._texts.price.of_usage(_usage(request)) or 0.0 for request in batch)
+        return Errand(
+            partial(self._attempt, batch),
+            ceiling=cost,
+            price=lambda reply: cost if reply.finish == "stop" else 0.0,
+        )
 
     async def _attempt(self, batch: list[Fields]) -> Reply:
         """Return one reply for the batch. Its text is JSON: each translation and what it cost."""
@@ -146,6 +160,10 @@ def target_code(language: str) -> str:
     return "ZH-HANT" if code == "ZH" and full.script == "Hant" else code
 
 
+def _usage(request: Fields) -> Usage:
+    return Usage(billed_characters=len(request["prompt"]))
+
+
 def _options(request: Fields) -> Fields:
     return {name: value for name, value in request.items() if name != "prompt"}
 
@@ -174,6 +192,8 @@ def _pack(requests: Sequence[Fields]) -> Iterator[list[int]]:
 
 
 def _read(call: Call) -> Generation:
+    if call.reply.finish == "planned":
+        return Generation(call.id, "ok", is_planned=True)
     if call.reply.finish == "stop":
         return Generation(call.id, "ok", call.reply.text.strip())
     return Generation(call.id, "error", detail=call.reply.detail)

@@ -91,6 +91,9 @@ class Translator:
 
     def _read(self, piece: Source, reply: Generation, job: Job) -> Translation:
         ids = (reply.call_id,) if reply.call_id else ()
+        if reply.is_planned:
+            # As long as a translation, and unlike any text whose later calls may be cached.
+            return Translation(f"{piece.text} {reply.call_id[:4]}", ids)
         if reply.status not in ("ok", "empty", "cut_off"):
             detail = f"The call ended as {reply.status}. {reply.detail or ''}".strip()
             return Translation(None, ids, frozenset({"call_failed"}), detail)

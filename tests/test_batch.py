@@ -1,0 +1,95 @@
+import time
+
+import pytest
+
+from tests.project import question
+from tests.standin import error, reader
+from tests.standin_batch import BatchStandIn
+
+ROWS = [question(number) for number in range(10)]
+RIGHT_ROWS = "select count(*) from qa_results where is_correct and answer = 'word' || item_id[2:]"
+PRICES = 'models."openai:m" = {input_price = 2, output_price = 10, reasoning_tokens = 0}'
+
+
+@pytest.fixture
+def service(monkeypatch):
+    with BatchStandIn() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "a-batch-key")
+        yield server
+
+
+def test_a_batch_costs_half_and_fills_the_same_cache(project, service):
+    project.write("langgap.toml", PRICES)
+    project.qa(ROWS, "--batch")
+    assert project.one(RIGHT_ROWS) == 10
+    assert project.one("select sum(cost) from costs") == pytest.approx(20 * 0.0003 / 2)
+    project.qa(ROWS)
+    assert (len(service.batches), len(service.batched), service.seen) == (2, 20, [])
+
+
+def test_a_killed_run_picks_its_batch_up_again(project, service):
+    service.is_held = True
+    flags = ["--dataset", project.write("qa.jsonl", ROWS), "--models", "openai:m", "--batch"]
+    with project.spawn("qa", *flags) as process:
+        while not service.batches and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert "10 calls to openai:m wait in a batch" in project.qa(ROWS, "--plan").err
+    service.is_held = False
+    project.qa(ROWS, "--batch")
+    assert (len(service.batches), project.one(RIGHT_ROWS)) == (2, 10)
+
+
+def test_a_lost_confirmation_does_not_submit_twice(project, service):
+    service.loses_first_reply = True
+    project.qa(ROWS, "--batch")
+    assert len(service.batches) == 2
+
+
+def test_only_the_rest_of_an_expired_batch_goes_again(project, service):
+    service.ending = lambda number: ("expired", 0.6) if number == 0 else ("completed", 1)
+    project.qa(ROWS, "--batch")
+    assert (len(service.batches), len(service.batched), project.one(RIGHT_ROWS)) == (3, 20, 10)
+
+
+def test_each_failed_line_gets_its_own_treatment(project, service):
+    faults = {
+        "word1.": [error(500)],
+        "word2.": [error(500)] * 9,
+        "word3.": [error(400, "content_filter")],
+    }
+
+    def script(seen):
+        if "temperature" in seen.body:
+            return error(400, "unsupported_value", param="temperature")
+        waiting = next((own for word, own in faults.items() if word in seen.prompt), None)
+        return waiting.pop() if waiting else reader(seen)
+
+    service.script = script
+    project.qa(ROWS, "--batch")
+    assert project.sql(
+        "select item_id, status from qa_results where status <> 'ok' order by 1"
+    ) == [
+        ("q2", "error"),
+        ("q3", "filtered"),
+    ]
+    assert (project.one(RIGHT_ROWS), len(faults["word2."])) == (8, 6)
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"), [(("failed", 0), "token limit"), (("cancelled", 0.5), "was cancelled")]
+)
+def test_a_failed_or_cancelled_batch_stops_the_run_and_loses_nothing(
+    project, service, ending, message
+):
+    service.ending = lambda number: ("completed", 1) if number else ending
+    assert message in project.qa(ROWS, "--batch", status=1).err
+    project.qa(ROWS, "--batch")
+    assert (len(service.batched), project.one(RIGHT_ROWS)) == (20, 10)
+
+
+def test_a_budget_holds_in_batches(project, service):
+    project.write("langgap.toml", PRICES)
+    project.qa(ROWS, "--batch", "--budget", "0.002", status=1)
+    assert 0.001 < len(service.batched) * 0.00015 <= 0.002

@@ -1,0 +1,45 @@
+import pytest
+from scipy import stats
+
+from tests.project import question
+from tests.standin import field, reader
+
+ROWS = [question(number) for number in range(40)]
+LATEST = "from qa_drift order by started_at desc limit 1"
+
+
+def forgetful(n_wrong):
+    def script(seen):
+        is_wrong = not seen.is_judge and int(field(seen.prompt, "Question").split()[1]) < n_wrong
+        return "no idea" if is_wrong else reader(seen)
+
+    return script
+
+
+def test_a_significant_drop_fails_the_run_and_its_retry(project, service):
+    project.qa(ROWS, "--fail-on-drift")
+    assert not project.sql("from qa_drift")
+    service.script = forgetful(10)
+    for _ in range(2):
+        outcome = project.qa(ROWS, "--fail-on-drift", "--cache-namespace", "next", status=1)
+        assert "fell from 100% to 75%" in outcome.err
+    expected = stats.ttest_1samp([-1] * 10 + [0] * 30, 0)
+    assert project.one(f"select n_pairs, difference, p_value, ci_low {LATEST}") == pytest.approx(
+        (40, -0.25, expected.pvalue, expected.confidence_interval().low), rel=1e-3
+    )
+
+
+def test_a_small_drop_or_a_rise_passes(project, service):
+    for namespace, n_wrong in enumerate([10, 0, 2]):
+        service.script = forgetful(n_wrong)
+        project.qa(ROWS, "--fail-on-drift", "--cache-namespace", namespace)
+    assert project.sql("select difference, is_drop from qa_drift order by started_at") == [
+        (0.25, False),
+        (-0.05, False),
+    ]
+
+
+def test_only_questions_that_both_runs_scored_are_compared(project):
+    project.qa(ROWS[:30])
+    project.qa(ROWS[20:])
+    assert project.one(f"select n_pairs, difference {LATEST}") == (10, 0)
