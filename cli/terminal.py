@@ -40,20 +40,35 @@ def complain(message: str) -> None:
 @contextmanager
 def watching() -> Iterator[None]:
     """Show langgap's notes and progress while the block runs, and none of Prefect's."""
-    for handler in ("CONSOLE", "DEBUG"):
-        os.environ.setdefault(f"PREFECT_LOGGING_HANDLERS_{handler}_LEVEL", "CRITICAL")
+    if not sys.stderr.isatty():
+        with noting():
+            yield
+        return
     errors = console(stderr=True)
     notes = _Notes(errors)
+    notes.addFilter(lambda record: not hasattr(record, "is_progress"))
+    with _logging_to(notes), _bars(errors):
+        yield
+
+
+@contextmanager
+def noting() -> Iterator[None]:
+    """Show langgap's log while the block runs, with times, and none of Prefect's."""
+    notes = _Notes(console(stderr=True))
+    notes.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    with _logging_to(notes):
+        yield
+
+
+@contextmanager
+def _logging_to(notes: logging.Handler) -> Iterator[None]:
+    for handler in ("CONSOLE", "DEBUG"):
+        os.environ.setdefault(f"PREFECT_LOGGING_HANDLERS_{handler}_LEVEL", "CRITICAL")
     logger = logging.getLogger("langgap")
     logger.setLevel(logging.INFO)
     logger.addHandler(notes)
     try:
-        if sys.stderr.isatty():
-            with _bars(errors):
-                yield
-        else:
-            notes.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-            yield
+        yield
     finally:
         logger.removeHandler(notes)
 

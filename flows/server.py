@@ -5,7 +5,9 @@ database with any other run. Run as a module, this file is the server.
 """
 
 import asyncio
+import logging
 import os
+import shutil
 import signal
 import socket
 import sqlite3
@@ -17,13 +19,24 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import prefect
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from langgap.core.errors import RunStopped
+from langgap.core.errors import InputError, RunStopped
+from langgap.core.store.faults import writing_to
 
+logger = logging.getLogger(__name__)
+
+_DB = "prefect.db"
 _START_SECONDS = 180
+_STOP_SECONDS = 5
+
+
+class Address(NamedTuple):
+    api: str
+    ui: str
 
 
 @contextmanager
@@ -33,15 +46,39 @@ def prefect_server() -> Iterator[None]:
         _check_configured()
         yield
         return
-    with (
-        tempfile.TemporaryDirectory(prefix="langgap-") as folder,
-        _launch(Path(folder)) as url,
-        temporary_settings({PREFECT_API_URL: url}),
-    ):
-        try:
+    with tempfile.TemporaryDirectory(prefix="langgap-") as folder:
+        settings = {
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+            "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+        }
+        with _launch("temporary", Path(folder), _free_port(0), settings):
             yield
-        finally:
-            _drain_clients()
+
+
+@contextmanager
+def lasting_server(port: int, project: str) -> Iterator[Address]:
+    """Use the configured server, or run one with a UI and a scheduler, whose database stays."""
+    configured = get_current_settings()
+    if configured.api.url:
+        _check_configured()
+        yield Address(configured.api.url, configured.ui_url or configured.api.url)
+        return
+    # One database per project, or each would take the other's runs. It holds Secret blocks,
+    # so it stays out of the data folder, which analysts read.
+    folder = configured.home / f"langgap-{project}"
+    with writing_to(folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    url = f"http://127.0.0.1:{_free_port(port)}"
+    settings = {
+        "PREFECT_SERVER_MEMO_STORE_PATH": str(folder / "memo.toml"),
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(configured.home / "langgap-ui"),
+        # By default, any page open in a browser could read the Secret blocks.
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": url,
+    }
+    logger.info("Starting a Prefect server, with its history and log in %s", folder)
+    with _launch("lasting", folder, port, settings):
+        yield Address(f"{url}/api", url)
 
 
 def _check_configured() -> None:
@@ -54,17 +91,12 @@ def _check_configured() -> None:
 
 
 @contextmanager
-def _launch(folder: Path) -> Iterator[str]:
-    port = _free_port()
-    settings = {
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{folder / 'prefect.db'}",
-        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
-    }
-    with (folder / "log").open("wb") as log:
+def _launch(kind: str, folder: Path, port: int, settings: dict[str, str]) -> Iterator[None]:
+    database = {"PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{folder / _DB}"}
+    with writing_to(folder), (folder / "log").open("wb") as log:
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(port), str(folder / "prefect.db")],
-            env=os.environ | settings,
+            [sys.executable, "-P", "-m", __name__, kind, str(port), str(folder)],
+            env=os.environ | settings | database,
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -73,14 +105,29 @@ def _launch(folder: Path) -> Iterator[str]:
     with server:
         try:
             _await_port(server, port, folder / "log")
-            yield f"http://127.0.0.1:{port}/api"
+            with temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{port}/api"}):
+                try:
+                    yield
+                finally:
+                    _drain_clients()
         finally:
+            if kind == "lasting":
+                server.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    server.wait(_STOP_SECONDS)
             server.kill()
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+def _free_port(wanted: int) -> int:
+    """Return the wanted port, or any for 0."""
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        raise InputError(
+            f"Port {wanted} is taken or not allowed. Choose another with --port. If a Prefect "
+            f"server is there, set PREFECT_API_URL=http://127.0.0.1:{wanted}/api to use it."
+        ) from None
 
 
 def _await_port(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
@@ -105,20 +152,27 @@ def _drain_clients() -> None:
     EventsWorker.drain_all(timeout=5)
 
 
-def _serve(port: int, database: Path) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+def _serve(is_temporary: bool, port: int, folder: Path) -> None:
+    threading.Thread(target=_end_with_parent, args=[is_temporary, folder], daemon=True).start()
 
     import uvicorn
     from prefect.server.api.server import create_app
 
-    _migrate(database)
-    app = create_app(ephemeral=True)
-    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error")
+    if not (folder / _DB).exists():
+        _migrate(folder / _DB)
+    app = create_app(ephemeral=is_temporary)
+    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error", timeout_graceful_shutdown=1)
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(is_temporary: bool, folder: Path) -> None:
     os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+    if is_temporary:
+        for _ in range(2):  # The database may add a file while the first pass runs.
+            shutil.rmtree(folder, ignore_errors=True)
+    else:
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(_STOP_SECONDS)
+    os._exit(0)
 
 
 def _migrate(database: Path) -> None:
@@ -127,7 +181,7 @@ def _migrate(database: Path) -> None:
 
     template = get_current_settings().home / f"langgap-empty-{prefect.__version__}.db"
     with suppress(OSError):
-        database.write_bytes(template.read_bytes())
+        Path(shutil.copyfile(template, database.with_suffix(".draft"))).replace(database)
         return
     asyncio.run(provide_database_interface().create_db())
     with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(database)) as db:
@@ -137,4 +191,4 @@ def _migrate(database: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]), Path(sys.argv[2]))
+    _serve(sys.argv[1] == "temporary", int(sys.argv[2]), Path(sys.argv[3]))

@@ -30,7 +30,7 @@ def run_stages(
     """Call each stage with the study and a shard, and yield shards as they finish."""
     for each in stages:
         run.progress.expect(each.name, n_rows)
-    show = progress.display.get() or _ProgressLog()
+    show, log = progress.display.get(), _ProgressLog()
     waiting = iter(shards)
     active: dict[Future[Any], tuple[PrefectFuture[S], int]] = {}
 
@@ -44,7 +44,10 @@ def run_stages(
         while True:
             for shard in islice(waiting, SHARDS_IN_FLIGHT - len(active)):
                 submit(0, shard, [])
-            show(run.progress.snapshot())
+            snapshot = run.progress.snapshot()
+            log(snapshot)
+            if show:
+                show(snapshot)
             if not active:
                 return
             for done in wait(active, _TICK_SECONDS, FIRST_COMPLETED).done:
@@ -60,15 +63,20 @@ def run_stages(
         raise
 
 
+def describe(snapshot: progress.Snapshot) -> str:
+    return ", ".join(f"{name} {done:,}/{total:,}" for name, (done, total) in snapshot.items())
+
+
 class _ProgressLog:
-    """Stands in for progress bars where there is no terminal."""
+    """Logs the counts now and then, and at the end."""
 
     def __init__(self) -> None:
         self._logged_at = time.monotonic()
+        self._line = ""
 
     def __call__(self, snapshot: progress.Snapshot) -> None:
         is_finished = all(done == total for done, total in snapshot.values())
-        if is_finished or time.monotonic() - self._logged_at >= _LOG_SECONDS:
-            self._logged_at = time.monotonic()
-            counts = (f"{name} {done:,}/{total:,}" for name, (done, total) in snapshot.items())
-            logger.info(", ".join(counts))
+        is_due = is_finished or time.monotonic() - self._logged_at >= _LOG_SECONDS
+        if is_due and (line := describe(snapshot)) != self._line:
+            self._logged_at, self._line = time.monotonic(), line
+            logger.info(line, extra={"is_progress": True})

@@ -1,7 +1,7 @@
 """What makes a function a stage."""
 
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
@@ -19,8 +19,14 @@ def stage(function: Callable[P, R]) -> Task[P, R]:
     Prefect's cache would pickle results, miss edited files, and lose a shard's finished calls
     when one of them fails.
     """
+    name = function.__name__.replace("_", "-")
+
+    def run_name(parameters: dict[str, Any]) -> str:
+        return f"{name} {getattr(parameters.get('shard'), 'condition', '')}".strip()
+
     return task(
-        name=function.__name__.replace("_", "-"),
+        name=name,
+        task_run_name=cast(Any, run_name),  # Prefect's protocol for it fits no plain function.
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=2,
