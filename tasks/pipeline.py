@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -59,7 +60,10 @@ def run_stages(
                     yield shard
     except BaseException:
         run.providers.stop()
-        wait(active)
+        while not all(future.done() for future in active):
+            # Leaving on a second Ctrl-C would close the endpoints, and strand their waiting tasks.
+            with suppress(KeyboardInterrupt):
+                wait(active)
         raise
 
 
