@@ -4,8 +4,8 @@ import os
 import shutil
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from langgap.core.errors import RunStopped
 from langgap.core.store.faults import writing_to
 from langgap.core.store.layout import Store
 from langgap.core.store.schemas import SCHEMAS
@@ -34,6 +35,7 @@ class RunWriter:
         self._waiting: dict[str, list[Record]] = defaultdict(list)
         self._n_characters = 0
         self._files: dict[str, pq.ParquetWriter] = {}
+        self._fault: Exception | None = None
         self._claim = FileLock(f"{self._folder}.lock", thread_local=False)
         with writing_to(store.root), FileLock(store.lock_path):
             _remove_abandoned(store.staging_dir)
@@ -51,7 +53,7 @@ class RunWriter:
 
     def publish(self, only: Collection[str] = SCHEMAS) -> None:
         """Make the run, or only some of its tables, appear in the store."""
-        with self._lock, writing_to(self._store.root):
+        with self._lock, self._writing():
             self._flush()
             for table, file in self._files.items():
                 file.close()
@@ -74,8 +76,20 @@ class RunWriter:
     def _path(self, table: str) -> Path:
         return self._folder / f"{table}.parquet"
 
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A write that broke off has lost rows or half a file, so nothing may follow it."""
+        if self._fault:
+            raise self._fault
+        try:
+            with writing_to(self._store.root):
+                yield
+        except BaseException as error:
+            self._fault = error if isinstance(error, Exception) else RunStopped("Interrupted.")
+            raise
+
     def _flush(self) -> None:
-        with writing_to(self._store.root):
+        with self._writing():
             while self._waiting:
                 table, records = self._waiting.popitem()
                 schema = SCHEMAS[table]
