@@ -5,11 +5,14 @@ import os
 import sys
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from langgap.cli.query import Format
+from langgap.cli import store
+from langgap.cli.query import Format, print_query, save_query
+from langgap.cli.serve import serve
 from langgap.cli.terminal import complain
 from langgap.core.errors import LanggapError
 from langgap.core.qa.options import QaOptions
@@ -51,16 +54,24 @@ def questions(*docs: str, options: Annotated[QuestionOptions | None, FLAGS] = No
 
 
 @app.command
-def sql(query: str, /, *, format: Format = "table") -> None:
+def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
     """Query the warehouse. Try: langgap sql 'show tables'.
 
     Args:
         query: DuckDB SQL.
         format: How to print the rows.
+        out: Write them to this file instead: .csv, .xlsx, .parquet, .json or .jsonl.
     """
-    from langgap.cli.query import print_query
+    if out:
+        save_query(query, out)
+    else:
+        print_query(query, format)
 
-    print_query(query, format)
+
+app.command(serve)
+app.command(store.runs)
+app.command(store.cache)
+app.command(store.rebuild)
 
 
 def main() -> None:

@@ -2,17 +2,28 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Any, Literal
 
+import duckdb
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from langgap.cli.terminal import console, printable
 from langgap.core.errors import InputError
-from langgap.core.store.export import as_text, write_csv, write_json
+from langgap.core.store.export import (
+    as_text,
+    check_export_path,
+    export_query,
+    stream,
+    write_csv,
+    write_json,
+)
 from langgap.core.store.layout import Store
+from langgap.core.store.warehouse import connect
 
 Format = Literal["table", "csv", "json"]
 
@@ -20,22 +31,44 @@ _TABLE_ROWS = 1000
 _NARROWEST_COLUMN = 12
 
 
-def print_query(query: str, format: Format) -> None:
-    import duckdb
-
+def configured_store() -> Store:
     from langgap.core.settings import load_settings
-    from langgap.core.store.warehouse import connect
 
+    return Store(load_settings().processed_dir)
+
+
+def print_query(query: str, format: Format) -> None:
+    with _querying(configured_store()) as db:
+        columns, rows = stream(db, query)
+        if columns:
+            print_rows(columns, rows, format)
+
+
+def save_query(query: str, path: Path) -> None:
+    store = configured_store()
+    check_export_path(path)
+    if path.resolve().is_relative_to(store.runs_dir):
+        raise InputError(f"{path} is among the stored runs. Name a file outside {store.runs_dir}.")
+    with _querying(store) as db:
+        if not db.extract_statements(query):
+            raise InputError("--out needs a query.")
+        export_query(path, db, query)
+
+
+def print_rows(columns: Sequence[str], rows: Iterator[Sequence[Any]], format: Format) -> None:
     writers: dict[Format, Callable[..., None]] = {
         "table": _write_table,
         "csv": write_csv,
         "json": write_json,
     }
+    writers[format](columns, rows, sys.stdout)
+
+
+@contextmanager
+def _querying(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     try:
-        with connect(Store(load_settings().processed_dir)) as db:
-            if db.execute(query) and db.description:
-                columns = [column[0] for column in db.description]
-                writers[format](columns, iter(db.fetchone, None), sys.stdout)
+        with connect(store) as db:
+            yield db
     except duckdb.Error as error:
         raise InputError(f"{error}\n`langgap sql 'show tables'` lists the views.") from None
 
@@ -46,7 +79,7 @@ def _write_table(columns: Sequence[str], rows: Iterator[Sequence[Any]], _: objec
     is_too_wide = len(columns) * _NARROWEST_COLUMN > out.width
     table = Table(box=box.ROUNDED, border_style="dim", show_header=not is_too_wide)
     for name in ("", "") if is_too_wide else columns:
-        table.add_column(Text(name), overflow="fold")
+        table.add_column(Text(name), overflow="fold", no_wrap=name == "run_id")
     for row in shown:
         if is_too_wide:
             for name, cell in zip(columns, row, strict=True):

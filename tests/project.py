@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -74,6 +76,20 @@ class Project:
         process = self.spawn(*arguments, **options)
         out, err = process.communicate(timeout=300)
         return Outcome(process.returncode, out, err)
+
+    @contextmanager
+    def read_only(self, folder):
+        """Take away the right to write, and yield an `execute` that obeys this even as root."""
+        modes = {path: path.stat().st_mode for path in [folder, *folder.rglob("*")]}
+        for path, mode in modes.items():
+            path.chmod(mode & ~0o222)
+        weaken = ("--bounding-set=-dac_override", "--inh-caps=-dac_override", COMMAND)
+        as_root = partial(self.execute, *weaken, program="setpriv")
+        try:
+            yield self.execute if os.geteuid() else as_root
+        finally:
+            for path, mode in modes.items():
+                path.chmod(mode)
 
     def sql(self, query, *values):
         """Query the warehouse as an analyst would, without langgap."""

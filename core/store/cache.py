@@ -5,8 +5,7 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -14,8 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from langgap.core.errors import RunStopped
-from langgap.core.store.faults import writing_to
+from langgap.core.store.faults import using_cache
 from langgap.core.store.layout import FORMAT_VERSION, Store
 
 _TABLES = f"""
@@ -43,7 +41,7 @@ class Cache:
         self._path = store.cache_path
         self._lock = threading.Lock()
         # SQLite does not wait for its own lock while it switches a new file to WAL.
-        with self._guarded(), FileLock(store.lock_path):
+        with using_cache(self._path), FileLock(store.lock_path):
             self._db = sqlite3.connect(
                 self._path, timeout=60, isolation_level=None, check_same_thread=False
             )
@@ -91,19 +89,8 @@ class Cache:
             self._db.close()
 
     def _run(self, query: str, *values: object) -> list[Any]:
-        with self._lock, self._guarded():
+        with self._lock, using_cache(self._path):
             return self._db.execute(query, values).fetchall()
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            with writing_to(self._path.parent):
-                yield
-        except sqlite3.DatabaseError as error:
-            raise RunStopped(
-                f"{self._path} is damaged ({error}). Restore it from a backup, or move it away "
-                "and pay for its calls again."
-            ) from None
 
 
 def to_json(value: object) -> str:

@@ -1,23 +1,29 @@
 """Write rows so that text stays text."""
 
 import csv
+import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import date, time
 from decimal import Decimal
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, TextIO
 
-from langgap.core.errors import InputError
+import duckdb
+
+from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.output import check_writable, replacing
+from langgap.core.store.catalogue import identifier
 
 # A spreadsheet runs a cell that opens with one of these, unless the cell is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?$)\s*[=+\-@]|[\t\r]")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
+_XLSX_ROWS, _XLSX_CELL, _XLSX_DIGITS = 1_048_575, 32_767, 15
 
 Rows = Iterable[Sequence[Any]]
 
@@ -34,6 +40,35 @@ def export(path: Path, columns: Sequence[str], rows: Rows) -> None:
     check_export_path(path)
     with replacing(path) as draft:
         _WRITERS[path.suffix.lower()](columns, rows, draft)
+
+
+def stream(db: duckdb.DuckDBPyConnection, query: str) -> tuple[list[str], Iterator[Sequence[Any]]]:
+    """Return a query's columns, and its rows as they come. A relation would hold them all."""
+    db.execute(query)
+    columns: list[str] = []
+    for name, *_ in db.description or []:
+        # Of two columns with one name, JSON would keep only the second.
+        choices = chain([name], (f"{name}_{number}" for number in count(1)))
+        columns.append(next(choice for choice in choices if choice not in columns))
+    return columns, iter(db.fetchone, None)
+
+
+def export_query(path: Path, db: duckdb.DuckDBPyConnection, query: str) -> None:
+    """Stream a query's rows to a file. In Parquet they keep their types."""
+    if path.suffix.lower() != ".parquet":
+        export(path, *stream(db, query))
+        return
+    result = db.sql(query).select("*")  # Selecting gives each column a name of its own.
+    columns = [
+        # Any sum of integers is a HUGEINT, which DuckDB would round to a double.
+        f"{name}::decimal(38, 0) as {name}" if str(kind) in ("HUGEINT", "UHUGEINT") else name
+        for name, kind in zip(map(identifier, result.columns), result.types, strict=True)
+    ]
+    with replacing(path.absolute()) as draft:
+        try:
+            result.select(", ".join(columns)).write_parquet(str(draft), compression="zstd")
+        except duckdb.IOException as error:
+            raise RunStopped(f"Cannot write {path}: {str(error).splitlines()[0]}") from None
 
 
 def write_csv(columns: Sequence[str], rows: Rows, out: TextIO) -> None:
@@ -84,19 +119,26 @@ def _write_xlsx(columns: Sequence[str], rows: Rows, path: Path) -> None:
     sheet.freeze_panes = "A2"
 
     def cell(value: Any) -> Any:
-        if value is None or isinstance(value, bool | int | float | Decimal):
+        is_long = isinstance(value, int | Decimal) and abs(value) >= 10**_XLSX_DIGITS
+        if (value is None or isinstance(value, bool | int | float | Decimal)) and not is_long:
             return _plain(value)
         text = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", as_text(value))
         written = WriteOnlyCell(sheet, text[: _XLSX_CELL - 1] + "…" * (len(text) >= _XLSX_CELL))
         written.data_type, written.number_format = "s", "@"  # Never a formula, even once edited.
         return written
 
-    sheet.append([cell(name) for name in columns])
-    for number, row in enumerate(rows):
-        if number == _XLSX_ROWS:
-            raise InputError(f"A sheet holds {_XLSX_ROWS:,} rows. Write CSV or Parquet instead.")
-        sheet.append([cell(value) for value in row])
-    book.save(path)
+    # After a fault, openpyxl prints tracebacks for any sheet or archive that is still open.
+    with closing(sheet):
+        sheet.append([cell(name) for name in columns])
+        for number, row in enumerate(rows):
+            if number == _XLSX_ROWS:
+                raise InputError(
+                    f"A sheet holds {_XLSX_ROWS:,} rows. Write CSV or Parquet instead."
+                )
+            sheet.append([cell(value) for value in row])
+    archive = io.BytesIO()
+    book.save(archive)
+    path.write_bytes(archive.getbuffer())
 
 
 def _inert(text: str) -> str:

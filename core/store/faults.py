@@ -1,4 +1,4 @@
-"""Turn a failed write into a message that names the folder and the remedy."""
+"""Turn a failed read or write into a message that names the place and the remedy."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from langgap.core.errors import RunStopped
+from langgap.core.errors import InputError, RunStopped
 
 
 @contextmanager
@@ -15,9 +15,40 @@ def writing_to(folder: Path) -> Iterator[None]:
     """Stop the run if the block cannot write."""
     try:
         yield
-    except (OSError, sqlite3.OperationalError, duckdb.IOException) as error:
+    except (
+        OSError,
+        sqlite3.OperationalError,
+        duckdb.IOException,
+        duckdb.TransactionException,  # A commit that could not be logged.
+        duckdb.FatalException,  # A checkpoint that could not be written.
+    ) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise RunStopped(
             f"Cannot write to {folder}: {cause}. Free some space, make the folder writable, "
             "or point LANGGAP_DATA_DIR elsewhere. Earlier results are untouched."
+        ) from None
+
+
+@contextmanager
+def using_cache(path: Path) -> Iterator[None]:
+    """Stop if the block cannot write the cache, or finds it damaged."""
+    try:
+        with writing_to(path.parent):
+            yield
+    except sqlite3.DatabaseError as error:
+        raise RunStopped(
+            f"{path} is damaged ({error}). Restore it from a backup, or move it away "
+            "and pay for its calls again."
+        ) from None
+
+
+@contextmanager
+def reading_runs() -> Iterator[None]:
+    """Name the remedy if the block meets a damaged Parquet file."""
+    try:
+        yield
+    except duckdb.InvalidInputException as error:
+        raise InputError(
+            f"A stored run is damaged: {str(error).splitlines()[0]}. Restore that file from a "
+            "backup, or give its folder's name to `langgap runs remove`."
         ) from None

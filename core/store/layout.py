@@ -1,5 +1,7 @@
 """What lies where in the processed folder, and its format version."""
 
+import sqlite3
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,11 @@ class Store:
     @property
     def runs_dir(self) -> Path:
         return self.root / "runs"
+
+    @property
+    def schemas_dir(self) -> Path:
+        """Holds a file without rows for each table, where the views find it as they do a run."""
+        return self.runs_dir / "schemas"
 
     @property
     def staging_dir(self) -> Path:
@@ -44,6 +51,9 @@ class Store:
 
     def exists(self) -> bool:
         """Return whether a store is here. One in a newer format is refused."""
+        # A missing or damaged cache is for those who need one to report.
+        with suppress(sqlite3.Error), closing(self.peek_at_cache()) as db:
+            self.check_version(db.execute("pragma user_version").fetchone()[0], self.cache_path)
         if not self._version_path.is_file():
             return False
         text = self._version_path.read_text(encoding="utf-8", errors="replace").strip()
@@ -51,6 +61,21 @@ class Store:
             raise InputError(f"{self._version_path} must hold a number. Restore it from a backup.")
         self.check_version(int(text), self.root)
         return True
+
+    def require(self) -> None:
+        """Refuse a folder that holds no store."""
+        if not self.exists():
+            raise InputError(
+                f"There are no results in {self.root}. Run `langgap qa` first, or point "
+                "LANGGAP_DATA_DIR at the folder that holds your results."
+            )
+
+    def peek_at_cache(self) -> sqlite3.Connection:
+        """Open the cache so that nothing is written or left behind, also in a read-only folder."""
+        # Reading the file's header by hand would release the locks that SQLite holds on it.
+        is_immutable = not Path(f"{self.cache_path}-wal").exists()
+        address = f"{self.cache_path.absolute().as_uri()}?mode=ro&immutable={is_immutable:d}"
+        return sqlite3.connect(address, uri=True)
 
     def create(self) -> None:
         """Make the store unless it is there."""

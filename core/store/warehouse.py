@@ -1,53 +1,61 @@
 """The DuckDB file of views over the Parquet store."""
 
-import glob
-import re
+import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from filelock import FileLock
 
-from langgap.core.errors import InputError
-from langgap.core.store.cache import fingerprint
-from langgap.core.store.faults import writing_to
+from langgap.core.errors import InputError, RunStopped
+from langgap.core.store import catalogue
+from langgap.core.store.catalogue import Stamp
+from langgap.core.store.faults import reading_runs, writing_to
 from langgap.core.store.layout import Store
-from langgap.core.store.views import read_macros, read_views
-
-_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
-def rebuild(store: Store) -> None:
-    """Build the warehouse aside and swap it in, so that no reader is ever locked out."""
-    draft = store.staging_dir / store.warehouse_path.name
-    with writing_to(store.root), FileLock(store.lock_path):
-        _write_empty_tables(store)
-        for leftover in store.staging_dir.glob(f"{draft.name}*"):
-            leftover.unlink()
-        with closing(duckdb.connect(config=_OFFLINE)) as db:
-            # DuckDB 1.x cannot open a file in the default format of 2.x.
-            db.execute(f"attach {_quoted(str(draft))} as warehouse (storage_version 'v1.0.0')")
-            db.execute("use warehouse")
-            _define_views(db, store)
-            db.execute("checkpoint warehouse")
-        draft.replace(store.warehouse_path)
+def rebuild(store: Store, *, force: bool = False) -> None:
+    """Bring the warehouse up to date. Its views see a new run as they are, so it seldom changes.
+
+    It is built aside and swapped in, so that no reader is ever locked out.
+    """
+    store.create()
+    with writing_to(store.root), FileLock(store.lock_path), reading_runs():
+        stamp = catalogue.make_stamp(store)
+        if stamp == _stamp(store) and not force:
+            return
+        folder = store.staging_dir / "warehouse"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            catalogue.write_catalogue(folder / "draft.duckdb", store, stamp)
+            # The log of a client that wrote to the old file would be replayed onto the new one.
+            Path(f"{store.warehouse_path}.wal").unlink(missing_ok=True)
+            (folder / "draft.duckdb").replace(store.warehouse_path)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
 def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Open the warehouse for reading."""
-    if not store.exists() or not store.warehouse_path.exists():
-        raise InputError(
-            f"There is no warehouse in {store.root}. Run `langgap qa` first, or point "
-            "LANGGAP_DATA_DIR at the folder that holds your results."
-        )
-    # Attaching gets today's file even if this process has the one before it open.
-    with closing(duckdb.connect(config=_OFFLINE)) as db:
-        db.execute(f"attach {_quoted(str(store.warehouse_path))} as warehouse (read_only)")
-        db.execute("use warehouse")
-        db.execute("set enable_progress_bar = false")
+    """Open the warehouse for reading, rebuilt first if it is missing, damaged, old or moved."""
+    store.require()
+    stamp = _stamp(store)
+    is_here = stamp is not None and stamp.location == str(store.root)
+    if not (stamp and is_here and stamp.definitions == catalogue.definitions()):
+        try:
+            rebuild(store)
+        except RunStopped:
+            # Another release's views still show this folder's rows.
+            if not is_here:
+                fault = f"shows the runs in {stamp.location}" if stamp else "cannot be read"
+                raise InputError(
+                    f"{store.warehouse_path} {fault}, and its folder cannot be written to. "
+                    "Make it writable, or copy it to a place that is, and run `langgap rebuild`."
+                ) from None
+    with _attached(store) as db:
         yield db
 
 
@@ -58,50 +66,19 @@ def fetch(db: duckdb.DuckDBPyConnection, query: str, *values: object) -> list[di
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def _define_views(db: duckdb.DuckDBPyConnection, store: Store) -> None:
-    def files_of(table: re.Match[str]) -> str:
-        pattern = Path(glob.escape(str(store.runs_dir)), "*", f"{table[1]}.*parquet")
-        options = "union_by_name = true, hive_partitioning = false"
-        return f"read_parquet({_quoted(str(pattern))}, {options})"
-
-    def model_columns(table: re.Match[str]) -> str:
-        """A view's columns must be fixed, so the models that it has are written into it."""
-        query = "select distinct model from paper_cells where paper_table = ? order by model"
-        models = [model for (model,) in db.execute(query, [int(table[1])]).fetchall()]
-        return "".join(f", max(cell) filter (model = {_quoted(m)}) as {_name(m)}" for m in models)
-
-    db.execute(read_macros())
-    for view in read_views():
-        query = re.sub(r"stored\('(\w+)'\)", files_of, view.query)
-        query = re.sub(r",\s*one_column_per_model\((\d)\)", model_columns, query)
-        db.execute(f"create view {view.name} as {query}")
-        db.execute(f"comment on view {view.name} is {_quoted(view.description)}")
-        for column in db.sql(f"from {view.name}").columns:
-            meaning = _quoted(view.columns.get(column) or view.columns["each_model"])
-            db.execute(f"comment on column {view.name}.{_name(column)} is {meaning}")
+@contextmanager
+def _attached(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
+    # Attaching gets today's file even if this process has the one before it open.
+    with catalogue.new_database() as db:
+        db.execute(f"attach {catalogue.quoted(str(store.warehouse_path))} as warehouse (read_only)")
+        db.execute("use warehouse")
+        yield db
 
 
-def _write_empty_tables(store: Store) -> None:
-    """Give each table a file without rows, which keeps its view valid before any run fills it.
-
-    The name follows the columns, because replacing a file would break a query that reads it.
-    """
-    import pyarrow.parquet as pq
-
-    from langgap.core.store.schemas import SCHEMAS
-
-    folder = store.runs_dir / "schemas"
-    folder.mkdir(exist_ok=True)
-    for table, schema in SCHEMAS.items():
-        path = folder / f"{table}.{fingerprint(schema.names)[:8]}.parquet"
-        if not path.exists():
-            pq.write_table(schema.empty_table(), store.staging_dir / path.name)
-            (store.staging_dir / path.name).replace(path)
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def _name(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+def _stamp(store: Store) -> Stamp | None:
+    """Return None for a warehouse that is missing, damaged, or locked by a client that writes."""
+    try:
+        with _attached(store) as db:
+            return catalogue.read_stamp(db)
+    except (duckdb.Error, TypeError):
+        return None

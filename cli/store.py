@@ -1,0 +1,92 @@
+"""`langgap runs`, `langgap cache` and `langgap rebuild`."""
+
+from typing import Annotated
+
+from cyclopts import App, Parameter
+from rich.filesize import decimal
+
+from langgap.cli.query import Format, configured_store, print_query, print_rows
+from langgap.cli.terminal import console
+from langgap.core.errors import InputError
+from langgap.core.store import upkeep, warehouse
+
+_RUNS = """
+    select
+        run_id,
+        flow,
+        status,
+        parameters ->> 'dataset' as dataset,
+        coalesce(parameters ->> 'models', parameters ->> 'model') as models
+    from runs
+    order by started_at desc
+"""
+
+runs = App(name="runs", help="List or remove stored runs.")
+cache = App(name="cache", help="Show or prune the cache of replies.")
+
+
+@runs.command(name="list")
+def list_runs(*, format: Format = "table") -> None:
+    """List the runs, newest first. An id opens with the run's start, in UTC.
+
+    Args:
+        format: How to print the rows.
+    """
+    print_query(_RUNS, format)
+
+
+@runs.command
+def remove(*run_ids: str) -> None:
+    """Remove runs from the store and the warehouse. Their replies stay in the cache.
+
+    Args:
+        run_ids: As in `langgap runs list`.
+    """
+    if not run_ids:
+        raise InputError("Name the runs to remove. `langgap runs list` shows their ids.")
+    upkeep.remove_runs(configured_store(), run_ids)
+    console().print(f"Removed {', '.join(dict.fromkeys(run_ids))}.", soft_wrap=True)
+
+
+@cache.command
+def show(*, format: Format = "table") -> None:
+    """Show what the cache holds, by model and namespace. Times are UTC.
+
+    Args:
+        format: How to print the rows.
+    """
+    store = configured_store()
+    print_rows(upkeep.CACHE_COLUMNS, iter(upkeep.cache_contents(store)), format)
+    if format == "table":
+        size = decimal(upkeep.cache_size(store))
+        console().print(f"{store.cache_path} takes {size}.", soft_wrap=True)
+
+
+@cache.command
+def prune(
+    *,
+    criteria: Annotated[upkeep.Criteria | None, Parameter(name="*")] = None,
+    dry_run: bool = False,
+) -> None:
+    """Remove cached entries that meet every criterion. A run that needs one pays for it again.
+
+    Args:
+        dry_run: Only count them.
+    """
+    store = configured_store()
+    before = upkeep.cache_size(store)
+    n_replies, n_files = upkeep.prune_cache(store, criteria or upkeep.Criteria(), dry_run=dry_run)
+    entries = f"replies: {n_replies:,}, parsed files: {n_files:,}"
+    if dry_run:
+        console().print(f"Would remove {entries}.")
+    else:
+        sizes = f"{decimal(before)} to {decimal(upkeep.cache_size(store))}"
+        console().print(f"Removed {entries}. The cache went from {sizes}.")
+
+
+def rebuild() -> None:
+    """Rebuild the warehouse from the Parquet files, as is needed after moving the data folder."""
+    store = configured_store()
+    store.require()
+    warehouse.rebuild(store, force=True)
+    console().print(f"Rebuilt {store.warehouse_path}", soft_wrap=True)
