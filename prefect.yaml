@@ -38,6 +38,9 @@ deployments:
   - name: default
     entrypoint: langgap.flows.generate_questions.generate_questions
     work_pool: *pool
+  - name: default
+    entrypoint: langgap.flows.judge_audit.judge_audit
+    work_pool: *pool
 
   - <<: *qa
     name: paper-1-english

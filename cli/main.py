@@ -11,12 +11,16 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Parameter
 
 from langgap.cli import store
+from langgap.cli.labels import labels
 from langgap.cli.query import Format, print_query, save_query
 from langgap.cli.serve import serve
-from langgap.cli.terminal import complain
+from langgap.cli.terminal import complain, console
+from langgap.core.audit.options import AuditOptions
 from langgap.core.errors import LanggapError
+from langgap.core.files.output import check_writable
 from langgap.core.qa.options import QaOptions
 from langgap.core.questions.options import QuestionOptions
+from langgap.core.store.layout import Store
 
 FLAGS = Parameter(name="*")
 
@@ -54,6 +58,14 @@ def questions(*docs: str, options: Annotated[QuestionOptions | None, FLAGS] = No
 
 
 @app.command
+def judge_audit(*, options: Annotated[AuditOptions | None, FLAGS] = None) -> None:
+    """Measure how well judges agree with labelled answers."""
+    from langgap.cli.launch import launch
+
+    launch("judge_audit", options or AuditOptions())
+
+
+@app.command
 def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
     """Query the warehouse. Try: langgap sql 'show tables'.
 
@@ -68,10 +80,29 @@ def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> 
         print_query(query, format)
 
 
+@app.command
+def report(*, out: Path | None = None) -> None:
+    """Write the findings as one HTML file that works offline.
+
+    Args:
+        out: The file to write. By default, report.html beside the warehouse.
+    """
+    from langgap.core.report.build import write_report
+    from langgap.core.settings import load_settings
+
+    processed = Store(load_settings().processed_dir)
+    processed.require()
+    out = out or processed.report_path
+    check_writable(out)
+    write_report(processed, out)
+    console().print(f"The report is in {out}", soft_wrap=True)
+
+
 app.command(serve)
 app.command(store.runs)
 app.command(store.cache)
 app.command(store.rebuild)
+app.command(labels)
 
 
 def main() -> None:

@@ -81,7 +81,9 @@ def print_summary(summary: Summary, store: Store) -> None:
         out.print(_drawn(table))
         for note in table.notes:
             out.print(Text(printable(note), "dim"))
-    out.print(f"\nRun {summary.run_id} is in {store.warehouse_path}", soft_wrap=True)
+    if summary.run_id:
+        places = f"Results  {store.warehouse_path}\nReport   {store.report_path}"
+        out.print(f"\nRun      {summary.run_id}\n{places}", soft_wrap=True)
 
 
 def _drawn(table: Table) -> RichTable:

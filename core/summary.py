@@ -32,3 +32,17 @@ def percent(rate: float) -> str:
 
 def interval(low: float, high: float) -> str:
     return f"[{low * 100:.0f}–{high * 100:.0f}]"
+
+
+def points(difference: float) -> str:
+    """Return a difference between rates in percentage points, with its sign."""
+    return f"{round(difference * 100):+d}".replace("+0", "0").replace("-", "−")
+
+
+def about(number: float) -> str:
+    """Round a rough count to two digits."""
+    return f"{float(f'{number:.2g}'):,.0f}"
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"

@@ -24,6 +24,7 @@ from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 from pydantic import TypeAdapter, ValidationError
 
+from langgap.core.audit.options import AuditOptions
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.options import RunOptions
 from langgap.core.presets import PRESETS
@@ -32,6 +33,7 @@ from langgap.core.questions.options import QuestionOptions
 from langgap.core.settings import CONFIG_NAME, Config, DeploymentSettings
 from langgap.flows.document_qa import document_qa
 from langgap.flows.generate_questions import generate_questions
+from langgap.flows.judge_audit import judge_audit
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,7 @@ logger = logging.getLogger(__name__)
 FLOWS: dict[Flow[..., Any], type[RunOptions]] = {
     document_qa: QaOptions,
     generate_questions: QuestionOptions,
+    judge_audit: AuditOptions,
 }
 
 

@@ -1,5 +1,6 @@
 """The `document-qa` flow."""
 
+from langgap.core.qa.auditing import Audit, store_audit
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.records import store_conditions, store_shard
 from langgap.core.qa.summary import qa_tables
@@ -31,6 +32,7 @@ def document_qa(
     include_unanswerable: bool = False,
     temperature: float = 0.0,
     max_tokens: int | None = None,
+    audit: int = 10,
     fail_on_drift: bool = False,
     concurrency: int = 16,
     plan: bool = False,
@@ -51,6 +53,12 @@ def document_qa(
             *([qa.translate_answer] if study.uses("partial", "pivot") else []),
             qa.judge,
         ]
+        questions = Audit(study)
         for shard in run_stages(run, study, study.shards(), stages, study.n_rows):
             store_shard(study, shard)
+            questions.offer(shard)
+        if planted := list(questions.shards()):
+            n_planted = sum(len(each.planted) for each in planted)
+            for audited in run_stages(run, study, planted, [qa.audit], n_planted):
+                store_audit(study, audited)
         return finish(run, lambda: qa_tables(study))

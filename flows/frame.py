@@ -15,13 +15,13 @@ from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from langgap.core.errors import InputError, RunFailed
+from langgap.core.errors import InputError
 from langgap.core.keys import Keys
 from langgap.core.options import RunOptions
 from langgap.core.run import Run, open_run
 from langgap.core.settings import load_settings
-from langgap.core.summary import Summary, Table
-from langgap.flows.artifacts import show_tables, showing_progress
+from langgap.core.summary import Summary
+from langgap.flows.artifacts import showing_progress
 from langgap.flows.secret_blocks import read_secret
 from langgap.tasks.pipeline import SHARDS_IN_FLIGHT
 
@@ -63,15 +63,6 @@ def start(options: RunOptions) -> Iterator[Run]:
         showing_progress(run.progress),
     ):
         yield run
-
-
-def conclude(run: Run, tables: list[Table]) -> Summary:
-    """Return a published run's summary, or raise it if the run failed."""
-    show_tables(run.flow, tables)
-    summary = Summary(run.id, tables)
-    if run.failure:
-        raise RunFailed(run.failure, summary)
-    return summary
 
 
 def _run_name(function: Callable[..., Summary]) -> str:

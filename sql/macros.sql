@@ -1,9 +1,10 @@
--- The statistics that the views share. docs/statistics.md gives the methods.
+-- What the views share. docs/statistics.md gives the statistical methods.
 
 -- The 97.5th percentile of Student's t: a table, then the Cornish-Fisher series.
 create macro t_975(df) as
 case
-    when df < 5 then [12.706205, 4.302653, 3.182446, 2.776445][greatest(df, 1)::integer]
+    when df <= 0 then 1e6  -- One cluster bounds nothing.
+    when df < 5 then [12.706205, 4.302653, 3.182446, 2.776445][floor(greatest(df, 1))::integer]
     else 1.959964 + 2.372272 / df + 2.822499 / df ** 2 + 2.555850 / df ** 3 + 1.589534 / df ** 4
 end;
 
@@ -16,12 +17,15 @@ case
     ))
 end;
 
+-- An aggregate over clusters of m values: the degrees of freedom, fewer if the sizes are unequal.
+create macro cluster_df(m) as sum(m) ** 2 / sum(m * m) - 1;
+
 -- An aggregate over clusters, each with a sum y of m values: the variance of sum(y) / sum(m).
 create macro cluster_variance(y, m) as
 greatest(
     0,
     sum(y * y) - 2 * sum(y) / sum(m) * sum(y * m) + (sum(y) / sum(m)) ** 2 * sum(m * m)
-) / sum(m) ** 2 * count(y) / nullif(count(y) - 1, 0);
+) / sum(m) ** 2 * (1 + 1 / nullif(cluster_df(m), 0));
 
 -- How many independent trials would give a rate p this variance. Never more than the items.
 -- At 0% and 100% the data say nothing on clustering, so each cluster counts once.
@@ -42,9 +46,10 @@ create macro normal_p(z) as
 -- The two-sided p-value of Student's t, by Hill's transformation to a normal deviate.
 create macro t_p(t, df) as
 case
-    when df = 1 then 1 - 2 * atan(abs(t)) / pi()
-    when df = 2 then 1 - abs(t) / sqrt(2 + t * t)
-    when df > 2 then normal_p(
+    when df <= 0 then null
+    when df < 2 then 1 - 2 * atan(abs(t)) / pi()
+    when df < 3 then 1 - abs(t) / sqrt(2 + t * t)
+    else normal_p(
         sqrt((df - 0.5) * ln(1 + t * t / df))
         * (1 + ((df - 0.5) * ln(1 + t * t / df) + 3) / (48 * (df - 0.5) ** 2))
     )
@@ -53,3 +58,18 @@ end;
 -- An aggregate over clusters, each with a sum y of m paired differences: their mean's standard error.
 -- Few disagreements give a variance near zero, so it is at least that of two more.
 create macro paired_error(y, m) as sqrt(greatest(cluster_variance(y, m), 2 / sum(m) ** 2));
+
+-- The normal deviate with a two-sided tail of p, by a rational fit (error under 0.003).
+create macro normal_z(p) as
+    sqrt(-2 * ln(p / 2))
+    - (2.30753 + 0.27061 * sqrt(-2 * ln(p / 2)))
+    / (1 + 0.99229 * sqrt(-2 * ln(p / 2)) - 2 * 0.04481 * ln(p / 2));
+
+-- Which of the QA paper's tables a condition belongs in, if any.
+create macro paper_table(dataset, translation, retrieval) as
+case
+    when retrieval is not null then 3
+    when dataset = 'xquad' and translation = 'none' then 1
+    when dataset in ('squad', 'squad-v2') then 2
+    when dataset = 'heq' then 4
+end;

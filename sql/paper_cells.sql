@@ -6,12 +6,7 @@
 -- cell: Accuracy in percent, ± its standard deviation between repeats.
 with labelled as (
     select
-        case
-            when retrieval is not null then 3
-            when dataset = 'xquad' and translation = 'none' then 1
-            when dataset in ('squad', 'squad-v2') then 2
-            when dataset = 'heq' then 4
-        end as paper_table,
+        paper_table(dataset, translation, retrieval) as paper_table,
         dataset,
         language_name || case translation
             when 'none' then ''
@@ -20,7 +15,8 @@ with labelled as (
         language = source_language as is_source,
         model,
         printf('%.1f%%', 100 * accuracy)
-            || coalesce(printf(' ± %.1f%%', 100 * accuracy_sd), '') as cell,
+            || coalesce(printf(' ± %.1f%%', 100 * accuracy_sd), '')
+            || case when not is_judge_trusted then ' (untrusted judge)' else '' end as cell,
         run_id,
         condition_id,
         started_at

@@ -18,6 +18,7 @@ select
     is_single_call,
     retrieval,
     judge,
+    audit.is_trusted as is_judge_trusted,
     case when judge is null then 'exact_match' else 'accuracy' end as metric,
     prompts,
     sample,
@@ -27,3 +28,4 @@ select
     unreadable_share
 from stored('qa_conditions') as conditions
 join runs using (run_id)
+left join judge_run_audit as audit using (run_id, judge, language)

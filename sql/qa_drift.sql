@@ -54,7 +54,7 @@ differences as (
         condition_id,
         previous_run_id,
         sum(n_pairs)::bigint as n_pairs,
-        count(*) - 1 as df,
+        cluster_df(n_pairs) as df,
         sum(total) / sum(n_pairs) as score,
         sum(previous_total) / sum(n_pairs) as previous_score,
         sum(total - previous_total) / sum(n_pairs) as difference,
@@ -91,6 +91,7 @@ select
     metric,
     translator,
     judge,
+    is_judge_trusted,
     condition_id
 from tested
 join qa_conditions using (run_id, condition_id)

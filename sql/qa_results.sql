@@ -12,7 +12,6 @@
 -- is_abstention: Whether the answer says that the passage holds no answer.
 -- score: is_correct as 1 or 0; in a run without a judge, exact_match.
 -- answer_call_id: The call behind the answer, in calls.
--- judge_call_ids: The calls behind the verdict, in calls.
 select
     run_id,
     condition_id,
@@ -38,6 +37,7 @@ select
     detail,
     is_abstention,
     conditions.judge,
+    conditions.is_judge_trusted,
     is_correct,
     case when conditions.judge is null then exact_match else is_correct::double end as score,
     exact_match,
@@ -48,4 +48,4 @@ select
     judge_call_ids,
     translation_call_ids
 from stored('qa_results') as results
-join stored('qa_conditions') as conditions using (run_id, condition_id)
+join qa_conditions as conditions using (run_id, condition_id)

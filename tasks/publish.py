@@ -1,5 +1,6 @@
-"""The last stage of every flow."""
+"""The last stages of every flow."""
 
+from langgap.core.report.build import write_report
 from langgap.core.run import Run
 from langgap.tasks.stage import stage
 
@@ -7,3 +8,8 @@ from langgap.tasks.stage import stage
 @stage
 def publish(run: Run) -> None:
     run.publish()
+
+
+@stage
+def report(run: Run) -> None:
+    write_report(run.store, run.store.report_path)

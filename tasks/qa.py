@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from langgap.core.progress import Step
 from langgap.core.qa.answering import answer_shard
+from langgap.core.qa.auditing import AuditShard, audit_shard
 from langgap.core.qa.judging import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.retrieving import retrieve_shard
@@ -42,6 +43,12 @@ def translate_answer(study: Study, shard: Shard) -> Shard:
 @stage
 def judge(study: Study, shard: Shard) -> Shard:
     return _counted("judge", judge_shard, study, shard)
+
+
+@stage
+def audit(study: Study, shard: AuditShard) -> AuditShard:
+    with study.run.progress.step("audit", shard.language, len(shard.planted)) as step:
+        return audit_shard(study, shard, step)
 
 
 def _counted(

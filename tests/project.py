@@ -57,6 +57,8 @@ class Project:
     def qa(self, rows, *flags, models="openai:m", status=0):
         dataset = rows if isinstance(rows, str) else self.write("qa.jsonl", rows)
         chosen = ["--models", models] if models else []
+        if "--audit" not in flags:  # Most tests count calls.
+            chosen += ["--audit", "0"]
         outcome = self.langgap("qa", "--dataset", dataset, *chosen, *flags)
         assert outcome.status == status, outcome.err
         return outcome

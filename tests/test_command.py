@@ -13,8 +13,6 @@ from dataclasses import fields
 
 import pytest
 
-from langgap.core.qa.options import QaOptions
-from langgap.core.questions.options import QuestionOptions
 from tests.conftest import ROOT
 from tests.project import COMMAND, question
 
@@ -22,10 +20,9 @@ SOURCES = ("cli", "core", "flows", "sql", "tasks")
 
 
 def test_a_flows_parameters_are_its_commands_flags():
-    from langgap.flows.document_qa import document_qa
-    from langgap.flows.generate_questions import generate_questions
+    from langgap.flows.deployments import FLOWS
 
-    for flow, options in [(document_qa, QaOptions), (generate_questions, QuestionOptions)]:
+    for flow, options in FLOWS.items():
         parameters = inspect.signature(flow.fn).parameters.values()
         assert {p.name: p.default for p in parameters} == {
             f.name: f.default for f in fields(options)
@@ -45,7 +42,9 @@ def test_help_and_sql_import_neither_prefect_nor_torch(project, arguments):
 def test_without_a_server_or_a_terminal_the_log_is_plain_and_ours(project, monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL")
     monkeypatch.delenv("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL")
-    outcome = project.execute("qa", "--models", "openai:m", "--languages", "he", "--sample", "2")
+    outcome = project.execute(
+        "qa", "--models", "openai:m", "--languages", "he", "--sample", "2", "--audit", "0"
+    )
     assert outcome.status == 0
     first, *_, last = lines = [line[9:] for line in outcome.err.splitlines()]
     assert first == "sample: 2 of 24 questions."

@@ -73,7 +73,7 @@ def test_a_long_passage_is_shortened_and_a_long_question_is_not(project, service
     outcome = project.qa(rows, "--max-error-rate", "1")
     assert "viper lives" in service.answer_calls[0].prompt
     assert project.column("select status from qa_results order by item_id") == ["ok", "too_long"]
-    assert "1 passages shortened" in outcome.out
+    assert "1 shortened" in outcome.out
 
 
 def test_a_service_that_finds_a_document_too_long_gets_parts_of_it(project, service):

@@ -18,7 +18,17 @@ from tests.standin import error, reader
 from tests.standin_translation import scramble, translation_source
 
 CONCURRENCY = 4
-QA = ("qa", "--dataset", "qa.jsonl", "--models", "openai:m", "--concurrency", CONCURRENCY)
+QA = (
+    "qa",
+    "--dataset",
+    "qa.jsonl",
+    "--models",
+    "openai:m",
+    "--concurrency",
+    CONCURRENCY,
+    "--audit",
+    0,
+)
 ROWS = [question(number, right=number % 3 > 0) for number in range(20)]
 RESULTS = "select * exclude (run_id) from qa_results order by all"
 

@@ -25,7 +25,7 @@ def parse_table(path: Path) -> Parsed:
         optional=["id", "language", "is_impossible"],
     )
     for column in ("id", "language"):
-        _check_all_or_none(rows, column)
+        check_all_or_none(rows, column)
     records: list[Record] = []
     contexts: dict[str, str] = {}
     repeats = Repeats("Delete one of the two, or give each its own id.")
@@ -59,7 +59,7 @@ def row_language(row: Row) -> str | None:
         raise row.error("language", str(error)) from None
 
 
-def _check_all_or_none(rows: list[Row], column: str) -> None:
+def check_all_or_none(rows: list[Row], column: str) -> None:
     # A default for the odd empty cell would quietly unpair a question or mislabel its language.
     if any(row.text(column) for row in rows):
         for row in rows:

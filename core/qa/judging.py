@@ -24,10 +24,13 @@ def judge_shard(study: Study, shard: Shard, step: Step) -> Shard:
     return shard.update(decide)
 
 
-def _case(condition: Condition, row: Row) -> Case:
+def judged_question(condition: Condition, row: Row) -> str:
     # A pivot is judged as its user sees it, against the untouched question and gold answers.
-    question = row.item.question if condition.translation == "pivot" else row.question
-    return Case(question, row.gold_answers, row.answer or "", row.repeat)
+    return row.item.question if condition.translation == "pivot" else row.question
+
+
+def _case(condition: Condition, row: Row) -> Case:
+    return Case(judged_question(condition, row), row.gold_answers, row.answer or "", row.repeat)
 
 
 def _needs_judge(row: Row) -> bool:

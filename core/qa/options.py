@@ -65,6 +65,9 @@ class QaOptions(RunOptions):
     max_tokens: int | None = None
     """The longest answer or verdict, reasoning included. By default, it suits the model."""
 
+    audit: int = 10
+    """Questions per language on which the judge is tested with four planted answers. 0 for none."""
+
     fail_on_drift: bool = False
     """Fail if a score is significantly below that of the run before."""
 
@@ -95,6 +98,7 @@ class QaOptions(RunOptions):
             "given with --translation, since --answers are scored as they are",
         )
         require(self.retrieval in _RETRIEVALS, "retrieval", f"one of {', '.join(_RETRIEVALS)}")
+        require(self.audit >= 0, "audit", "a number from 0 up")
         require(self.passages > 0, "passages", "a number above 0")
         self.language_codes()
 

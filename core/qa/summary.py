@@ -3,9 +3,10 @@
 from typing import Any
 
 from langgap.core.languages import language_name
+from langgap.core.qa.gap_summary import gap_tables
 from langgap.core.qa.study import Study
 from langgap.core.store.warehouse import connect, fetch
-from langgap.core.summary import Cell, Table, interval, percent
+from langgap.core.summary import Cell, Table, interval, p_text, percent
 
 _KEYS = ("model", "language", "translation", "translator")
 _UNREADABLE = 0.05
@@ -38,8 +39,21 @@ def qa_tables(study: Study) -> list[Table]:
         for found in health
         if found["chopped_share"]
     ]
-    notes += _drops(study)
-    return [Table(_title(study), ["Language", *models], rows, list(dict.fromkeys(notes)))]
+    notes += _audits(study) + _drops(study)
+    accuracy = Table(_title(study), ["Language", *models], rows, list(dict.fromkeys(notes)))
+    return [accuracy, *gap_tables(study)]
+
+
+def _audits(study: Study) -> list[str]:
+    query = "from judge_run_audit where run_id = ? and not is_trusted order by judge, language"
+    with connect(study.run.store) as db:
+        return [
+            f"Of planted answers in {language_name(audit['language'])}, {audit['judge']} passed "
+            f"{percent(audit['false_accept_rate'] or 0)} of the wrong ones and failed "
+            f"{percent(audit['false_reject_rate'] or 0)} of the right ones"
+            + (f"; {audit['n_no_verdict']} got no verdict." if audit["n_no_verdict"] else ".")
+            for audit in fetch(db, query, study.run.id)
+        ]
 
 
 def _drops(study: Study) -> list[str]:
@@ -49,7 +63,7 @@ def _drops(study: Study) -> list[str]:
         drops = [
             f"{drop['model']} in {_label(drop['language'], drop['translation'], None).text} fell "
             f"from {percent(drop['previous_score'])} to {percent(drop['score'])} since run "
-            f"{drop['previous_run_id']} (p = {drop['p_adjusted']:.2g})."
+            f"{drop['previous_run_id']} ({p_text(drop['p_adjusted'])})."
             for drop in fetch(db, query, study.run.id)
         ]
     if drops and study.options.fail_on_drift:
@@ -79,9 +93,11 @@ def _cell(score: Found, unscored: list[Found]) -> Cell:
         if found["condition_id"] == score["condition_id"]
     ]
     if score["n_retrieved_rows"] and not score["retrieval"]:
-        warnings.append(f"{score['n_retrieved_rows']:,} passages shortened to fit")
+        warnings.append(f"{score['n_retrieved_rows']:,} shortened to fit the window")
     if score["n_wrong_language_rows"]:
         warnings.append(f"{score['n_wrong_language_rows']:,} answered in another language")
+    if score["is_judge_trusted"] is False:
+        warnings.append("untrusted judge")
     if _is_unreadable(score):
         warnings.append(f"tokenizer loses {percent(score['unreadable_share'])} of the letters")
     if score["score"] is None:

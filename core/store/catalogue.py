@@ -19,12 +19,6 @@ from langgap.core.store.views import View, read_macros, read_views
 _DRAFT = "langgap_draft"
 _STORED = re.compile(r"stored\('(\w+)'\)")
 _MODEL_COLUMNS = re.compile(r",\s*one_column_per_model\((\d)\)")
-# One verdict per condition is enough to tell whether it has a cell.
-_BEHIND_CELLS = {
-    "runs": "run_id, started_at, status",
-    "qa_conditions": "*",
-    "qa_results": "run_id, condition_id, bool_or(is_correct) as is_correct",
-}
 
 Models = dict[str, list[str]]  # By the number of the paper's table.
 
@@ -78,8 +72,10 @@ def write_catalogue(path: Path, store: Store, stamp: Stamp) -> None:
         db.execute(f"use {_DRAFT}")
         db.execute("begin")
         db.execute(read_macros())
-        for view in read_views():
+        views = read_views()
+        for view in views:
             _define(db, view, store, stamp.models)
+        _describe_columns(db, views)
         db.execute(f"create macro built_from() as {quoted(to_json(asdict(stamp)))}")
         db.execute("commit")
         db.execute(f"checkpoint {_DRAFT}")
@@ -105,9 +101,16 @@ def _define(db: duckdb.DuckDBPyConnection, view: View, store: Store, models: Mod
     query = _STORED.sub(lambda table: _files_of(store, table[1]), query)
     db.execute(f"create view {view.name} as {query}")
     db.execute(f"comment on view {view.name} is {quoted(view.description)}")
-    for column in db.sql(f"from {view.name}").columns:
-        meaning = quoted(view.columns.get(column) or view.columns["each_model"])
-        db.execute(f"comment on column {view.name}.{identifier(column)} is {meaning}")
+
+
+def _describe_columns(db: duckdb.DuckDBPyConnection, views: list[View]) -> None:
+    meanings = {view.name: view.columns for view in views}
+    listing = (
+        f"select table_name, column_name from duckdb_columns() where database_name = '{_DRAFT}'"
+    )
+    for view, column in db.execute(listing).fetchall():
+        meaning = quoted(meanings[view].get(column) or meanings[view]["each_model"])
+        db.execute(f"comment on column {view}.{identifier(column)} is {meaning}")
 
 
 def _files_of(store: Store, table: str) -> str:
@@ -119,21 +122,15 @@ def _files_of(store: Store, table: str) -> str:
 
 
 def _paper_models(store: Store) -> Models:
-    """Return the models that have cells in the paper's tables, reading each table once."""
-    from langgap.core.store.schemas import SCHEMAS
-
+    """Return the models that have cells in the paper's tables."""
+    query = f"""
+        select paper_table(dataset, translation, retrieval) as number, list(distinct model)
+        from {_files_of(store, "qa_conditions")}
+        where judge is not null and number is not null
+        group by number
+    """
     with new_database() as db:
-        for table, schema in SCHEMAS.items():
-            db.from_arrow(schema.empty_table()).create(f"stored_{table}")
-        for table, columns in _BEHIND_CELLS.items():
-            rows = f"select {columns} from {_files_of(store, table)} group by all"
-            db.execute(f"insert into stored_{table} by name {rows}")
         db.execute(read_macros())
-        for view in read_views():
-            db.execute(f"create view {view.name} as " + _STORED.sub(r"stored_\1", view.query))
-            if view.name == "paper_cells":
-                break
-        query = "select paper_table, list(distinct model) from paper_cells group by paper_table"
         return {str(table): sorted(models) for table, models in db.execute(query).fetchall()}
 
 

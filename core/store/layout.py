@@ -38,6 +38,10 @@ class Store:
         return self.root / "warehouse.duckdb"
 
     @property
+    def report_path(self) -> Path:
+        return self.root / "report.html"
+
+    @property
     def cache_path(self) -> Path:
         return self.root / "cache.sqlite"
 

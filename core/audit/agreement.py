@@ -1,0 +1,116 @@
+"""Run judges over labelled answers, beside the two scores that need no judge."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from langgap.core.audit.labelled import Labelled, read_labelled
+from langgap.core.audit.options import AuditOptions
+from langgap.core.datasets.items import SourceFile
+from langgap.core.files.digest import file_sha256
+from langgap.core.languages import language_name
+from langgap.core.options import split_list
+from langgap.core.progress import Step
+from langgap.core.qa.judge import Case, Judge, Verdict
+from langgap.core.qa.prompts import load_prompts
+from langgap.core.run import Run
+from langgap.core.scoring.lexical import contains, exact_match
+from langgap.core.store.warehouse import connect, fetch
+from langgap.core.summary import Cell, Table, interval
+
+_RULES = ("exact_match", "containment")
+_COUNTS = ("n_true_accepts", "n_false_accepts", "n_false_rejects", "n_true_rejects")
+
+
+@dataclass(frozen=True)
+class Shard:
+    judge: str
+    language: str
+    rows: list[Labelled]
+    verdicts: tuple[Verdict, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.judge} {self.language}"
+
+
+class Trial:
+    """The labelled answers, and the judges to try on them."""
+
+    def __init__(self, run: Run, options: AuditOptions) -> None:
+        self.run = run
+        self._options = options
+        path = Path(options.labels)
+        if options.labels == "sample":
+            path = Path(str(files("langgap.core.audit"))) / "sample.jsonl"
+            run.note("The bundled answers and their labels are model-written.")
+        self._rows = sorted(read_labelled(path), key=lambda row: row.language)
+        run.inputs.append(SourceFile(path.resolve(), file_sha256(path)))
+        self._prompts = load_prompts(options.prompts)
+        self._judges = {
+            name: Judge(run.providers.model(name), self._prompts, options.max_tokens)
+            for name in split_list(options.judges)
+        }
+        self.n_rows = len(self._rows) * len(self._judges)
+
+    def shards(self) -> Iterator[Shard]:
+        for language, group in groupby(self._rows, key=lambda row: row.language):
+            rows = list(group)
+            for places in self.run.shard_ranges(len(rows)):
+                yield from (
+                    Shard(j, language, rows[places.start : places.stop]) for j in self._judges
+                )
+
+    def judge(self, shard: Shard, step: Step) -> Shard:
+        cases = [Case(row.question, row.gold_answers, row.answer) for row in shard.rows]
+        return replace(shard, verdicts=tuple(self._judges[shard.judge].decide(cases, step)))
+
+    def store(self, shard: Shard) -> None:
+        records = [
+            {
+                "labels": self._options.labels,
+                "prompts": self._options.prompts,
+                "judge": shard.judge,
+                **{name: getattr(row, name) for name in Labelled.__slots__},
+                "is_accepted": verdict.is_correct,
+                "is_exact_match": exact_match(row.answer, row.gold_answers, row.language),
+                "is_contained": any(
+                    contains(row.answer, g, row.language) for g in row.gold_answers
+                ),
+                "detail": verdict.detail,
+                "judge_call_ids": verdict.call_ids,
+            }
+            for row, verdict in zip(shard.rows, shard.verdicts, strict=True)
+        ]
+        self.run.writer.add("judge_verdicts", records)
+        has_verdict = (verdict.is_correct is not None for verdict in shard.verdicts)
+        self.run.tally(("ok" if each else "no_verdict" for each in has_verdict), self.n_rows)
+
+    def tables(self) -> list[Table]:
+        with connect(self.run.store) as db:
+            found = fetch(db, "from judge_run_agreement where run_id = ?", self.run.id)
+        order = [*self._judges, *_RULES]
+        rows = [
+            [
+                Cell(language_name(each["language"])),
+                Cell(each["judge"]),
+                _agreement(each),
+                Cell("" if each["kappa"] is None else f"{each['kappa']:.2f}"),
+                Cell(" / ".join(f"{each[name]:,}" for name in _COUNTS)),
+            ]
+            for each in sorted(
+                found, key=lambda each: (each["language"], order.index(each["judge"]))
+            )
+        ]
+        header = ["Language", "Judge", "Agreement", "Kappa", "Counts"]
+        note = "Counts: rightly passed / wrongly passed / wrongly failed / rightly failed."
+        return [Table("Agreement with the labels, with 95% intervals", header, rows, [note])]
+
+
+def _agreement(found: dict[str, Any]) -> Cell:
+    warnings = (f"{found['n_no_verdict']:,} no_verdict",) if found["n_no_verdict"] else ()
+    if found["agreement"] is None:
+        return Cell("no score", warnings=warnings)
+    return Cell(f"{found['agreement']:.1%}", interval(found["ci_low"], found["ci_high"]), warnings)

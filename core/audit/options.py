@@ -1,0 +1,25 @@
+"""The parameters of a judge audit against labelled answers."""
+
+from dataclasses import dataclass
+
+from langgap.core.options import EMBEDDED_MODEL, RunOptions, require, split_list
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions(RunOptions):
+    labels: str = "sample"
+    """A table of question, gold_answers, answer and label. By default, a model-labelled sample."""
+
+    judges: str = EMBEDDED_MODEL
+    """The models to test, each as provider:name."""
+
+    prompts: str = "default"
+    """default, paper or a TOML file of templates."""
+
+    max_tokens: int | None = None
+    """The longest verdict, reasoning included. By default, it suits the model."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(bool(split_list(self.judges)), "judges", "one or more models")
+        require(self.max_tokens is None or self.max_tokens > 0, "max-tokens", "a number above 0")

@@ -1,0 +1,20 @@
+-- One row per run, judge, language and answer planted to audit the judge. None is in the results.
+--
+-- kind: gold, gold_in_sentence, other_answer or altered_number.
+-- question: The question that the judge was given.
+-- answer: The planted answer.
+-- is_right: Whether it should pass.
+-- is_accepted: Whether it did. Null without a verdict.
+select
+    run_id,
+    judge,
+    language,
+    item_id,
+    kind,
+    question,
+    gold_answers,
+    answer,
+    is_right,
+    is_accepted,
+    judge_call_ids
+from stored('planted_answers')

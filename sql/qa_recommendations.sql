@@ -1,0 +1,65 @@
+-- One row per setup, model, judge and language that ran both directly and through a pivot: the only
+-- modes that serve the same user input. The figures are those of the best pivot.
+--
+-- recommendation: pivot, answer directly, or no clear difference.
+-- translator: The translator of the best pivot.
+-- gain: The best pivot's score less the direct one, on paired questions.
+-- gain_floor: The same on all questions, with unscored rows counted as wrong.
+-- extra_cost_per_question: What the pivot adds to the price of an answer. Null without prices.
+-- extra_tokens_per_question: The tokens that it adds.
+-- n_needed: If the gain is not established, about how many questions would settle it.
+with floors as (
+    select condition_id, score * (1 - n_unscored_rows / n_rows) as floor
+    from qa_accuracy
+),
+
+-- A user gets nothing from a failed translation, so an advantage must survive the unscored rows.
+pivots as (
+    select
+        qa_gaps.*,
+        this.floor - direct.floor as gain_floor,
+        is_established and difference > 0 and gain_floor > 0 as is_better,
+        is_established and difference < 0 and gain_floor < 0 as is_worse
+    from qa_gaps
+    join floors as this on this.condition_id = qa_gaps.condition_id
+    join floors as direct on direct.condition_id = baseline_condition_id
+    where comparison = 'translation' and translation = 'pivot'
+),
+
+best as (
+    select *, bool_and(is_worse) over (partition by baseline_condition_id) as are_all_worse
+    from pivots
+    qualify row_number() over (
+        partition by baseline_condition_id order by is_better desc, gain_floor desc, translator
+    ) = 1
+)
+
+select
+    best.dataset,
+    best.model,
+    best.language,
+    case
+        when is_better then 'pivot'
+        when are_all_worse then 'answer directly'
+        else 'no clear difference'
+    end as recommendation,
+    best.translator,
+    difference as gain,
+    ci_low,
+    ci_high,
+    gain_floor,
+    this.cost_per_question - direct.cost_per_question as extra_cost_per_question,
+    this.tokens_per_question - direct.tokens_per_question as extra_tokens_per_question,
+    n_pairs,
+    p_adjusted,
+    n_needed,
+    metric,
+    is_judge_trusted,
+    setup_id,
+    best.run_id,
+    best.condition_id,
+    baseline_run_id,
+    baseline_condition_id
+from best
+join qa_serving_costs as this on this.condition_id = best.condition_id
+join qa_serving_costs as direct on direct.condition_id = baseline_condition_id

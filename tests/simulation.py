@@ -1,0 +1,101 @@
+"""Simulated runs with a known truth, written to a real store and read through the real views."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy.stats import norm
+
+from langgap.core.store import warehouse
+from langgap.core.store.layout import Store
+from langgap.core.store.schemas import SCHEMAS
+
+
+def clustered_scores(rng, n_items, rates, per_passage):
+    """Return each item's passage, and its right or wrong under each rate.
+
+    A latent difficulty is shared by a passage, by an item, and by a passage within a condition,
+    so that both scores and their differences are clustered.
+    """
+    sizes = rng.integers(1, 2 * per_passage, n_items)
+    passages = np.repeat(np.arange(n_items), sizes)[:n_items]
+
+    def noise(share, index):
+        return np.sqrt(share) * rng.normal(size=n_items)[index]
+
+    shared = noise(0.25, passages) + noise(0.35, ...)
+    return passages, [shared + noise(0.1, passages) + noise(0.3, ...) < norm.ppf(r) for r in rates]
+
+
+class Simulation:
+    """Each trial is a setup of its own within one run."""
+
+    def __init__(self, folder):
+        self.store = Store(folder)
+        self.store.create()
+        self._tables = {"qa_conditions": [], "qa_results": [], "labels": []}
+
+    def add(self, trial, language, passages, scores, labels=None):
+        condition = f"{trial}-{language}"
+        keys = {"dataset": "d", "model": "m", "translation": "none", "judge": "j"}
+        ids = {"condition_id": condition, "setup_id": str(trial), "language": language}
+        self._tables["qa_conditions"].append({k: [v] for k, v in (keys | ids).items()})
+        rows = {"item_id": np.arange(len(scores)), "passage_id": passages, "is_correct": scores}
+        self._add("qa_results", rows, condition_id=condition, repeat=0)
+        if labels:
+            rows = {"item_id": list(labels), "label": list(labels.values())}
+            self._add("labels", rows, condition_id=condition, repeat=0, labelled_run_id="run")
+
+    def query(self, sql):
+        folder = self.store.runs_dir / "run"
+        if not folder.exists():
+            folder.mkdir()
+            self._tables["runs"] = [{"started_at": [datetime.now(UTC).replace(tzinfo=None)]}]
+            for name, parts in self._tables.items():
+                if parts:
+                    pq.write_table(_table(name, parts), folder / f"{name}.parquet")
+            warehouse.rebuild(self.store)
+        with warehouse.connect(self.store) as db:
+            return db.execute(sql).fetchall()
+
+    def _add(self, table, rows, **constants):
+        size = len(rows["item_id"])
+        self._tables[table].append(rows | {k: np.full(size, v) for k, v in constants.items()})
+
+
+def _table(name, parts):
+    columns = {key: pa.array(np.concatenate([part[key] for part in parts])) for key in parts[0]}
+    columns["run_id"] = pa.repeat("run", len(next(iter(columns.values()))))
+    return pa.table({k: v.cast(SCHEMAS[name].field(k).type) for k, v in columns.items()})
+
+
+def coverages(folder, n_items, per_passage, n_trials, rates=(0.75, 0.6)):
+    """Return how often each kind of 95% interval holds the truth, and how often a gap is invented.
+
+    The judge passes 20% of wrong answers and fails 5% of right ones; 40% of rows are labelled.
+    """
+    rng = np.random.default_rng(n_items + per_passage)
+    gapped, level = Simulation(folder / "gapped"), Simulation(folder / "level")
+    for trial in range(n_trials):
+        passages, (english, other) = clustered_scores(rng, n_items, rates, per_passage)
+        gapped.add(trial, "en", passages, english)
+        gapped.add(trial, "de", passages, other)
+        verdicts = rng.random(n_items) < np.where(other, 0.95, 0.2)
+        chosen = rng.choice(n_items, int(0.4 * n_items), replace=False)
+        gapped.add(trial, "fr", passages, verdicts, {item: other[item] for item in chosen})
+        passages, scores = clustered_scores(rng, n_items, [rates[0]] * 4, per_passage)
+        for language, own in zip(("en", "de", "fr", "es"), scores, strict=True):
+            level.add(trial, language, passages, own)
+
+    def covered(view, language, truth):
+        holds = f"({truth} between ci_low and ci_high)::integer"
+        return gapped.query(f"select avg({holds}) from {view} where language = '{language}'")[0][0]
+
+    claims = "select count(distinct setup_id) from qa_gaps where is_established"
+    return {
+        "accuracy": covered("qa_accuracy", "en", rates[0]),
+        "gap": covered("qa_gaps", "de", rates[1] - rates[0]),
+        "corrected": covered("qa_corrected_accuracy", "fr", rates[1]),
+        "false_claims": level.query(claims)[0][0] / n_trials,
+    }

@@ -1,0 +1,99 @@
+import pytest
+
+from tests.project import question
+from tests.standin import field, reader
+from tests.standin_translation import scramble, translation_source
+
+ROWS = [question(n, language) for language in ("en", "de") for n in range(30)]
+PIVOT = ("--translation", "none,pivot,full", "--translator", "deepl", "--languages", "de")
+PRICES = """
+    models."openai:m" = {input_price = 2, output_price = 10}
+    models.deepl.character_price = 25
+"""
+
+
+def failing(is_hard):
+    """Return a model that gets half of the hard prompts wrong."""
+
+    def script(seen):
+        if seen.is_judge:
+            return reader(seen)
+        is_odd = int(field(seen.prompt, "Question").split()[1]) % 2
+        return "nichts" if is_odd and is_hard(seen) else reader(seen)
+
+    return script
+
+
+def test_languages_and_models_are_compared_on_paired_questions(project, service):
+    service.script = failing(lambda seen: seen.body["model"] == "b" and "in de" in seen.prompt)
+    outcome = project.qa(ROWS, models="openai:a,openai:b")
+    assert project.sql(
+        "select comparison, model[-1], language, baseline_model[-1], baseline_language, n_pairs, "
+        "difference, is_established from qa_gaps order by all"
+    ) == [
+        ("language", "a", "de", "a", "en", 30, 0, False),
+        ("language", "b", "de", "b", "en", 30, -0.5, True),
+        ("model", "b", "de", "a", "de", 30, -0.5, True),
+        ("model", "b", "en", "a", "en", 30, 0, False),
+    ]
+    assert all(text in outcome.out for text in ("German vs English", "−50", "questions would tell"))
+
+
+def test_separate_runs_are_compared_only_under_one_setup_and_judge(project):
+    project.qa(ROWS, "--languages", "en")
+    project.qa(ROWS, "--languages", "de", "--judge", "openai:other")
+    project.qa(ROWS, "--languages", "de", "--sample", "20")
+    assert not project.sql("from qa_gaps")
+    project.qa(ROWS, "--languages", "de")
+    assert project.one("select n_pairs, run_id <> baseline_run_id from qa_gaps") == (30, True)
+
+
+def test_without_english_the_baseline_is_the_data_sets_own_language(project):
+    project.qa([question(n, language) for language in ("he", "de") for n in range(3)])
+    assert project.one("select language, baseline_language from qa_gaps") == ("de", "he")
+
+
+@pytest.mark.parametrize(
+    ("hard", "recommendation", "gain"),
+    [
+        ("in de", "pivot", 0.5),
+        (scramble("in de"), "answer directly", -0.5),
+        ("?!", "no clear difference", 0),
+    ],
+)
+def test_a_recommendation_weighs_pivoting_against_answering_directly(
+    project, service, deepl, hard, recommendation, gain
+):
+    project.write("langgap.toml", PRICES)
+    service.script = failing(lambda seen: hard in seen.prompt)
+    outcome = project.qa(ROWS, *PIVOT)
+    n_characters = project.one(
+        "select sum(length(source)) from translations join qa_conditions using (condition_id) "
+        "where translation = 'pivot'"
+    )
+    assert project.one(
+        "select recommendation, translator, gain, extra_cost_per_question from qa_recommendations"
+    ) == (recommendation, "deepl", gain, pytest.approx(n_characters * 25e-6 / 30))
+    assert f"in German: {recommendation}" in outcome.out
+
+
+def test_a_pivot_that_often_fails_is_not_recommended(project, service):
+    answerer = failing(lambda seen: "in de" in seen.prompt)
+
+    def script(seen):
+        source = translation_source(seen.prompt)
+        if source is None:
+            return answerer(seen)
+        return (
+            ""
+            if source.startswith("Question") and int(source.split()[1]) >= 45
+            else scramble(source)
+        )
+
+    service.script = script
+    rows = [question(n, "de") for n in range(100)]
+    project.qa(rows, "--sample", "all", "--translation", "none,pivot", "--max-error-rate", "1")
+    assert project.one("select recommendation, p_adjusted < 0.001 from qa_recommendations") == (
+        "no clear difference",
+        True,
+    )
