@@ -101,7 +101,7 @@ def test_a_deployment_runs_with_a_secret_blocks_key_and_the_rerun_makes_no_call(
     rows = [question(n, language, right=n > 0) for n in range(4) for language in ("en", "zh", "de")]
     served.write("qa.jsonl", rows)
     flags = ["-p", "dataset=qa.jsonl", "-p", "languages=en,zh", "-p", "models=openai:m"]
-    served.prefect("deployment", "run", QA, *flags)
+    served.prefect("deployment", "run", QA, *flags, "-p", "audit=0")
     [run] = (run for run in served.api.runs(QA) if run["parameters"]["dataset"] == "qa.jsonl")
     assert served.api.end_of(run["id"])["type"] == "COMPLETED"
     accuracy = "select language, accuracy from qa_accuracy where dataset like 'qa%' order by 1"
@@ -113,7 +113,7 @@ def test_a_deployment_runs_with_a_secret_blocks_key_and_the_rerun_makes_no_call(
     assert served.api.end_of(rerun_id)["type"] == "COMPLETED"
     assert len(served.service.seen) == 16
 
-    name = "dataset=qa.jsonl languages=en,zh models=openai:m"
+    name = "dataset=qa.jsonl languages=en,zh models=openai:m audit=0"
     assert served.api.call(f"flow_runs/{run['id']}")["name"] == name
     assert f"{name}: Completed." in served.output
     tasks = {task["name"] for task in served.api.parts("task_runs", run["id"])}

@@ -107,7 +107,7 @@ def fingerprint(*parts: object) -> str:
 def _reader_version() -> str:
     """Hash the readers' source, so that a corrected reader never serves an old misreading."""
     folders = [
-        Path(str(files(f"langgap.core.{name}"))) for name in ("files", "datasets", "documents")
+        Path(str(files(f"langgap.core.{name}"))) for name in ("files", "datasets", "documents", "vocab")
     ]
     sources = sorted(path for folder in folders for path in folder.glob("*.py"))
     return fingerprint([path.read_text(encoding="utf-8") for path in sources])

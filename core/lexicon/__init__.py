@@ -1,0 +1,1 @@
+"""Generate yes/no vocabulary tests from word lists."""

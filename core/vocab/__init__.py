@@ -1,0 +1,1 @@
+"""Vocabulary tests: their items, their prompts and the reading of replies."""
