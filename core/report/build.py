@@ -1,0 +1,39 @@
+"""Write the report: one HTML file that asks for nothing else."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from langgap.core.files.output import replacing
+from langgap.core.report import agreement, last_run, qa
+from langgap.core.report.page import Section, render_page
+from langgap.core.store.faults import reading_runs
+from langgap.core.store.layout import Store
+from langgap.core.store.warehouse import connect
+
+# In the order of the page. Each returns None if it has nothing to show.
+_SECTIONS: list[Callable[[DuckDBPyConnection], Section | None]] = [
+    last_run.read_section,
+    qa.read_section,
+    agreement.read_section,
+]
+_ATTEMPTS = 3
+
+
+def write_report(store: Store, out: Path) -> None:
+    """Replace `out` with a report on the store, whole or not at all."""
+    page = render_page(_read_sections(store) if store.exists() else [])
+    with replacing(out) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _read_sections(store: Store) -> list[Section]:
+    with connect(store) as db, reading_runs():
+        # A run that lands between two queries would be in some views and not in others.
+        for _ in range(_ATTEMPTS):
+            before = set(store.runs_dir.iterdir())
+            sections = [section for read in _SECTIONS if (section := read(db))]
+            if set(store.runs_dir.iterdir()) == before:
+                break
+    return sections

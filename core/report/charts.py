@@ -1,0 +1,91 @@
+"""Lay out the heat maps and the cost charts. The templates draw them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from langgap.core.report.page import Found
+
+_SERIES_PER_CHART = 5  # Each has a shape of its own.
+_LABEL_WIDTH, _LABEL_HEIGHT = 0.1, 0.045  # As shares of a chart on a phone.
+
+
+def heat_maps(scores: list[Found]) -> list[Found]:
+    """Return a grid per metric: a column per model and judge, a row per way to ask."""
+    maps = []
+    for _, own in sorted(_grouped(scores, "metric").items()):
+        columns = _series(own)
+        ways = _grouped(own, "language", "translation", "translator", "is_single_call")
+        rows = []
+        for way in ways.values():
+            cells = {(score["model"], score["judge"]): score for score in way}
+            rows.append({"condition": way[0]["condition"], "cells": list(map(cells.get, columns))})
+        maps.append({"metric": own[0]["metric"], "columns": columns, "rows": rows})
+    return maps
+
+
+def cost_charts(scores: list[Found], serving: list[Found]) -> list[Found]:
+    """Return charts of score against money, or against tokens where there is no price."""
+    costs = {row["condition_id"]: row for row in serving}
+    dots = []
+    for score in scores:
+        cost = costs.get(score["condition_id"])
+        if cost and score["score"] is not None:
+            is_priced = cost["cost_per_question"] is not None
+            amount = cost["cost_per_question"] * 1000 if is_priced else cost["tokens_per_question"]
+            if amount is not None:
+                dots.append(score | {"cost": cost, "is_priced": is_priced, "amount": amount})
+    charts = []
+    for own in _grouped(dots, "metric", "is_priced").values():
+        series = _series(own)
+        ticks = _ticks(max(dot["amount"] for dot in own))
+        for start in range(0, len(series), _SERIES_PER_CHART):
+            charts.append(_chart(own, series[start : start + _SERIES_PER_CHART], ticks))
+    return charts
+
+
+def _chart(dots: list[Found], series: list[tuple[str, str | None]], ticks: list[float]) -> Found:
+    placed: list[Found] = []
+    for dot in dots:
+        if (dot["model"], dot["judge"]) in series:
+            number = series.index((dot["model"], dot["judge"]))
+            placed.append(dot | {"x": dot["amount"] / ticks[-1], "series": number})
+    labels: list[tuple[float, float]] = []
+    for dot in placed:
+        dot["side"] = _free_side(dot, placed, labels)
+        if dot["side"]:
+            labels.append((dot["x"] + dot["side"] * _LABEL_WIDTH / 2, dot["score"]))
+    return {"dots": placed, "series": series, "ticks": ticks}
+
+
+def _free_side(dot: Found, dots: list[Found], labels: list[tuple[float, float]]) -> int:
+    """Return 1 if a label fits to the right of a dot, -1 if to the left, and 0 if neither."""
+    taken = [(x, y, _LABEL_WIDTH) for x, y in labels]
+    taken += [(other["x"], other["score"], _LABEL_WIDTH / 2) for other in dots if other is not dot]
+    for side in (1, -1):
+        middle = dot["x"] + side * _LABEL_WIDTH / 2
+        if 0 < middle < 1 and not any(
+            abs(x - middle) < reach and abs(y - dot["score"]) < _LABEL_HEIGHT
+            for x, y, reach in taken
+        ):
+            return side
+    return 0
+
+
+def _ticks(most: float) -> list[float]:
+    """Return up to six round numbers, from zero to beyond `most`."""
+    most = most * 1.05 or 1
+    power = 10.0 ** math.floor(math.log10(most / 5))
+    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor * 5 >= most)
+    return [step * number for number in range(math.ceil(most / step) + 1)]
+
+
+def _series(scores: Iterable[Found]) -> list[tuple[str, str | None]]:
+    return sorted({(score["model"], score["judge"]) for score in scores})
+
+
+def _grouped(rows: list[Found], *keys: str) -> dict[tuple[Hashable, ...], list[Found]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[key] for key in keys)].append(row)
+    return groups

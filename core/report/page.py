@@ -1,0 +1,78 @@
+"""Turn sections into a page, with its style and script inside it."""
+
+import base64
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from langgap.core.summary import about, p_text, percent, points
+
+Found = dict[str, Any]  # A row of a view.
+
+
+@dataclass(frozen=True)
+class Section:
+    template: str  # A file in assets/, which gets `values` as `section`.
+    values: Found
+
+
+def render_page(sections: list[Section]) -> str:
+    style, script = _asset("report.css"), _asset("failures.js")
+    policy = (
+        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    page = _environment().get_template("page.html")
+    return page.render(
+        sections=sections, style=style, script=script, policy=policy, now=datetime.now(UTC)
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    formats: dict[str, Callable[[Any], str]] = {
+        "percent": percent,
+        "points": points,
+        "about": about,
+        "number": "{:,.0f}".format,
+        "decimal": lambda value: f"{value:.2f}".replace("-", "−"),
+        "money": _money,
+        "p_value": p_text,
+        "place": "{:.2%}".format,
+    }
+    environment.filters |= {name: _or_dash(write) for name, write in formats.items()}
+    environment.filters["time"] = "{0.day} {0:%b %Y, %H:%M} UTC".format
+    return environment
+
+
+def _or_dash(write: Callable[[Any], str]) -> Callable[[float | None], str]:
+    return lambda value: "–" if value is None or not math.isfinite(value) else write(value)
+
+
+def _money(amount: float) -> str:
+    """Keep two decimals, or as many as show two digits."""
+    decimals = max(2, 1 - math.floor(math.log10(abs(amount)))) if amount else 0
+    return f"{amount:,.{decimals}f}"
+
+
+def _asset(name: str) -> str:
+    return files("langgap.core.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

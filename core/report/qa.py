@@ -1,0 +1,124 @@
+"""The section of the QA flow: the views' rows, sorted into setups."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from duckdb import DuckDBPyConnection
+
+from langgap.core.report.charts import cost_charts, heat_maps
+from langgap.core.report.failures import read_failures
+from langgap.core.report.page import Found, Section
+from langgap.core.store.warehouse import fetch
+
+_MOST_SETUPS = 6
+_MOST_FAILURES, _MOST_OLDER_FAILURES = 100_000, 2_000
+_UNREADABLE = 0.05
+_MODES = ["none", "pivot", "full", "partial"]
+_LATEST = "semi join (from qa_conditions where is_latest) using (run_id, condition_id)"
+
+
+def read_section(db: DuckDBPyConnection) -> Section | None:
+    conditions = fetch(db, "from qa_conditions order by started_at desc, run_id desc, setup_id")
+    setup_ids = list(dict.fromkeys(each["setup_id"] for each in conditions if each["is_latest"]))
+    shown = [each for each in conditions if each["setup_id"] in setup_ids[:_MOST_SETUPS]]
+    if not shown:
+        return None
+    for each in shown:
+        each["is_unreadable"] = (each["unreadable_share"] or 0) >= _UNREADABLE
+    views = _read_views(db, shown)
+    setups = []
+    for setup_id in setup_ids[:_MOST_SETUPS]:
+        own = {
+            name: [row for row in rows if row["condition"]["setup_id"] == setup_id]
+            for name, rows in views.items()
+        }
+        if own["scores"]:
+            most = _MOST_OLDER_FAILURES if setups else _MOST_FAILURES
+            setups.append(_setup(own) | {"failures": read_failures(db, own["scores"], most)})
+    values = {"setups": setups, "n_left_out": len(setup_ids[_MOST_SETUPS:])}
+    return Section("qa.html", values) if setups else None
+
+
+def _read_views(db: DuckDBPyConnection, conditions: list[Found]) -> dict[str, list[Found]]:
+    """Read each view once, and none that the conditions show to be empty."""
+    by_key = {(each["run_id"], each["condition_id"]): each for each in conditions}
+
+    def read(query: str, is_needed: bool = True) -> list[Found]:
+        """Give each row its condition, and as `baseline` the one that it is compared with."""
+        rows = fetch(db, query) if is_needed else []
+        for row in rows:
+            run_id = row.get("baseline_run_id") or row.get("previous_run_id") or row["run_id"]
+            row["condition"] = by_key.get((row["run_id"], row["condition_id"]))
+            row["baseline"] = by_key.get(
+                (run_id, row.get("baseline_condition_id", row["condition_id"]))
+            )
+        return sorted((row for row in rows if row["condition"] and row["baseline"]), key=_order)
+
+    def has(test: Callable[[Found], object]) -> bool:
+        return any(map(test, conditions))
+
+    scores = read("from qa_accuracy")
+    gaps = read("from qa_gaps", len(scores) > 1)
+    has_labels = bool(fetch(db, "select 1 from qa_labels limit 1"))
+    is_audited = has(lambda each: each["is_judge_trusted"] is not None)
+    audits = fetch(db, "from judge_run_audit") if is_audited else []
+    return {
+        "scores": scores,
+        "gaps": sorted(gaps, key=lambda gap: (not gap["is_established"], -abs(gap["difference"]))),
+        "advice": read("from qa_recommendations", has(lambda c: c["translation"] == "pivot")),
+        "serving": read("from qa_serving_costs"),
+        "unscored": read(f"from qa_unscored {_LATEST}", any(s["n_unscored_rows"] for s in scores)),
+        "corrected": read("from qa_corrected_accuracy", has_labels),
+        "translations": read("from translation_health", has(lambda c: c["translator"])),
+        "drift": read(f"from qa_drift {_LATEST}", has(lambda c: not c["is_latest"])),
+        "audits": _behind(scores, audits, ("run_id", "judge", "language")),
+        "costs": _behind(scores, fetch(db, "from costs order by all"), ("run_id",)),
+    }
+
+
+def _behind(scores: list[Found], rows: list[Found], keys: tuple[str, ...]) -> list[Found]:
+    """Return the rows that stand behind some score, each with that score's condition."""
+    owners = {tuple(score[key] for key in keys): score["condition"] for score in scores}
+    owned = ((row, owners.get(tuple(row[key] for key in keys))) for row in rows)
+    return [row | {"condition": owner} for row, owner in owned if owner]
+
+
+def _order(row: Found) -> tuple[object, ...]:
+    each = row["condition"]
+    return (
+        each["language"] not in ("en", each["source_language"]),
+        each["language_name"] or "",
+        _MODES.index(each["translation"]),
+        each["translator"] or "",
+        bool(each["is_single_call"]),
+        each["model"],
+        each["judge"] or "",
+    )
+
+
+def _setup(views: dict[str, list[Found]]) -> Found:
+    conditions = [score["condition"] for score in views["scores"]]
+    judges = {each["judge"] for each in conditions}
+    causes = defaultdict(list)
+    for row in sorted(views["unscored"], key=lambda row: -row["n_rows"]):
+        causes[row["status"]].append(row)
+    return views | {
+        "latest": max(conditions, key=lambda each: each["started_at"]),
+        "conditions": conditions,
+        "names": {each["language"]: each["language_name"] for each in conditions},
+        "has_models": len({each["model"] for each in conditions}) > 1,
+        "has_judges": len(judges) > 1,
+        "audits": _distinct_audits(views["audits"]),
+        "causes": causes,
+        "heat_maps": heat_maps(views["scores"]),
+        "cost_charts": cost_charts(views["scores"], views["serving"]),
+    }
+
+
+def _distinct_audits(audits: list[Found]) -> list[Found]:
+    """Runs of one setup replay the same audit, which is shown once."""
+    distinct = {
+        tuple(value for key, value in audit.items() if key not in ("run_id", "condition")): audit
+        for audit in audits
+    }
+    return sorted(distinct.values(), key=lambda audit: (audit["judge"], _order(audit)))

@@ -1,0 +1,341 @@
+"""The report, from a real store through the real views, as headless Chromium shows it."""
+
+import shutil
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from playwright.sync_api import sync_playwright
+
+from langgap.core.errors import RunStopped
+from langgap.core.report import failures, qa
+from langgap.core.report.build import write_report
+from langgap.core.store.layout import Store
+from langgap.core.store.schemas import SCHEMAS
+from langgap.core.store.warehouse import connect, fetch
+
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+NAMES = {"en": "English", "de": "German", "he": "Hebrew", "zh": "Chinese"}
+TEXTS = {
+    "en": ("The bridge was built of granite in 1901.", "What is it made of?", "granite", "oak"),
+    "de": ("Die Brücke wurde 1901 aus Granit gebaut.", "Woraus besteht sie?", "Granit", "Eiche"),
+    "he": ("NFL היא ליגה שנוסדה בשנת 1920 בקנטון.", "NFL נוסדה היכן?", "בקנטון", "Super Bowl"),
+    "zh": ("这座桥于1901年用花岗岩建成。", "这座桥是用什么建的？", "花岗岩", "橡木"),
+}
+
+
+class Run:
+    """Writes a run whose first `n_right` answers are right under each condition."""
+
+    def __init__(self, store, status="completed", detail=None):
+        store.create()
+        number = len(list(store.runs_dir.glob("run*")))
+        self.store, self.id, self.tables = store, f"run{number}", defaultdict(list)
+        started_at = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=number)
+        self.add("runs", flow="document-qa", started_at=started_at, status=status, detail=detail)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        (self.store.runs_dir / self.id).mkdir()
+        for name, rows in self.tables.items():
+            path = self.store.runs_dir / self.id / f"{name}.parquet"
+            pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[name]), path)
+
+    def add(self, table, **row):
+        self.tables[table].append({"run_id": self.id, **row})
+
+    def ask(self, language, n_right, n=100, *, tokens=100, price=None, row=None, **condition):
+        condition = {"setup_id": "s", "model": "m", "judge": "j", "translation": "none"} | condition
+        key = {"condition_id": f"c{hash((language, *sorted(condition.items()))):x}"}
+        known = {"dataset": "d", "source_language": "en", "prompts": "default", "repeats": 1}
+        named = {"language": language, "language_name": NAMES[language]}
+        self.add("qa_conditions", **key, **known | named | condition)
+        context, question, *_ = TEXTS["en" if condition["translation"] == "pivot" else language]
+        *_, gold, wrong = TEXTS[language]
+        for item in range(n):
+            call_id, is_right = f"{key['condition_id']}-{item}", item < n_right
+            result = {
+                "item_id": f"q{item:05}",
+                "passage_id": str(item),
+                "repeat": 0,
+                "context": context,
+                "question": question,
+                "gold_answers": [gold],
+                "answer": gold if is_right else wrong,
+                "status": "ok",
+                "is_correct": is_right if condition["judge"] else None,
+                "exact_match": float(is_right),
+                "f1": float(is_right),
+                "answer_call_id": call_id,
+            }
+            self.add("qa_results", **key, **result | (row(item) if row else {}))
+            if tokens:
+                use = {"input_tokens": tokens, "output_tokens": 0, "price": price}
+                who = {"model": condition["model"], "language": language, "is_cached": False}
+                self.add("calls", call_id=call_id, stage="answer", **use, **who)
+        return key
+
+    def audit(self, language, n_fooled, judge="j"):
+        for item in range(20):
+            key = {"judge": judge, "language": language, "item_id": str(item)}
+            self.add("planted_answers", **key, is_right=True, is_accepted=True)
+            self.add("planted_answers", **key, is_right=False, is_accepted=item < n_fooled)
+
+
+def filtered_from(first, detail="Blocked."):
+    unscored = {"status": "filtered", "detail": detail}
+    unscored |= dict.fromkeys(["answer", "is_correct", "exact_match", "f1"])
+    return lambda item: unscored if item >= first else {}
+
+
+def fill(store, model="m", judge="j", translator="t", text=None, **names):
+    """Give every section something to show. The judge is fooled in Hebrew."""
+    names |= {"model": model, "judge": judge}
+    with Run(store) as run:
+        run.ask("de", 100, **names)
+    with Run(store) as run:
+        own = {"context": text, "question": text, "answer": text, "gold_answers": [text]}
+        english = run.ask("en", 80, price=0.001, **names)
+        run.ask("de", 78, price=0.0012, row=(lambda _: own) if text else None, **names)
+        run.ask("he", 30, price=0.002, **names)
+        pivot = run.ask("he", 70, price=0.005, translation="pivot", translator=translator, **names)
+        run.ask("zh", 55, tokens=250, row=filtered_from(90, text), unreadable_share=0.05, **names)
+        run.add("translations", **pivot, kind="context", source="a", text="b", faults=["chatter"])
+        for language in NAMES:
+            run.audit(language, 15 if language == "he" else 0, judge)
+        for item in range(20):
+            label = {"item_id": f"q{item:05}", "repeat": 0, "label": item >= 2}
+            run.add("labels", **english, labelled_run_id=run.id, **label)
+            verdict = {"label": item < 10, "is_accepted": item < 8, "question": str(item)}
+            file = {"labels": text or "labels.csv", "prompts": "default", "language": "en"}
+            rules = {"is_exact_match": item < 4, "is_contained": item < 6}
+            run.add("judge_verdicts", judge=judge, number=item, **file, **verdict, **rules)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("The report's tests need Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "processed")
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open a store's report. Any request, error or breach of the policy fails the test."""
+    page, faults = browser.new_context(offline=True).new_page(), []
+    page.on(
+        "request", lambda request: request.url.endswith("report.html") or faults.append(request)
+    )
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+
+    def show(report):
+        if isinstance(report, Store):
+            write_report(report, tmp_path / "report.html")
+            report = tmp_path / "report.html"
+        page.goto(report.as_uri())
+        return page
+
+    yield show
+    page.context.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def full_store(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("full"))
+    fill(store)
+    write_report(store, store.root / "report.html")
+    return store
+
+
+@pytest.fixture
+def page(show, full_store):
+    return show(full_store.root / "report.html")
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
+
+
+def test_findings_lead_with_the_largest_established_gap(page):
+    assert texts(page, "h3")[0] == "Findings"
+    assert texts(page, ".established .figure") == ["−50", "+40", "−28", "−10"]
+    assert "m scores 50 points lower in Hebrew than in English." in texts(page, ".established")[0]
+    [advice], [unclear] = texts(page, ".advice"), texts(page, ".open")
+    assert "pivot through English, translated by t" in advice
+    assert "+40 points (+30 to +50), and costs 3.00 more per 1,000 questions" in advice
+    assert "1 of 5 comparisons is not established" in unclear
+    assert "German against English: −2 points" in unclear
+    assert "fell from 100% to 78%" in " ".join(texts(page, ".warning"))
+
+
+def test_the_figures_are_the_views(page, full_store):
+    with connect(full_store) as db:
+        [score] = fetch(db, "from qa_accuracy where language = 'zh'")
+        [gap] = fetch(db, "from qa_gaps where language = 'de'")
+    [cell] = texts(page, ".heat tr:has-text('Chinese') td")
+    assert cell.startswith(f"61% {score['ci_low'] * 100:.0f}–{score['ci_high']:.0%} n = 90")
+    [row] = texts(page, ".gaps .gap:has-text('German')")
+    assert f"about {round(gap['n_needed'], -1):,} questions" in row
+    line = page.locator(".gaps .gap:has-text('German') line:not(.zero)")
+    ends = [float(line.get_attribute(end).rstrip("%")) for end in ("x1", "x2")]
+    assert ends == pytest.approx([50 + gap[e] / 0.6 * 50 for e in ("ci_low", "ci_high")], abs=0.01)
+    assert texts(page, ".unscored h4") == ["Filtered: 10 rows"]
+    assert texts(page, ".judge tr:has-text('Hebrew') b") == ["75%", "0%"]
+    assert texts(page, ".judge table:has-text('Corrected') b") == ["70%"]
+    assert texts(page, ".agreement tbody tr:first-child td")[2:7] == ["0.80", "8", "2", "0", "10"]
+    assert texts(page, ".translations .prose") == ["1 with remarks"]
+    priced, unpriced = texts(page, "figcaption")
+    assert priced.startswith("Cost")
+    assert unpriced.startswith("Tokens")
+
+
+@pytest.mark.parametrize(("language", "flag"), [("Hebrew", "untrusted"), ("Chinese", "tokenizer")])
+def test_a_doubt_stands_beside_every_score_that_it_touches(page, language, flag):
+    for place in (".established", ".heat tbody tr", ".gaps .gap", ".costs figure + details tr"):
+        rows = page.locator(place).all_text_contents()
+        assert any(language in row for row in rows)
+        assert [flag in row for row in rows] == [language in row for row in rows]
+    assert texts(page, ".advice .flag") == ["untrusted judge"]
+
+
+def test_a_gap_is_flagged_for_its_baselines_judge(store, show):
+    with Run(store) as run:
+        run.ask("en", 90)
+        run.ask("de", 20)
+        run.audit("en", 20)
+    assert texts(show(store), ".established .flag") == ["untrusted judge"]
+
+
+def test_failures_are_filtered_searched_and_paged(page):
+    assert texts(page, "[role=status]") == ["1–10 of 187"]
+    page.get_by_role("button", name="Next").click()
+    assert texts(page, "[role=status]") == ["11–20 of 187"]
+    page.get_by_label("Verdict").select_option("Unscored: filtered")
+    assert texts(page, "[role=status]") == ["1–10 of 10"]
+    assert page.get_by_role("button", name="Next").is_disabled()
+    page.get_by_label("Search").fill("BRÜCKE")
+    assert texts(page, "[role=status]") == ["No rows match"]
+    page.get_by_label("Verdict").select_option("")
+    assert texts(page, "[role=status]") == ["1–10 of 22"]
+    page.get_by_label("Search").fill("橡木")
+    context, question, gold, answer = TEXTS["zh"]
+    assert texts(page, ".failures li:first-child [lang=zh]") == [question, gold, answer, context]
+
+
+def test_each_text_has_its_own_language_and_direction(page):
+    def layout(mode):
+        page.get_by_label("Translation").select_option(mode)
+        read = "all => all.map(text => `${text.lang} ${getComputedStyle(text).direction}`)"
+        return page.locator(".failures li:first-child .text").evaluate_all(read)
+
+    page.get_by_label("Language").select_option("Hebrew")
+    # The question and passage open with Latin letters, and the answer has no others.
+    assert layout("none") == ["he rtl", "he rtl", "he ltr", "he rtl"]
+    assert layout("pivot") == ["en ltr", "he rtl", "he ltr", "en ltr"]
+
+
+def test_markup_stays_text_and_long_names_fit_a_phone(store, show):
+    text = "</script><script>console.log(1)</script><img src=x>\"'<!--{{ 7 * 7 }}=1+1" + "w" * 80
+    fill(store, text, text, text, text, dataset=text, prompts=text)
+    with Run(store, "stopped", text):
+        pass
+    page = show(store)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.get_by_label("Language").select_option("German")
+    assert page.locator("img").count() == 0
+    assert page.locator("script").count() == 2
+    assert texts(page, ".failures li:first-child .text") == [text] * 4
+    assert texts(page, ".heat thead .name") == texts(page, ".notice:visible bdi") == [text]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_policy_blocks_what_the_page_did_not_bring(browser, full_store):
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto((full_store.root / "report.html").as_uri())
+        add = "Object.assign(document.createElement('script'), {text: 'window.ran = true'})"
+        assert page.evaluate(f"() => {{ document.body.append({add}); return window.ran }}") is None
+
+
+def test_setups_judges_and_metrics_are_kept_apart(store, show, monkeypatch):
+    monkeypatch.setattr(qa, "_MOST_SETUPS", 2)
+    for setup_id, n_right in [("oldest", 10), ("older", 20)]:
+        with Run(store) as run:
+            run.ask("en", n_right, setup_id=setup_id)
+    with Run(store) as run:
+        for judge, n_right in [("j", 30), ("k", 40), (None, 50)]:
+            run.ask("en", n_right, judge=judge)
+    page = show(store)
+    assert texts(page, ".heat b:visible") == ["30%", "40%", "50%"]
+    assert texts(page, "article.setup .heat thead small") == ["judged by j", "judged by k"]
+    assert texts(page, "section:has-text('no judge') .heat b") == ["50%"]
+    assert "exact match, with no judge" in " ".join(texts(page, ".warning"))
+    shown = ["Findings", "Accuracy", "Exact match", "Score against cost", "Failures"]
+    assert texts(page, "h3:visible") == shown
+    assert "leaves out the 1 oldest setup" in page.inner_text("main")
+    page.click("details.setup > summary")
+    page.wait_for_selector("details.setup li .text")
+    assert texts(page, "details.setup .heat b") == ["20%"]
+    assert texts(page, "details.setup [role=status]") == ["1–10 of 80"]
+
+
+def test_a_condition_without_a_score_shows_none(store, show):
+    with Run(store) as run:
+        run.ask("en", 1, n=1, tokens=None)
+        run.ask("de", 0, n=1, tokens=None, row=filtered_from(0))
+    assert texts(show(store), ".heat td")[1] == "no score 1 unscored"
+
+
+def test_many_failures_share_their_passages_and_a_cap_is_told(store, show, tmp_path):
+    def row(item):
+        return {"context": f"{item % 200} " + "text " * 100, "answer": f"answer {item}."}
+
+    with Run(store) as run:
+        run.ask("en", 0, n=100_000, tokens=None, row=row)
+        run.ask("he", 0, n=30, tokens=None)
+    page = show(store)
+    assert (tmp_path / "report.html").stat().st_size < 8_000_000
+    assert "holds 100,000 of 100,030" in texts(page, ".failures .lead")[0]
+    assert page.locator(".failures li").count() == 10
+    page.get_by_label("Search").fill("answer 98765.")
+    assert texts(page, "[role=status]") == ["1–1 of 1"]
+    page.get_by_label("Search").fill("NFL")
+    assert texts(page, "[role=status]") == ["1–10 of 30"]
+
+
+def test_a_long_passage_is_clipped_around_its_answer(store, show, monkeypatch):
+    monkeypatch.setattr(failures, "_PASSAGE_BUDGET", 3_100)
+    contexts = ["前" * 9000 + "花岗岩" + "后" * 9000, "前" * 9000 + "花岗岩", "后" * 9000]
+    with Run(store) as run:
+        run.ask("zh", 0, n=3, row=lambda item: {"context": contexts[item]})
+    page = show(store)
+    middle, end = texts(page, ".passage .text")
+    assert middle == f"… {'前' * 750}花岗岩{'后' * 747} …"
+    assert end == f"… {'前' * 1497}花岗岩"
+    assert texts(page, "mark") == ["花岗岩"] * 2
+    assert "passage is left out of 1 row." in texts(page, ".failures .lead")[0]
+
+
+def test_an_empty_store_says_what_to_run(store, show):
+    assert "langgap qa" in texts(show(store), ".empty")[0]
+    assert not store.root.exists()
+    store.create()
+    assert "langgap qa" in texts(show(store), ".empty")[0]
+
+
+def test_a_report_that_cannot_be_written_names_the_place(store, tmp_path):
+    with pytest.raises(RunStopped, match=r"Cannot write .*missing"):
+        write_report(store, tmp_path / "missing" / "report.html")
