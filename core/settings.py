@@ -32,6 +32,7 @@ class EndpointSettings(_Section):
     tokens_per_minute: PositiveInt | None = None
     timeout_seconds: PositiveFloat = 120
     max_attempts: PositiveInt = 8
+    log_likelihood: bool = False
 
 
 class ModelSettings(_Section):

@@ -4,6 +4,7 @@
 -- identity: The endpoint and model, or the local model and its revision.
 -- system: The system message.
 -- prompt: The user message, or the text given to a translation service.
+-- continuation: The text whose log-probability was asked for. The reply is then that number.
 -- request: The rest of the request as it was really sent, as JSON.
 -- reply: The reply as it came, reasoning included.
 -- finish: stop, length, refused, filtered, too_long or error.
@@ -21,6 +22,7 @@ select
     identity,
     system,
     prompt,
+    continuation,
     request,
     reply,
     finish,

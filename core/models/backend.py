@@ -26,6 +26,17 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
+class Continuation:
+    """A text whose log-probability after a prompt is wanted. No chat template is applied."""
+
+    prompt: str
+    text: str
+
+    def fields(self) -> dict[str, Any]:
+        return {"prompt": self.prompt, "continuation": self.text}
+
+
+@dataclass(frozen=True, slots=True)
 class Reply:
     """What came back, untouched, so that a better reading needs no new call."""
 
@@ -61,6 +72,10 @@ class Backend(Protocol):
     def is_instructed(self) -> bool:
         """False for a base model, which continues a text and does not end its reply."""
 
+    @property
+    def can_score(self) -> bool:
+        """Whether `score` may be called."""
+
     def count_tokens(self, text: str) -> int:
         """Return the tokens in a text, or a high estimate."""
 
@@ -72,3 +87,6 @@ class Backend(Protocol):
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
         """Call `deliver(index, reply)` once per request, as each reply arrives, then return."""
+
+    def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
+        """As `send`. Each reply's text is a summed log-probability."""

@@ -151,10 +151,10 @@ class Batcher:
         response = (line or {}).get("response") or {}
         status = response.get("status_code")
         if isinstance(status, int) and status != 200:
-            failure = Failure.read(status, response.get("body"))
+            failure = Failure.read(status, response.get("body"), {})
             if self._hosted.adapt(failure, sent):
                 return None
-            return self._hosted.failed(failure, sent, None)
+            return self._hosted.failed(failure, sent)
         if reply := read_completion(response.get("body"), sent):
             return reply
         raise PassingFault("The batch ended without a reply to this call.")

@@ -12,7 +12,7 @@ from langgap.core.errors import RunStopped
 from langgap.core.models.backend import Reply
 from langgap.core.models.endpoint import Errand, PassingFault
 from langgap.core.models.hosted import HostedBackend
-from langgap.core.models.openai_replies import Failure, retry_after
+from langgap.core.models.openai_replies import Failure
 
 T = TypeVar("T")
 
@@ -91,10 +91,10 @@ class BatchApi:
             try:
                 results.append(await work())
             except openai.APIStatusError as error:
-                failure = Failure.read(error.status_code, error.body)
+                failure = Failure.read(error.status_code, error.body, error.response.headers)
                 if failure.status == 404:
                     return Reply("", "error", sent={"is_gone": True}, detail="HTTP 404.")
-                return self._hosted.failed(failure, {}, retry_after(error.response.headers))
+                return self._hosted.failed(failure, {})
             except openai.APIConnectionError as error:
                 raise self._hosted.connection_fault(error) from None
             except (AttributeError, LookupError, TypeError, ValueError):

@@ -63,7 +63,7 @@ class Caller:
             step.advance(shares[key])
             fields = described[places[key]]
             # A look-up without text, such as for a service's languages, is no part of the results.
-            if not (fields["prompt"] and self._is_first_use(key)):
+            if not (_n_characters(fields) and self._is_first_use(key)):
                 return
             if self._plan is None:
                 self._writer.add("calls", [_record(key, service, fields, reply, step, is_cached)])
@@ -149,6 +149,7 @@ def _record(
         "identity": service.identity,
         "system": request.get("system"),
         "prompt": request["prompt"],
+        "continuation": request.get("continuation"),
         "request": to_json(reply.sent),
         "reply": reply.text,
         "finish": reply.finish,
@@ -163,7 +164,7 @@ def _record(
 
 
 def _n_characters(request: dict[str, Any]) -> int:
-    return len(request["prompt"]) + len(request.get("system", ""))
+    return sum(len(request.get(part, "")) for part in ("system", "prompt", "continuation"))
 
 
 def _fields(reply: Reply) -> dict[str, Any]:

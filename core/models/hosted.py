@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,11 @@ import openai
 
 from langgap.core.errors import RunStopped
 from langgap.core.keys import Keys
-from langgap.core.models.backend import Deliver, Reply, Request
+from langgap.core.models.backend import Continuation, Deliver, Reply, Request
+from langgap.core.models.echo import read_echo
 from langgap.core.models.endpoint import Endpoint, Errand, PassingFault
 from langgap.core.models.openai_clients import Connection
-from langgap.core.models.openai_replies import Failure, read_completion, retry_after
+from langgap.core.models.openai_replies import Failure, read_completion
 from langgap.core.models.prices import Price, Usage
 from langgap.core.settings import ModelSettings
 from langgap.core.store.cache import to_json
@@ -47,6 +49,7 @@ class HostedBackend:
         self._rejected: set[str] = set()
         extras = f" {to_json(settings.extra_body)}" if settings.extra_body else ""
         self.identity = f"{connection.address} {name}{extras}"
+        self.can_score = endpoint.settings.log_likelihood
         self.window = settings.context_window
         self.reasoning_tokens = (
             min(_REASONING_TOKENS, (self.window or 4 * _REASONING_TOKENS) // 4)
@@ -69,6 +72,16 @@ class HostedBackend:
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
         self.endpoint.send([self._errand(request) for request in requests], deliver)
 
+    def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
+        errands = [
+            replace(
+                self._errand(Request(r.prompt + r.text, 1)),
+                attempt=partial(self._attempt_scoring, r),
+            )
+            for r in requests
+        ]
+        self.endpoint.send(errands, deliver)
+
     def ceiling(self, request: Request) -> float:
         """Return the most that a request can cost: no tokenizer makes more tokens than bytes."""
         n_bytes = len(((request.system or "") + request.prompt).encode())
@@ -86,23 +99,36 @@ class HostedBackend:
     async def _attempt(self, request: Request) -> Reply:
         while True:
             sent, body = self.compose(request)
-            try:
-                raw = await self.connection.client.post(
-                    "/chat/completions", cast_to=bytes, body=body
-                )
-                reply = read_completion(json.loads(raw), sent)
-            except openai.APIStatusError as error:
-                failure = Failure.read(error.status_code, error.body)
-                if self.adapt(failure, sent):
-                    continue
-                return self.failed(failure, sent, retry_after(error.response.headers))
-            except openai.APIConnectionError as error:
-                raise self.connection_fault(error) from None
-            except ValueError:
-                reply = None
-            if reply is None:
-                raise PassingFault(f"{self.endpoint.name} sent something other than a completion.")
-            return reply
+            outcome = await self._post(
+                "/chat/completions", body, partial(read_completion, sent=sent)
+            )
+            if isinstance(outcome, Reply):
+                return outcome
+            if not self.adapt(outcome, sent):
+                return self.failed(outcome, sent)
+
+    async def _attempt_scoring(self, request: Continuation) -> Reply:
+        sent = {"model": self._name, "echo": True, "logprobs": 1, "max_tokens": 0, "temperature": 0}
+        body = sent | {"prompt": request.prompt + request.text}
+        outcome = await self._post("/completions", body, lambda got: read_echo(got, request, sent))
+        return outcome if isinstance(outcome, Reply) else self.failed(outcome, sent)
+
+    async def _post(
+        self, path: str, body: dict[str, Any], read: Callable[[Any], Reply | None]
+    ) -> Reply | Failure:
+        try:
+            reply = read(
+                json.loads(await self.connection.client.post(path, cast_to=bytes, body=body))
+            )
+        except openai.APIStatusError as error:
+            return Failure.read(error.status_code, error.body, error.response.headers)
+        except openai.APIConnectionError as error:
+            raise self.connection_fault(error) from None
+        except ValueError:
+            reply = None
+        if reply is None:
+            raise PassingFault(f"{self.endpoint.name} sent something other than a completion.")
+        return reply
 
     def compose(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return a request's settings, and its whole body."""
@@ -127,7 +153,7 @@ class HostedBackend:
                 return True
         return False
 
-    def failed(self, failure: Failure, sent: dict[str, Any], wait: float | None) -> Reply:
+    def failed(self, failure: Failure, sent: dict[str, Any]) -> Reply:
         service = self.endpoint.name
         said = f"HTTP {failure.status}: {self.keys.quote(failure.message)}".rstrip(": .")
         match failure.cause:
@@ -142,12 +168,14 @@ class HostedBackend:
                 ) from None
             case "model":
                 raise RunStopped(
-                    f"{self.connection.address} has no chat model '{self._name}' ({said}). "
+                    f"{self.connection.address} has no model '{self._name}' ({said}). "
                     "Check the model's name and the address."
                 ) from None
             case "rate_limit" | "passing" as cause:
                 is_limit = cause == "rate_limit"
-                raise PassingFault(f"{said}.", is_limit, retry_after=wait, is_free=True) from None
+                raise PassingFault(
+                    f"{said}.", is_limit, retry_after=failure.wait, is_free=True
+                ) from None
             case "filtered" | "too_long" as cause:
                 return Reply("", cause, sent=sent, detail=f"{said}.")
             case "rejected":

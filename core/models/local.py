@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, partial
 
-from langgap.core.models.backend import Deliver, Reply, Request
+from langgap.core.models.backend import Continuation, Deliver, Reply, Request
 from langgap.core.models.local_faults import check_halt
 from langgap.core.models.local_imports import importing_transformers, locate, require_extra
 from langgap.core.settings import ModelSettings
@@ -15,6 +15,8 @@ _REASONING_TOKENS = 1024
 
 class LocalBackend:
     """A model by hub name or folder. Its weights are fetched and loaded by the first `send`."""
+
+    can_score = True
 
     def __init__(self, name: str, settings: ModelSettings, halt: threading.Event) -> None:
         require_extra(name)
@@ -61,7 +63,7 @@ class LocalBackend:
         for index, request in enumerate(requests):
             check_halt(self._halt)
             ids = self._tokenizer.encode_prompt(request.prompt, request.system)
-            if failure := self._unfit(request, len(ids)):
+            if failure := self._unfit(len(ids), self._reply_room(request)):
                 deliver(index, failure)
             else:
                 groups[request.max_tokens, request.temperature].append(Prompt(index, request, ids))
@@ -69,21 +71,42 @@ class LocalBackend:
         work = partial(generate, self._tokenizer)
         for group in groups.values():
             for prompt, reply in self._weights.run_batches(group, lambda row: row.size, work):
-                if reply is None:
-                    detail = f"Out of memory on one prompt of {len(prompt.ids)} tokens."
-                    reply = Reply("", "error", detail=detail)
-                deliver(prompt.index, reply)
+                deliver(prompt.index, reply or _out_of_memory(len(prompt.ids)))
+
+    def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
+        from langgap.core.models.local_scoring import MOST_ENDINGS, Fork, score
+
+        by_prompt: dict[str, list[Fork]] = {}
+        for index, request in enumerate(requests):
+            check_halt(self._halt)
+            forks = by_prompt.setdefault(request.prompt, [])
+            if not forks or len(forks[-1].endings) == MOST_ENDINGS:
+                forks.append(Fork(self._tokenizer.encode_context(request.prompt), {}))
+            ending = self._tokenizer.encode_text(request.text)
+            room = 0 if self._is_encoder_decoder else len(ending)
+            if failure := self._unfit(len(forks[-1].prompt), room):
+                deliver(index, failure)
+            else:
+                forks[-1].endings[index] = ending
+
+        rows = [fork for forks in by_prompt.values() for fork in forks if fork.endings]
+        for fork, replies in self._weights.run_batches(rows, lambda row: row.size, score):
+            for index in fork.endings:
+                deliver(index, replies[index] if replies else _out_of_memory(len(fork.prompt)))
 
     def _reply_room(self, request: Request) -> int:
         return 0 if self._is_encoder_decoder else request.max_tokens
 
-    def _unfit(self, request: Request, n_tokens: int) -> Reply | None:
+    def _unfit(self, n_tokens: int, room: int) -> Reply | None:
         """Return the failure for a request that the model cannot take as it is."""
         if n_tokens == 0:
             return Reply("", "error", detail="The prompt is empty.")
-        room = self._reply_room(request)
         if self.window is None or n_tokens + room <= self.window:
             return None
         reply = f" and the reply may take {room}" if room else ""
         detail = f"The prompt has {n_tokens} tokens{reply}, but the window is {self.window}."
         return Reply("", "too_long", detail=detail)
+
+
+def _out_of_memory(n_tokens: int) -> Reply:
+    return Reply("", "error", detail=f"Out of memory on one prompt of {n_tokens} tokens.")

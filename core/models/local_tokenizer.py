@@ -59,6 +59,10 @@ class Tokenizer:
         with self._lock, blame_model(self._name, "has a chat template that fails"):
             return list(self._chat(prompt, system, return_dict=False, sanitize_control_tokens=True))
 
+    def encode_context(self, text: str) -> list[int]:
+        """Return the tokens that a continuation follows. After nothing, a new text begins."""
+        return self.encode_text(text, is_whole=True) or [self.end_id or 0]
+
     def encode_text(self, text: str, *, is_whole: bool = False) -> list[int]:
         """Encode text as text. A whole input also gets the model's start and end tokens."""
         with self._lock:

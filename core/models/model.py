@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from langgap.core.models.backend import Backend, Request, Send
+from langgap.core.models.backend import Backend, Continuation, Request, Send
 from langgap.core.models.caller import Call, Caller, Service
 from langgap.core.models.prices import Price, Usage
 from langgap.core.progress import Step
@@ -40,6 +40,14 @@ class Generation:
     is_planned: bool = False  # No call was made, and the text only holds a reply's place.
 
 
+@dataclass(frozen=True, slots=True)
+class Likelihood:
+    call_id: str
+    status: Status
+    value: float | None = None  # The summed log-probability, in nats.
+    detail: str | None = None
+
+
 class Model:
     """A back end behind the call cache."""
 
@@ -52,6 +60,19 @@ class Model:
         self._service = Service(
             name, backend.identity, namespace, price, send, Request.fields, self._estimate
         )
+        self._scoring = Service(
+            name,
+            backend.identity,
+            namespace,
+            price,
+            backend.score,
+            Continuation.fields,
+            self._estimate_scoring,
+        )
+
+    @property
+    def can_score(self) -> bool:
+        return self.backend.can_score
 
     def limit(self, visible_tokens: int) -> int:
         """Return the token limit for a reply of about this length."""
@@ -70,6 +91,12 @@ class Model:
     def generate(self, requests: Sequence[Request], step: Step) -> list[Generation]:
         calls = self._caller.call(self._service, requests, step)
         return [_read(call, request) for call, request in zip(calls, requests, strict=True)]
+
+    def log_likelihood(self, requests: Sequence[Continuation], step: Step) -> list[Likelihood]:
+        return list(map(_read_likelihood, self._caller.call(self._scoring, requests, step)))
+
+    def _estimate_scoring(self, request: Continuation) -> Usage:
+        return Usage(self.backend.count_tokens(request.prompt + request.text), 0)
 
     def _estimate(self, request: Request) -> Usage:
         visible = request.max_tokens - self.backend.reasoning_tokens
@@ -95,3 +122,13 @@ def _read(call: Call, request: Request) -> Generation:
         detail = f"All {request.max_tokens} tokens were used before any answer."
         return Generation(call.id, "cut_off", detail=detail, is_chopped=True)
     return Generation(call.id, "empty")
+
+
+def _read_likelihood(call: Call) -> Likelihood:
+    match call.reply.finish:
+        case "planned":
+            return Likelihood(call.id, "ok", 0.0)
+        case "stop" | "length":
+            return Likelihood(call.id, "ok", float(call.reply.text))
+        case status:
+            return Likelihood(call.id, status, detail=call.reply.detail)

@@ -41,14 +41,21 @@ class Failure:
     message: str
     codes: frozenset[str]
     parameter: str | None
+    wait: float | None  # The seconds that the service asks for.
 
     @classmethod
-    def read(cls, status: int, body: object) -> "Failure":
+    def read(cls, status: int, body: object, headers: Mapping[str, str]) -> "Failure":
         if isinstance(body, dict):
             body = body.get("error") or body
         error: dict[str, Any] = body if isinstance(body, dict) else {"message": body}
         codes = frozenset(str(error.get(name)) for name in ("code", "type"))
-        return cls(status, str(error.get("message") or ""), codes, error.get("param"))
+        return cls(
+            status,
+            str(error.get("message") or ""),
+            codes,
+            error.get("param"),
+            _retry_after(headers),
+        )
 
     @property
     def cause(self) -> Cause:
@@ -98,7 +105,7 @@ def read_completion(body: Any, sent: dict[str, Any]) -> Reply | None:
     return Reply(text, finish, n_in, n_out, sent=sent)
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     """Return the seconds that a service asks to wait."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
