@@ -1,0 +1,133 @@
+"""Read which option a reply chooses."""
+
+import regex
+
+from langgap.core.vocab.items import Item
+from langgap.core.vocab.reading_text import (
+    ANSWER,
+    END,
+    IS,
+    OR,
+    START,
+    THEREFORE,
+    any_of,
+    pattern,
+    plain,
+)
+
+_OPTION = any_of(
+    """option, choice, letter, alternative, buchstabe, lettre, choix, opción, letra, inciso, opção,
+    alternativa, opzione, lettera, optie, opcja, varianta, seçenek, вариант, буква, επιλογή,
+    ה?אפשרות, (?:ال)?خيار, विकल्प, ข้อ, ตัวเลือก, 选项, 選項, 選択肢"""
+)
+_RIGHT = any_of(
+    """correct[aeo]?, right, best, closest, final, most (?:appropriate|accurate|likely|suitable),
+    richtige?, korrekte?, bonne, mejor, corret+[ao], giusta, juiste?, corect, poprawna, doğru,
+    benar, đúng, правильн\\w+, верн\\w+, σωστή, ה?נכונה, (?:ال)?صحيحة?, सही, ที่ถูกต้อง, 正确的?,
+    正確的?, 正しい"""
+)
+_NOT = any_of(
+    """not, \\w+n't, cannot, neither, nor, never, unlike, rather than, instead of, rule out,
+    in(?:correct|corret+|accurate)[aeo]?, wrong, unrelated, unlikely, nicht, keine?, falsch, pas,
+    faux, fausse, no, não, non, niet, nie, nu, değil\\w*, yanlış, bukan, không, не, невер\\w+,
+    неправильн\\w+, δεν, לא, אינה, لا, ليست?, नहीं, गलत, ไม่, 不, 错误?, ではない, ではありません"""
+)
+_ARTICLE = any_of("the, la, el, die, der, le, a, o, de")
+
+# `_mark` rewrites each mention of an option as one of these, around its letter.
+_BY_LETTER = r"⟦(?P<letter>[a-f?])⟧"
+_BY_TEXT = r"⟪(?P<letter>[a-f])⟫"
+_MENTION = r"[⟦⟪](?P<letter>[a-f?])[⟧⟫]"
+
+# "a" is an article or a preposition in many languages, and "e", "c" and "d" are words in some. So
+# a letter counts only beside something that a word would not stand beside.
+_LETTER = pattern(
+    rf"""[(\["] ?(?P<letter>[a-f])\.? ?[)\]"]"""
+    rf"""|(?:{_OPTION} "?)(?P<letter>[a-f]){END}(?!['-]\w)[).]?"?"""
+    rf"""|(?<![\w'’.\-/]|{START}\p{{Latin}}\. ?(?=[a-f]\.\w))"?(?P<letter>[a-f])"""
+    rf"""(?:\)|\.(?!\w)|(?=[:,;!]|$| [-—(]| {OR} \(?[a-f]{END}|/[a-f]{END}| because| şıkkı))"""
+    rf"""|(?<=[\p{{Han}}\p{{Hiragana}}] ?|[은는] )(?P<letter>[a-f]){END}"""
+    rf"""|(?<=^|(?:{ANSWER}|{IS}):? )(?P<letter>[b-d])(?= )"""
+    rf"""|^(?P<letter>[a-f])(?= {IS} (?:the )?{_RIGHT}(?:[.,]|$| {ANSWER}| {_OPTION}))"""
+    rf"""|(?<=(?:{ANSWER}|{IS}):? )(?P<letter>[a-f])(?= (?:है|است))"""
+)
+_GAP = r"""[ "\n:,.()\-—]{0,5}"""
+_LETTER_AND_TEXT = pattern(rf"(?:⟦(?P<letter>[a-f])⟧[ \":,.(\-—]{{0,4}})+⟪(?P<text>[a-f])⟫")
+_SEVERAL = pattern(rf"{_MENTION}[ \",]*(?:{OR} |/ ?)(?:{_ARTICLE} )?\"?{_MENTION}")
+_LIST = pattern(rf"^(?:- )?⟦a⟧.*\n(?:(?:- )?⟦[b-f]⟧.*(?:\n|\Z))+")
+_STATED = pattern(
+    rf"(?:{ANSWER}|{_RIGHT} (?:{_OPTION}|meaning|definition|one)|{_OPTION} {_RIGHT})"
+    rf"(?: ?{_RIGHT})?(?:(?: [^\s.⟦⟪]+){{0,9}}?,? ?{IS}|\"? ?[:=—-]|\n| |(?=⟦))"
+    rf"(?:,? {THEREFORE},?)?{_GAP}(?:{_ARTICLE} )?{_MENTION}"
+    rf"|{any_of('choose, pick, select, go with, elijo, wähle, choisis, 选, 选择')}{_GAP}{_BY_LETTER}"
+    rf"|{_MENTION}[^\n.⟦⟪]{{0,4}}?{IS} (?:{_ARTICLE} )?(?:{ANSWER}|{_RIGHT})"
+    rf"|{THEREFORE}[ ,:]+(?:it's |it is )?{_BY_LETTER}\W*\Z"
+)
+_OPENING = pattern(rf"\A[^\w⟦⟪]*{_BY_LETTER}")
+_OPENING_TEXT = pattern(rf"\A[^\w⟦⟪]*{_BY_TEXT}[\".]*$")
+_CLAUSE_END = pattern(rf"[.!?。;\n]|,? {any_of('but, sondern, sino, mais')}|,(?= {_NOT})")
+_DENIAL = pattern(_NOT)
+_SUPPOSING = pattern(any_of("if, whether, might think, may think, tempting"))
+_CONCLUDING = pattern(THEREFORE)
+_WRONG = pattern(rf"\"? (?:{IS} )?{_NOT}")
+_ANY_LETTER, _ANY_TEXT = pattern(_BY_LETTER), pattern(_BY_TEXT)
+
+
+def read_choice(reply: str, item: Item) -> int | None:
+    """Return the place, from 0, of the option that a reply chooses.
+
+    The first of these that the reply has decides: a stated answer, an opening letter, letters
+    elsewhere, the options' own text.
+    """
+    text = _mark(plain(reply), item)
+    letters = _stated(text) or _opening(text) or _kept(_ANY_LETTER, text) or _kept(_ANY_TEXT, text)
+    if len(letters) != 1 or "?" in letters:
+        return None
+    place = ord(letters.pop()) - ord("a")
+    return place if place < len(item.options) else None
+
+
+def _mark(text: str, item: Item) -> str:
+    """Replace each mention of an option by a mark. One that names two options holds a `?`."""
+    text = regex.sub("[⟦⟧⟪⟫]", "", text)
+    options = [plain(option).strip('."') for option in item.options]
+    for option in sorted(options, key=len, reverse=True):
+        # A text that could be a letter, or that two options share, identifies neither.
+        if not regex.fullmatch("[a-f]?", option) and options.count(option) == 1:
+            letter = chr(ord("a") + options.index(option))
+            whole = pattern(rf"(?P<before>{START}{letter} )?{START}{regex.escape(option)}{END}")
+            text = whole.sub(lambda m, c=letter: f"⟦{c}⟧" if m["before"] else f"⟪{c}⟫", text)
+    text = _LETTER.sub(
+        lambda m: m[0] if text[m.start() - 1 : m.start()] in ("⟦", "⟪") else f"⟦{m['letter']}⟧",
+        text,
+    )
+    text = _LETTER_AND_TEXT.sub(lambda m: _one(*m.captures("letter"), m["text"]), text)
+    text = _SEVERAL.sub(lambda m: _one(*m.captures("letter")) if "⟦" in m[0] else m[0], text)
+    return _LIST.sub(lambda m: regex.sub("[⟦⟪].[⟧⟫]", "…", m[0]), text)
+
+
+def _one(*letters: str) -> str:
+    return f"⟦{letters[0] if len(set(letters)) == 1 else '?'}⟧"
+
+
+def _stated(text: str) -> set[str]:
+    letters: set[str] = set()
+    for found in _STATED.finditer(text):
+        before = _CLAUSE_END.split(text[: found.start()])[-1]
+        if _DENIAL.search(found[0]) or _SUPPOSING.search(before) or _WRONG.match(text, found.end()):
+            continue
+        if _CONCLUDING.search(before + found[0]):
+            letters.clear()
+        letters.add(found["letter"])
+    return letters
+
+
+def _opening(text: str) -> set[str]:
+    found = _OPENING.match(text) or _OPENING_TEXT.match(text)
+    return {found["letter"]} if found and not _WRONG.match(text, found.end()) else set()
+
+
+def _kept(mention: regex.Pattern[str], text: str) -> set[str]:
+    """Return the options that are mentioned other than to rule them out."""
+    clauses = [clause for clause in _CLAUSE_END.split(text) if not _DENIAL.search(clause)]
+    return {found["letter"] for clause in clauses for found in mention.finditer(clause)}
