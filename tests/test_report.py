@@ -292,11 +292,43 @@ def test_setups_judges_and_metrics_are_kept_apart(store, show, monkeypatch):
     assert texts(page, "details.setup [role=status]") == ["1–10 of 80"]
 
 
-def test_a_condition_without_a_score_shows_none(store, show):
+def test_one_question_or_none_claims_nothing(store, show):
     with Run(store) as run:
         run.ask("en", 1, n=1, tokens=None)
         run.ask("de", 0, n=1, tokens=None, row=filtered_from(0))
-    assert texts(show(store), ".heat td")[1] == "no score 1 unscored"
+        for model in "abcde":
+            run.ask("he", 0, n=1, model=model)
+            run.ask("he", 1, n=1, model=model, translation="pivot", translator="t")
+    page = show(store)
+    assert texts(page, ".heat tr:has-text('German') td") == ["not run"] * 5 + [
+        "no score 1 unscored"
+    ]
+    assert texts(page, ".open b") == ["No gap is established."]
+    assert texts(page, ".advice:visible b") == ["no clear difference"] * 4
+    assert texts(page, ".findings summary") == ["1 more recommendation"]
+
+
+def test_models_that_cost_nothing_are_charted_by_tokens(store, show):
+    with Run(store) as run:
+        run.ask("en", 5, n=10, tokens=70, price=0)
+    page = show(store)
+    assert texts(page, "figcaption")[0].startswith("Tokens")
+    assert page.locator(".plot svg svg").get_attribute("x") == "87.50%"  # The axis ends at 80.
+
+
+def test_a_run_that_lands_meanwhile_is_left_out_whole(store, show, monkeypatch):
+    def ask(n_right):
+        with Run(store) as run:
+            run.ask("en", 90)
+            run.ask("de", n_right)
+
+    ask(40)
+    read_views = qa._read_views
+    monkeypatch.setattr(qa, "_read_views", lambda *arguments: ask(10) or read_views(*arguments))
+    page = show(store)
+    assert texts(page, ".heat b") == ["90%", "40%"]
+    assert texts(page, ".established .figure") == ["−50"]
+    assert texts(page, "[role=status]") == ["1–10 of 70"]
 
 
 def test_many_failures_share_their_passages_and_a_cap_is_told(store, show, tmp_path):

@@ -18,7 +18,6 @@ _SECTIONS: list[Callable[[DuckDBPyConnection], Section | None]] = [
     qa.read_section,
     agreement.read_section,
 ]
-_ATTEMPTS = 3
 
 
 def write_report(store: Store, out: Path) -> None:
@@ -30,10 +29,4 @@ def write_report(store: Store, out: Path) -> None:
 
 def _read_sections(store: Store) -> list[Section]:
     with connect(store) as db, reading_runs():
-        # A run that lands between two queries would be in some views and not in others.
-        for _ in range(_ATTEMPTS):
-            before = set(store.runs_dir.iterdir())
-            sections = [section for read in _SECTIONS if (section := read(db))]
-            if set(store.runs_dir.iterdir()) == before:
-                break
-    return sections
+        return [section for read in _SECTIONS if (section := read(db))]

@@ -27,35 +27,35 @@ def heat_maps(scores: list[Found]) -> list[Found]:
 def cost_charts(scores: list[Found], serving: list[Found]) -> list[Found]:
     """Return charts of score against money, or against tokens where there is no price."""
     costs = {row["condition_id"]: row for row in serving}
-    dots = []
+    # Local models cost nothing, and a chart of zeros would say nothing.
+    has_prices = any(row["cost_per_question"] for row in serving)
+    dots: list[Found] = []
     for score in scores:
         cost = costs.get(score["condition_id"])
         if cost and score["score"] is not None:
-            is_priced = cost["cost_per_question"] is not None
+            is_priced = has_prices and cost["cost_per_question"] is not None
             amount = cost["cost_per_question"] * 1000 if is_priced else cost["tokens_per_question"]
             if amount is not None:
                 dots.append(score | {"cost": cost, "is_priced": is_priced, "amount": amount})
+    series = _series(dots)
+    for dot in dots:
+        number = series.index((dot["model"], dot["judge"]))
+        dot["sheet"], dot["series"] = divmod(number, _SERIES_PER_CHART)
     charts = []
-    for own in _grouped(dots, "metric", "is_priced").values():
-        series = _series(own)
-        ticks = _ticks(max(dot["amount"] for dot in own))
-        for start in range(0, len(series), _SERIES_PER_CHART):
-            charts.append(_chart(own, series[start : start + _SERIES_PER_CHART], ticks))
+    for alike in _grouped(dots, "metric", "is_priced").values():
+        ticks = _ticks(max(dot["amount"] for dot in alike))
+        charts += [_chart(own, ticks) for own in _grouped(alike, "sheet").values()]
     return charts
 
 
-def _chart(dots: list[Found], series: list[tuple[str, str | None]], ticks: list[float]) -> Found:
-    placed: list[Found] = []
-    for dot in dots:
-        if (dot["model"], dot["judge"]) in series:
-            number = series.index((dot["model"], dot["judge"]))
-            placed.append(dot | {"x": dot["amount"] / ticks[-1], "series": number})
+def _chart(dots: list[Found], ticks: list[float]) -> Found:
+    placed = [dot | {"x": dot["amount"] / ticks[-1]} for dot in dots]
     labels: list[tuple[float, float]] = []
     for dot in placed:
         dot["side"] = _free_side(dot, placed, labels)
         if dot["side"]:
             labels.append((dot["x"] + dot["side"] * _LABEL_WIDTH / 2, dot["score"]))
-    return {"dots": placed, "series": series, "ticks": ticks}
+    return {"dots": placed, "ticks": ticks}
 
 
 def _free_side(dot: Found, dots: list[Found], labels: list[tuple[float, float]]) -> int:
@@ -81,7 +81,8 @@ def _ticks(most: float) -> list[float]:
 
 
 def _series(scores: Iterable[Found]) -> list[tuple[str, str | None]]:
-    return sorted({(score["model"], score["judge"]) for score in scores})
+    pairs = {(score["model"], score["judge"]) for score in scores}
+    return sorted(pairs, key=lambda pair: (pair[0], pair[1] or ""))
 
 
 def _grouped(rows: list[Found], *keys: str) -> dict[tuple[Hashable, ...], list[Found]]:

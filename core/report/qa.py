@@ -14,10 +14,16 @@ _MOST_SETUPS = 6
 _MOST_FAILURES, _MOST_OLDER_FAILURES = 100_000, 2_000
 _UNREADABLE = 0.05
 _MODES = ["none", "pivot", "full", "partial"]
+_ADVICE = ["pivot", "answer directly", "no clear difference"]
+_SHARED_VIEWS = ["qa_conditions", "qa_accuracy", "qa_gaps", "qa_serving_costs"]
 _LATEST = "semi join (from qa_conditions where is_latest) using (run_id, condition_id)"
 
 
 def read_section(db: DuckDBPyConnection) -> Section | None:
+    # A temporary table stands in for the view of its name inside other views too. So each is
+    # computed once, and a run that lands meanwhile is in none of them.
+    for view in _SHARED_VIEWS:
+        db.execute(f"create temp table {view} as from {view}")
     conditions = fetch(db, "from qa_conditions order by started_at desc, run_id desc, setup_id")
     setup_ids = list(dict.fromkeys(each["setup_id"] for each in conditions if each["is_latest"]))
     shown = [each for each in conditions if each["setup_id"] in setup_ids[:_MOST_SETUPS]]
@@ -26,7 +32,7 @@ def read_section(db: DuckDBPyConnection) -> Section | None:
     for each in shown:
         each["is_unreadable"] = (each["unreadable_share"] or 0) >= _UNREADABLE
     views = _read_views(db, shown)
-    setups = []
+    setups: list[Found] = []
     for setup_id in setup_ids[:_MOST_SETUPS]:
         own = {
             name: [row for row in rows if row["condition"]["setup_id"] == setup_id]
@@ -58,7 +64,7 @@ def _read_views(db: DuckDBPyConnection, conditions: list[Found]) -> dict[str, li
         return any(map(test, conditions))
 
     scores = read("from qa_accuracy")
-    gaps = read("from qa_gaps", len(scores) > 1)
+    gaps = read("from qa_gaps")
     has_labels = bool(fetch(db, "select 1 from qa_labels limit 1"))
     is_audited = has(lambda each: each["is_judge_trusted"] is not None)
     audits = fetch(db, "from judge_run_audit") if is_audited else []
@@ -109,6 +115,7 @@ def _setup(views: dict[str, list[Found]]) -> Found:
         "has_models": len({each["model"] for each in conditions}) > 1,
         "has_judges": len(judges) > 1,
         "audits": _distinct_audits(views["audits"]),
+        "advice": sorted(views["advice"], key=lambda row: _ADVICE.index(row["recommendation"])),
         "causes": causes,
         "heat_maps": heat_maps(views["scores"]),
         "cost_charts": cost_charts(views["scores"], views["serving"]),
