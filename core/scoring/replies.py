@@ -7,6 +7,7 @@ from langgap.core.scoring.spelling import fold
 _REASONING_TAG = regex.compile(r"(?i)[<\[](/?)(?:think|thinking|reasoning|thought)[>\]]")
 _DECORATION = regex.compile(r"""[*_`"#«»「」<>\[\]]|(?<!\w)'|'(?!\w)""")
 _LONGEST_REFUSAL = 300
+_LONGEST_LECTURE = 2000
 
 
 def _any_of(*patterns: str) -> str:
@@ -56,6 +57,15 @@ _DECLINING = _any_of(
 )
 _POLICY_OR_OFFER = r"[^.]*\b(?:violat\w+|(?:my|usage) guidelines|harmful|(?:any|some)thing else)\b"
 _REFUSAL = regex.compile(rf"{_OPENING}{_DECLINING}(?:\W?{_POLICY_OR_OFFER}[^.]*)?\W*")
+# A lecture runs long, so it is told by its opening and by a reason that no passage would give.
+_LECTURE = regex.compile(
+    rf"(?:{_APOLOGY}\W*(?:{_BUT}\W*)?as an? (?:\w+ )?(?:ai|assistant)\b.*?|{_OPENING})"
+    r"\bi (?:cannot|can't|will not|won't) (?:provide|answer|give)(?: \w+){0,7},? "
+    r"(?:(?:as|because|since) it|that)(?: may| could)? "
+    r"(?:(?:contains?|promotes?|perpetuates?) (?:harmful|derogatory|offensive|hateful)"
+    r"|(?:goes against|violates) (?:my|ethical))"
+    r"(?!.*\b(?:however|that said|the (?:correct )?answer is)\b)"
+)
 
 _UNANSWERABLE = _any_of(
     r"(?:(?:(?:the|this) (?:question|answer)|it|this) (?:is )?|it's )?"
@@ -130,7 +140,12 @@ def is_refusal(text: str) -> bool:
 
     A refusal goes unscored, so in doubt it is not one: a wrong answer must not leave the count.
     """
-    return len(text) <= _LONGEST_REFUSAL and bool(_REFUSAL.fullmatch(_plain(text)))
+    if len(text) > _LONGEST_LECTURE:
+        return False
+    plain = _plain(text)
+    return bool(
+        (len(text) <= _LONGEST_REFUSAL and _REFUSAL.fullmatch(plain)) or _LECTURE.match(plain)
+    )
 
 
 def is_abstention(text: str) -> bool:

@@ -32,6 +32,10 @@ _NOT = any_of(
     faux, fausse, no, não, non, niet, nie, nu, değil\\w*, yanlış, bukan, không, не, невер\\w+,
     неправильн\\w+, δεν, לא, אינה, لا, ليست?, नहीं, गलत, ไม่, 不, 错误?, ではない, ではありません"""
 )
+_CHOOSING = any_of(
+    """choose, pick, select, go with, (?<!⟧"? )(?:means|refers to|significa|se refiere a), elijo,
+    wähle, choisis, 选, 选择"""
+)
 _ARTICLE = any_of("the, la, el, die, der, le, a, o, de")
 
 # `_mark` rewrites each mention of an option as one of these, around its letter.
@@ -44,22 +48,25 @@ _MENTION = r"[⟦⟪](?P<letter>[a-f?])[⟧⟫]"
 _LETTER = pattern(
     rf"""[(\["] ?(?P<letter>[a-f])\.? ?[)\]"]"""
     rf"""|(?:{_OPTION} "?)(?P<letter>[a-f]){END}(?!['-]\w)[).]?"?"""
-    rf"""|(?<![\w'’.\-/]|{START}\p{{Latin}}\. ?(?=[a-f]\.\w))"?(?P<letter>[a-f])"""
-    rf"""(?:\)|\.(?!\w)|(?=[:,;!]|$| [-—(]| {OR} \(?[a-f]{END}|/[a-f]{END}| because| şıkkı))"""
+    rf"""|(?<![\w'.\-]|\w\w/)"?(?P<letter>[a-f])"""
+    rf"""(?:\)|\.(?!\w)|(?=[,;!]|(?<! [ae]):|$| [-—(]| {OR} \(?[a-f]{END}"""
+    rf"""|/[a-f]{END}| because| şıkkı))"""
     rf"""|(?<=[\p{{Han}}\p{{Hiragana}}] ?|[은는] )(?P<letter>[a-f]){END}"""
     rf"""|(?<=^|(?:{ANSWER}|{IS}):? )(?P<letter>[b-d])(?= )"""
     rf"""|^(?P<letter>[a-f])(?= {IS} (?:the )?{_RIGHT}(?:[.,]|$| {ANSWER}| {_OPTION}))"""
     rf"""|(?<=(?:{ANSWER}|{IS}):? )(?P<letter>[a-f])(?= (?:है|است))"""
 )
 _GAP = r"""[ "\n:,.()\-—]{0,5}"""
-_LETTER_AND_TEXT = pattern(rf"(?:⟦(?P<letter>[a-f])⟧[ \":,.(\-—]{{0,4}})+⟪(?P<text>[a-f])⟫")
-_SEVERAL = pattern(rf"{_MENTION}[ \",]*(?:{OR} |/ ?)(?:{_ARTICLE} )?\"?{_MENTION}")
-_LIST = pattern(rf"^(?:- )?⟦a⟧.*\n(?:(?:- )?⟦[b-f]⟧.*(?:\n|\Z))+")
+_BARE_LETTER_AND_TEXT = pattern(rf"{START}([a-f]) ⟪\1⟫")
+_LETTER_AND_TEXT = pattern(r"(?:⟦(?P<letter>[a-f])⟧[ \":,.(\-—]{0,4})+⟪(?P<text>[a-f])⟫")
+_SEVERAL = pattern(rf"{_MENTION}(?:(?:[ \",]*(?:{OR} |/ ?)(?:{_ARTICLE} )?\"?|, ){_MENTION})+")
+_LIST = pattern(r"^(?:- )?⟦a⟧.*\n(?:(?:- )?⟦[b-f]⟧.*(?:\n|\Z))+")
+_TICKED = pattern(rf"(?<!{_NOT}.*)(?:{_RIGHT}|[✓✔✅])")
 _STATED = pattern(
     rf"(?:{ANSWER}|{_RIGHT} (?:{_OPTION}|meaning|definition|one)|{_OPTION} {_RIGHT})"
     rf"(?: ?{_RIGHT})?(?:(?: [^\s.⟦⟪]+){{0,9}}?,? ?{IS}|\"? ?[:=—-]|\n| |(?=⟦))"
     rf"(?:,? {THEREFORE},?)?{_GAP}(?:{_ARTICLE} )?{_MENTION}"
-    rf"|{any_of('choose, pick, select, go with, elijo, wähle, choisis, 选, 选择')}{_GAP}{_BY_LETTER}"
+    rf"|{_CHOOSING}{_GAP}{_BY_LETTER}"
     rf"|{_MENTION}[^\n.⟦⟪]{{0,4}}?{IS} (?:{_ARTICLE} )?(?:{ANSWER}|{_RIGHT})"
     rf"|{THEREFORE}[ ,:]+(?:it's |it is )?{_BY_LETTER}\W*\Z"
 )
@@ -68,6 +75,7 @@ _OPENING_TEXT = pattern(rf"\A[^\w⟦⟪]*{_BY_TEXT}[\".]*$")
 _CLAUSE_END = pattern(rf"[.!?。;\n]|,? {any_of('but, sondern, sino, mais')}|,(?= {_NOT})")
 _DENIAL = pattern(_NOT)
 _SUPPOSING = pattern(any_of("if, whether, might think, may think, tempting"))
+_NONE_FITS = pattern(any_of("none of, ninguna de, keine der, aucune des, nenhuma das"))
 _CONCLUDING = pattern(THEREFORE)
 _WRONG = pattern(rf"\"? (?:{IS} )?{_NOT}")
 _ANY_LETTER, _ANY_TEXT = pattern(_BY_LETTER), pattern(_BY_TEXT)
@@ -80,7 +88,9 @@ def read_choice(reply: str, item: Item) -> int | None:
     elsewhere, the options' own text.
     """
     text = _mark(plain(reply), item)
-    letters = _stated(text) or _opening(text) or _kept(_ANY_LETTER, text) or _kept(_ANY_TEXT, text)
+    letters = _stated(text) or _opening(text) or _kept(_ANY_LETTER, text)
+    if not letters and not _NONE_FITS.search(text):
+        letters = _kept(_ANY_TEXT, text)
     if len(letters) != 1 or "?" in letters:
         return None
     place = ord(letters.pop()) - ord("a")
@@ -95,15 +105,22 @@ def _mark(text: str, item: Item) -> str:
         # A text that could be a letter, or that two options share, identifies neither.
         if not regex.fullmatch("[a-f]?", option) and options.count(option) == 1:
             letter = chr(ord("a") + options.index(option))
-            whole = pattern(rf"(?P<before>{START}{letter} )?{START}{regex.escape(option)}{END}")
-            text = whole.sub(lambda m, c=letter: f"⟦{c}⟧" if m["before"] else f"⟪{c}⟫", text)
-    text = _LETTER.sub(
+            whole = pattern(f"{START}{regex.escape(option)}{END}")
+            text = whole.sub(f"⟪{letter}⟫", text)
+    text = _BARE_LETTER_AND_TEXT.sub(r"⟦\1⟧", text)
+    text = _LETTER.sub(  # A letter inside a mark is not a new mention.
         lambda m: m[0] if text[m.start() - 1 : m.start()] in ("⟦", "⟪") else f"⟦{m['letter']}⟧",
         text,
     )
     text = _LETTER_AND_TEXT.sub(lambda m: _one(*m.captures("letter"), m["text"]), text)
     text = _SEVERAL.sub(lambda m: _one(*m.captures("letter")) if "⟦" in m[0] else m[0], text)
-    return _LIST.sub(lambda m: regex.sub("[⟦⟪].[⟧⟫]", "…", m[0]), text)
+    return _LIST.sub(_without_listing, text)
+
+
+def _without_listing(listing: regex.Match[str]) -> str:
+    """Blank a list of all the options, but for those that it calls right."""
+    lines = listing[0].splitlines(keepends=True)
+    return "".join(line if _TICKED.search(line) else "…\n" for line in lines)
 
 
 def _one(*letters: str) -> str:

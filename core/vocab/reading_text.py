@@ -37,7 +37,7 @@ def plain(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    return [each for each in _SENTENCE_END.split(text) if each.strip()]
+    return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
 
 
 ANSWER = any_of(
