@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import langcodes
 import wordfreq
 from wordfreq.preprocess import preprocess_text
 
@@ -52,7 +53,7 @@ def read_frequencies(name: str, floor: int = 0) -> dict[str, int]:
 
 def fold(word: str, language: str) -> str:
     """Return a word as the lists spell it."""
-    return preprocess_text(word, language)
+    return preprocess_text(word, langcodes.get(language))
 
 
 def neighbours(name: str | None, script: str) -> list[str]:

@@ -11,7 +11,7 @@ from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError, missing_extra
 from langgap.core.files.digest import file_sha256, short_hash
 from langgap.core.languages import base_language, language_code, language_name
-from langgap.core.lexicon.letters import capital
+from langgap.core.lexicon.letters import CAPITALISED, capital
 from langgap.core.lexicon.nonwords import Speller
 from langgap.core.vocab.items import Item, Test
 
@@ -35,11 +35,16 @@ def generate_test(
         raise missing_extra("Generating a vocabulary test", "vocab") from error
 
     source = load_source(language, word_list, hunspell)
-    items = list(islice(_items(source, base_language(language), seed), size))
-    if len(items) < size:
+    n_words = len(source.candidates)
+    most = n_words // 2 * _GROUP
+    if size <= most:
+        items = list(islice(_items(source, base_language(language), seed), size))
+        most = len(items)
+    if size > most:
         raise InputError(
-            f"{word_list or f'The word list for {language_name(language)}'} gives only "
-            f"{len(items):,} of the {size:,} items. Ask for fewer, or give a longer word list."
+            f"{word_list or f'The list for {language_name(language)}'} has {n_words:,} usable "
+            f"words (4 to 12 letters, no names), which give at most {most:,} of the {size:,} "
+            "items. Ask for fewer, or give a longer word list."
         )
     counts = Counter(item.band for item in items)
     notes = source.notes
@@ -57,8 +62,6 @@ def generate_test(
 
 def _items(source: "Source", language: str, seed: int) -> Iterator[Item]:
     """Yield groups from each band in turn, in an order that does not depend on the size."""
-    from langgap.core.lexicon.words import CAPITALISED
-
     speller = Speller([word.text for word in source.candidates])
     bands = defaultdict(list)
     for word in sorted(source.candidates, key=lambda word: short_hash(str(seed), word.text)):

@@ -1,7 +1,7 @@
 """Tell whether a string is a word after all, or is plainly built from words."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import Stemmer  # type: ignore[import-not-found]
 
@@ -85,7 +85,7 @@ def _endings(words: set[str], limit: int) -> set[str]:
         for at in range(max(4, len(word) - _LONGEST_AFFIX), len(word))
         if word[:at] in words
     )
-    ranked: Iterable[str] = sorted(counts, key=lambda ending: (-counts[ending], ending))[:limit]
+    ranked = sorted(counts, key=lambda ending: (-counts[ending], ending))[:limit]
     return {ending for ending in ranked if counts[ending] >= _LEAST_USES}
 
 

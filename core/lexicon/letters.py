@@ -9,6 +9,8 @@ import regex
 
 from langgap.core.errors import InputError
 
+# German nouns need capitals, which lists lose. With one, any word is right, as in a heading.
+CAPITALISED = "de"
 ABJADS = ("Hebrew", "Arabic")
 SCRIPTS = (
     *("Latin", "Cyrillic", "Greek", "Armenian", "Georgian", *ABJADS),
@@ -38,7 +40,9 @@ def script_of(words: Iterable[str], source: str) -> str:
 def word_pattern(script: str) -> regex.Pattern[str]:
     """Return the pattern of one word in a script, of a length that suits a test."""
     # Shorter strings are nearly all words or abbreviations.
-    return regex.compile(rf"(?V1)[\p{{scx={script}}}&&[\p{{L}}\p{{M}}]]{{4,12}}")
+    letters = rf"[\p{{scx={script}}}&&[\p{{L}}\p{{M}}]]{{4,12}}"
+    stacked_signs = r".*[\p{InSC=Vowel_Dependent}\p{InSC=Virama}]{2}"
+    return regex.compile(rf"(?V1)(?!\p{{M}}|{stacked_signs}){letters}")
 
 
 @cache
@@ -47,9 +51,9 @@ def kind_of(letter: str) -> str:
     for kind in _INDIC_KINDS:
         if regex.match(rf"\p{{InSC={kind}}}", letter):
             return kind
-    base, *marks = unicodedata.normalize("NFD", letter)
-    if base in _VOWELS and letter != "й":
-        return "stressed vowel" if _ACUTE in marks else "vowel"
+    parts = unicodedata.normalize("NFD", letter)
+    if parts[0] in _VOWELS and letter != "й":
+        return "stressed vowel" if _ACUTE in parts else "vowel"
     return "mark" if unicodedata.combining(letter) else "consonant"
 
 

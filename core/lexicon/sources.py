@@ -6,6 +6,8 @@ from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
+import langcodes
+
 from langgap.core.errors import InputError
 from langgap.core.languages import base_language, language_name
 from langgap.core.lexicon.dictionary import Dictionary, find_dictionary
@@ -18,9 +20,9 @@ from langgap.core.lexicon.frequencies import (
     read_frequencies,
 )
 from langgap.core.lexicon.known import Known
-from langgap.core.lexicon.letters import capital, lower, script_of, word_pattern
+from langgap.core.lexicon.letters import CAPITALISED, lower, script_of, word_pattern
 from langgap.core.lexicon.word_list import read_word_list
-from langgap.core.lexicon.words import CAPITALISED, Word, WordFilter
+from langgap.core.lexicon.words import Word, WordFilter
 
 _CHARACTERS = "its characters carry meaning, so a new string of them reads as a new compound"
 _UNSUITED = {
@@ -50,9 +52,16 @@ def load_source(language: str, word_list: Path | None, hunspell: bool) -> Source
     given = read_word_list(word_list) if word_list else {}
     sample = list(given) or list(islice(frequencies, _N_PROBES))
     script = script_of(sample, str(word_list or language_name(language)))
+    tag = langcodes.get(language)
+    if tag.script and tag.script_name() != script:
+        raise InputError(
+            f"The words for {language_name(language)} are in the {script} script. "
+            f"Ask for '{base}', or give a word list in the {tag.script_name()} script."
+        )
     dictionary = find_dictionary(language) if hunspell else None
-    # Serbian has dictionaries in two scripts.
-    if dictionary and not any(map(dictionary.knows, filter(str.isalpha, sample[:_N_PROBES]))):
+    # Serbian has dictionaries in two scripts, and the wrong one would check nothing.
+    probes = list(islice(filter(word_pattern(script).fullmatch, sample), _N_PROBES))
+    if dictionary and 10 * sum(map(dictionary.knows, probes)) < len(probes):
         dictionary = None
     paths = [dictionary.path, dictionary.path.with_suffix(".aff")] if dictionary else []
 
@@ -71,6 +80,8 @@ def load_source(language: str, word_list: Path | None, hunspell: bool) -> Source
         notes = [_words_note(name, dictionary)]
     nearby = neighbours(name, script)
     notes.append(_nonwords_note(word_list, name, frequencies, nearby, dictionary))
+    if name == "sh" and not word_list:
+        notes.append("Bosnian, Croatian and Serbian share one list, in the Latin script.")
     if base == CAPITALISED:
         notes.append("Every item has a capital, so that nouns are spelled right and give no clue.")
     known = Known(base, frequencies, list(given), nearby, dictionary)
@@ -103,7 +114,7 @@ def _given_words(
         text = lower(entry, language)
         if pattern.fullmatch(text) and not (marks_names and text != entry):
             frequency = frequencies.get(fold(text, language))
-            words[capital(text, language)] = Word(text, given[entry], frequency and frequency / 100)
+            words[text] = Word(text, given[entry], frequency and frequency / 100)
     return list(words.values())
 
 

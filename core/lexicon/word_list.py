@@ -22,6 +22,7 @@ def read_word_list(path: Path) -> dict[str, str | None]:
     words = [unicodedata.normalize("NFC", row.filled("word")) for row in rows]
     if not any(row.text("frequency") for row in rows):
         return dict.fromkeys(words)
+    _check_points(rows)
     frequencies: dict[str, float] = {}
     for word, row in zip(words, rows, strict=True):
         # A list may give a word once for each part of speech.
@@ -46,6 +47,19 @@ def _lines(path: Path) -> list[Row]:
     if 2 * n_split > len(filled) or column_name(filled[0][1]) == "word":
         return []
     return [Row(path, f"line {number}", {"word": line}) for number, line in filled]
+
+
+def _check_points(rows: list[Row]) -> None:
+    """Refuse counts such as 950 and 1.200, whose order depends on what the point means."""
+    pointed = [row for row in rows if "." in row.text("frequency")]
+    if 0 < len(pointed) < len(rows) and all(
+        re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", row.text("frequency")) for row in pointed
+    ):
+        raise pointed[0].error(
+            "frequency",
+            f"the point in '{pointed[0].text('frequency')}' may mark thousands or decimals. "
+            "Leave out thousands marks, or give every number its decimals.",
+        )
 
 
 def _frequency(row: Row) -> float:

@@ -19,9 +19,6 @@ _SLIP_MARGIN = 100  # A misspelling is at least this much rarer than its word.
 _RARE_LETTER = 2_000  # A letter in fewer than one word in so many is foreign.
 _DRAWN_OUT = re.compile(r"(.)\1\1|(..)\2\2")
 
-# Its nouns need capitals, which the list has lost. Any word may open a sentence, and has one then.
-CAPITALISED = "de"
-
 
 @dataclass(frozen=True, slots=True)
 class Word:
@@ -58,20 +55,20 @@ class WordFilter:
     def candidates(self) -> list[Word]:
         """Return what passes the quick filters. `checked` applies the slow ones."""
         return [
-            Word(self._with_final_sigma(word), _band(f), f / 100)
+            Word(re.sub("σ$", "ς", word), _band(f), f / 100)
             for word in self._candidates
             for f in [self._frequencies[word]]
         ]
 
     def checked(self, word: Word) -> Word | None:
         """Return a candidate as it is spelled, or None if it may be no word."""
-        if self._dictionary:
-            spellings = filter(self._is_accepted, self._spellings(word.text))
-            text = next(spellings, None)
-            return Word(text, word.band, word.zipf) if text else None
-        folded = word.text.casefold()
-        is_doubtful = len(self._spellings(word.text)) > 1 or self._is_slip(folded)
-        return None if is_doubtful else word
+        spellings = self._spellings(word.text)
+        if self._dictionary is None:
+            return None if len(spellings) > 1 or self._is_slip(word.text.casefold()) else word
+        for text in spellings:
+            if self._is_accepted(text, self._dictionary):
+                return Word(text, word.band, word.zipf)
+        return None
 
     def _is_native(self, word: str) -> bool:
         if not self._alphabet.issuperset(word) or _DRAWN_OUT.search(word):
@@ -96,9 +93,6 @@ class WordFilter:
             for each in _edits(word, sorted(self._alphabet))
         )
 
-    def _with_final_sigma(self, word: str) -> str:
-        return word[:-1] + "ς" if word.endswith("σ") else word
-
     def _spellings(self, word: str) -> list[str]:
         """Return what a case-folded word may stand for: German ss may be ß."""
         if self._name != "de":
@@ -107,9 +101,13 @@ class WordFilter:
         joints = product(("ss", "ß"), repeat=len(rest))
         return [first + "".join(map(str.__add__, each, rest)) for each in joints]
 
-    def _is_accepted(self, word: str) -> bool:
-        assert self._dictionary
-        return self._dictionary.accepts(capital(word, "de") if self._name == CAPITALISED else word)
+    def _is_accepted(self, word: str, dictionary: Dictionary) -> bool:
+        if dictionary.accepts(word):
+            return True
+        # German nouns and names both have capitals, but a first name cannot end a compound.
+        return self._name == "de" and all(
+            map(dictionary.accepts, (capital(word, "de"), "Haupt" + word))
+        )
 
 
 def _band(frequency: int) -> str:
@@ -125,3 +123,5 @@ def _edits(word: str, alphabet: Sequence[str]) -> Iterator[str]:
         for letter in alphabet:
             yield head + letter + tail
             yield head + letter + tail[1:]
+        if len(tail) <= 3:
+            yield f"{head}{tail[0]}'{tail[1:]}"
