@@ -9,7 +9,7 @@ from langgap.core.vocab.items import Item
 from langgap.core.vocab.load import load_tests
 
 MODELS = ("GPT-3.5", "GPT-4", "Llama 7B", "Llama 13B", "Llama 70B", "Mistral", "Bard")
-_RED, _YELLOW = "FFFF0000", "FFFFFF00"  # How the authors marked a wrong reply.
+_WRONG = ("FFFF0000", "FFC00000", "FFFFFF00")  # The authors shaded errors red or yellow.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def recorded_replies(name, raw_dir):
         for model, cell in zip(MODELS, row[first:last], strict=True):
             # Bard was asked by hand, and in one workbook its answers are entered as 1 and 0.
             reply = {1: "Yes", 0: "No", None: ""}.get(cell.value, cell.value)
-            is_wrong = cell.fill.fgColor.value in (_RED, _YELLOW)
+            is_wrong = cell.fill.fgColor.value in _WRONG
             replies.append(Recorded(model, item, reply, is_wrong, cell.coordinate))
     return replies
 
