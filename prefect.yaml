@@ -41,6 +41,9 @@ deployments:
   - name: default
     entrypoint: langgap.flows.judge_audit.judge_audit
     work_pool: *pool
+  - name: default
+    entrypoint: langgap.flows.vocabulary.vocabulary
+    work_pool: *pool
 
   - <<: *qa
     name: paper-1-english

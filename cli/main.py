@@ -21,6 +21,7 @@ from langgap.core.files.output import check_writable
 from langgap.core.qa.options import QaOptions
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.store.layout import Store
+from langgap.core.vocab.options import VocabOptions
 
 FLAGS = Parameter(name="*")
 
@@ -63,6 +64,14 @@ def judge_audit(*, options: Annotated[AuditOptions | None, FLAGS] = None) -> Non
     from langgap.cli.launch import launch
 
     launch("judge_audit", options or AuditOptions())
+
+
+@app.command
+def vocab(*, options: Annotated[VocabOptions | None, FLAGS] = None) -> None:
+    """Test which words models know, and which non-words they take for words."""
+    from langgap.cli.launch import launch
+
+    launch("vocabulary", options or VocabOptions())
 
 
 @app.command

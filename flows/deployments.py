@@ -31,9 +31,11 @@ from langgap.core.presets import PRESETS
 from langgap.core.qa.options import QaOptions
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.settings import CONFIG_NAME, Config, DeploymentSettings
+from langgap.core.vocab.options import VocabOptions
 from langgap.flows.document_qa import document_qa
 from langgap.flows.generate_questions import generate_questions
 from langgap.flows.judge_audit import judge_audit
+from langgap.flows.vocabulary import vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +44,7 @@ FLOWS: dict[Flow[..., Any], type[RunOptions]] = {
     document_qa: QaOptions,
     generate_questions: QuestionOptions,
     judge_audit: AuditOptions,
+    vocabulary: VocabOptions,
 }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from langgap.core.files.output import replacing
-from langgap.core.report import agreement, last_run, qa
+from langgap.core.report import agreement, last_run, qa, vocab
 from langgap.core.report.page import Section, render_page
 from langgap.core.store.faults import reading_runs
 from langgap.core.store.layout import Store
@@ -17,6 +17,7 @@ _SECTIONS: list[Callable[[DuckDBPyConnection], Section | None]] = [
     last_run.read_section,
     qa.read_section,
     agreement.read_section,
+    vocab.read_section,
 ]
 
 

@@ -1,0 +1,46 @@
+"""The section of the vocabulary flow."""
+
+from duckdb import DuckDBPyConnection
+
+from langgap.core.report.page import Section
+from langgap.core.store.warehouse import fetch
+
+_MOST_ITEMS = 200
+_QUERIES = {
+    "scores": "from vocab_scores order by test, model, scoring, is_rotated, judge",
+    "gaps": "from vocab_gaps order by test, model, scoring, is_rotated, condition_id, measure",
+    "bands": "from vocab_bands order by zipf desc, band",
+    "positions": "from vocab_positions where is_rotated order by letter",
+    "failures": """
+        from vocab_failure_counts where n_models > 1
+        order by test, scoring, is_rotated, setup_id, is_word desc, n_failures
+    """,
+    "hard": f"""
+        from vocab_hard_items
+        order by n_failures / n_scored_models desc, n_failures desc, test, item_id
+        limit {_MOST_ITEMS}
+    """,
+    "unique": """
+        select
+            test, model, scoring, is_rotated, count(*) as n_items,
+            list(text order by text)[:8] as examples
+        from vocab_unique_errors group by setup_id, test, model, scoring, is_rotated order by all
+    """,
+    "meanings": f"""
+        select test, model, text, left(meaning, 400) as meaning
+        from vocab_results
+        semi join (from vocab_conditions where is_latest) using (run_id, condition_id)
+        where meaning is not null
+        order by row_number() over (partition by condition_id order by item_id), test, model
+        limit {_MOST_ITEMS}
+    """,
+}
+
+
+def read_section(db: DuckDBPyConnection) -> Section | None:
+    if not fetch(db, "select 1 from vocab_conditions limit 1"):
+        return None
+    from langgap.core.vocab.summary import MEASURES, UNREADABLE
+
+    found = {name: fetch(db, query) for name, query in _QUERIES.items()}
+    return Section("vocab.html", found | {"measures": MEASURES, "unreadable": UNREADABLE})

@@ -1,0 +1,101 @@
+"""The parameters of the vocabulary flow."""
+
+from dataclasses import dataclass
+
+from langgap.core.languages import language_code
+from langgap.core.options import EMBEDDED_MODEL, RunOptions, require, split_list
+
+_SCORINGS = ("generation", "likelihood")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VocabOptions(RunOptions):
+    tests: str | None = None
+    """sample, lextale-en, lextale-es, stuvoc-en, stuvoc-es, stuvoc-es-80 or your own tables."""
+
+    generate: str | None = None
+    """Languages to generate a yes/no test for, such as en,de,he."""
+
+    size: int = 120
+    """How many items each generated test has."""
+
+    seed: int = 0
+    """Decides which items are generated."""
+
+    word_list: str | None = None
+    """Generate from this file of words, for one language."""
+
+    no_hunspell: bool = False
+    """Generate without Hunspell dictionaries, even where one is installed."""
+
+    out: str | None = None
+    """Write the generated tests to this file, which --tests reads: .xlsx, .csv or .jsonl."""
+
+    models: str | None = None
+    """Each as provider:name, or none to only write --out. By default, hf:google/flan-t5-base."""
+
+    answers: str | None = None
+    """A file of recorded replies by item id, to score."""
+
+    scoring: str = "generation"
+    """generation reads the model's reply; likelihood takes its most probable option."""
+
+    judge: str | None = None
+    """A model, or self, that reads the replies which the parser cannot. By default, none."""
+
+    rotate: bool = False
+    """Ask each multiple-choice item once per rotation of its options, to show position bias."""
+
+    follow_up: bool = False
+    """Ask for the meaning of each non-word that a model accepts."""
+
+    max_tokens: int | None = None
+    """The longest reply, reasoning included. By default, it suits the model."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        n_languages = len(self.language_codes())
+        require(self.size >= 3, "size", "a number from 3 up")
+        require(0 <= self.seed < 2**63, "seed", "a whole number from 0 up")
+        require(self.max_tokens is None or self.max_tokens > 0, "max-tokens", "a number above 0")
+        require(self.scoring in _SCORINGS, "scoring", " or ".join(_SCORINGS))
+        require(not self.word_list or n_languages == 1, "generate", "one language with --word-list")
+        require(not self.out or n_languages > 0, "generate", "given with --out")
+        require(
+            bool(self.model_names() or self.answers or self.out),
+            "models",
+            "one or more models, unless there are --answers or --out",
+        )
+        if not self.model_names():
+            for flag, is_set in [
+                ("--rotate", self.rotate),
+                ("--follow-up", self.follow_up),
+                ("--scoring likelihood", self.scoring == "likelihood"),
+            ]:
+                require(not is_set, "models", f"given with {flag}")
+        require(
+            not (self.answers and self.judge == "self"), "judge", "a model or none with --answers"
+        )
+        if self.scoring == "likelihood":
+            require(not self.rotate, "scoring", "generation with --rotate: likelihood has no order")
+            require(
+                self.judge in (None, "none") or bool(self.answers),
+                "scoring",
+                "generation with --judge: likelihood leaves no reply to read",
+            )
+
+    def test_names(self) -> list[str]:
+        return split_list(self.tests) or ([] if self.language_codes() else ["sample"])
+
+    def language_codes(self) -> list[str]:
+        return list(dict.fromkeys(map(language_code, split_list(self.generate))))
+
+    def model_names(self) -> list[str]:
+        if self.models == "none":
+            return []
+        return split_list(self.models) or ([] if self.answers else [EMBEDDED_MODEL])
+
+    def judge_for(self, model: str) -> str | None:
+        if self.judge == "self":
+            return model
+        return None if self.judge == "none" else self.judge or None

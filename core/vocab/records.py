@@ -1,0 +1,71 @@
+"""Turn vocabulary conditions and finished rows into stored records."""
+
+from dataclasses import astuple
+
+from langgap.core.languages import language_name
+from langgap.core.store.cache import fingerprint
+from langgap.core.store.writer import Record
+from langgap.core.vocab.rows import Condition, Row, Shard, key_of
+from langgap.core.vocab.study import Study
+
+_ITEMS_TO_PROBE = 200
+
+
+def store_conditions(study: Study) -> None:
+    study.run.writer.add("vocab_conditions", [_describe(study, each) for each in study.conditions])
+
+
+def store_shard(study: Study, shard: Shard) -> None:
+    if study.run.plan:
+        return
+    key = {"condition_id": condition_id(study, shard.condition)}
+    study.run.writer.add("vocab_results", [{**key, **_record(row)} for row in shard.rows])
+    study.run.tally((row.status for row in shard.rows), study.n_rows)
+
+
+def condition_id(study: Study, condition: Condition) -> str:
+    """Leave out the items, so that a run of a corrected file replaces the one before it."""
+    test = condition.test
+    method = (condition.model, condition.scoring, condition.is_rotated, condition.judge)
+    return fingerprint(study.families[test.name], test.name, test.language, test.kind, *method)[:12]
+
+
+def _describe(study: Study, condition: Condition) -> Record:
+    test = condition.test
+    items = sorted(map(astuple, test.items))
+    return {
+        "condition_id": condition_id(study, condition),
+        "setup_id": fingerprint(test.language, items, condition.scoring, condition.is_rotated)[:12],
+        "family_id": fingerprint(study.families[test.name])[:12],
+        "test": test.name,
+        "kind": test.kind,
+        "language": test.language,
+        "language_name": language_name(test.language),
+        "model": condition.model,
+        "scoring": condition.scoring,
+        "is_rotated": condition.is_rotated,
+        "judge": condition.judge,
+        "unreadable_share": _unreadable_share(study, condition),
+    }
+
+
+def _unreadable_share(study: Study, condition: Condition) -> float | None:
+    if condition.given_replies is not None:
+        return None
+    items = condition.test.items[:_ITEMS_TO_PROBE]
+    text = "\n".join(" ".join((item.text, *item.options)) for item in items)
+    return study.run.providers.model(condition.model).backend.unreadable_share(text)
+
+
+def _record(row: Row) -> Record:
+    item = row.item
+    return {
+        **{name: getattr(row, name) for name in Row.__slots__ if name != "item"},
+        "item_id": item.id,
+        "text": item.text,
+        "options": item.options or None,
+        "key": key_of(item),
+        "is_word": item.is_word,
+        "band": item.band,
+        "zipf": item.zipf,
+    }

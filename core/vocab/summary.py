@@ -1,0 +1,158 @@
+"""The tables of a vocabulary run, read from the warehouse."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langgap.core.store.warehouse import connect, fetch
+from langgap.core.summary import Cell, Table, interval, percent, points
+from langgap.core.vocab.records import condition_id
+from langgap.core.vocab.study import Study
+
+UNREADABLE = 0.05
+MEASURES = {
+    "accuracy": "Accuracy",
+    "word_accuracy": "Words",
+    "nonword_accuracy": "Non-words",
+    "lextale_score": "Averaged",
+}
+_HINTS = {
+    "cut_off": "Raise --max-tokens.",
+    "no_verdict": "No answer could be read. Try --judge, --scoring likelihood or --max-tokens.",
+}
+_UNSCORED = """
+    select condition_id, status, count(*) as n_rows, min(detail) as example
+    from vocab_results where run_id = ? and status <> 'ok' group by all order by n_rows desc, status
+"""
+_FOLLOWED_UP = """
+    select count(meaning) as n_meanings, count(*) as n_accepted
+    from vocab_results where run_id = ? and not is_word and not is_correct
+"""
+
+Found = dict[str, Any]
+
+
+def vocab_tables(study: Study) -> list[Table]:
+    places = {condition_id(study, each): place for place, each in enumerate(study.conditions)}
+    with connect(study.run.store) as db:
+
+        def own(view: str, order: str = "test") -> list[Found]:
+            found = fetch(db, f"from {view} where run_id = ? order by {order}", study.run.id)
+            return sorted(found, key=lambda row: places[row["condition_id"]])
+
+        scores, unscored = own("vocab_run_scores"), fetch(db, _UNSCORED, study.run.id)
+        bands = own("vocab_bands", "zipf desc, band")
+        positions = own("vocab_positions", "letter") if study.options.rotate else []
+        query = "from vocab_gaps where ? in (run_id, baseline_run_id) order by test, model"
+        gaps = fetch(db, query, study.run.id)
+        follow_ups = [
+            f"{found['n_meanings']:,} of the {found['n_accepted']:,} accepted non-words have a "
+            "follow-up reply, in the report and in vocab_results.meaning."
+            for found in (fetch(db, _FOLLOWED_UP, study.run.id) if study.options.follow_up else [])
+        ]
+    tables = [
+        _choices([each for each in scores if each["kind"] == "multiple_choice"], unscored),
+        _yes_no([each for each in scores if each["kind"] == "yes_no"], unscored, follow_ups),
+        _grid("Words known, by frequency band", bands, "band", _band),
+        _grid("How often each letter was chosen", positions, "letter", _position),
+        _gaps(gaps),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _choices(scores: list[Found], unscored: list[Found]) -> Table:
+    rows = [
+        [*_names(score), _rate(score, "accuracy", ""), _count(score, unscored)] for score in scores
+    ]
+    header = ["Test", "Model", "Accuracy", "Scored"]
+    return Table("Multiple choice, with 95% intervals", header, rows, _notes(scores, unscored))
+
+
+def _yes_no(scores: list[Found], unscored: list[Found], follow_ups: list[str]) -> Table:
+    rows = [
+        [
+            *_names(score),
+            _rate(score, "word_accuracy", "word_"),
+            _rate(score, "nonword_accuracy", "nonword_"),
+            _rate(score, "lextale_score", "lextale_"),
+            Cell("" if score["d_prime"] is None else f"{score['d_prime']:.2f}".replace("-", "−")),
+            _count(score, unscored),
+        ]
+        for score in scores
+    ]
+    header = ["Test", "Model", "Words", "Non-words", "Averaged", "d′", "Scored"]
+    notes = ["Guessing, or always answering alike, averages 50%.", *_notes(scores, unscored)]
+    return Table("Is it a word? Share right, with 95% intervals", header, rows, notes + follow_ups)
+
+
+def _grid(title: str, found: list[Found], key: str, cell: Callable[[Found], Cell]) -> Table:
+    """Return a row per condition, and a column per value of `key`."""
+    columns = list(dict.fromkeys(row[key] for row in found))
+    cells = {(row["condition_id"], row[key]): cell(row) for row in found}
+    rows = [
+        [*_names(row), *(cells.get((condition, column), Cell("")) for column in columns)]
+        for condition, row in {row["condition_id"]: row for row in found}.items()
+    ]
+    return Table(title, ["Test", "Model", *columns], rows)
+
+
+def _band(band: Found) -> Cell:
+    return _rate(band, "accuracy", "")
+
+
+def _position(position: Found) -> Cell:
+    return Cell(percent(position["chosen_share"]), f"(key {percent(position['key_share'])})")
+
+
+def _gaps(gaps: list[Found]) -> Table:
+    named = [
+        gap | {"measure": name, "condition_id": gap["condition_id"] + gap["baseline_condition_id"]}
+        for measure, name in MEASURES.items()
+        for gap in gaps
+        if gap["measure"] == measure
+    ]
+    return _grid("Gaps to English, in points, with 95% intervals, unpaired", named, "measure", _gap)
+
+
+def _gap(gap: Found) -> Cell:
+    return Cell(points(gap["difference"]), f"[{points(gap['ci_low'])}, {points(gap['ci_high'])}]")
+
+
+def _names(found: Found) -> list[Cell]:
+    return [Cell(found["test"]), Cell(found["model"])]
+
+
+def _rate(found: Found, name: str, prefix: str) -> Cell:
+    if found[name] is None:
+        return Cell("no score")
+    ends = found[f"{prefix}ci_low"], found[f"{prefix}ci_high"]
+    return Cell(f"{percent(found[name]):>4}", interval(*ends))
+
+
+def _count(score: Found, unscored: list[Found]) -> Cell:
+    warnings = [
+        f"{found['n_rows']:,} {found['status']} (unscored)"
+        for found in unscored
+        if found["condition_id"] == score["condition_id"]
+    ]
+    if warnings:
+        warnings.append(f"accuracy {percent(score['accuracy_floor'])} if those are wrong")
+    if score["n_judged_rows"]:
+        warnings.append(f"{score['n_judged_rows']:,} read by the judge")
+    if (score["unreadable_share"] or 0) >= UNREADABLE:
+        warnings.append(f"tokenizer loses {percent(score['unreadable_share'])} of the letters")
+    return Cell(f"{score['n_scored']:,} of {score['n_items']:,}", warnings=tuple(warnings))
+
+
+def _notes(scores: list[Found], unscored: list[Found]) -> list[str]:
+    own = {score["condition_id"] for score in scores}
+    examples = {row["status"]: row["example"] for row in unscored if row["condition_id"] in own}
+    notes = [
+        " ".join(filter(None, [f"{status}:", example, _HINTS.get(status)]))
+        for status, example in examples.items()
+        if example or status in _HINTS
+    ]
+    if examples:
+        notes.insert(0, "Unscored rows are left out of the score, not counted as wrong.")
+    if any((score["unreadable_share"] or 0) >= UNREADABLE for score in scores):
+        notes.append("Where a model cannot represent a language, the score measures its tokenizer.")
+    return notes

@@ -1,0 +1,37 @@
+-- One row per run and condition of the vocabulary flow: a test, a model and a way of asking.
+--
+-- condition_id: The same in any run with this test, language, model, scoring, rotation and judge.
+-- setup_id: The same for conditions with the very same items, scoring and rotation.
+-- is_compared: Whether this is the model's latest run of its setup, which stands for it when
+--   items are compared across models.
+-- family_id: The same for the versions of one test in several languages.
+-- judge: The model that reads unparsed replies. Null without one.
+-- unreadable_share: The share of the test's letters lost by a local model's tokenizer.
+with conditions as (
+    select
+        *,
+        row_number() over (partition by condition_id order by started_at desc, run_id desc) = 1
+            as is_latest
+    from stored('vocab_conditions')
+    join (select run_id, started_at from runs) using (run_id)
+)
+
+select
+    run_id,
+    started_at,
+    is_latest,
+    row_number() over (partition by setup_id, model order by started_at desc, run_id desc) = 1
+        and is_latest as is_compared,
+    condition_id,
+    setup_id,
+    family_id,
+    test,
+    kind,
+    language,
+    language_name,
+    model,
+    scoring,
+    is_rotated,
+    judge,
+    unreadable_share
+from conditions

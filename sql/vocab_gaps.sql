@@ -1,0 +1,59 @@
+-- One row per vocabulary condition in another language than English, and measure, against the
+-- same model on the English version of the test. The items differ, so nothing is paired.
+--
+-- baseline_test: The English test.
+-- measure: accuracy for multiple choice. For yes/no, whose mix of items varies between languages:
+--   word_accuracy, nonword_accuracy and lextale_score.
+-- score: The measure in this language.
+-- baseline_score: The measure in English.
+-- difference: score less baseline_score.
+-- ci_low: The lower end of its 95% interval, by Newcombe's method for independent samples.
+-- condition_id: The condition, in vocab_conditions.
+-- unreadable_share: The share of this test's letters lost by a local model's tokenizer.
+with measures as materialized (
+    select
+        test,
+        model,
+        language,
+        scoring,
+        is_rotated,
+        judge,
+        unreadable_share,
+        family_id,
+        kind,
+        run_id,
+        condition_id,
+        unnest(['accuracy', 'word_accuracy', 'nonword_accuracy', 'lextale_score']) as measure,
+        unnest([accuracy, word_accuracy, nonword_accuracy, lextale_score]) as score,
+        unnest([ci_low, word_ci_low, nonword_ci_low, lextale_ci_low]) as low,
+        unnest([ci_high, word_ci_high, nonword_ci_high, lextale_ci_high]) as high
+    from vocab_scores
+)
+
+select
+    this.test,
+    english.test as baseline_test,
+    model,
+    this.language,
+    measure,
+    this.score,
+    english.score as baseline_score,
+    this.score - english.score as difference,
+    difference - sqrt((this.score - this.low) ** 2 + (english.high - english.score) ** 2) as ci_low,
+    difference + sqrt((this.high - this.score) ** 2 + (english.score - english.low) ** 2) as ci_high,
+    scoring,
+    is_rotated,
+    this.unreadable_share,
+    this.run_id,
+    this.condition_id,
+    english.run_id as baseline_run_id,
+    english.condition_id as baseline_condition_id
+from measures as this
+join measures as english using (family_id, kind, model, scoring, is_rotated, measure)
+where
+    split_part(english.language, '-', 1) = 'en'
+    and split_part(this.language, '-', 1) <> 'en'
+    and this.judge is not distinct from english.judge
+    and (measure = 'accuracy') = (kind = 'multiple_choice')
+    and this.score is not null
+    and english.score is not null

@@ -1,0 +1,44 @@
+-- One row per multiple-choice condition and option letter, from its latest run.
+--
+-- letter: The option's letter as shown.
+-- n_rows: Scored rows that showed this letter.
+-- chosen_share: The share of them in which the model chose it.
+-- key_share: The share of them in which it was the right one.
+-- bias: chosen_share less key_share. Only with rotation is it due to position alone.
+-- accuracy: The share right where this letter was the right one.
+-- condition_id: The condition, in vocab_conditions.
+with shown as (
+    select run_id, condition_id, key, answer, unnest(range(len(options)))::integer as place
+    from stored('vocab_results')
+    where answer is not null
+),
+
+letters as (
+    select
+        run_id,
+        condition_id,
+        chr(97 + place) as letter,
+        count(*) as n_rows,
+        avg((answer = chr(97 + place))::integer) as chosen_share,
+        avg((key = chr(97 + place))::integer) as key_share,
+        avg((answer = key)::integer) filter (key = chr(97 + place)) as accuracy
+    from shown
+    group by run_id, condition_id, place
+)
+
+select
+    test,
+    model,
+    language,
+    is_rotated,
+    letter,
+    n_rows,
+    chosen_share,
+    key_share,
+    chosen_share - key_share as bias,
+    accuracy,
+    run_id,
+    condition_id
+from vocab_conditions
+join letters using (run_id, condition_id)
+where is_latest and scoring = 'generation'

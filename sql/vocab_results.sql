@@ -1,0 +1,42 @@
+-- One row per run, vocabulary condition, item and rotation of its options.
+--
+-- condition_id: The condition, in vocab_conditions.
+-- item_id: The item's id in its test.
+-- rotation: How many places the options were moved up, from 0.
+-- options: The options in the order shown. Null in a yes/no test.
+-- reply: The reply, without reasoning. Null when scored by likelihood.
+-- likelihoods: The summed log-probability of each option, or of Yes and No. Options are compared
+--   per character.
+-- answer: What the model chose: yes, no or an option's letter as shown.
+-- read_by: What found the answer: parser, judge or likelihood.
+-- status: ok, or why the row is unscored: no_verdict (no answer could be read), empty, cut_off,
+--   refused, filtered, too_long or error.
+-- detail: Why the row is unscored, or what else is notable.
+-- is_correct: Whether answer equals key. Null if unscored.
+-- meaning: What the model said that a non-word means, after accepting it.
+-- call_ids: The calls behind the answer, the judge's reading and the meaning, in calls.
+select
+    run_id,
+    condition_id,
+    conditions.test,
+    conditions.language,
+    conditions.model,
+    item_id,
+    rotation,
+    text,
+    options,
+    key,
+    is_word,
+    band,
+    zipf,
+    reply,
+    likelihoods,
+    answer,
+    read_by,
+    status,
+    detail,
+    answer = key as is_correct,
+    meaning,
+    call_ids
+from stored('vocab_results') as results
+join vocab_conditions as conditions using (run_id, condition_id)
