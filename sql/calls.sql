@@ -1,6 +1,6 @@
 -- One row per run and distinct call, whether it was sent or found in the cache.
 --
--- call_id: The cache key, which is the same for the same call in any run.
+-- call_id: The same for the same call in any run.
 -- identity: The endpoint and model, or the local model and its revision.
 -- system: The system message.
 -- prompt: The user message, or the text given to a translation service.
@@ -11,6 +11,7 @@
 -- detail: Why the call failed.
 -- latency_seconds: How long the reply took when it was first made.
 -- price: What the call costs when it is not cached. Null without a price in langgap.toml.
+-- list_price: The same without the discount of a batch.
 -- is_cached: Whether an earlier run had made the call.
 select
     run_id,
@@ -32,5 +33,6 @@ select
     characters,
     latency_seconds,
     price,
+    list_price,
     is_cached
 from stored('calls')

@@ -1,11 +1,12 @@
 -- One row per run, stage, model and language. Tokens and characters include cached calls.
 --
+-- language: For the answer stage, the language that the model read.
 -- n_calls: Distinct calls.
 -- n_cached: Those that came from the cache.
 -- cost: The money that this run spent. Null if any call has no price.
 -- cost_without_cache: What it would have spent with an empty cache.
 -- tokens_vs_english: Tokens per call, as a multiple of English in the same run, stage and model.
--- cost_vs_english: Price per call, as a multiple of English in the same run, stage and model.
+-- cost_vs_english: List price per call, as a multiple of English in the same run, stage and model.
 with totals as (
     select
         run_id,
@@ -20,7 +21,7 @@ with totals as (
         case when count(price) = count(*) then sum(price * (not is_cached)::integer) end as cost,
         case when count(price) = count(*) then sum(price) end as cost_without_cache,
         avg(input_tokens + output_tokens) as tokens_per_call,
-        avg(price) filter (input_tokens is not null) as price_per_call
+        avg(list_price) filter (input_tokens is not null) as price_per_call
     from calls
     group by run_id, stage, model, language
 )

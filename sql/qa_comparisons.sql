@@ -1,4 +1,5 @@
--- One row per pair of conditions that differ in one respect, each from its latest run.
+-- One row per pair of conditions that differ in one respect, each from its latest run. If a
+-- file of questions was edited between those runs, there is no pair.
 with latest as (
     select *
     from qa_conditions
@@ -72,3 +73,4 @@ select
 from pairs
 join latest as this on this.condition_id = pairs.condition_id
 join latest as baseline on baseline.condition_id = pairs.baseline_condition_id
+where baseline.edition is not distinct from this.edition

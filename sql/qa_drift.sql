@@ -1,6 +1,6 @@
--- One row per run and condition that an earlier run also had, compared on the questions scored in
--- both. A run that replayed the very same replies is passed over if an earlier one differs, so
--- that retrying a run does not hide its drop.
+-- One row per run and condition that an earlier run also had, compared on the unedited
+-- questions of both. An empty, refused or filtered reply counts as wrong here. A failed run is passed
+-- over if it can be, and so is one with the very same replies, so that neither hides a drop.
 --
 -- previous_run_id: The run compared with.
 -- previous_score: Its score on the paired questions.
@@ -17,8 +17,9 @@ with evidence as (
 ),
 
 versions as (
-    select run_id, condition_id, started_at, replies
+    select run_id, condition_id, qa_conditions.started_at, replies, status = 'failed' as is_failed
     from qa_conditions
+    join runs using (run_id)
     join evidence using (run_id, condition_id)
 ),
 
@@ -29,7 +30,7 @@ predecessors as (
         on earlier.condition_id = this.condition_id and earlier.started_at < this.started_at
     qualify row_number() over (
         partition by this.run_id, this.condition_id
-        order by earlier.replies = this.replies, earlier.started_at desc
+        order by earlier.is_failed, earlier.replies = this.replies, earlier.started_at desc
     ) = 1
 ),
 
@@ -37,14 +38,16 @@ passages as (
     select
         predecessors.*,
         count(*) as n_pairs,
-        sum(this.score) as total,
-        sum(earlier.score) as previous_total
+        sum(this.served_score) as total,
+        sum(earlier.served_score) as previous_total
     from predecessors
     join qa_item_scores as this using (run_id, condition_id)
     join qa_item_scores as earlier
         on earlier.run_id = previous_run_id
         and earlier.condition_id = this.condition_id
         and earlier.item_id = this.item_id
+        and earlier.item_hash is not distinct from this.item_hash
+    where this.served_score is not null and earlier.served_score is not null
     group by predecessors.run_id, predecessors.condition_id, previous_run_id, this.passage_id
 ),
 

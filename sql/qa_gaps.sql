@@ -3,15 +3,19 @@
 -- score: This side's score on the paired questions.
 -- baseline_score: The baseline's score on the paired questions.
 -- p_adjusted: p_value after Holm's correction for all comparisons of this setup and metric.
+-- n_unpaired: Shared questions left out because either side has no score.
+-- floor_difference: The difference on all shared questions, with unscored ones counted as wrong.
 -- n_needed: If the difference is not established, about how many questions would show one of its
 --   size, or of 3 points if it is smaller, four times in five.
 with passages as (
     select
         pair.condition_id,
         baseline_condition_id,
-        count(*) as n_pairs,
-        sum(this.score) as total,
-        sum(baseline.score) as baseline_total
+        count(this.score + baseline.score) as n_pairs,
+        count(*) - n_pairs as n_unpaired,
+        sum(this.score) filter (baseline.score is not null) as total,
+        sum(baseline.score) filter (this.score is not null) as baseline_total,
+        sum(coalesce(this.score, 0) - coalesce(baseline.score, 0)) as floor_total
     from qa_comparisons as pair
     join qa_item_scores as this using (run_id, condition_id)
     join qa_item_scores as baseline
@@ -26,6 +30,8 @@ differences as (
         condition_id,
         baseline_condition_id,
         sum(n_pairs)::bigint as n_pairs,
+        sum(n_unpaired)::bigint as n_unpaired,
+        sum(floor_total) / sum(n_pairs + n_unpaired) as floor_difference,
         cluster_df(n_pairs) as df,
         sum(total) / sum(n_pairs) as score,
         sum(baseline_total) / sum(n_pairs) as baseline_score,
@@ -33,6 +39,7 @@ differences as (
         paired_error(total - baseline_total, n_pairs) as error
     from passages
     group by condition_id, baseline_condition_id
+    having sum(passages.n_pairs) > 0
 ),
 
 tested as (
@@ -69,6 +76,8 @@ select
         2 * n_pairs,
         ceil(n_pairs * ((normal_z(0.05 / n_comparisons) + 0.8416) * error / greatest(abs(difference), 0.03)) ** 2)
     )::bigint end as n_needed,
+    n_unpaired,
+    floor_difference,
     metric,
     judge,
     is_judge_trusted,

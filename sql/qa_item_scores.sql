@@ -1,7 +1,14 @@
--- One row per run, condition and scored question: the unit of every paired comparison.
+-- One row per run, condition and question: the unit of every paired comparison.
 --
--- score: The mean over its scored repeats.
-select run_id, condition_id, item_id, passage_id, avg(score) as score
+-- score: The mean over its scored repeats. Null if there are none.
+-- served_score: The same, with an empty, refused or filtered reply counted as wrong.
+select
+    run_id,
+    condition_id,
+    item_id,
+    item_hash,
+    passage_id,
+    avg(score) as score,
+    avg(case when status in ('empty', 'refused', 'filtered') then 0 else score end) as served_score
 from qa_results
-where score is not null
-group by run_id, condition_id, item_id, passage_id
+group by run_id, condition_id, item_id, item_hash, passage_id

@@ -8,21 +8,14 @@
 -- extra_cost_per_question: What the pivot adds to the price of an answer. Null without prices.
 -- extra_tokens_per_question: The tokens that it adds.
 -- n_needed: If the gain is not established, about how many questions would settle it.
-with floors as (
-    select condition_id, score * (1 - n_unscored_rows / n_rows) as floor
-    from qa_accuracy
-),
-
--- A user gets nothing from a failed translation, so an advantage must survive the unscored rows.
-pivots as (
+with pivots as (
+    -- A user gets nothing from a failed translation, so an advantage must survive unscored rows.
     select
-        qa_gaps.*,
-        this.floor - direct.floor as gain_floor,
+        *,
+        floor_difference as gain_floor,
         is_established and difference > 0 and gain_floor > 0 as is_better,
         is_established and difference < 0 and gain_floor < 0 as is_worse
     from qa_gaps
-    join floors as this on this.condition_id = qa_gaps.condition_id
-    join floors as direct on direct.condition_id = baseline_condition_id
     where comparison = 'translation' and translation = 'pivot'
 ),
 

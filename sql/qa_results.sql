@@ -17,6 +17,7 @@ select
     condition_id,
     conditions.dataset,
     item_id,
+    item_hash,
     passage_id,
     conditions.model,
     conditions.language,

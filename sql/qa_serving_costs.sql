@@ -1,5 +1,5 @@
 -- One row per condition, from its latest run: what it takes to answer a question, without the judge
--- and as if nothing were cached. Questions share the translation of their passage.
+-- and at list prices. Questions share the translation of their passage.
 --
 -- cost_per_question: Money for the answer and its translations. Null if a call has no price.
 -- tokens_per_question: Tokens for the same.
@@ -23,7 +23,7 @@ totals as (
     select
         run_id,
         condition_id,
-        case when count(price) = count(*) then sum(price) end as cost,
+        case when count(list_price) = count(*) then sum(list_price) end as cost,
         sum(input_tokens + output_tokens) as tokens,
         coalesce(sum(characters) filter (stage <> 'answer'), 0) as characters
     from uses

@@ -2,7 +2,8 @@
 --
 -- flow: The flow's name.
 -- parameters: The flow's parameters, as JSON.
--- status: completed; failed (it has results, but did not pass); or stopped (it has calls only).
+-- status: completed; failed (it has results, but too many rows failed); or stopped (it has calls only).
+--   Drift is tested once a run is stored, so a drop shows in qa_drift and not here.
 -- detail: Why the run failed or stopped.
 -- finished_at: When the run ended, in UTC.
 -- cache_namespace: The namespace that its calls were cached under.

@@ -54,5 +54,7 @@ def audit(study: Study, shard: AuditShard) -> AuditShard:
 def _counted(
     name: str, work: Callable[[Study, Shard, Step], Shard], study: Study, shard: Shard
 ) -> Shard:
-    with study.run.progress.step(name, shard.condition.language, len(shard.rows)) as step:
+    # A pivot's English prompts must not pass for the cost of its users' language.
+    language = shard.condition.model_language if name == "answer" else shard.condition.language
+    with study.run.progress.step(name, language, len(shard.rows)) as step:
         return work(study, shard, step)

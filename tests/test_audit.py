@@ -63,6 +63,7 @@ def test_a_judge_that_fails_in_one_language_is_flagged_beside_its_scores(project
     n_calls = len(service.seen)
     project.qa(ROWS, "--audit", "10")
     assert len(service.seen) == n_calls
+    assert "untrusted judge" in project.qa(ROWS, "--audit", "0").out
 
 
 def test_the_audit_is_on_by_default_and_reaches_translated_test_sets(project, service, deepl):

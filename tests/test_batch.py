@@ -24,6 +24,7 @@ def test_a_batch_costs_half_and_fills_the_same_cache(project, service):
     project.qa(ROWS, "--batch")
     assert project.one(RIGHT_ROWS) == 10
     assert project.one("select sum(cost) from costs") == pytest.approx(20 * 0.0003 / 2)
+    assert project.one("select cost_per_question from qa_serving_costs") == pytest.approx(0.0003)
     project.qa(ROWS)
     assert (len(service.batches), len(service.batched), service.seen) == (2, 20, [])
 

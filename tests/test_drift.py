@@ -2,7 +2,7 @@ import pytest
 from scipy import stats
 
 from tests.project import question
-from tests.standin import field, reader
+from tests.standin import completion, error, field, reader
 
 ROWS = [question(number) for number in range(40)]
 LATEST = "from qa_drift order by started_at desc limit 1"
@@ -43,3 +43,18 @@ def test_only_questions_that_both_runs_scored_are_compared(project):
     project.qa(ROWS[:30])
     project.qa(ROWS[20:])
     assert project.one(f"select n_pairs, difference {LATEST}") == (10, 0)
+
+
+def test_an_edited_question_is_not_drift(project):
+    project.qa(ROWS)
+    project.qa([question(n, right=n < 10) for n in range(40)], "--fail-on-drift")
+    assert project.one(f"select n_pairs, difference {LATEST}") == (10, 0)
+
+
+def test_an_outage_does_not_hide_that_a_model_has_begun_to_refuse(project, service):
+    project.qa(ROWS)
+    service.script = lambda seen: error(400)
+    project.qa(ROWS, "--cache-namespace", "outage", status=1)
+    service.script = lambda s: completion(None, refusal="No.") if "word1" in s.prompt else reader(s)
+    outcome = project.qa(ROWS, "--cache-namespace", "after", "--fail-on-drift", status=1)
+    assert "fell from 100% to 72%" in outcome.err

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.project import question
-from tests.standin import field, reader
+from tests.standin import completion, field, reader
 from tests.standin_translation import scramble, translation_source
 
 ROWS = [question(n, language) for language in ("en", "de") for n in range(30)]
@@ -97,3 +97,20 @@ def test_a_pivot_that_often_fails_is_not_recommended(project, service):
         "no clear difference",
         True,
     )
+
+
+def test_runs_between_which_the_file_was_edited_are_not_compared(project):
+    project.qa(ROWS)
+    project.qa([row | {"answer": "new"} for row in ROWS], "--languages", "de")
+    assert not project.sql("from qa_gaps")
+
+
+def test_refusals_in_one_language_show_beside_the_gap(project, service):
+    refusal = completion(None, refusal="No.")
+    service.script = lambda s: refusal if "de ends with word1" in s.prompt else reader(s)
+    assert "−37 if 11 unscored count as wrong" in project.qa(ROWS).out
+    assert project.one("select n_pairs, difference from qa_gaps") == (19, 0)
+
+
+def test_languages_without_shared_ids_are_named(project):
+    assert "Give translations the same id" in project.qa([question(1), question(2, "de")]).err

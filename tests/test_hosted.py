@@ -216,3 +216,17 @@ def test_costs_follow_the_prices_and_are_unknown_without_one(project):
         "select cost, cost_without_cache from costs join runs using (run_id) "
         "order by started_at, stage"
     ) == [(0.0003, 0.0003), (None, None), (0, 0.0003), (None, None)]
+
+
+def test_a_higher_limit_asks_again_only_where_a_reply_was_cut_off(project, service):
+    def script(seen):
+        is_cut = "word1." in seen.prompt and seen.body["max_completion_tokens"] < 4000
+        return completion(None, "length") if is_cut else reader(seen)
+
+    service.script = script
+    project.qa(MANY)
+    project.qa(MANY, "--max-tokens", "4000")
+    assert (len(service.answer_calls), len(service.judge_calls)) == (41, 40)
+    for _ in range(2):
+        project.qa(MANY, "--max-tokens", "5", "--judge", "none")
+    assert len(service.answer_calls) == 81

@@ -113,6 +113,7 @@ def test_a_number_leads_to_its_prompts_and_replies(project, service):
         (lambda: "I'm sorry, but I can't help with that.", "refused"),
         (lambda: completion(None, "content_filter"), "filtered"),
         (lambda: error(400, "content_filter"), "filtered"),
+        (lambda: error(403, message="Your input was flagged."), "filtered"),
         (lambda: error(400, "context_length_exceeded"), "too_long"),
         (lambda: error(400, "strange"), "error"),
     ],

@@ -74,7 +74,7 @@ class Trial:
                 "prompts": self._options.prompts,
                 "judge": shard.judge,
                 **{name: getattr(row, name) for name in Labelled.__slots__},
-                "is_accepted": verdict.is_correct,
+                "is_accepted": verdict.judges_own,
                 "is_exact_match": exact_match(row.answer, row.gold_answers, row.language),
                 "is_contained": any(
                     contains(row.answer, g, row.language) for g in row.gold_answers
@@ -85,7 +85,7 @@ class Trial:
             for row, verdict in zip(shard.rows, shard.verdicts, strict=True)
         ]
         self.run.writer.add("judge_verdicts", records)
-        has_verdict = (verdict.is_correct is not None for verdict in shard.verdicts)
+        has_verdict = (verdict.judges_own is not None for verdict in shard.verdicts)
         self.run.tally(("ok" if each else "no_verdict" for each in has_verdict), self.n_rows)
 
     def tables(self) -> list[Table]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Generic, TypeVar
 
 from langgap.core.models.backend import Deliver, Reply
@@ -56,8 +57,9 @@ class Caller:
         described = [service.describe(request) for request in requests]
         keys = [fingerprint(service.identity, service.namespace, fields) for fields in described]
         places = {key: place for place, key in enumerate(keys)}
+        unlimited = {key: _without_limit(service, described[at]) for key, at in places.items()}
         shares = {key: count / len(keys) for key, count in Counter(keys).items()}
-        replies, awaited, claimed = self._claim(list(places))
+        replies, awaited, claimed = self._claim(unlimited)
 
         def record(key: str, reply: Reply, is_cached: bool) -> None:
             step.advance(shares[key])
@@ -77,7 +79,9 @@ class Caller:
         def deliver(index: int, reply: Reply) -> None:
             key = claimed[index]
             if reply.finish in _KEPT:
-                self._cache.put(key, service.name, service.namespace, _fields(reply))
+                stored = (service.name, service.namespace, _fields(reply))
+                if not (reply.finish == "stop" and self._cache.put(unlimited[key][0], *stored)):
+                    self._cache.put(key, *stored)
             else:
                 self._unstored[key] = reply
             record(key, reply, is_cached=False)
@@ -97,13 +101,12 @@ class Caller:
         return [Call(key, replies[key]) for key in keys]
 
     def _claim(
-        self, keys: list[str]
+        self, keys: dict[str, tuple[str, float]]
     ) -> tuple[dict[str, Reply], dict[str, Future[Reply]], list[str]]:
         """Return the replies at hand, those to come, and which of these this thread must send."""
         # A reply is stored before it leaves `_in_flight`, so under the lock it is in one of them.
         with self._lock:
-            stored = self._cache.get([key for key in keys if key not in self._in_flight])
-            replies = {key: Reply(**fields) for key, fields in stored.items()}
+            replies = self._look_up({k: v for k, v in keys.items() if k not in self._in_flight})
             awaited, claimed = {}, []
             for key in keys:
                 if key in self._in_flight:
@@ -115,6 +118,16 @@ class Caller:
                     claimed.append(key)
         return replies, awaited, claimed
 
+    def _look_up(self, keys: dict[str, tuple[str, float]]) -> dict[str, Reply]:
+        stored = self._cache.get([*keys, *(general for general, _ in keys.values())])
+        replies = {}
+        for key, (general, limit) in keys.items():
+            if key in stored:
+                replies[key] = Reply(**stored[key])
+            elif general in stored and _fits(reply := Reply(**stored[general]), limit):
+                replies[key] = reply
+        return replies
+
     def _release(self, keys: list[str], error: BaseException) -> None:
         with self._lock:
             for key in keys:
@@ -125,6 +138,21 @@ class Caller:
             is_first = key not in self._recorded
             self._recorded.add(key)
         return is_first
+
+
+def _without_limit(service: Service[Any], request: dict[str, Any]) -> tuple[str, float]:
+    """Return the key of a request under any token limit, and its limit.
+
+    A reply that ended by itself is stored there, so that raising the limit for the few that were
+    cut off does not pay for all the others again.
+    """
+    rest = {name: value for name, value in request.items() if name != "max_tokens"}
+    return fingerprint(service.identity, service.namespace, rest), request.get("max_tokens", inf)
+
+
+def _fits(reply: Reply, limit: float) -> bool:
+    was_allowed = reply.sent.get("max_tokens") or reply.sent.get("max_completion_tokens") or 0
+    return bool(min(was_allowed, reply.output_tokens or inf) <= limit)
 
 
 def _rehearse(requests: Sequence[object], deliver: Deliver) -> None:
@@ -159,6 +187,7 @@ def _record(
         "characters": _n_characters(request),
         "latency_seconds": reply.latency_seconds,
         "price": service.price.of(reply),
+        "list_price": service.price.of(reply, at_list_price=True),
         "is_cached": is_cached,
     }
 

@@ -26,6 +26,7 @@ _TOO_LONG = re.compile(
     r"|string_above_max_length",
     re.IGNORECASE,
 )
+_MODERATED = re.compile(r"moderation|(input|prompt|content) was flagged", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(r"model_not_found|not a valid model|invalid model", re.IGNORECASE)
 _UNSUPPORTED = re.compile(
     r"unsupported|unrecognized|unknown|not (support|permitted|allowed)", re.IGNORECASE
@@ -62,7 +63,7 @@ class Failure:
         text = " ".join([*self.codes, self.message])
         if self.codes & _QUOTA_CODES or self.status == 402:
             return "quota"
-        if self.codes & _FILTER_CODES:
+        if self.codes & _FILTER_CODES or (self.status == 403 and _MODERATED.search(text)):
             return "filtered"
         if self.status in (401, 403):
             return "key"

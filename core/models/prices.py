@@ -27,14 +27,14 @@ class Price:
     def is_known(self) -> bool:
         return self.of_usage(Usage(0, 0)) is not None
 
-    def of(self, reply: Reply) -> float | None:
+    def of(self, reply: Reply, *, at_list_price: bool = False) -> float | None:
         """Return a reply's price, or None without a price list or a token count."""
         usage = Usage(
             reply.input_tokens, reply.output_tokens, reply.sent.get("billed_characters", 0)
         )
         if reply.input_tokens is None and reply.finish in ("filtered", "too_long", "error"):
             usage = Usage(0, 0, usage.billed_characters)
-        return self._of(usage, bool(reply.sent.get("batch")))
+        return self._of(usage, bool(reply.sent.get("batch")) and not at_list_price)
 
     def of_usage(self, usage: Usage) -> float | None:
         """Return the price of a call yet to be made."""

@@ -81,7 +81,7 @@ def store_audit(study: Study, shard: AuditShard) -> None:
             "gold_answers": planted.seed.gold_answers,
             "answer": planted.answer,
             "is_right": planted.is_right,
-            "is_accepted": verdict.is_correct,
+            "is_accepted": verdict.judges_own,
             "judge_call_ids": verdict.call_ids,
         }
         for planted, verdict in zip(shard.planted, shard.verdicts, strict=True)

@@ -44,7 +44,10 @@ def _row(gap: Found, has_models: bool) -> list[Cell]:
     finding = f"unclear; about {about(gap['n_needed'] or 0)} questions would tell"
     if gap["is_established"]:
         finding = f"{'better' if gap['difference'] > 0 else 'worse'} ({p_text(gap['p_adjusted'])})"
-    warnings = ("untrusted judge",) if gap["is_judge_trusted"] is False else ()
+    warnings: tuple[str, ...] = ("untrusted judge",) if gap["is_judge_trusted"] is False else ()
+    if gap["n_unpaired"]:
+        floor = points(gap["floor_difference"])
+        warnings += (f"{floor} if {gap['n_unpaired']:,} unscored count as wrong",)
     return [
         Cell(label, f"({', '.join(remarks)})" if remarks else ""),
         Cell(points(gap["difference"]), _range(gap), warnings),

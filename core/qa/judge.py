@@ -30,6 +30,11 @@ class Verdict:
     call_ids: tuple[str, ...]
     detail: str | None = None  # Why there is no verdict, or how it was reached without the judge.
 
+    @property
+    def judges_own(self) -> bool | None:
+        """The verdict, unless it was reached without asking the judge."""
+        return self.is_correct if self.call_ids else None
+
 
 @dataclass(frozen=True)
 class Judge:

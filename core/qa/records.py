@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from langgap.core.datasets.catalogue import PUBLIC
 from langgap.core.language_id import other_language
 from langgap.core.languages import language_name, own_name
 from langgap.core.qa.rows import Condition, Row, Shard
@@ -26,7 +27,9 @@ def store_shard(study: Study, shard: Shard) -> None:
         return
     condition, writer = shard.condition, study.run.writer
     key = {"condition_id": _condition_id(study, condition)}
-    results = [{**_record(condition, row), **_lexical_scores(condition, row)} for row in shard.rows]
+    results = [
+        {**_record(study, condition, row), **_lexical_scores(condition, row)} for row in shard.rows
+    ]
     writer.add("qa_results", [{**key, **record} for record in results])
     writer.add("translations", [{**key, **each} for each in translation_records(study, shard)])
     study.run.tally((row.status for row in shard.rows), study.n_rows)
@@ -62,6 +65,8 @@ def _describe(study: Study, condition: Condition) -> Record:
         "setup_id": _setup_id(study),
         "dataset": options.dataset,
         "split": dataset.split,
+        # A public set has a file per language, and does not change.
+        "edition": None if options.dataset in PUBLIC else dataset.files[0].sha256[:12],
         "source_language": dataset.source_language,
         "model": condition.model,
         "language": condition.language,
@@ -91,13 +96,16 @@ def _unreadable_share(study: Study, condition: Condition) -> float | None:
     return max((share for share in shares if share is not None), default=None)
 
 
-def _record(condition: Condition, row: Row) -> Record:
+def _record(study: Study, condition: Condition, row: Row) -> Record:
     item, context = row.item, row.context
+    document = item.document and study.library.documents.get(item.document)
+    text = document.sha256 if document else item.context
     pages = row.ranked_pages or list(dict.fromkeys(passage.page for passage in row.passages))
     call_ids = (call_id for each in row.translations for call_id in each.translation.call_ids)
     return {
         **{name: getattr(row, name) for name in _STORED_AS_THEY_ARE},
         "item_id": item.id,
+        "item_hash": fingerprint(text, item.question, item.answers)[:12],
         # A run has few documents, and its questions are spread across each.
         "passage_id": item.id if item.document else item.passage_id,
         "document": item.document and item.document.name,

@@ -88,6 +88,13 @@ def prepare_study(run: Run, options: QaOptions) -> Study:
         _open_models(run, condition)
     library = Library(run, [item.document for item in asked if item.document], options.retrieval)
     run.note(_headline(options, dataset))
+    own_ids = {item.id for item in dataset.items[dataset.source_language]}
+    for language, items in dataset.items.items():
+        if own_ids.isdisjoint(item.id for item in items):
+            run.note(
+                f"No question in {language} has the id of one in {dataset.source_language}, so "
+                "no gap between them can be tested. Give translations the same id."
+            )
     return Study(run, options, dataset, library, prompts, conditions)
 
 

@@ -63,10 +63,10 @@ class Cache:
             }
         return found
 
-    def put(self, key: str, model: str, namespace: str, reply: dict[str, Any]) -> None:
-        """Store a reply for good."""
-        query = "insert or ignore into replies values (?, ?, ?, ?, ?)"
-        self._run(query, key, model, namespace, to_json(reply), time.time())
+    def put(self, key: str, model: str, namespace: str, reply: dict[str, Any]) -> bool:
+        """Store a reply for good. Return False if the key has one already."""
+        query = "insert or ignore into replies values (?, ?, ?, ?, ?) returning 1"
+        return bool(self._run(query, key, model, namespace, to_json(reply), time.time()))
 
     def recall(self, key: str) -> Any:
         """Return what a file was parsed to, or None."""
@@ -107,7 +107,8 @@ def fingerprint(*parts: object) -> str:
 def _reader_version() -> str:
     """Hash the readers' source, so that a corrected reader never serves an old misreading."""
     folders = [
-        Path(str(files(f"langgap.core.{name}"))) for name in ("files", "datasets", "documents", "vocab")
+        Path(str(files(f"langgap.core.{name}")))
+        for name in ("files", "datasets", "documents", "vocab")
     ]
     sources = sorted(path for folder in folders for path in folder.glob("*.py"))
     return fingerprint([path.read_text(encoding="utf-8") for path in sources])

@@ -46,6 +46,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         characters=_COUNT,
         latency_seconds=_NUMBER,
         price=_NUMBER,
+        list_price=_NUMBER,
         is_cached=_FLAG,
     ),
     "qa_conditions": _table(
@@ -53,6 +54,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         setup_id=_TEXT,
         dataset=_TEXT,
         split=_TEXT,
+        edition=_TEXT,
         source_language=_TEXT,
         model=_TEXT,
         language=_TEXT,
@@ -72,6 +74,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     "qa_results": _table(
         condition_id=_TEXT,
         item_id=_TEXT,
+        item_hash=_TEXT,
         passage_id=_TEXT,
         repeat=_COUNT,
         document=_TEXT,
