@@ -42,6 +42,9 @@ deployments:
     entrypoint: langgap.flows.judge_audit.judge_audit
     work_pool: *pool
   - name: default
+    entrypoint: langgap.flows.big_bench.big_bench
+    work_pool: *pool
+  - name: default
     entrypoint: langgap.flows.vocabulary.vocabulary
     work_pool: *pool
 

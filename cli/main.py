@@ -11,11 +11,13 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Parameter
 
 from langgap.cli import store
+from langgap.cli.bigbench import bigbench_import
 from langgap.cli.labels import labels
 from langgap.cli.query import Format, print_query, save_query
 from langgap.cli.serve import serve
 from langgap.cli.terminal import complain, console
 from langgap.core.audit.options import AuditOptions
+from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.errors import LanggapError
 from langgap.core.files.output import check_writable
 from langgap.core.qa.options import QaOptions
@@ -75,6 +77,14 @@ def vocab(*, options: Annotated[VocabOptions | None, FLAGS] = None) -> None:
 
 
 @app.command
+def bigbench(*, options: Annotated[BigBenchOptions | None, FLAGS] = None) -> None:
+    """Run BIG-bench tasks, with the official prompts and scores."""
+    from langgap.cli.launch import launch
+
+    launch("big_bench", options or BigBenchOptions())
+
+
+@app.command
 def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
     """Query the warehouse. Try: langgap sql 'show tables'.
 
@@ -107,6 +117,7 @@ def report(*, out: Path | None = None) -> None:
     console().print(f"The report is in {out}", soft_wrap=True)
 
 
+app.command(bigbench_import)
 app.command(serve)
 app.command(store.runs)
 app.command(store.cache)

@@ -53,7 +53,7 @@ class RunOptions:
         for field in fields(cls):
             value = parameters[field.name]
             if isinstance(value, list):
-                value = ",".join(value)
+                value = ",".join(map(str, value))
             is_text = field.type in (str, str | None) and value is not None
             values[field.name] = str(value) if is_text else value
         return cls(**values)

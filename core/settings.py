@@ -43,6 +43,7 @@ class ModelSettings(_Section):
     character_price: NonNegativeFloat | None = None
     context_window: PositiveInt | None = None
     reasoning_tokens: NonNegativeInt | None = None
+    parameters: PositiveInt | None = None
     precision: Literal["float32", "bfloat16"] | None = None
     extra_body: dict[str, Any] = {}
 

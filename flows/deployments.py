@@ -25,6 +25,7 @@ from prefect.types.entrypoint import EntrypointType
 from pydantic import TypeAdapter, ValidationError
 
 from langgap.core.audit.options import AuditOptions
+from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.options import RunOptions
 from langgap.core.presets import PRESETS
@@ -32,6 +33,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.settings import CONFIG_NAME, Config, DeploymentSettings
 from langgap.core.vocab.options import VocabOptions
+from langgap.flows.big_bench import big_bench
 from langgap.flows.document_qa import document_qa
 from langgap.flows.generate_questions import generate_questions
 from langgap.flows.judge_audit import judge_audit
@@ -41,6 +43,7 @@ logger = logging.getLogger(__name__)
 
 # Each also has its lines in prefect.yaml.
 FLOWS: dict[Flow[..., Any], type[RunOptions]] = {
+    big_bench: BigBenchOptions,
     document_qa: QaOptions,
     generate_questions: QuestionOptions,
     judge_audit: AuditOptions,

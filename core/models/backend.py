@@ -76,6 +76,9 @@ class Backend(Protocol):
     def can_score(self) -> bool:
         """Whether `score` may be called."""
 
+    def count_parameters(self) -> tuple[int | None, int | None]:
+        """Return the model's size with and without its embeddings, if known."""
+
     def count_tokens(self, text: str) -> int:
         """Return the tokens in a text, or a high estimate."""
 

@@ -49,6 +49,7 @@ class HostedBackend:
         self._rejected: set[str] = set()
         extras = f" {to_json(settings.extra_body)}" if settings.extra_body else ""
         self.identity = f"{connection.address} {name}{extras}"
+        self._n_parameters = settings.parameters
         self.can_score = endpoint.settings.log_likelihood
         self.window = settings.context_window
         self.reasoning_tokens = (
@@ -56,6 +57,9 @@ class HostedBackend:
             if settings.reasoning_tokens is None
             else settings.reasoning_tokens
         )
+
+    def count_parameters(self) -> tuple[int | None, int | None]:
+        return self._n_parameters, None
 
     def count_tokens(self, text: str) -> int:
         """Estimate from bytes, which follow tokens across scripts far better than letters do."""

@@ -44,6 +44,9 @@ class LocalBackend:
     def identity(self) -> str:
         return f"hf:{self._files.version()} {self._weights.precision}"
 
+    def count_parameters(self) -> tuple[int | None, int | None]:
+        return self._weights.sizes
+
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode_text(text))
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import torch
@@ -35,6 +35,7 @@ class Weights:
     ) -> None:
         """`kind` is the class that loads the model: by default, one that generates text."""
         self._files = files
+        self._config = config
         self._kind: Any = kind or (
             AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         )
@@ -44,6 +45,13 @@ class Weights:
         self.device, has_bfloat16 = _choose_device()
         self.precision = precision or _choose_precision(config, has_bfloat16)
         self._batch_tokens = _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS
+
+    @cached_property
+    def sizes(self) -> tuple[int, int]:
+        """The parameters with and without embeddings, counted without loading them."""
+        with holding(_LOADING, self._halt), torch.device("meta"):
+            outline = self._kind.from_config(self._config, trust_remote_code=False)
+        return outline.num_parameters(), outline.num_parameters(exclude_embeddings=True)
 
     def run_batches(
         self,

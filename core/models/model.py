@@ -38,6 +38,7 @@ class Generation:
     detail: str | None = None
     is_chopped: bool = False  # The text ends where the token limit fell.
     is_planned: bool = False  # No call was made, and the text only holds a reply's place.
+    untrimmed: str = ""  # With its white space, and past any stop string.
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,18 +110,20 @@ def _read(call: Call, request: Request) -> Generation:
     reply = call.reply
     if reply.finish == "planned":
         # Distinct, as real replies are taken to be, so that later stages count one call for each.
-        return Generation(call.id, "ok", f"planned {call.id[:12]}", is_planned=True)
+        text = f"planned {call.id[:12]}"
+        return Generation(call.id, "ok", text, is_planned=True, untrimmed=text)
     if reply.finish not in ("stop", "length"):
         return Generation(call.id, reply.finish, detail=reply.detail or reply.text or None)
     whole = text = strip_reasoning(reply.text).lstrip()
+    untrimmed = reply.text if whole.rstrip() == reply.text.strip() else whole
     for stop in request.stop:
         text = text.partition(stop)[0]
     is_chopped = reply.finish == "length" and text == whole
     if text.strip():
-        return Generation(call.id, "ok", text.strip(), is_chopped=is_chopped)
+        return Generation(call.id, "ok", text.strip(), is_chopped=is_chopped, untrimmed=untrimmed)
     if is_chopped:
         detail = f"All {request.max_tokens} tokens were used before any answer."
-        return Generation(call.id, "cut_off", detail=detail, is_chopped=True)
+        return Generation(call.id, "cut_off", detail=detail, is_chopped=True, untrimmed=untrimmed)
     return Generation(call.id, "empty")
 
 

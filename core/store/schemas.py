@@ -13,6 +13,16 @@ def _table(**columns: pa.DataType) -> pa.Schema:
     return pa.schema({"run_id": _TEXT, **columns})
 
 
+_SCORE = {
+    "subtask": _TEXT,
+    "shots": _COUNT,
+    "metric": _TEXT,
+    "value": _NUMBER,
+    "is_preferred": _FLAG,
+    "low_score": _NUMBER,
+    "high_score": _NUMBER,
+}
+
 SCHEMAS: dict[str, pa.Schema] = {
     "runs": _table(
         flow=_TEXT,
@@ -130,6 +140,41 @@ SCHEMAS: dict[str, pa.Schema] = {
     "labels": _table(
         labelled_run_id=_TEXT, condition_id=_TEXT, item_id=_TEXT, repeat=_COUNT, label=_FLAG
     ),
+    "bigbench_attempts": _table(
+        attempt_id=_TEXT,
+        task=_TEXT,
+        keywords=_TEXTS,
+        is_lite=_FLAG,
+        model=_TEXT,
+        total_params=_COUNT,
+        language=_TEXT,
+        translator=_TEXT,
+        is_by_generation=_FLAG,
+        max_examples=_COUNT,
+        seed=_COUNT,
+    ),
+    "bigbench_results": _table(
+        attempt_id=_TEXT,
+        subtask=_TEXT,
+        shots=_COUNT,
+        example=_COUNT,
+        prompt=_TEXT,
+        choices=_TEXTS,
+        targets=_TEXTS,
+        response=_TEXT,
+        choice=_TEXT,
+        choice_log_probs=pa.list_(_NUMBER),
+        metric=_TEXT,
+        score=_NUMBER,
+        status=_TEXT,
+        detail=_TEXT,
+        call_ids=_TEXTS,
+    ),
+    "bigbench_scores": _table(attempt_id=_TEXT, **_SCORE, n_examples=_COUNT, n_scored=_COUNT),
+    "bigbench_published": _table(
+        task=_TEXT, is_lite=_FLAG, family=_TEXT, model=_TEXT, total_params=_COUNT, **_SCORE
+    ),
+    "bigbench_raters": _table(task=_TEXT, average=_NUMBER, best=_NUMBER),
     "generated_questions": _table(
         id=_TEXT,
         model=_TEXT,

@@ -1,0 +1,1 @@
+"""BIG-bench tasks, with the official prompts and scores."""

@@ -1,0 +1,130 @@
+"""The answer stage: likelihoods of choices and targets, and generated responses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from langgap.core.bigbench.metric_names import CHOICE_METRICS, TEXT_METRICS
+from langgap.core.bigbench.outcomes import Outcome, likeliest
+from langgap.core.bigbench.queries import cut
+from langgap.core.models.backend import Continuation, Request
+from langgap.core.models.model import Generation, Likelihood, Model
+from langgap.core.progress import Step
+from langgap.core.scoring.lexical import contains, exact_match
+
+_OFFICIAL_TOKENS = 30
+
+
+@dataclass(frozen=True)
+class Examiner:
+    model: Model
+    max_tokens: int | None
+    step: Step
+
+    def answer(self, outcomes: list[Outcome]) -> list[Outcome]:
+        choose = self._weigh_choices if self.model.can_score else self._ask_choices
+        outcomes = _where(outcomes, CHOICE_METRICS, choose)
+        # BLEURT is not offered, so a response is not paid for on its account alone.
+        outcomes = _where(outcomes, TEXT_METRICS - {"bleurt"}, self._respond)
+        if self.model.can_score:
+            outcomes = _where(outcomes, frozenset({"log_likelihood"}), self._weigh_targets)
+        return outcomes
+
+    def generate(self, prompts: Sequence[str], n_tokens: int | None = None) -> list[Generation]:
+        limit = self.max_tokens or self.model.limit(n_tokens or _OFFICIAL_TOKENS)
+        replies = self.model.generate([Request(prompt, limit) for prompt in prompts], self.step)
+        # Officially a blank reply is a response like any other.
+        return [replace(r, status="ok", detail=None) if _is_blank(r) else r for r in replies]
+
+    def weigh(self, pairs: Sequence[tuple[str, Sequence[str]]]) -> list[list[Likelihood]]:
+        requests = [Continuation(prompt, text) for prompt, texts in pairs for text in texts]
+        found = iter(self.model.log_likelihood(requests, self.step))
+        return [list(islice(found, len(texts))) for _, texts in pairs]
+
+    def _respond(self, outcomes: list[Outcome]) -> list[Outcome]:
+        done = []
+        for outcome, reply in zip(
+            outcomes, self.generate([o.prompt for o in outcomes]), strict=True
+        ):
+            own = outcome.query.subtask
+            response = cut(reply.untrimmed, own.stop_string, own.output_regex)
+            done.append(_after(outcome, [reply], replace(outcome, response=response)))
+        return done
+
+    def _weigh_choices(self, outcomes: list[Outcome]) -> list[Outcome]:
+        done = []
+        for outcome, own in zip(
+            outcomes, self.weigh([(o.prompt, o.choices) for o in outcomes]), strict=True
+        ):
+            values = tuple(each.value or 0.0 for each in own)
+            choice = likeliest(values, outcome.query.subtask.absolute_normalization)
+            done.append(
+                _after(outcome, own, replace(outcome, choice_log_probs=values, choice=choice))
+            )
+        return done
+
+    def _weigh_targets(self, outcomes: list[Outcome]) -> list[Outcome]:
+        weighed = self.weigh([(outcome.prompt, outcome.targets) for outcome in outcomes])
+        return [
+            _after(o, own, replace(o, target_log_probs=tuple(each.value or 0.0 for each in own)))
+            for o, own in zip(outcomes, weighed, strict=True)
+        ]
+
+    def _ask_choices(self, outcomes: list[Outcome]) -> list[Outcome]:
+        # Sorted, since the right choice often comes first in the file.
+        prompts = [
+            f"{o.prompt}\n\nReply with exactly one of these, copied word for word:\n"
+            + "\n".join(sorted(choice.strip() for choice in o.choices))
+            for o in outcomes
+        ]
+        done = []
+        for outcome, reply in zip(outcomes, self.generate(prompts, 256), strict=True):
+            chosen = replace(
+                outcome, choice=read_choice(reply.text, outcome.choices, self.step.language)
+            )
+            if chosen.choice is None and not reply.is_planned:
+                chosen = replace(
+                    chosen, status="no_verdict", detail=f"No one choice: {reply.text[:200]}"
+                )
+            done.append(_after(outcome, [reply], chosen))
+        return done
+
+
+def read_choice(reply: str, choices: Sequence[str], language: str) -> int | None:
+    """Return the one choice that a reply, or its first or last line, names."""
+    lines = [line.strip() for line in reply.splitlines() if line.strip()]
+    for text in dict.fromkeys([reply.strip(), *lines[:1], *lines[-1:]]):
+        same = [n for n, choice in enumerate(choices) if choice.strip() == text]
+        same = same or [n for n, c in enumerate(choices) if exact_match(text, [c], language)]
+        if len(same) == 1:
+            return same[0]
+    # A choice of a word or two, such as "no" or "A", turns up in any sentence by chance.
+    named = [n for n, choice in enumerate(choices) if contains(reply, choice, language)]
+    outer = [n for n in named if not any(m != n and choices[n] in choices[m] for m in named)]
+    if len(outer) == 1:
+        choice = choices[outer[0]].strip().casefold()
+        edges = reply.casefold().strip(" \n.*\"'")
+        is_set_off = edges.endswith((f": {choice}", f" is {choice}")) or edges.startswith(
+            (f"{choice},", f"{choice}.")
+        )
+        return outer[0] if is_set_off or len(choice.split()) > 2 else None
+    return None
+
+
+def _is_blank(reply: Generation) -> bool:
+    return reply.status == "empty" or (reply.status == "cut_off" and reply.untrimmed.isspace())
+
+
+def _where(
+    outcomes: list[Outcome], metrics: frozenset[str], ask: Callable[[list[Outcome]], list[Outcome]]
+) -> list[Outcome]:
+    chosen = [o.status == "ok" and bool(o.query.subtask.metrics & metrics) for o in outcomes]
+    asked = iter(ask([o for o, is_chosen in zip(outcomes, chosen, strict=True) if is_chosen]))
+    return [next(asked) if is_chosen else o for o, is_chosen in zip(outcomes, chosen, strict=True)]
+
+
+def _after(before: Outcome, calls: Sequence[Generation | Likelihood], done: Outcome) -> Outcome:
+    """Return `done` if all its calls went well, and otherwise the outcome as it was, failed."""
+    if failed := next((call for call in calls if call.status != "ok"), None):
+        done = replace(before, status=failed.status, detail=failed.detail)
+    return replace(done, call_ids=(*before.call_ids, *(call.call_id for call in calls)))

@@ -1,0 +1,212 @@
+"""Read and check a `task.json`, with its subtasks."""
+
+import json
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from langgap.core.bigbench.metric_names import CHOICE_METRICS, RANGES, TARGET_METRICS, score_names
+from langgap.core.errors import InputError
+from langgap.core.files.text import read_text
+
+_DEFAULT_PATTERN = r"[^\.\?\!\;\n]+"
+_FORMATS = {
+    "task_prefix": "",
+    "example_input_prefix": "\nQ: ",
+    "example_output_prefix": "\nA: ",
+    "choice_prefix": "\n  choice: ",
+    "few_shot_example_separator": "\n",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    input: str
+    targets: tuple[str, ...]
+    choices: tuple[str, ...]  # In file order.
+    scores: tuple[float, ...]
+    extras: str  # Its other keys, which the official code counts when it compares examples.
+
+
+@dataclass(frozen=True, eq=False)
+class Subtask:
+    """A file with examples. A task without subtasks is its own only one."""
+
+    name: str
+    metrics: frozenset[str]
+    preferred_score: str
+    examples: list[Example] = field(repr=False)
+    formats: dict[str, str]
+    lists_choices: bool
+    stop_string: str | None
+    output_regex: str | None
+    absolute_normalization: bool
+
+
+@dataclass(frozen=True, eq=False)
+class JsonTask:
+    name: str
+    keywords: list[str]
+    subtasks: list[Subtask]
+    paths: list[Path]
+    notes: list[str]
+
+
+def read_json_task(path: Path) -> JsonTask:
+    data = read_header(path)
+    name = _ascii(data["name"])
+    if "examples" in data:
+        parts = [(path, name, data)]
+    else:
+        found = [(each, read_header(each)) for each in sorted(path.parent.glob("*/task.json"))]
+        found += [(path, _checked_header(path, each)) for each in data.get("subtasks") or []]
+        parts = [(each, f"{name}:{_ascii(own['name'])}", own) for each, own in found]
+    if not parts:
+        raise InputError(f"{path} has no examples, and no folder beside it has a task.json.")
+    subtasks: dict[str, Subtask] = {}
+    for own_path, own_name, own in parts:
+        if own_name in subtasks:
+            raise InputError(f"{own_path}: another subtask is named {own_name}. Rename one.")
+        subtasks[own_name] = _subtask(own_path, own_name, own)
+    n_given = sum(len(own["examples"]) for *_, own in parts)
+    n_kept = sum(len(subtask.examples) for subtask in subtasks.values())
+    paths = list(dict.fromkeys([path, *(part[0] for part in parts)]))
+    notes = [f"{name}: {n_given - n_kept:,} repeated examples are dropped."] * (n_given > n_kept)
+    if any("bleurt" in subtask.metrics for subtask in subtasks.values()):
+        notes.append(f"{name}: BLEURT is unavailable.")
+    for own_path, own_name, own in parts:
+        notes += _check_targets(own_path, own["examples"], subtasks[own_name].metrics)
+    return JsonTask(name, data["keywords"], list(subtasks.values()), paths, notes)
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    return _checked_header(path, read_json(path))
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Correct that place.") from None
+
+
+def _checked_header(path: Path, data: Any) -> dict[str, Any]:
+    for key in ("canary", "name", "description"):
+        if not isinstance(data, dict) or not isinstance(data.get(key), str):
+            raise InputError(f"{path}: give '{key}' as text.")
+    if not _is_texts(data.get("keywords")):
+        raise InputError(f"{path}: give 'keywords' as a list of texts.")
+    return dict(data)
+
+
+def _subtask(path: Path, name: str, data: dict[str, Any]) -> Subtask:
+    metrics = _metrics(path, data)
+    if not isinstance(data.get("examples"), list) or not data["examples"]:
+        raise InputError(f"{path}: give 'examples' as a list of at least one.")
+    examples: dict[str, Example] = {}
+    for number, raw in enumerate(data["examples"], 1):
+        try:
+            examples.setdefault(json.dumps(raw), _example(raw, metrics))
+        except InputError as error:
+            raise InputError(f"{path}, example {number}: {error}") from None
+    for key in (*_FORMATS, "stop_string", "output_regex"):
+        if not isinstance(data.get(key), str | None):
+            raise InputError(f"{path}: give '{key}' as text.")
+    stop, pattern = data.get("stop_string"), data.get("output_regex")
+    try:
+        if re.compile(pattern or "").groups > 1:
+            raise InputError(f"{path}: 'output_regex' has several groups. Keep at most one.")
+    except re.error as error:
+        raise InputError(f"{path}: 'output_regex' is no regular expression: {error}.") from None
+    return Subtask(
+        name=name,
+        metrics=metrics,
+        preferred_score=data["preferred_score"],
+        examples=list(examples.values()),
+        formats={k: default if data.get(k) is None else data[k] for k, default in _FORMATS.items()},
+        # The official code tests for truth, so that the text "false" lists the choices.
+        lists_choices=bool(data.get("append_choices_to_input", True)),
+        stop_string=stop,
+        output_regex=_DEFAULT_PATTERN if stop is None and pattern is None else pattern,
+        absolute_normalization=bool(data.get("absolute_normalization")),
+    )
+
+
+def _metrics(path: Path, data: dict[str, Any]) -> frozenset[str]:
+    known = sorted(CHOICE_METRICS | TARGET_METRICS)
+    if not _is_texts(data.get("metrics")) or not data["metrics"]:
+        raise InputError(f"{path}: give 'metrics' as a list of any of {', '.join(known)}.")
+    if unknown := [metric for metric in data["metrics"] if metric not in known]:
+        raise InputError(f"{path}: '{unknown[0]}' is no metric. Use any of {', '.join(known)}.")
+    offered = [name for name in score_names(data["metrics"]) if name in RANGES]
+    if data.get("preferred_score") not in offered:
+        raise InputError(f"{path}: give 'preferred_score' as one of {', '.join(offered)}.")
+    return frozenset(data["metrics"])
+
+
+def _example(raw: Any, metrics: frozenset[str]) -> Example:
+    if not isinstance(raw, dict) or not isinstance(raw.get("input"), str):
+        raise InputError("give 'input' as text.")
+    scores = raw.get("target_scores", {})
+    if not isinstance(scores, dict) or not all(map(_is_number, scores.values())):
+        raise InputError("give 'target_scores' as choices with numbers.")
+    if metrics & CHOICE_METRICS and not scores:
+        raise InputError("add 'target_scores', which the task's metrics need.")
+    if "macro_f1" in metrics and (1 not in scores.values() or sum(scores.values()) != 1):
+        raise InputError("macro_f1 needs exactly one choice that scores 1, and the rest 0.")
+    targets = _targets(raw, scores, metrics)
+    extras = {k: v for k, v in raw.items() if k not in ("input", "target", "target_scores")}
+    return Example(
+        raw["input"],
+        targets,
+        tuple(scores),
+        tuple(scores.values()),
+        json.dumps(extras, sort_keys=True),
+    )
+
+
+def _targets(
+    raw: dict[str, Any], scores: dict[str, float], metrics: frozenset[str]
+) -> tuple[str, ...]:
+    if "target" not in raw:
+        if metrics & TARGET_METRICS:
+            raise InputError("add 'target', which the task's metrics need.")
+        if len(set(scores.values())) == 1 and (len(scores) > 1 or not any(scores.values())):
+            raise InputError("no choice scores above the others. Mark the right one.")
+        return (max(scores, key=scores.__getitem__),)
+    targets = [raw["target"]] if isinstance(raw["target"], str) else raw["target"]
+    if not _is_texts(targets) or not targets:
+        raise InputError("give 'target' as text, or as a list of texts.")
+    if "numeric_match_with_0_1_relative_error" in metrics and len(targets) > 1:
+        raise InputError("a numeric match needs exactly one target.")
+    return tuple(targets)
+
+
+def _check_targets(path: Path, examples: list[Any], metrics: frozenset[str]) -> list[str]:
+    """Refuse a target outside its choices, unless all are: then they are answers in prose."""
+    strays = [
+        number
+        for number, raw in enumerate(examples, 1)
+        if (choices := raw.get("target_scores"))
+        and choices.keys().isdisjoint(_targets(raw, choices, metrics))
+    ]
+    if not strays:
+        return []
+    fault = f"{path}, example {strays[0]}: the target is not among its choices"
+    if len(strays) < len(examples) or not metrics & TARGET_METRICS:
+        raise InputError(f"{fault}. Correct the one or the other.")
+    return [f"{fault}. None is, so the targets are taken to be answers in prose."]
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _ascii(name: str) -> str:
+    return name.encode("ascii", "replace").decode()

@@ -1,0 +1,158 @@
+"""Score a subtask's outcomes as the official code does, quirks included."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from types import SimpleNamespace
+
+import numpy as np
+
+from langgap.core.bigbench.api import ScoreData
+from langgap.core.bigbench.json_task import Subtask
+from langgap.core.bigbench.metric_names import (
+    BRIER,
+    ECE,
+    GRADE,
+    NUMERIC,
+    RANGES,
+    ROUGES,
+    score_names,
+)
+from langgap.core.bigbench.outcomes import Outcome, log_sum_exp, normalised
+from langgap.core.scoring.lexical import tokens
+
+_BINS = 15
+
+Outcomes = Sequence[Outcome]
+
+
+def score_subtask(subtask: Subtask, n_shots: int, outcomes: Outcomes, language: str) -> ScoreData:
+    """Return the scores that the scored outcomes allow. The preferred one may be missing."""
+    scored = [outcome for outcome in outcomes if outcome.status == "ok"]
+    scores: dict[str, float] = {}
+    if scored:
+        wanted = score_names(sorted(subtask.metrics))
+        for name in wanted:
+            values = [example_score(name, outcome) for outcome in scored]
+            if None not in values:
+                scores[name] = fmean(value or 0.0 for value in values)
+        for name, measure in _OF_ALL.items():
+            if name in wanted and (value := measure(scored)) is not None:
+                scores[name] = value
+        if "rouge" in subtask.metrics:
+            scores |= _rouge(scored, language)
+        if any(len(outcome.targets) > 1 for outcome in scored):
+            scores = {name: value for name, value in scores.items() if "_per_" not in name}
+    low, high = RANGES[subtask.preferred_score]
+    if subtask.preferred_score == GRADE:
+        low = fmean(fmean(example.scores) for example in subtask.examples)
+    return ScoreData(scores, subtask.preferred_score, n_shots, low, high, subtask.name)
+
+
+def example_score(name: str, outcome: Outcome) -> float | None:
+    """Return one example's part in a score that is a mean over examples, if it is one."""
+    scores, response, targets = outcome.query.example.scores, outcome.response, outcome.targets
+    if outcome.choice is not None and name == GRADE:
+        return scores[outcome.choice]
+    if outcome.choice_log_probs and name.startswith("weighted_"):
+        values = np.array(outcome.choice_log_probs)
+        return float(np.dot(scores, values if "_log_" in name else np.exp(values)))
+    if outcome.target_log_probs and name.startswith("log_likelihood"):
+        units = {"word": len(targets[0].split()), "char": len(targets[0])}
+        return log_sum_exp(outcome.target_log_probs) / (units.get(name[-4:]) or 1)
+    if response is not None and name in _OF_TEXT:
+        return float(_OF_TEXT[name](response, targets))
+    return None
+
+
+def _is_near(response: str, targets: Sequence[str]) -> bool:
+    try:
+        found, target = float(response), float(targets[0])
+    except ValueError:
+        return False
+    # The target keeps its sign, so that every number matches a negative one.
+    return abs(found - target) / (target or 1) <= 0.1
+
+
+def _same_positions(response: str, targets: Sequence[str]) -> float:
+    wanted = targets[0].split(" ")
+    found = response.split(" ") + ["O"] * len(wanted)
+    return 100 * fmean(a == b for a, b in zip(found, wanted, strict=False))
+
+
+def _distributions(outcomes: Outcomes) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return each example's predicted and true distribution, or nothing without likelihoods."""
+    pairs = []
+    for outcome in outcomes:
+        if outcome.choice_log_probs:
+            scores = np.array(outcome.query.example.scores, float)
+            truth = scores / scores.sum() if scores.sum() else np.zeros_like(scores)
+            pairs.append((np.exp(normalised(outcome.choice_log_probs)), truth))
+    return pairs
+
+
+def _brier(outcomes: Outcomes) -> float | None:
+    errors = [q * (1 - p) ** 2 + (1 - q) * p**2 for p, q in _distributions(outcomes)]
+    return float(np.concatenate(errors).mean()) if errors else None
+
+
+def _calibration_error(outcomes: Outcomes) -> float | None:
+    pairs, excess = _distributions(outcomes), [0.0] * _BINS
+    for p, q in pairs:
+        place = next((j for j in range(_BINS) if p.max() < (j + 1) / _BINS), _BINS - 1)
+        # Only the first of several right choices counts as right here.
+        excess[place] += float(p.argmax() == q.argmax()) - p.max()
+    return float(sum(map(abs, excess)) / len(pairs)) if pairs else None
+
+
+def _macro_f1(outcomes: Outcomes) -> float:
+    examples = [outcome.query.example for outcome in outcomes]
+    truths = [each.choices[each.scores.index(1)] for each in examples]
+    picks = [each.choices[o.choice or 0] for each, o in zip(examples, outcomes, strict=True)]
+    hits = Counter(pick for pick, truth in zip(picks, truths, strict=True) if pick == truth)
+    return fmean(2 * hits[label] / count for label, count in Counter(truths + picks).items())
+
+
+def _bleu(outcomes: Outcomes) -> float:
+    from sacrebleu.metrics.bleu import BLEU
+
+    width = max(len(outcome.targets) for outcome in outcomes)
+    padded = [o.targets + o.targets[:1] * (width - len(o.targets)) for o in outcomes]
+    references = [list(column) for column in zip(*padded, strict=True)]
+    bleu = BLEU(tokenize="intl", smooth_method="exp", force=True)
+    return float(bleu.corpus_score([o.response or "" for o in outcomes], references).score)
+
+
+def _rouge(outcomes: Outcomes, language: str) -> dict[str, float]:
+    """The official tokenizer keeps only a-z and 0-9, so a second set of scores uses ours."""
+    from rouge_score.rouge_scorer import RougeScorer
+
+    def lined(text: str) -> str:
+        return text.replace(" . ", " .\n")
+
+    any_script = SimpleNamespace(tokenize=lambda text: tokens(text, language))
+    scores: dict[str, float] = {}
+    for suffix, tokenizer in (("", None), ("_any_script", any_script)):
+        scorer = RougeScorer(list(ROUGES), tokenizer=tokenizer)
+        best = [
+            scorer.score_multi([lined(t) for t in o.targets], lined(o.response or ""))
+            for o in outcomes
+        ]
+        scores |= {name + suffix: 100 * fmean(b[name].fmeasure for b in best) for name in ROUGES}
+    return scores
+
+
+_OF_TEXT: dict[str, Callable[[str, Sequence[str]], float]] = {
+    "exact_str_match": lambda response, targets: response in targets,
+    "case_insensitive_str_match": lambda response, targets: (
+        response.strip().lower() in (target.strip().lower() for target in targets)
+    ),
+    NUMERIC: _is_near,
+    "sequence_f1": _same_positions,
+}
+_OF_ALL: dict[str, Callable[[Outcomes], float | None]] = {
+    BRIER: _brier,
+    ECE: _calibration_error,
+    "macro_f1": _macro_f1,
+    "bleu": _bleu,
+}

@@ -1,0 +1,57 @@
+"""The parameters of the BIG-bench flow."""
+
+from dataclasses import dataclass
+
+from langgap.core.languages import language_code
+from langgap.core.options import EMBEDDED_MODEL, RunOptions, require, split_list
+
+
+@dataclass(frozen=True, kw_only=True)
+class BigBenchOptions(RunOptions):
+    tasks: str = "sample"
+    """Task names, paths, keyword:WORD, or lite. A Python file is run as a programmatic task."""
+
+    models: str = EMBEDDED_MODEL
+    """The models to test, each as provider:name."""
+
+    shots: str = "0"
+    """The numbers of worked examples to try, such as 0,1,3."""
+
+    max_examples: int | None = None
+    """How many examples to draw per task, shared among its subtasks. By default, all."""
+
+    seed: int = 42
+    """Decides which examples and shots are drawn."""
+
+    max_tokens: int | None = None
+    """The longest reply, reasoning included. By default, 30 tokens and room for reasoning."""
+
+    languages: str | None = None
+    """Also run each JSON task translated into these languages."""
+
+    translator: str | None = None
+    """A model or deepl. By default, the first model."""
+
+    scores_dir: str | None = None
+    """Also write official score files, as TASK/results/scores_*.json in this folder."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(bool(split_list(self.tasks)), "tasks", "one or more tasks")
+        require(bool(split_list(self.models)), "models", "one or more models")
+        counts = split_list(self.shots)
+        require(bool(counts) and all(map(str.isdecimal, counts)), "shots", "numbers, such as 0,3")
+        require(self.max_examples is None or self.max_examples > 0, "max-examples", "above 0")
+        require(0 <= self.seed < 2**32, "seed", "a number from 0 to 4294967295")
+        require(self.max_tokens is None or self.max_tokens > 0, "max-tokens", "a number above 0")
+        require(
+            bool(self.language_codes()) or not self.translator,
+            "languages",
+            "given with --translator",
+        )
+
+    def shot_counts(self) -> list[int]:
+        return list(dict.fromkeys(map(int, split_list(self.shots))))
+
+    def language_codes(self) -> list[str]:
+        return list(dict.fromkeys(map(language_code, split_list(self.languages))))

@@ -1,0 +1,142 @@
+"""Programmatic tasks: a user's Python class, questioning a model through the call cache."""
+
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from langgap.core.bigbench import api
+from langgap.core.bigbench.asking import Examiner
+from langgap.core.bigbench.outcomes import normalised
+from langgap.core.bigbench.queries import cut
+from langgap.core.bigbench.score_files import describe_model
+from langgap.core.errors import InputError, RunStopped
+from langgap.core.models.model import Generation, Likelihood
+from langgap.core.store.cache import fingerprint
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str
+    keywords: list[str]
+    paths: list[Path]
+    kind: type[api.Task]
+
+    def evaluate(
+        self, examiner: Examiner, max_examples: int | None, seed: int
+    ) -> list[api.ScoreData]:
+        """Run the task. Raise InputError if it, or a call that it needs, fails."""
+        with _blaming(self.paths[0]):
+            found = self.kind().evaluate_model(_CachedModel(examiner), max_examples, seed)
+            records: Sequence[object] = found if isinstance(found, list) and found else [found]
+            return [_checked(record) for record in records]
+
+
+def load_program(path: Path) -> Program:
+    _stand_in_for_the_official_package()
+    with _blaming(path):
+        spec = importlib.util.spec_from_file_location(f"task_{fingerprint(str(path))}", path)
+        assert spec
+        assert spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        kinds = [
+            each
+            for _, each in inspect.getmembers(module, inspect.isclass)
+            if issubclass(each, api.Task) and not inspect.isabstract(each)
+        ]
+        if len(kinds) != 1:
+            raise ValueError(f"it has {len(kinds)} complete subclasses of Task, and needs one")
+        details = kinds[0]().get_task_details()
+        return Program(str(details.name), [*map(str, details.keywords)], [path], kinds[0])
+
+
+class _CachedModel(api.Model):
+    def __init__(self, examiner: Examiner) -> None:
+        self._examiner = examiner
+
+    def generate_text(
+        self,
+        inputs: str | list[str],
+        max_length: int | None = None,
+        stop_string: str | None = None,
+        output_regex: str | None = None,
+    ) -> str | list[str]:
+        replies = self._examiner.generate(
+            [inputs] if isinstance(inputs, str) else inputs, max_length
+        )
+        _require_ok(replies)
+        texts = [cut(reply.untrimmed, stop_string, output_regex) for reply in replies]
+        return texts[0] if isinstance(inputs, str) else texts
+
+    def cond_log_prob(
+        self,
+        inputs: str | list[str],
+        targets: list[str] | list[list[str]],
+        absolute_normalization: bool | None = False,
+    ) -> list[float] | list[list[float]] | None:
+        if not self._examiner.model.can_score:
+            return None
+        pairs = (
+            [(inputs, targets)] if isinstance(inputs, str) else zip(inputs, targets, strict=True)
+        )
+        rows: list[list[float]] = []
+        for own in self._examiner.weigh([(p, [*map(str, texts)]) for p, texts in pairs]):
+            _require_ok(own)
+            values = [each.value or 0.0 for each in own]
+            rows.append(values if absolute_normalization else normalised(values).tolist())
+        return rows[0] if isinstance(inputs, str) else rows
+
+    def model_data(self) -> api.ModelData:
+        return describe_model(self._examiner.model)
+
+
+def _require_ok(calls: Sequence[Generation | Likelihood]) -> None:
+    """The interface has no way to say "unknown", and an empty text would be scored as wrong."""
+    for call in calls:
+        if call.status != "ok":
+            raise RuntimeError(f"a call ended as {call.status}. {call.detail or ''}")
+
+
+def _checked(record: object) -> api.ScoreData:
+    if not isinstance(record, api.ScoreData):
+        raise TypeError("evaluate_model must return ScoreData, or a list of it")
+    if record.preferred_score not in record.score_dict or record.high_score <= record.low_score:
+        raise ValueError("its ScoreData needs the preferred score, and high_score above low_score")
+    return api.ScoreData(
+        {str(name): float(value) for name, value in record.score_dict.items()},
+        record.preferred_score,
+        int(record.number_of_shots),
+        float(record.low_score),
+        float(record.high_score),
+        str(record.subtask_description),
+    )
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except RunStopped:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [
+            f", line {f.lineno}" for f in frames if Path(f.filename).resolve() == path.resolve()
+        ]
+        fault = f"{type(error).__name__}: {str(error).rstrip('. ')}"
+        raise InputError(f"{path}{lines[-1] if lines else ''}: {fault}.") from None
+
+
+def _stand_in_for_the_official_package() -> None:
+    """Let a task written for BIG-bench import `bigbench.api.task` and `bigbench.api.model`."""
+    package, inner = ModuleType("bigbench"), ModuleType("bigbench.api")
+    vars(package).update(api=inner)
+    vars(inner).update(task=api, model=api)
+    modules = {"bigbench": package, "bigbench.api": inner}
+    sys.modules.update(modules | {"bigbench.api.task": api, "bigbench.api.model": api})

@@ -1,0 +1,119 @@
+"""Store outcomes as they come, and an attempt's scores once it is whole."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from langgap.core.bigbench.aggregates import with_aggregates
+from langgap.core.bigbench.api import ScoreData
+from langgap.core.bigbench.finding import LITE
+from langgap.core.bigbench.metrics import example_score, score_subtask
+from langgap.core.bigbench.outcomes import Outcome
+from langgap.core.bigbench.score_files import describe_model, write_score_file
+from langgap.core.bigbench.suite import Attempt, Shard, Suite
+from langgap.core.store.cache import fingerprint
+from langgap.core.store.writer import Record
+
+Counts = Mapping[tuple[str, int], tuple[int, int]]  # By name and shots: examples, and those scored.
+
+
+class Recorder:
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._outcomes: dict[Attempt, list[Outcome]] = defaultdict(list)
+
+    def add(self, shard: Shard) -> None:
+        run, attempt = self._suite.run, shard.attempt
+        if run.plan:
+            return
+        key = {"attempt_id": self._id(attempt)}
+        run.writer.add("bigbench_results", [{**key, **_result(attempt, o)} for o in shard.outcomes])
+        run.tally((outcome.status for outcome in shard.outcomes), self._suite.n_rows)
+        self._outcomes[attempt] += shard.outcomes
+        if len(self._outcomes[attempt]) == attempt.n_queries:
+            self._score(attempt, self._outcomes.pop(attempt))
+
+    def add_scores(self, attempt: Attempt, records: list[ScoreData], counts: Counts) -> None:
+        suite, task = self._suite, attempt.task
+        model = suite.run.providers.model(attempt.model)
+        described, records = describe_model(model), with_aggregates(task.name, records)
+        about = {
+            "attempt_id": self._id(attempt),
+            "task": task.name,
+            "keywords": task.keywords,
+            "is_lite": task.name in LITE,
+            "model": attempt.model,
+            "total_params": described.total_params,
+            "language": attempt.language,
+            "translator": suite.translator if attempt.language else None,
+            "is_by_generation": not model.can_score,
+            "max_examples": suite.options.max_examples,
+            "seed": suite.options.seed,
+        }
+        suite.run.writer.add("bigbench_attempts", [about])
+        rows = score_rows(task.name, records, counts)
+        suite.run.writer.add(
+            "bigbench_scores", [{"attempt_id": about["attempt_id"], **r} for r in rows]
+        )
+        if suite.options.scores_dir and not attempt.language:
+            write_score_file(Path(suite.options.scores_dir), task.name, described, records)
+
+    def _score(self, attempt: Attempt, outcomes: list[Outcome]) -> None:
+        by_query = {id(outcome.query): outcome for outcome in outcomes}
+        records, counts = [], dict[tuple[str, int], tuple[int, int]]()
+        for group in attempt.groups:
+            subtask, n_shots = group[0].subtask, len(group[0].shots)
+            own = [by_query[id(query)] for query in group]
+            language = attempt.language or attempt.source_language
+            records.append(score_subtask(subtask, n_shots, own, language))
+            for name in {subtask.name, attempt.task.name}:
+                n_examples, n_scored = counts.get((name, n_shots), (0, 0))
+                n_scored += sum(outcome.status == "ok" for outcome in own)
+                counts[name, n_shots] = (n_examples + len(own), n_scored)
+        self.add_scores(attempt, records, counts)
+
+    def _id(self, attempt: Attempt) -> str:
+        options = self._suite.options
+        translation = (attempt.language, self._suite.translator) if attempt.language else None
+        setup = (options.max_examples, options.seed)
+        return fingerprint(attempt.task.name, attempt.model, translation, setup)[:12]
+
+
+def score_rows(task: str, records: list[ScoreData], counts: Counts) -> Iterator[Record]:
+    """Yield a row per score. A preferred score that is missing has a row, without a value."""
+    for record in records:
+        name, shots = record.subtask_description, record.number_of_shots
+        n_examples, n_scored = counts.get((name, shots), (None, None))
+        for metric in dict.fromkeys([*record.score_dict, record.preferred_score]):
+            is_preferred = metric == record.preferred_score
+            yield {
+                "subtask": None if name == task else name,
+                "shots": shots,
+                "metric": metric,
+                "value": record.score_dict.get(metric),
+                "is_preferred": is_preferred,
+                "low_score": record.low_score if is_preferred else None,
+                "high_score": record.high_score if is_preferred else None,
+                "n_examples": n_examples,
+                "n_scored": n_scored,
+            }
+
+
+def _result(attempt: Attempt, outcome: Outcome) -> Record:
+    query, is_scored = outcome.query, outcome.status == "ok"
+    return {
+        "subtask": None if query.subtask.name == attempt.task.name else query.subtask.name,
+        "shots": len(query.shots),
+        "example": query.index,
+        "prompt": outcome.prompt,
+        "choices": outcome.choices,
+        "targets": outcome.targets,
+        "response": outcome.response,
+        "choice": None if outcome.choice is None else outcome.choices[outcome.choice],
+        "choice_log_probs": outcome.choice_log_probs,
+        "metric": query.subtask.preferred_score,
+        "score": example_score(query.subtask.preferred_score, outcome) if is_scored else None,
+        "status": outcome.status,
+        "detail": outcome.detail,
+        "call_ids": outcome.call_ids,
+    }

@@ -1,0 +1,58 @@
+"""BIG-bench's own `scores_*.json` files."""
+
+import json
+import re
+from dataclasses import asdict, fields
+from pathlib import Path
+
+from langgap.core.bigbench.api import ModelData, ScoreData
+from langgap.core.bigbench.json_task import read_json
+from langgap.core.errors import InputError
+from langgap.core.files.output import replacing
+from langgap.core.models.model import Model
+from langgap.core.store.faults import writing_to
+
+
+def describe_model(model: Model) -> ModelData:
+    family, _, name = model.name.partition(":")
+    total, non_embedding = model.backend.count_parameters()
+    details = "" if model.can_score else "Multiple choice was answered by generation."
+    description = f"{model.name}, run by langgap."
+    sizes = (total, non_embedding, non_embedding, None, None)
+    return ModelData(family, name, *sizes, description, {"temperature": 0}, details)
+
+
+def write_score_file(folder: Path, task: str, model: ModelData, scores: list[ScoreData]) -> None:
+    name = _safe(f"scores_{model.model_family}_{model.model_name}")
+    path = folder / _safe(task) / "results" / f"{name}.json"
+    content = {
+        "model": asdict(model),
+        "scores": [*map(asdict, scores)],
+        "task": {"task_name": task},
+    }
+    with writing_to(folder):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(content, indent=4, ensure_ascii=False), encoding="utf-8")
+
+
+def read_score_file(path: Path) -> tuple[str, ModelData, list[ScoreData]]:
+    """Return the task's name, the model and its scores."""
+    from pydantic import TypeAdapter, ValidationError
+
+    content = read_json(path)
+    try:
+        given = {field.name: None for field in fields(ModelData)[:7]} | content["model"]
+        model = TypeAdapter(ModelData).validate_python({"description": ""} | given)
+        scores = TypeAdapter(list[ScoreData]).validate_python(content["scores"])
+        return str(content["task"]["task_name"]), model, scores
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (KeyError, TypeError):
+        fault = "it needs 'model', 'scores' and 'task'"
+    raise InputError(f"{path} is no BIG-bench score file: {fault}. Correct or remove it.")
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w=-]+", "_", name)

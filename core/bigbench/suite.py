@@ -1,0 +1,132 @@
+"""Ingestion: read every task and open every model before any call."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+from langgap.core.bigbench.api import ScoreData
+from langgap.core.bigbench.finding import find_tasks
+from langgap.core.bigbench.json_task import JsonTask, read_json_task
+from langgap.core.bigbench.options import BigBenchOptions
+from langgap.core.bigbench.outcomes import Outcome
+from langgap.core.bigbench.programs import Program, load_program
+from langgap.core.bigbench.queries import Query, draw
+from langgap.core.datasets.items import SourceFile
+from langgap.core.errors import InputError
+from langgap.core.files.digest import file_sha256
+from langgap.core.files.output import check_writable
+from langgap.core.language_id import detect_language
+from langgap.core.languages import ENGLISH, base_language
+from langgap.core.options import split_list
+from langgap.core.run import Run
+
+_LETTERS_TO_IDENTIFY = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One model on one task, in one language."""
+
+    task: JsonTask | Program
+    model: str
+    source_language: str = ENGLISH
+    language: str | None = None  # Set if the task is translated.
+    groups: list[list[Query]] = field(default_factory=list, repr=False)
+
+    @property
+    def n_queries(self) -> int:
+        return sum(map(len, self.groups))
+
+    def __str__(self) -> str:
+        return f"{self.model} {self.task.name} {self.language or ''}".strip()
+
+
+@dataclass(frozen=True)
+class Shard:
+    attempt: Attempt
+    outcomes: list[Outcome]
+
+    def __str__(self) -> str:
+        return str(self.attempt)
+
+
+@dataclass(frozen=True)
+class Played:
+    """A programmatic attempt, with its scores once it has run well."""
+
+    attempt: Attempt
+    scores: list[ScoreData] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return str(self.attempt)
+
+
+class Suite:
+    def __init__(self, run: Run, options: BigBenchOptions) -> None:
+        self.run = run
+        self.options = options
+        self.models = split_list(options.models)
+        self.translator = options.translator or self.models[0]
+        self.attempts: list[Attempt] = []
+        self._faults: list[str] = []
+        if options.scores_dir and not Path(options.scores_dir).is_dir():
+            check_writable(Path(options.scores_dir))
+        for path in self._paths():
+            try:
+                self.attempts += self._attempts(path)
+            except InputError as error:
+                self._faults.append(str(error))
+        if not self.attempts:
+            raise InputError(" ".join(self._faults))
+        for fault in self._faults:
+            run.note(fault)
+            run.fail(f"A task could not be run. {fault}")
+        for name in self.models:
+            if not run.providers.model(name).can_score:
+                run.note(f"{name} gives no log-probabilities, so it names its choices in words.")
+        for source, target in dict.fromkeys((a.source_language, a.language) for a in self.attempts):
+            if target:
+                run.providers.translator(self.translator).check(source, target)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(attempt.n_queries for attempt in self.attempts)
+
+    def shards(self) -> Iterator[Shard]:
+        for attempt in self.attempts:
+            queries = [query for group in attempt.groups for query in group]
+            for places in self.run.shard_ranges(len(queries)):
+                own = queries[places.start : places.stop]
+                yield Shard(attempt, [Outcome.of(query) for query in own])
+
+    def programs(self) -> list[Played]:
+        return [Played(each) for each in self.attempts if isinstance(each.task, Program)]
+
+    def _paths(self) -> list[Path]:
+        paths = []
+        for name in split_list(self.options.tasks):
+            try:
+                paths += find_tasks(name, self.run.settings.raw_dir, self.run.note)
+            except InputError as error:
+                self._faults.append(str(error))
+        return list({path.resolve(): path for path in paths}.values())
+
+    def _attempts(self, path: Path) -> list[Attempt]:
+        task = load_program(path) if path.suffix == ".py" else read_json_task(path)
+        if any(attempt.task.name == task.name for attempt in self.attempts):
+            raise InputError(f"{path}: another task is named {task.name}. Rename one.")
+        self.run.inputs += [SourceFile(each.resolve(), file_sha256(each)) for each in task.paths]
+        if isinstance(task, Program):
+            return [Attempt(task, model) for model in self.models]
+        options = self.options
+        groups = draw(task, options.shot_counts(), options.max_examples, options.seed)
+        for note in task.notes:
+            self.run.note(note)
+        inputs = " ".join(example.input for example in task.subtasks[0].examples[:50])
+        source = detect_language(inputs[:_LETTERS_TO_IDENTIFY]) or ENGLISH
+        targets = [code for code in options.language_codes() if base_language(code) != source]
+        return [
+            Attempt(task, model, source, language, groups)
+            for language, model in product([None, *targets], self.models)
+        ]

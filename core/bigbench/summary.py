@@ -1,0 +1,64 @@
+"""The task × model table of a BIG-bench run, read from the warehouse."""
+
+from typing import Any
+
+from langgap.core.bigbench.suite import Suite
+from langgap.core.languages import language_name
+from langgap.core.store.warehouse import connect, fetch
+from langgap.core.summary import Cell, Table, points
+
+Found = dict[str, Any]
+
+
+def bigbench_tables(suite: Suite) -> list[Table]:
+    own = "where run_id = ? order by task, language nulls first, shots"
+    with connect(suite.run.store) as db:
+        tasks = fetch(db, f"from bigbench_tasks {own}", suite.run.id)
+        lite = fetch(db, "from bigbench_lite where run_id = ? order by all", suite.run.id)
+        gaps = (
+            fetch(db, f"from bigbench_gaps {own}", suite.run.id) if suite.options.languages else []
+        )
+    cells = {(_label(each), each["shots"], each["model"]): _cell(each) for each in tasks}
+    cells |= {(_lite_label(each), each["shots"], each["model"]): _score(each) for each in lite}
+    rows = [
+        [
+            Cell(label),
+            Cell(str(shots) if shots >= 0 else ""),
+            *(cells.get((label, shots, model), Cell("")) for model in suite.models),
+        ]
+        for label, shots in dict.fromkeys(key[:2] for key in cells)
+    ]
+    title = "Normalised scores: 0 is the task's low score, such as chance, and 100 is perfect"
+    tables = [Table(title, ["Task", "Shots", *suite.models], rows)]
+    if gaps:
+        title = "Gaps from the original, in points of the preferred metric, with 95% intervals"
+        tables.append(Table(title, ["Task", "Shots", "Model", "Gap"], [*map(_gap, gaps)]))
+    return tables
+
+
+def _label(found: Found) -> str:
+    language = f" in {language_name(found['language'])}" if found["language"] else ""
+    return f"{found['task']}{language}"
+
+
+def _lite_label(found: Found) -> str:
+    name = f"Lite, partial: {found['n_tasks']} of 24" if found["is_partial"] else "Lite"
+    return _label(found | {"task": name})
+
+
+def _score(found: Found, remark: str = "", warnings: tuple[str, ...] = ()) -> Cell:
+    score = found["normalized_score"]
+    return Cell("unavailable" if score is None else f"{score:.1f}", remark, warnings)
+
+
+def _cell(found: Found) -> Cell:
+    n_unscored = (found["n_examples"] or 0) - (found["n_scored"] or 0)
+    warnings = [f"{n_unscored:,} unscored"] * bool(n_unscored)
+    warnings += ["chosen in words"] * bool(found["is_by_generation"] and found["grade"] is not None)
+    return _score(found, f"n={found['n_scored']:,}" if found["n_examples"] else "", tuple(warnings))
+
+
+def _gap(found: Found) -> list[Cell]:
+    ends = f"[{points(found['ci_low'])}, {points(found['ci_high'])}] n={found['n_pairs']:,}"
+    keys = (_label(found), str(found["shots"]), found["model"])
+    return [*map(Cell, keys), Cell(points(found["difference"]), ends)]

@@ -1,0 +1,52 @@
+"""The translate stage. Examples, shots and the order of choices stay those of the original."""
+
+from dataclasses import replace
+
+from langgap.core.bigbench.outcomes import Outcome
+from langgap.core.bigbench.queries import Query
+from langgap.core.bigbench.suite import Shard, Suite
+from langgap.core.progress import Step
+from langgap.core.translation.translator import Source, Translation
+
+
+def translate_shard(suite: Suite, shard: Shard, step: Step) -> Shard:
+    attempt = shard.attempt
+    if attempt.language is None:
+        return shard
+    texts = [_texts(outcome.query) for outcome in shard.outcomes]
+    distinct = list(dict.fromkeys(text for own in texts for text in own))
+    translator = suite.run.providers.translator(suite.translator)
+    sources = [Source(text.strip()) for text in distinct]
+    results = translator.translate(sources, attempt.source_language, attempt.language, step)
+    done = dict(zip(distinct, results, strict=True))
+    outcomes = [
+        _reworded(outcome, {text: done[text] for text in own})
+        for outcome, own in zip(shard.outcomes, texts, strict=True)
+    ]
+    return replace(shard, outcomes=outcomes)
+
+
+def _texts(query: Query) -> list[str]:
+    texts: list[str] = []
+
+    def collect(text: str) -> str:
+        texts.append(text)
+        return text
+
+    Outcome.of(query, collect)
+    return [text for text in texts if text.strip()]
+
+
+def _reworded(original: Outcome, translations: dict[str, Translation]) -> Outcome:
+    def worded(text: str) -> str:
+        found = translations.get(text)
+        return text.replace(text.strip(), found.text or "", 1) if found else text
+
+    outcome = Outcome.of(original.query, worded)
+    detail = next((each.detail for each in translations.values() if each.text is None), None)
+    if not detail and len(set(outcome.choices)) < len(outcome.choices):
+        detail = "Two choices have the same translation."
+    if detail:
+        outcome = replace(original, status="translation_failed", detail=detail)
+    call_ids = (call_id for each in translations.values() for call_id in each.call_ids)
+    return replace(outcome, call_ids=tuple(dict.fromkeys(call_ids)))

@@ -1,0 +1,23 @@
+-- One row per attempt, subtask, shot count and metric, from the latest run of that attempt and
+-- shot count.
+--
+-- language: The language that the task was translated into. Null for the original.
+-- metric: BIG-bench's name for the score.
+-- n_scored: The examples that the score rests on.
+-- seed: The seed that drew its examples and shots.
+select
+    task,
+    subtask,
+    model,
+    shots,
+    metric,
+    value,
+    is_preferred,
+    low_score,
+    high_score,
+    n_examples,
+    n_scored,
+    bigbench_attempts.* exclude (task, model)
+from stored('bigbench_scores')
+join bigbench_attempts using (run_id, attempt_id)
+qualify rank() over (partition by attempt_id, shots order by started_at desc) = 1

@@ -1,0 +1,227 @@
+import hashlib
+import json
+
+import pytest
+from aiohttp import web
+
+from langgap.core.bigbench import finding
+from tests.conftest import ROOT
+from tests.standin import OpenAiStandIn, Seen, error
+from tests.standin_translation import scramble
+
+TASKS = "raw/bigbench/benchmark_tasks"
+
+
+class EchoStandIn(OpenAiStandIn):
+    """Also serves `/completions` with echo, one token to a character, and a task repository."""
+
+    def __init__(self):
+        super().__init__()
+        self.scored = []
+        self.files = {}
+        # The log-probability of the character that ends a text.
+        self.weigh = lambda text: -1.0
+
+    def routes(self):
+        return [
+            *super().routes(),
+            web.post("/v1/completions", self._echo),
+            web.get("/{path:.*}", self._get),
+        ]
+
+    async def _echo(self, request):
+        self.scored.append(Seen(request.path, {}, await request.json()))
+        text = self.scored[-1].body["prompt"]
+        values = [None, *[0.0] * (len(text) - 1), self.weigh(text)]
+        choice = {"text": text, "logprobs": {"tokens": ["<s>", *text], "token_logprobs": values}}
+        return web.json_response(
+            {"choices": [choice], "usage": {"prompt_tokens": len(text), "completion_tokens": 0}}
+        )
+
+    async def _get(self, request):
+        content = self.files.get(request.match_info["path"])
+        return error(404) if content is None else web.json_response(content)
+
+
+@pytest.fixture
+def service(monkeypatch, tmp_path):
+    with EchoStandIn() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "a-bigbench-key")
+        monkeypatch.setattr(finding, "FILES", f"{server.url}/files")
+        monkeypatch.setattr(finding, "LISTINGS", f"{server.url}/listings")
+        settings = f'endpoints.echo = {{base_url = "{server.url}/v1", log_likelihood = true}}'
+        (tmp_path / "langgap.toml").write_text(settings)
+        yield server
+
+
+def task(name="colours", n_examples=4, **changes):
+    examples = [
+        {"input": f"What colour is leaf {n}?", "target_scores": {"green": 1, "purple": 0}}
+        for n in range(n_examples)
+    ]
+    metrics = {"metrics": ["multiple_choice_grade"], "preferred_score": "multiple_choice_grade"}
+    about = {"canary": "c", "name": name, "description": "d", "keywords": ["plants"]}
+    return about | metrics | {"examples": examples} | changes
+
+
+def bigbench(project, tasks, *flags, models="echo:m", status=0):
+    if isinstance(tasks, dict):
+        tasks = project.write(f"{tasks['name']}.json", json.dumps(tasks))
+    outcome = project.langgap("bigbench", "--tasks", tasks, "--models", models, *flags)
+    assert outcome.status == status, outcome.err
+    return outcome
+
+
+@pytest.mark.parametrize("max_examples", [None, 12])
+def test_the_official_runs_are_matched(project, service, public_data, max_examples):
+    reference = json.loads((public_data / "reference" / "bigbench-runs.json").read_bytes())
+    runs = [run for run in reference["runs"] if run["max_examples"] == max_examples]
+    prompts = sorted({prompt for run in runs for prompt in run["prompts"]}, key=len, reverse=True)
+
+    def weigh(text):
+        prompt = next(prompt for prompt in prompts if text.startswith(prompt))
+        digest = hashlib.sha256(f"{prompt}\0{text[len(prompt) :]}".encode()).hexdigest()
+        return -(int(digest[:8], 16) % 10000) / 1000
+
+    service.script, service.weigh = lambda seen: "0", weigh
+    flags = [
+        "--shots",
+        "0,2",
+        "--scores-dir",
+        "out",
+        *(["--max-examples", 12] * bool(max_examples)),
+    ]
+    bigbench(project, ",".join(run["task"] for run in runs), *flags)
+    for run in runs:
+        sent = project.column("select prompt from bigbench_results where task = ?", run["task"])
+        assert set(sent) == set(run["prompts"])
+        written = project.folder / "out" / run["task"] / "results" / "scores_echo_m.json"
+        assert json.loads(written.read_bytes())["scores"] == [
+            record
+            | {
+                "score_dict": pytest.approx(record["score_dict"], abs=1e-9, rel=0),
+                "low_score": pytest.approx(record["low_score"], abs=1e-9, rel=0),
+            }
+            for record in run["scores"]
+        ]
+
+
+def test_every_public_task_runs_and_lite_is_marked_partial(project, service, public_data):
+    service.script = lambda seen: seen.prompt.rpartition("\n")[2]
+    folders = sorted(path.parent for path in (public_data / TASKS).glob("*/task.json"))
+    names = ",".join(folder.name for folder in folders)
+    outcome = bigbench(
+        project,
+        f"lite,{names}",
+        "--max-examples",
+        "18",
+        "--max-error-rate",
+        "0.02",
+        models="openai:m",
+    )
+    assert project.one("select count(*), count(normalized_score) from bigbench_tasks") == (45, 45)
+    assert project.one("select n_tasks, is_partial from bigbench_lite") == (17, True)
+    assert "Lite, partial: 17 of 24" in outcome.out
+
+
+def test_published_scores_import_with_their_aggregates_recomputed_equal(project, real_data):
+    project.write("raters.csv", "task,average,best\nhindu_knowledge,48.5,100\n")
+    outcome = project.langgap("bigbench-import", real_data / TASKS, "--raters", "raters.csv")
+    assert "170" in outcome.out
+    expected = {}
+    for path in (real_data / TASKS).rglob("scores_*.json"):
+        file = json.loads(path.read_bytes())
+        name, model = (
+            file["task"]["task_name"],
+            "{model_family} {model_name}".format(**file["model"]),
+        )
+        for record in (each for each in file["scores"] if each["subtask_description"] == name):
+            score = record["score_dict"]["normalized_aggregate_score"]
+            expected[name, model, record["number_of_shots"]] = score
+    rows = project.sql(
+        "select task, model, shots, value from bigbench_published "
+        "where subtask is null and metric = 'normalized_aggregate_score'"
+    )
+    assert {row[:3]: row[3] for row in rows} == pytest.approx(expected, abs=1e-9)
+    assert project.one("select average, best from bigbench_raters") == (48.5, 100)
+
+
+def test_a_chat_model_chooses_in_words_and_has_no_calibration(project, service):
+    replies = iter(["**Green.**", "It is hard to say, but the answer is purple.", "green", "Maybe"])
+    service.script = lambda seen: next(replies)
+    outcome = bigbench(project, task(), "--max-error-rate", "0.5", models="openai:m")
+    assert project.sql(
+        "select metric, round(value, 2), n_scored from bigbench_scores order by 1"
+    ) == [
+        ("multiple_choice_grade", 0.67, 3),
+        ("normalized_aggregate_score", 33.33, 3),
+    ]
+    assert all(text in outcome.out for text in ("chosen in words", "1 unscored"))
+
+
+def test_a_malformed_task_is_named_and_the_others_go_on(project, service):
+    bad = task("bad")
+    bad["examples"][2]["target"] = "blue"
+    assert "bad.json, example 3: the target is not among" in bigbench(project, bad, status=2).err
+    assert not service.scored
+    project.write("good.json", json.dumps(task("good")))
+    assert "example 3" in bigbench(project, "bad.json,good.json", status=1).err
+    assert project.column("select task from bigbench_tasks") == ["good"]
+
+
+def test_a_missing_task_is_downloaded_whole_or_not_at_all(project, service):
+    container = task("pair")
+    del container["examples"]
+    folders = [{"type": "dir", "name": name} for name in ("a", "b", "images", "results")]
+    service.files = {"files/pair/task.json": container, "files/pair/a/task.json": task("a")}
+    assert "copy its folder" in bigbench(project, "pair", status=2).err
+    assert not list((project.folder / "data" / "raw").rglob("task.json"))
+    service.files |= {"listings/pair": folders, "files/pair/b/task.json": task("b")}
+    bigbench(project, "pair")
+    n_calls = len(service.scored)
+    bigbench(project, "keyword:Plants")
+    assert len(service.scored) == n_calls
+    assert project.column("select distinct subtask from bigbench_scores order by 1") == [
+        "pair:a",
+        "pair:b",
+        None,
+    ]
+
+
+def test_a_translated_task_shows_its_gap(project, service, deepl):
+    service.weigh = lambda text: -1.0 if text.endswith(("green", scramble("purple"))) else -2.0
+    outcome = bigbench(
+        project, task(n_examples=20), "--languages", "de", "--translator", "deepl", "--shots", "1"
+    )
+    assert project.one("select language, n_pairs, difference from bigbench_gaps") == ("de", 20, -1)
+    assert len(deepl.texts) == len(set(deepl.texts)) == 22
+    assert "colours in German" in outcome.out
+
+
+def test_the_example_program_holds_a_dialogue_through_the_cache(project, service):
+    service.script = lambda seen: f"Is it number {seen.prompt.count('Answer:')}? Or not"
+    for _ in range(2):
+        bigbench(project, ROOT / "examples" / "twenty_questions.py", "--max-examples", "1")
+    assert len(service.seen) == 20
+    assert "Question: Is it number 18?\nAnswer: yes" in service.seen[-1].prompt
+    assert project.one("select shots, value from bigbench_scores where metric = 'found'") == (-1, 0)
+
+
+def test_an_official_program_runs_only_by_its_path_and_its_fault_is_placed(project, service):
+    (project.folder / "mine").mkdir()
+    project.write(
+        "mine/task.py",
+        "import bigbench.api.task as task\n"
+        "class Mine(task.Task):\n"
+        "    def get_task_details(self): return task.TaskMetadata('mine', '', [], 1, 1)\n"
+        "    def evaluate_model(self, model, max_examples=None, random_seed=0):\n"
+        "        return model.generate_text(['a', 'b'])\n",
+    )
+    service.script = lambda seen: error(400, "content_filter")
+    assert "mine is no task" in bigbench(project, "mine", status=2).err
+    assert (
+        "task.py, line 5: RuntimeError: a call ended as filtered"
+        in bigbench(project, "./mine", status=1).err
+    )
+    assert not project.sql("from bigbench_scores")
