@@ -1,0 +1,1 @@
+"""Count terms in a corpus, on disk or behind a service."""

@@ -1,0 +1,1 @@
+"""Answer quality by query type and by corpus frequency."""
