@@ -7,7 +7,7 @@
 -- reply: The reply, without reasoning. Null when scored by likelihood.
 -- likelihoods: The summed log-probability of each option, or of Yes and No. Options are compared
 --   per character.
--- answer: What the model chose: yes, no or an option's letter as shown.
+-- answer: What the model chose: yes, no, an option's letter as shown, or none if it rejected all.
 -- read_by: What found the answer: parser, judge or likelihood.
 -- status: ok, or why the row is unscored: no_verdict (no answer could be read), empty, cut_off,
 --   refused, filtered, too_long or error.

@@ -1,13 +1,15 @@
 import json
 import re
+from statistics import fmean
 
 import pytest
 
 from langgap.core.errors import InputError
 from langgap.core.scoring.replies import is_refusal
+from langgap.core.vocab.asking import _parse
 from langgap.core.vocab.items import Item
 from langgap.core.vocab.load import load_tests
-from langgap.core.vocab.reading import read_choice, read_yes_no
+from langgap.core.vocab.rows import key_of
 from tests.recorded_vocab import MODELS, recorded_replies
 
 
@@ -138,30 +140,22 @@ PAPER = [
     ("lextale-es", True, 60, (98.3, 100, 95.0, 98.3, 96.7, 100, 100)),
     ("lextale-es", False, 28, (64.3, 82.1, 25.0, 32.1, 10.7, 0, 46.4)),
 ]
-# The authors counted errors, so a reply that gives no answer often passed as right. Their total
-# for Llama 13B's Spanish non-words also counts a withdrawn item.
-OUT_OF_REACH = {
-    ("stuvoc-es-80", None): {"Llama 7B"},
-    ("lextale-en", True): {"Llama 7B", "Llama 13B"},
-    ("lextale-en", False): {"Llama 7B", "Llama 13B", "Llama 70B"},
-    ("lextale-es", False): {"Llama 13B"},
-}
+# This total counts a withdrawn item as an error, so it disagrees with the authors' own grades.
+MISCOUNTED = ("lextale-es", False, "Llama 13B")
 
 
 @pytest.mark.parametrize(("name", "is_word", "n_items", "figures"), PAPER)
 def test_recorded_replies_give_the_papers_figures(real_data, name, is_word, n_items, figures):
     replies = [r for r in recorded_replies(name, real_data / "raw") if r.item.is_word is is_word]
     for model, figure in zip(MODELS, figures, strict=True):
-        grades = [(_grade(r), not r.is_marked_wrong) for r in replies if r.model == model]
-        assert len(grades) == n_items
-        if model in OUT_OF_REACH.get((name, is_word), ()):
-            assert sum(ours is None for ours, _ in grades) <= 4, model
-            assert sum(ours not in (None, theirs) for ours, theirs in grades) <= 2, model
-        else:
-            points, items = (6, 3) if model == "Llama 70B" and "-es" in name else (3, 1)
-            slack = max(points, 100 * items / n_items) + 0.05  # The figures are rounded.
-            accuracy = 100 * sum(ours is True for ours, _ in grades) / n_items
-            assert accuracy == pytest.approx(figure, abs=slack), model
+        own = [reply for reply in replies if reply.model == model]
+        assert len(own) == n_items
+        if (name, is_word, model) == MISCOUNTED:
+            figure = 100 * fmean(not reply.is_marked_wrong for reply in own)
+        points, items = (6, 3) if model == "Llama 70B" and "-es" in name else (3, 1)
+        slack = max(points, 100 * items / n_items) + 0.05  # The figures are rounded.
+        accuracy = 100 * fmean(grade for grade in map(_grade, own) if grade is not None)
+        assert accuracy == pytest.approx(figure, abs=slack), model
 
 
 def test_only_the_recorded_refusals_are_refusals(real_data):
@@ -170,7 +164,5 @@ def test_only_the_recorded_refusals_are_refusals(real_data):
 
 
 def _grade(recorded):
-    item = recorded.item
-    read, right = (read_choice, item.key) if item.options else (read_yes_no, item.is_word)
-    answer = read(recorded.reply, item)
-    return None if answer is None else answer == right
+    answer = _parse(recorded.reply, recorded.item)
+    return answer and answer == key_of(recorded.item)

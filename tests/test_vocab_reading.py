@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from langgap.core.scoring.replies import is_refusal
 from langgap.core.vocab.items import Item
-from langgap.core.vocab.reading import read_choice, read_yes_no
+from langgap.core.vocab.reading import read_choice, read_yes_no, rejects_all
 
 OPTIONS = ("proud", "a wish to drink", "very lonely", "sleepy")
 DROWSY = Item("1", "drowsy", OPTIONS, key=3)
@@ -217,3 +217,17 @@ def test_any_reply_gives_an_option_or_nothing(pieces, word):
 )
 def test_a_lecture_is_a_refusal_unless_it_answers(reply, expected):
     assert is_refusal(reply) is expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("None of the options fits. It means gloomy.", True),
+        ("Ninguna de las opciones es correcta.", True),
+        ("The word does not match any of these choices.", True),
+        ("It means gloomy. None of the other options fits.", False),
+        ("None of my sources has this word.", False),
+    ],
+)
+def test_rejecting_every_option_is_an_answer(reply, expected):
+    assert rejects_all(reply) is expected

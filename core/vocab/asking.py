@@ -10,7 +10,7 @@ from langgap.core.progress import Step
 from langgap.core.scoring.replies import is_refusal, strip_reasoning
 from langgap.core.vocab.items import Item
 from langgap.core.vocab.prompts import continuations, meaning_prompt, question, reading_prompt
-from langgap.core.vocab.reading import read_choice, read_yes_no
+from langgap.core.vocab.reading import read_choice, read_yes_no, rejects_all
 from langgap.core.vocab.rows import Row, Shard, answers_to
 from langgap.core.vocab.study import Study
 
@@ -75,7 +75,9 @@ def _ask(
 def _parse(reply: str, item: Item) -> str | None:
     if item.options:
         place = read_choice(reply, item)
-        return None if place is None else answers_to(item)[place]
+        if place is None:
+            return "none" if rejects_all(reply) else None
+        return answers_to(item)[place]
     return {True: "yes", False: "no", None: None}[read_yes_no(reply, item)]
 
 

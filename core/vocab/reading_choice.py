@@ -2,6 +2,7 @@
 
 import regex
 
+from langgap.core.segments import sentences
 from langgap.core.vocab.items import Item
 from langgap.core.vocab.reading_text import (
     ANSWER,
@@ -75,6 +76,11 @@ _OPENING_TEXT = pattern(rf"\A[^\w⟦⟪]*{_BY_TEXT}[\".]*$")
 _CLAUSE_END = pattern(rf"[.!?。;\n]|,? {any_of('but, sondern, sino, mais')}|,(?= {_NOT})")
 _DENIAL = pattern(_NOT)
 _SUPPOSING = pattern(any_of("if, whether, might think, may think, tempting"))
+_OPTIONS = regex.compile(r"\b(?:options|choices|opciones|opções|optionen|propositions)\b")
+_ALL_DENIED = regex.compile(
+    r"\b(?:none of|ninguna de|keine der|aucune des|nenhuma das|not (?:listed|among))\b"
+    r"|(?:n[’']t|\bnot) (?:match|fit|correspond to) any\b"
+)
 _NONE_FITS = pattern(any_of("none of, ninguna de, keine der, aucune des, nenhuma das"))
 _CONCLUDING = pattern(THEREFORE)
 _WRONG = pattern(rf"\"? (?:{IS} )?{_NOT}")
@@ -148,3 +154,9 @@ def _kept(mention: regex.Pattern[str], text: str) -> set[str]:
     """Return the options that are mentioned other than to rule them out."""
     clauses = [clause for clause in _CLAUSE_END.split(text) if not _DENIAL.search(clause)]
     return {found["letter"] for clause in clauses for found in mention.finditer(clause)}
+
+
+def rejects_all(reply: str) -> bool:
+    """Return whether a reply opens by saying that no option is right, which is an answer too."""
+    opening = next(iter(sentences(reply.strip())), "").casefold()
+    return bool(_OPTIONS.search(opening) and _ALL_DENIED.search(opening))
