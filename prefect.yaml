@@ -47,6 +47,9 @@ deployments:
   - name: default
     entrypoint: langgap.flows.vocabulary.vocabulary
     work_pool: *pool
+  - name: default
+    entrypoint: langgap.flows.tracklist.tracklist
+    work_pool: *pool
 
   - <<: *qa
     name: paper-1-english

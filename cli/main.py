@@ -16,6 +16,7 @@ from langgap.cli.labels import labels
 from langgap.cli.query import Format, print_query, save_query
 from langgap.cli.serve import serve
 from langgap.cli.terminal import complain, console
+from langgap.cli.tracklist import tracklist_labels
 from langgap.core.audit.options import AuditOptions
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.errors import LanggapError
@@ -23,6 +24,7 @@ from langgap.core.files.output import check_writable
 from langgap.core.qa.options import QaOptions
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.store.layout import Store
+from langgap.core.tracklist.options import TrackListOptions
 from langgap.core.vocab.options import VocabOptions
 
 FLAGS = Parameter(name="*")
@@ -85,6 +87,14 @@ def bigbench(*, options: Annotated[BigBenchOptions | None, FLAGS] = None) -> Non
 
 
 @app.command
+def tracklist(*, options: Annotated[TrackListOptions | None, FLAGS] = None) -> None:
+    """Relate the quality of answers to the type of query and to a term's frequency in a corpus."""
+    from langgap.cli.launch import launch
+
+    launch("tracklist", options or TrackListOptions())
+
+
+@app.command
 def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
     """Query the warehouse. Try: langgap sql 'show tables'.
 
@@ -123,6 +133,7 @@ app.command(store.runs)
 app.command(store.cache)
 app.command(store.rebuild)
 app.command(labels)
+app.command(tracklist_labels)
 
 
 def main() -> None:

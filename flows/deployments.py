@@ -32,11 +32,13 @@ from langgap.core.presets import PRESETS
 from langgap.core.qa.options import QaOptions
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.settings import CONFIG_NAME, Config, DeploymentSettings
+from langgap.core.tracklist.options import TrackListOptions
 from langgap.core.vocab.options import VocabOptions
 from langgap.flows.big_bench import big_bench
 from langgap.flows.document_qa import document_qa
 from langgap.flows.generate_questions import generate_questions
 from langgap.flows.judge_audit import judge_audit
+from langgap.flows.tracklist import tracklist
 from langgap.flows.vocabulary import vocabulary
 
 logger = logging.getLogger(__name__)
@@ -47,6 +49,7 @@ FLOWS: dict[Flow[..., Any], type[RunOptions]] = {
     document_qa: QaOptions,
     generate_questions: QuestionOptions,
     judge_audit: AuditOptions,
+    tracklist: TrackListOptions,
     vocabulary: VocabOptions,
 }
 

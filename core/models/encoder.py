@@ -1,10 +1,10 @@
-"""Sentence embeddings from a Hugging Face model that runs in this process."""
+"""Sentence embeddings and BERTScore from a Hugging Face model that runs in this process."""
 
 import base64
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,8 @@ class Encoder:
     """A model by hub name or folder, opened only when needed. Threads may share it."""
 
     def __init__(self, name: str, cache: Cache, halt: threading.Event) -> None:
-        self._name = name.removeprefix("hf:")
-        require_extra(self._name)
+        self.name = name.removeprefix("hf:")
+        require_extra(self.name)
         self._cache = cache
         self._halt = halt
         self._lock = threading.Lock()
@@ -45,9 +45,33 @@ class Encoder:
             )
         return np.frombuffer(base64.b64decode(stored), _STORED).reshape(len(texts), -1)
 
+    def similarities(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """Return the cosine between the vectors of each pair of texts."""
+        return self._each("similarities", pairs, lambda: self._model.similarities(pairs))
+
+    def bert_scores(
+        self, pairs: Sequence[tuple[str, str]], layer: int | None
+    ) -> list[list[float] | None]:
+        """Return precision, recall and F1 for each candidate and reference, if both have tokens.
+
+        Layer 0 is the embeddings, and None the last.
+        """
+        return self._each(
+            f"bertscore:{layer}", pairs, lambda: self._model.bert_scores(pairs, layer)
+        )
+
+    def _each(
+        self, kind: str, pairs: Sequence[tuple[str, str]], work: Callable[[], list[Any]]
+    ) -> list[Any]:
+        if not pairs:
+            return []
+        with holding(self._lock, self._halt):
+            key = f"{kind}:{fingerprint(self._version, list(pairs))}"
+            return list(self._cache.remember(key, work))
+
     @cached_property
     def _files(self) -> "ModelFiles":
-        return locate(self._name)
+        return locate(self.name)
 
     @cached_property
     def _version(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from langgap.core.files.output import replacing
-from langgap.core.report import agreement, last_run, qa, vocab
+from langgap.core.report import agreement, bigbench, last_run, qa, tracklist, vocab
 from langgap.core.report.page import Section, render_page
 from langgap.core.store.faults import reading_runs
 from langgap.core.store.layout import Store
@@ -18,6 +18,8 @@ _SECTIONS: list[Callable[[DuckDBPyConnection], Section | None]] = [
     qa.read_section,
     agreement.read_section,
     vocab.read_section,
+    tracklist.read_section,
+    bigbench.read_section,
 ]
 
 

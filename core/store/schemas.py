@@ -13,6 +13,11 @@ def _table(**columns: pa.DataType) -> pa.Schema:
     return pa.schema({"run_id": _TEXT, **columns})
 
 
+def _all(kind: pa.DataType, names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names.split(), kind)
+
+
+_CORPUS_COUNT = {"count": _COUNT, "is_approximate": _FLAG, "detail": _TEXT}
 _SCORE = {
     "subtask": _TEXT,
     "shots": _COUNT,
@@ -234,4 +239,35 @@ SCHEMAS: dict[str, pa.Schema] = {
         meaning=_TEXT,
         call_ids=_TEXTS,
     ),
+    "term_counts": _table(corpus=_TEXT, term=_TEXT, unit=_TEXT, **_CORPUS_COUNT),
+    "term_traces": _table(corpus=_TEXT, term=_TEXT, document_id=_TEXT, snippet=_TEXT),
+    "tracklist_conditions": _table(
+        **_all(_TEXT, "condition_id setup_id terms corpus unit model translator labeller judge"),
+        **_all(_TEXT, "encoder sentence_encoder"),
+        layer=_COUNT,
+    ),
+    "tracklist_results": _table(
+        **_all(_TEXT, "condition_id item_id term reference source_term source_reference type"),
+        **_all(_TEXT, "audience band question answer answer_id status detail"),
+        **_all(_FLAG, "is_type_model_labelled is_chopped is_echo is_unasked_definition"),
+        **_all(_NUMBER, "score score_precision score_recall"),
+        is_judged_hallucination=_FLAG,
+        count=_COUNT,
+        call_ids=_TEXTS,
+    ),
+    "tracklist_ngrams": _table(
+        **_all(_TEXT, "condition_id item_id term audience band ngram"),
+        **_all(_COUNT, "rank term_count"),
+        **_all(_NUMBER, "similarity probability"),
+        **_CORPUS_COUNT,
+        is_inside_term=_FLAG,
+    ),
+    "tracklist_correlations": _table(
+        **_all(_TEXT, "condition_id measure type audience band"),
+        **_all(_COUNT, "n_points n_terms"),
+        **_all(_NUMBER, "pearson pearson_p pearson_ci_low pearson_ci_high"),
+        **_all(_NUMBER, "spearman spearman_p spearman_ci_low spearman_ci_high"),
+        is_inside_included=_FLAG,
+    ),
+    "tracklist_labels": _table(answer_id=_TEXT, is_hallucination=_FLAG),
 }

@@ -1,0 +1,54 @@
+"""The section of the tracklist flow."""
+
+import math
+
+from duckdb import DuckDBPyConnection
+
+from langgap.core.report.page import Found, Section
+from langgap.core.store.warehouse import fetch
+from langgap.core.tracklist.summary import TYPE_ORDER, tracklist_tables
+
+_MOST_DOTS = 400  # For each model and query type.
+_SETUPS = """
+    select
+        terms, corpus, unit, translator, encoder, layer,
+        list(condition_id order by model) as condition_ids
+    from tracklist_conditions where is_latest
+    group by setup_id, terms, corpus, unit, translator, encoder, layer
+    order by max(started_at) desc
+"""
+_DOTS = f"""
+    select model, type, term, count, score from tracklist_results
+    where is_latest and list_contains(?, condition_id) and count > 0 and score is not null
+    qualify row_number() over (partition by condition_id, type order by item_id) <= {_MOST_DOTS}
+    order by {TYPE_ORDER}, item_id, model
+"""
+
+
+def read_section(db: DuckDBPyConnection) -> Section | None:
+    setups = fetch(db, _SETUPS)
+    for setup in setups:
+        setup["tables"] = tracklist_tables(db, setup["condition_ids"])
+        setup["plot"] = _plot(fetch(db, _DOTS, setup["condition_ids"]))
+    return Section("tracklist.html", {"setups": setups, "most": _MOST_DOTS}) if setups else None
+
+
+def _plot(dots: list[Found]) -> Found | None:
+    """Place the dots on axes that all query types share."""
+    if not dots:
+        return None
+    n_decades = max(1, math.ceil(math.log10(max(dot["count"] for dot in dots))))
+    lowest = min(0.8, math.floor(min(dot["score"] for dot in dots) * 5) / 5)
+    models = sorted({dot["model"] for dot in dots})
+    types: dict[str, list[Found]] = {}
+    for dot in dots:
+        x, y = math.log10(dot["count"]) / n_decades, (1 - dot["score"]) / (1 - lowest)
+        placed = dot | {"x": x, "y": y, "series": models.index(dot["model"])}
+        types.setdefault(dot["type"], []).append(placed)
+    decades = range(0, n_decades + 1, math.ceil(n_decades / 4))
+    return {
+        "models": models,
+        "types": types,
+        "x_ticks": [(decade / n_decades, 10**decade) for decade in decades],
+        "y_ticks": [(step / 4, 1 - step / 4 * (1 - lowest)) for step in range(5)],
+    }

@@ -1,0 +1,83 @@
+"""The stages that read the corpus. Each is one pass over it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from langgap.core.corpus.corpus import Count, Trace
+from langgap.core.files.digest import short_hash
+from langgap.core.languages import ENGLISH
+from langgap.core.progress import Step
+from langgap.core.tracklist.flags import words
+from langgap.core.tracklist.rows import Band, Row, Shard
+from langgap.core.tracklist.study import Study
+
+
+@dataclass(frozen=True)
+class Counted:
+    rows: list[Row]
+    counts: dict[str, Count]  # By term.
+
+
+def count_terms(study: Study, rows: list[Row]) -> Counted:
+    terms = sorted({row.term for row in rows if row.status == "ok" and words(row.term)})
+    with _step(study, "count", len(terms)) as step:
+        counts = dict(zip(terms, study.corpus.count(terms, step) if terms else [], strict=True))
+    values = {term: count.value for term, count in counts.items()}
+    if study.run.plan:
+        # The later stages need head and tail terms to plan for.
+        values = {term: 1 if value is None else value for term, value in values.items()}
+    elif unknown := [count for count in counts.values() if count.value is None]:
+        problem = f"{len(unknown):,} of {len(terms):,} terms have no count. {unknown[0].detail}"
+        study.run.note(problem)
+        if len(unknown) > study.options.max_error_rate * len(terms):
+            study.run.fail(problem)
+    rows = [replace(row, count=values.get(row.term)) if row.status == "ok" else row for row in rows]
+    return Counted(with_bands(rows, study.options.head_tail), counts)
+
+
+def with_bands(rows: list[Row], size: int) -> list[Row]:
+    """Mark the commonest and the rarest terms that occur, giving each audience an equal share."""
+    audiences = sorted({row.audience or "" for row in rows})
+    bands: dict[tuple[str, str], Band] = {}
+    for number, audience in enumerate(audiences):
+        taken = {term for _, term in bands}
+        own = {_key(row): row.count for row in rows if row.count}
+        ranked = sorted(
+            (key for key in own if key[0] == audience and key[1] not in taken),
+            # The rarest terms tie, and the alphabet would be a biased way to choose among them.
+            key=lambda key: (own[key], short_hash(key[1])),
+        )
+        share = min(len(range(number, size, len(audiences))), len(ranked) // 2)
+        bands |= dict.fromkeys(ranked[:share], "tail")
+        bands |= dict.fromkeys(ranked[len(ranked) - share :], "head")
+    return [replace(row, band=bands.get(_key(row))) if row.count else row for row in rows]
+
+
+def trace_terms(study: Study, rows: list[Row]) -> dict[str, list[Trace]]:
+    terms = sorted({row.term for row in rows if row.band})
+    if not terms or not study.options.traces:
+        return {}
+    with _step(study, "trace", len(terms)) as step:
+        return dict(zip(terms, study.corpus.trace(terms, study.options.traces, step), strict=True))
+
+
+def count_pairs(study: Study, shards: Iterable[Shard]) -> dict[tuple[str, str], Count]:
+    rows = (row for shard in shards for row in shard.rows)
+    pairs = sorted({(row.term, ngram) for row in rows for ngram, _ in row.ngrams})
+    if not pairs:
+        return {}
+    with _step(study, "count-together", len(pairs)) as step:
+        return dict(zip(pairs, study.corpus.count_together(pairs, step), strict=True))
+
+
+def _key(row: Row) -> tuple[str, str]:
+    return row.audience or "", " ".join(words(row.term))
+
+
+@contextmanager
+def _step(study: Study, name: str, n_rows: int) -> Iterator[Step]:
+    if name not in study.run.progress.snapshot():  # It is there if the task is being retried.
+        study.run.progress.expect(name, n_rows)
+    with study.run.progress.step(name, ENGLISH, n_rows) as step:
+        yield step

@@ -1,0 +1,83 @@
+"""The parameters of the tracklist flow."""
+
+from dataclasses import dataclass
+
+from langgap.core.options import EMBEDDED_MODEL, RunOptions, require, split_list
+
+REFOMED = "refomed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackListOptions(RunOptions):
+    terms: str = "sample"
+    """sample, refomed, or a table of term, reference and optionally type and audience."""
+
+    corpus: str | None = None
+    """Where to count the terms: a file, a folder or a remote index. The sample has its own."""
+
+    column: str = "text"
+    """The column of a local corpus that holds the text."""
+
+    models: str | None = None
+    """The models that answer, each as provider:name. By default, hf:google/flan-t5-base."""
+
+    sample: str = "500"
+    """How many rows of the terms to ask about, or all."""
+
+    seed: int = 0
+    """Decides which rows are drawn."""
+
+    translator: str | None = None
+    """A model or deepl, to translate refomed. By default, the first model."""
+
+    labeller: str | None = None
+    """A model that assigns missing query types. For refomed, by default the first model."""
+
+    judge: str | None = None
+    """A model that labels hallucinations about head and tail terms. By default, none."""
+
+    encoder: str = "distilbert/distilbert-base-uncased"
+    """The encoder behind BERTScore: a hub name or a folder."""
+
+    layer: int | None = None
+    """Its layer. By default, bert-score's choice for the common encoders, or else the last."""
+
+    sentence_encoder: str | None = None
+    """The model that compares n-grams with the term. By default, a multilingual MiniLM."""
+
+    head_tail: int = 50
+    """How many head terms to study closely, and how many tail terms."""
+
+    traces: int = 100
+    """How many documents to trace at most for each of them."""
+
+    max_tokens: int | None = None
+    """The longest answer, reasoning included. By default, it suits the model."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_count = self.sample.isdecimal() and int(self.sample) > 0
+        require(is_count or self.sample == "all", "sample", "a number above 0, or all")
+        require(0 <= self.seed < 2**63, "seed", "a whole number from 0 up")
+        require(bool(self.model_names()), "models", "one or more models")
+        require(bool(self.corpus) or self.terms == "sample", "corpus", "given with --terms")
+        require(not self.translator or self.terms == REFOMED, "terms", "refomed with --translator")
+        require(self.layer is None or self.layer >= 0, "layer", "a number from 0 up")
+        require(self.head_tail >= 0, "head-tail", "a number from 0 up")
+        require(self.traces >= 0, "traces", "a number from 0 up")
+        require(self.max_tokens is None or self.max_tokens > 0, "max-tokens", "a number above 0")
+
+    def model_names(self) -> list[str]:
+        return split_list(self.models or EMBEDDED_MODEL)
+
+    def sample_size(self) -> int | None:
+        return None if self.sample == "all" else int(self.sample)
+
+    def translator_name(self) -> str | None:
+        return (self.translator or self.model_names()[0]) if self.terms == REFOMED else None
+
+    def labeller_name(self) -> str | None:
+        return self.labeller or (self.model_names()[0] if self.terms == REFOMED else None)
+
+    def judge_name(self) -> str | None:
+        return None if self.judge == "none" else self.judge or None

@@ -1,0 +1,113 @@
+"""Store what a tracklist run found."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from itertools import product
+from typing import Any
+
+from langgap.core.corpus.corpus import Count, Trace
+from langgap.core.files.digest import short_hash
+from langgap.core.tracklist.correlation import Point, correlate
+from langgap.core.tracklist.flags import words
+from langgap.core.tracklist.rows import Row, Shard
+from langgap.core.tracklist.study import Study
+
+Record = dict[str, Any]
+Together = Mapping[tuple[str, str], Count]
+
+
+def store_corpus(
+    study: Study, counts: Mapping[str, Count], traces: Mapping[str, Sequence[Trace]]
+) -> None:
+    add, corpus = study.run.writer.add, {"corpus": study.corpus_name, "unit": study.corpus.unit}
+    add("term_counts", (corpus | {"term": term} | _count(n) for term, n in counts.items()))
+    for term, own in traces.items():
+        found = ({"document_id": each.document_id, "snippet": each.snippet} for each in own)
+        add("term_traces", ({"corpus": study.corpus_name, "term": term} | each for each in found))
+
+
+def store_answers(study: Study, shards: Sequence[Shard], together: Together) -> None:
+    for model in study.options.model_names():
+        rows = [row for shard in shards if shard.condition == model for row in shard.rows]
+        ngrams = [each for row in rows for each in _ngrams(row, together)]
+        key = {"condition_id": study.condition_id(model)}
+        for table, records in [
+            ("tracklist_conditions", [_condition(study, model)]),
+            ("tracklist_results", list(map(_result, rows))),
+            ("tracklist_ngrams", ngrams),
+            ("tracklist_correlations", [*_with_frequency(rows), *_with_cooccurrence(ngrams)]),
+        ]:
+            study.run.writer.add(table, (key | record for record in records))
+
+
+def _count(count: Count) -> Record:
+    return {"count": count.value, "is_approximate": count.is_approximate, "detail": count.detail}
+
+
+def _condition(study: Study, model: str) -> Record:
+    return {
+        "setup_id": study.setup_id,
+        "terms": study.options.terms,
+        "corpus": study.corpus_name,
+        "unit": study.corpus.unit,
+        "model": model,
+        "translator": study.options.translator_name(),
+        "labeller": study.labeller,
+        "judge": study.options.judge_name(),
+        "encoder": study.encoder.name,
+        "layer": study.layer,
+        "sentence_encoder": study.sentence_encoder.name,
+    }
+
+
+def _result(row: Row) -> Record:
+    record = {name: value for name, value in asdict(row).items() if name != "ngrams"}
+    if row.status == "ok":
+        # Letters at both ends keep a spreadsheet from reading it as a number or a date.
+        record["answer_id"] = f"x{short_hash(row.question or '', row.reference, row.answer or '')}x"
+    return record
+
+
+def _ngrams(row: Row, together: Together) -> Iterator[Record]:
+    for rank, (ngram, similarity) in enumerate(row.ngrams, 1):
+        count = together[row.term, ngram]
+        is_known = row.count and count.value is not None
+        yield {
+            "item_id": row.item_id,
+            "term": row.term,
+            "audience": row.audience,
+            "band": row.band,
+            "rank": rank,
+            "ngram": ngram,
+            "similarity": similarity,
+            "is_inside_term": f" {ngram} " in f" {' '.join(words(row.term))} ",
+            "term_count": row.count,
+            "probability": (count.value or 0) / (row.count or 1) if is_known else None,
+            **_count(count),
+        }
+
+
+def _with_frequency(rows: list[Row]) -> Iterator[Record]:
+    groups: dict[tuple[str | None, ...], list[Point]] = defaultdict(list)
+    for row in rows:
+        if row.count and row.score is not None:
+            for key in product({None, row.type}, {None, row.audience}):
+                groups[key].append((row.term, math.log(row.count), row.score))
+    for (kind, audience), points in groups.items():
+        yield {"measure": "frequency", "type": kind, "audience": audience, **correlate(points)}
+
+
+def _with_cooccurrence(ngrams: list[Record]) -> Iterator[Record]:
+    groups: dict[tuple[Any, ...], dict[tuple[str, str], Point]] = defaultdict(dict)
+    for each in ngrams:
+        if each["probability"] is not None:
+            point = (each["term"], each["similarity"], each["probability"])
+            scopes = {True, each["is_inside_term"]}
+            for key in product({None, each["band"]}, {None, each["audience"]}, scopes):
+                # Rows that share a term often share its n-grams too.
+                groups[key][each["term"], each["ngram"]] = point
+    for (band, audience, is_inside_included), points in groups.items():
+        group = {"band": band, "audience": audience, "is_inside_included": is_inside_included}
+        yield {"measure": "cooccurrence", **group, **correlate(list(points.values()))}

@@ -1,0 +1,106 @@
+"""Ingestion: turn the options into terms, a corpus and encoders, checking all before any call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from langgap.core.corpus.corpus import Corpus, open_corpus
+from langgap.core.datasets.items import SourceFile
+from langgap.core.errors import InputError
+from langgap.core.files.digest import file_sha256, short_hash
+from langgap.core.languages import ENGLISH
+from langgap.core.models.encoder import DEFAULT_ENCODER, Encoder
+from langgap.core.run import Run
+from langgap.core.sampling import sample_ids
+from langgap.core.tracklist.options import TrackListOptions
+from langgap.core.tracklist.rows import Row, Shard
+from langgap.core.tracklist.terms import SAMPLE_CORPUS, load_terms
+
+FRENCH = "fr"
+
+# The layers that BERTScore's authors found to agree best with people.
+_LAYERS = {
+    "bert-base-multilingual-cased": 9,
+    "bert-base-uncased": 9,
+    "distilbert-base-multilingual-cased": 5,
+    "distilbert-base-uncased": 5,
+    "distilroberta-base": 5,
+    "roberta-base": 10,
+    "roberta-large": 17,
+    "xlm-roberta-base": 9,
+    "xlm-roberta-large": 17,
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that the stages of a tracklist run read."""
+
+    run: Run
+    options: TrackListOptions
+    terms: list[Row]
+    corpus: Corpus
+    encoder: Encoder
+    layer: int | None  # None for the last.
+    sentence_encoder: Encoder
+    labeller: str | None  # None if no type is missing.
+
+    @property
+    def corpus_name(self) -> str:
+        return self.corpus.name if self.options.corpus else "sample"
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.terms) * len(self.options.model_names())
+
+    def shards(self, rows: list[Row], models: Sequence[str] = ("",)) -> Iterator[Shard]:
+        """Deal out the models' shards in turn, so that all endpoints work at once."""
+        # Shards finish in any order, and scores are cached by the shard.
+        rows = sorted(rows, key=lambda row: row.item_id)
+        for places in self.run.shard_ranges(len(rows)):
+            yield from (Shard(model, rows[places.start : places.stop]) for model in models)
+
+    def condition_id(self, model: str) -> str:
+        return short_hash(self.setup_id, model)
+
+    @property
+    def setup_id(self) -> str:
+        options = self.options
+        setup = (
+            [self.corpus_name, options.column, options.translator_name(), self.labeller],
+            [options.encoder, self.layer, self.sentence_encoder.name, options.head_tail],
+            [options.max_tokens, options.judge_name()],
+        )
+        return short_hash(repr(setup), *sorted(row.item_id for row in self.terms))
+
+
+def prepare_study(run: Run, options: TrackListOptions) -> Study:
+    rows, paths = load_terms(options.terms, run.settings.raw_dir)
+    run.inputs += [SourceFile(path.resolve(), file_sha256(path)) for path in paths]
+    ids = sample_ids({"": [row.item_id for row in rows]}, options.sample_size(), options.seed)[""]
+    terms = [row for row in rows if row.item_id in ids]
+    run.note(f"{options.terms}: {len(terms):,} of {len(rows):,} rows.")
+    if options.terms == "sample":
+        run.note("The sample is model-written. It shows how the flow works, and measures nothing.")
+    labeller = options.labeller_name()
+    if terms[0].type and labeller:
+        raise InputError(f"{options.terms} has query types already. Leave out --labeller.")
+    if not terms[0].type and not labeller:
+        run.note("The terms have no type, so all are asked as DEF. --labeller would assign types.")
+        terms = [replace(row, type="DEF") for row in terms]
+    corpus = open_corpus(options.corpus or str(SAMPLE_CORPUS), run, column=options.column)
+    for name in filter(None, [*options.model_names(), labeller, options.judge_name()]):
+        run.providers.model(name)
+    if translator := options.translator_name():
+        run.providers.translator(translator).check(FRENCH, ENGLISH)
+    encoder, sentence_encoder = (
+        Encoder(name, run.cache, run.providers.halt)
+        for name in (options.encoder, options.sentence_encoder or DEFAULT_ENCODER)
+    )
+    usual_layer = _LAYERS.get(encoder.name.rpartition("/")[2])
+    layer = usual_layer if options.layer is None else options.layer
+    if not run.plan:
+        # An encoder that cannot work must be found out before any answer is paid for.
+        encoder.bert_scores([("a", "a")], layer)
+        if options.head_tail:
+            sentence_encoder.similarities([("a", "a")])
+    return Study(run, options, terms, corpus, encoder, layer, sentence_encoder, labeller)

@@ -1,0 +1,77 @@
+"""Read terms: the sample, RefoMed or a user's table."""
+
+from pathlib import Path
+
+from langgap.core.corpus.corpus import normalise
+from langgap.core.datasets.catalogue import GITHUB, PublicFile
+from langgap.core.datasets.records import Repeats
+from langgap.core.datasets.table import check_all_or_none
+from langgap.core.errors import InputError
+from langgap.core.files import rows as table
+from langgap.core.files.digest import short_hash
+from langgap.core.files.tables import read_table
+from langgap.core.tracklist.options import REFOMED
+from langgap.core.tracklist.prompts import QUESTIONS, TYPE_NAMES
+from langgap.core.tracklist.rows import Row
+
+SAMPLE_CORPUS = Path(__file__).with_name("sample-corpus.jsonl")
+_SAMPLE = Path(__file__).with_name("sample.jsonl")
+_ORIGIN = "ibuhnila/refomed/ead7d0cb92fc4b0f1c2ec30571f8c42a9bcda889/RefoMed-FR"
+_SHA256 = {
+    "train": "fe0eb3933f88775aef6b85cec986818b600bf46c9340323b53bc50aa53a2571a",
+    "val": "777f886593b891a0f9a14b372b361911088db016eb6b4d2d7fa42d16dddfc145",
+    "test": "5f1b6dc1be2379778ae7e05c0fa7a80fc5aa0ec90e2e9677e88fc4f7f53f5672",
+}
+_MAX_TERM_CHARS = 1000
+
+
+def load_terms(name: str, raw_dir: Path, base_url: str = GITHUB) -> tuple[list[Row], list[Path]]:
+    """Return the rows that a name or a path stands for, and their files."""
+    if name == REFOMED:
+        return _read_refomed(raw_dir, base_url)
+    path = _SAMPLE if name == "sample" else Path(name)
+    if not path.suffix and len(path.parts) <= 1 and not (len(name) < 200 and path.is_file()):
+        raise InputError(f"'{name}' is no set of terms. Use sample, refomed or a table's path.")
+    found = read_table(path, required=["term", "reference"], optional=["type", "audience"])
+    for column in ("type", "audience"):
+        check_all_or_none(found, column)
+    rows, repeats = [], Repeats("Delete one of the two.")
+    for each in found:
+        rows.append(_row(_term(each), each.filled("reference"), _type(each), each.text("audience")))
+        repeats.check(each, "term", rows[-1].item_id)
+    return rows, [path]
+
+
+def _read_refomed(raw_dir: Path, base_url: str) -> tuple[list[Row], list[Path]]:
+    paths = [
+        PublicFile(REFOMED, _ORIGIN, f"refomed_{split}.csv", sha256).obtain(raw_dir, base_url)
+        for split, sha256 in _SHA256.items()
+    ]
+    rows = (
+        _row(each.filled("term"), each.filled("paraphrase"))
+        for path in paths
+        for each in read_table(path, required=["term", "paraphrase"])
+    )
+    return list(dict.fromkeys(rows)), paths
+
+
+def _row(term: str, reference: str, kind: str = "", audience: str = "") -> Row:
+    item_id = short_hash(term, reference, kind, audience)
+    return Row(item_id, term, reference, kind or None, audience or None)
+
+
+def _term(row: table.Row) -> str:
+    term = " ".join(row.filled("term").split())
+    if len(term) > _MAX_TERM_CHARS:
+        raise row.error("term", f"this has more than {_MAX_TERM_CHARS:,} characters. Shorten it.")
+    if not normalise(term).strip():
+        raise row.error("term", f"{term[:60]!r} has no letter or digit to count. Correct it.")
+    return term
+
+
+def _type(row: table.Row) -> str:
+    text = row.text("type")
+    kind = TYPE_NAMES.get(text.lower().removesuffix("s"), text.upper())
+    if kind and kind not in QUESTIONS:
+        raise row.error("type", f"{text[:60]!r} is no query type. Use {', '.join(QUESTIONS)}.")
+    return kind

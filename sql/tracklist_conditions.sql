@@ -1,0 +1,26 @@
+-- One row per run and model of the tracklist flow.
+--
+-- setup_id: The same for conditions that share their terms, corpus and all other settings.
+-- judge: The model that labels hallucinations. Null without one.
+-- encoder: The encoder behind BERTScore.
+-- layer: Its layer. Null for the last.
+-- sentence_encoder: The model that compares n-grams with the term.
+select
+    run_id,
+    started_at,
+    row_number() over (partition by condition_id order by started_at desc, run_id desc) = 1
+        as is_latest,
+    condition_id,
+    setup_id,
+    terms,
+    corpus,
+    unit,
+    model,
+    translator,
+    labeller,
+    judge,
+    encoder,
+    layer,
+    sentence_encoder
+from stored('tracklist_conditions')
+join (select run_id, started_at from runs) using (run_id)
