@@ -56,9 +56,10 @@ def measure(folder: Path, texts: list[str], terms: list[str], n_bytes: int) -> N
             open_corpus(str(corpus), run).count(terms, Step("count", "en", len(terms)))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB")
     # grep stops at the first match if it finds that it is writing to /dev/null.
+    # The C locale is its fastest: in UTF-8, one accented term slows it many times over.
     with timed("grep", times), (folder / "matches").open("wb") as matches:
         command = ["grep", "-Fiwo", "-f", str(patterns), str(corpus)]
-        subprocess.run(command, stdout=matches, env=os.environ | {"LC_ALL": "C.UTF-8"}, check=True)
+        subprocess.run(command, stdout=matches, env=os.environ | {"LC_ALL": "C"}, check=True)
     wall, cpu = (a / b for a, b in zip(times["langgap"], times["grep"], strict=True))
     print(f"langgap / grep: {wall:.2f} in wall time, {cpu:.2f} in CPU time")
 

@@ -34,12 +34,13 @@ def scan(
 ) -> Findings:
     """Count each query's documents, and trace the first `limit`. `on_batch` gets bytes read."""
     # With the spaces around it, a phrase matches only whole words.
+    phrases = pl.Enum(sorted({f" {phrase} " for query in queries for phrase in query}))
     wanted = pl.DataFrame(
         {
             "phrase": [f" {query[0]} " for query in queries],
             "other": [f" {query[1]} " if query[1:] else None for query in queries],
         },
-        schema={"phrase": pl.String, "other": pl.String},
+        schema={"phrase": phrases, "other": phrases},
     ).with_row_index("query")
     counts: Counter[int] = Counter()
     traces: dict[int, list[tuple[str, str]]] = defaultdict(list)
@@ -51,7 +52,7 @@ def scan(
             n_broken += len(broken)
             for each in broken[: _NAMED_FAULTS - len(faults)]:
                 faults.append(f"{place(path, each.number)}: {each.fault}")
-            hits = _hits([each.text for each in batch], wanted)
+            hits = _hits([each.text for each in batch], phrases, wanted)
             counts.update(dict(hits["query"].value_counts().iter_rows()))
             if limit:
                 for at, row in hits.sort("row").group_by("query").head(limit).iter_rows():
@@ -81,21 +82,21 @@ def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield batch
 
 
-def _hits(texts: list[str], wanted: pl.DataFrame) -> pl.DataFrame:
+def _hits(texts: list[str], phrases: pl.Enum, wanted: pl.DataFrame) -> pl.DataFrame:
     """Return a `query` and a `row` for each text that answers a query."""
-    phrases = pl.concat([wanted["phrase"], wanted["other"]]).drop_nulls().unique()
     padded = pl.Series("phrase", normalise_padded(texts), pl.Binary).cast(pl.String)
     found = (
-        padded.str.extract_many(phrases.implode(), overlapping=True)
+        padded.str.extract_many(phrases.categories.implode(), overlapping=True)
+        .list.unique()
         .to_frame()
         .with_row_index("row")
         .explode("phrase")
-        .drop_nulls()
-        .unique()
+        .cast({"phrase": phrases})
     )
-    hits = wanted.join(found, on="phrase")
-    both = hits.join(found, left_on=["other", "row"], right_on=["phrase", "row"], how="semi")
-    return pl.concat([hits.filter(pl.col("other").is_null()), both]).select("query", "row")
+    hits = found.join(wanted, on="phrase")
+    alone, paired = hits.filter(pl.col("other").is_null()), hits.drop_nulls("other")
+    both = paired.join(found, left_on=["other", "row"], right_on=["phrase", "row"], how="semi")
+    return pl.concat([alone, both]).select("query", "row")
 
 
 def _trace(document: Document, label: str, phrase: str) -> tuple[str, str]:

@@ -58,6 +58,15 @@ class Providers:
             self._translators[name] = Translator(name, self._engine(name))
         return self._translators[name]
 
+    def endpoint(self, provider: str) -> Endpoint:
+        """Return the limits and retries of a service, set by its `[endpoints.NAME]`."""
+        if provider not in self._endpoints:
+            settings = self.config.endpoints.get(provider, EndpointSettings())
+            self._endpoints[provider] = Endpoint(
+                provider, settings, self.options.concurrency, self._budget
+            )
+        return self._endpoints[provider]
+
     def stop(self) -> None:
         """Make every call that is waiting, or yet to be made, raise."""
         self.halt.set()
@@ -95,7 +104,7 @@ class Providers:
         from langgap.core.translation.deepl_engine import DeepLEngine
 
         price = self._price(name)
-        return DeepLEngine(self._endpoint(name), self.keys, price, self.caller, namespace)
+        return DeepLEngine(self.endpoint(name), self.keys, price, self.caller, namespace)
 
     def _price(self, name: str) -> Price:
         if name.startswith("hf:"):
@@ -131,7 +140,7 @@ class Providers:
         from langgap.core.models.hosted import HostedBackend
         from langgap.core.models.openai_clients import connect
 
-        endpoint = self._endpoint(provider)
+        endpoint = self.endpoint(provider)
         if provider not in self._connections:
             self._connections[provider] = connect(provider, endpoint.settings, self.keys)
         price = self._price(full_name)
@@ -146,11 +155,3 @@ class Providers:
                 "them, or any that this run needs are paid for again."
             )
         return hosted
-
-    def _endpoint(self, provider: str) -> Endpoint:
-        if provider not in self._endpoints:
-            settings = self.config.endpoints.get(provider, EndpointSettings())
-            self._endpoints[provider] = Endpoint(
-                provider, settings, self.options.concurrency, self._budget
-            )
-        return self._endpoints[provider]
