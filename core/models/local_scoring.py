@@ -1,7 +1,8 @@
 """Log-likelihoods on a local model. A prompt is computed once for all its continuations."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from langgap.core.models.local_weights import pad_batch
 
 MOST_ENDINGS = 16  # Each holds a copy of the prompt's keys and values.
 _PADDING = 0  # Always masked.
+_WORDS_AT_ONCE = 8192  # A whole output layer in float32 can take gigabytes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +43,9 @@ def score(model: Any, batch: Sequence[Fork]) -> list[dict[int, Reply]]:
 
     predict = _decoder_logits if model.config.is_encoder_decoder else _causal_logits
     prompts = pad_batch(model, [fork.prompt for fork in batch], _PADDING)
-    logits = predict(model, prompts, torch.tensor(owners, device=model.device), targets)
-    # Row by row, since all logits at once in float32 can outgrow the model.
+    with _projecting_in_float32(model.get_output_embeddings()):
+        logits = predict(model, prompts, torch.tensor(owners, device=model.device), targets)
+    # Row by row, since a second copy of all the logits can outgrow the model.
     totals = iter(
         row[real].float().log_softmax(-1).gather(-1, own[real][:, None]).sum().item()
         for row, own, real in zip(logits, targets, is_real, strict=True)
@@ -58,6 +61,23 @@ def score(model: Any, batch: Sequence[Fork]) -> list[dict[int, Reply]]:
         }
         for fork in batch
     ]
+
+
+@contextmanager
+def _projecting_in_float32(head: torch.nn.Module | None) -> Iterator[None]:
+    """In bfloat16 a logit near 20 is rounded to an eighth, so that close choices tie."""
+    if not isinstance(head, torch.nn.Linear) or head.weight.dtype == torch.float32:
+        yield
+        return
+
+    def project(hidden: torch.Tensor) -> torch.Tensor:
+        hidden = hidden.float()
+        parts = torch.split(head.weight, _WORDS_AT_ONCE)
+        logits = torch.cat([hidden @ part.float().T for part in parts], dim=-1)
+        return logits if head.bias is None else logits + head.bias
+
+    with head.register_forward_hook(lambda _, inputs, __: project(inputs[0])):
+        yield
 
 
 def _causal_logits(
