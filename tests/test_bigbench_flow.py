@@ -150,14 +150,16 @@ def test_published_scores_import_with_their_aggregates_recomputed_equal(project,
 def test_a_chat_model_chooses_in_words_and_has_no_calibration(project, service):
     replies = iter(["**Green.**", "It is hard to say, but the answer is purple.", "green", "Maybe"])
     service.script = lambda seen: next(replies)
-    outcome = bigbench(project, task(), "--max-error-rate", "0.5", models="openai:m")
+    outcome = bigbench(project, task("winowhy"), "--max-error-rate", "0.5", models="openai:m")
     assert project.sql(
         "select metric, round(value, 2), n_scored from bigbench_scores order by 1"
     ) == [
         ("multiple_choice_grade", 0.67, 3),
         ("normalized_aggregate_score", 33.33, 3),
     ]
-    assert all(text in outcome.out for text in ("chosen in words", "1 unscored"))
+    # Once beside the task, and once beside the Lite score.
+    assert outcome.out.count("1 unscored") == 2
+    assert outcome.out.count("chosen in words") == 2
 
 
 def test_a_malformed_task_is_named_and_the_others_go_on(project, service):

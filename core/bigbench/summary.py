@@ -19,7 +19,7 @@ def bigbench_tables(suite: Suite) -> list[Table]:
             fetch(db, f"from bigbench_gaps {own}", suite.run.id) if suite.options.languages else []
         )
     cells = {(_label(each), each["shots"], each["model"]): _cell(each) for each in tasks}
-    cells |= {(_lite_label(each), each["shots"], each["model"]): _score(each) for each in lite}
+    cells |= {(_lite_label(each), each["shots"], each["model"]): _cell(each) for each in lite}
     rows = [
         [
             Cell(label),
@@ -46,16 +46,14 @@ def _lite_label(found: Found) -> str:
     return _label(found | {"task": name})
 
 
-def _score(found: Found, remark: str = "", warnings: tuple[str, ...] = ()) -> Cell:
-    score = found["normalized_score"]
-    return Cell("unavailable" if score is None else f"{score:.1f}", remark, warnings)
-
-
 def _cell(found: Found) -> Cell:
     n_unscored = (found["n_examples"] or 0) - (found["n_scored"] or 0)
     warnings = [f"{n_unscored:,} unscored"] * bool(n_unscored)
-    warnings += ["chosen in words"] * bool(found["is_by_generation"] and found["grade"] is not None)
-    return _score(found, f"n={found['n_scored']:,}" if found["n_examples"] else "", tuple(warnings))
+    has_choices = "n_tasks" in found or found["grade"] is not None
+    warnings += ["chosen in words"] * (found["is_by_generation"] and has_choices)
+    score = found["normalized_score"]
+    remark = f"n={found['n_scored']:,}" if found["n_examples"] else ""
+    return Cell("unavailable" if score is None else f"{score:.1f}", remark, tuple(warnings))
 
 
 def _gap(found: Found) -> list[Cell]:
