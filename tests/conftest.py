@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from langgap.core.store import catalogue
 from tests.project import Project
 from tests.standin import OpenAiStandIn
 from tests.standin_translation import DeepLStandIn
@@ -56,12 +57,39 @@ def deepl(monkeypatch):
         yield server
 
 
+@pytest.fixture(scope="session")
+def warehouses():
+    return {}
+
+
 @pytest.fixture
-def project(tmp_path, monkeypatch, capsys, prefect_api, service):
+def folder(tmp_path, monkeypatch, warehouses):
+    """`tmp_path`, moved to the same place for every test.
+
+    A warehouse holds its own path and takes seconds to build, so each is built only once.
+    """
+    build = catalogue.write_catalogue
+
+    def build_once(path, store, stamp):
+        if repr(stamp) not in warehouses:
+            build(path, store, stamp)
+            warehouses[repr(stamp)] = path.read_bytes()
+        path.write_bytes(warehouses[repr(stamp)])
+
+    monkeypatch.setattr(catalogue, "write_catalogue", build_once)
+    place = tmp_path.rename(tmp_path.with_name("project"))
+    tmp_path.symlink_to(place)
+    yield place
+    tmp_path.unlink()
+    place.rename(tmp_path)
+
+
+@pytest.fixture
+def project(folder, monkeypatch, capsys, prefect_api, service):
     """An empty folder to work in, with a Prefect server and a stand-in for OpenAI."""
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(folder)
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
-    return Project(tmp_path, capsys)
+    return Project(folder, capsys)
 
 
 @pytest.fixture

@@ -206,7 +206,7 @@ def test_a_faulty_squad_format_file_is_refused_by_place(squad, question, message
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("xqaud", {}, "Use sample, xquad, squad, squad-v2, heq"),
+        ("xqaud", {}, "Use sample, sample-pdf, xquad, squad, squad-v2, heq"),
         ("missing.csv", {}, "does not exist"),
         ("squad", {"split": "test"}, "Use one of: dev, train"),
         ("xquad", {"split": "dev"}, "has no splits"),

@@ -271,3 +271,13 @@ def test_the_embedded_kind_of_model_runs_and_is_flagged_where_it_cannot_read(pro
     assert english[0] > 0.3
     assert english[1] < 0.01 < 0.9 < hebrew[1]
     assert outcome.out.count("tokenizer loses") == 1
+
+
+def test_each_run_writes_the_report_and_the_command_writes_it_elsewhere(project, service):
+    service.script = lambda seen: "No" if seen.is_judge else "<script>alert(1)</script>"
+    assert "report.html" in project.qa(THREE).out
+    assert project.langgap("report", "--out", "mine.html").status == 0
+    for path in (project.processed / "report.html", project.folder / "mine.html"):
+        page = path.read_text(encoding="utf-8")
+        assert "alert(1)" in page
+        assert "<script>alert" not in page

@@ -2,6 +2,7 @@ import csv
 import datetime as dt
 import io
 import json
+import re
 import zipfile
 
 import openpyxl
@@ -210,7 +211,7 @@ def test_a_formula_reads_as_its_stored_result(saved, tmp_path):
     source = saved(workbook([HEADER, ["q", "=1+1"]]))
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(tmp_path / "new.xlsx", "w") as new:
         for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b"</f><v />", b"</f><v>2</v>"))
+            new.writestr(name, re.sub(b"</f><v( />|></v>)", b"</f><v>2</v>", old.read(name)))
     assert read(tmp_path / "new.xlsx") == [["q", "2"]]
 
 

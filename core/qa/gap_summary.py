@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from duckdb import DuckDBPyConnection
+
 from langgap.core.languages import language_name
 from langgap.core.qa.study import Study
-from langgap.core.store.warehouse import connect, fetch
+from langgap.core.store.warehouse import fetch
 from langgap.core.summary import Cell, Table, about, p_text, points
 
 _MOST_GAPS = 16
@@ -12,14 +14,13 @@ _MOST_GAPS = 16
 Found = dict[str, Any]
 
 
-def gap_tables(study: Study) -> list[Table]:
+def gap_tables(db: DuckDBPyConnection, study: Study) -> list[Table]:
     own = "where ? in (run_id, baseline_run_id)"
-    with connect(study.run.store) as db:
-        order = "order by is_established desc, comparison, model, difference, language"
-        gaps = fetch(db, f"from qa_gaps {own} {order}", study.run.id)
-        advice = []
-        if any(gap["comparison"] == "translation" for gap in gaps):
-            advice = fetch(db, f"from qa_recommendations {own} order by all", study.run.id)
+    order = "order by is_established desc, comparison, model, difference, language"
+    gaps = fetch(db, f"from qa_gaps {own} {order}", study.run.id)
+    advice = []
+    if any(gap["comparison"] == "translation" for gap in gaps):
+        advice = fetch(db, f"from qa_recommendations {own} order by all", study.run.id)
     if not gaps:
         return []
     has_models = len({gap[side] for gap in gaps for side in ("model", "baseline_model")}) > 1

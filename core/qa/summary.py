@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from duckdb import DuckDBPyConnection
+
 from langgap.core.languages import language_name
 from langgap.core.qa.gap_summary import gap_tables
 from langgap.core.qa.study import Study
@@ -24,7 +26,7 @@ def qa_tables(study: Study) -> list[Table]:
     with connect(study.run.store) as db:
         scores = fetch(db, "from qa_run_accuracy where run_id = ?", study.run.id)
         unscored = fetch(db, "from qa_unscored where run_id = ? order by n_rows desc", study.run.id)
-        health = []
+        findings, gaps, health = _audits(db, study) + _drops(db, study), gap_tables(db, study), []
         if study.options.single_call:
             health = fetch(db, "from translation_health where run_id = ?", study.run.id)
     cells = {tuple(score[key] for key in _KEYS): _cell(score, unscored) for score in scores}
@@ -39,33 +41,31 @@ def qa_tables(study: Study) -> list[Table]:
         for found in health
         if found["chopped_share"]
     ]
-    notes += _audits(study) + _drops(study)
+    notes += findings
     accuracy = Table(_title(study), ["Language", *models], rows, list(dict.fromkeys(notes)))
-    return [accuracy, *gap_tables(study)]
+    return [accuracy, *gaps]
 
 
-def _audits(study: Study) -> list[str]:
+def _audits(db: DuckDBPyConnection, study: Study) -> list[str]:
     query = "from judge_run_audit where run_id = ? and not is_trusted order by judge, language"
-    with connect(study.run.store) as db:
-        return [
-            f"Of planted answers in {language_name(audit['language'])}, {audit['judge']} passed "
-            f"{percent(audit['false_accept_rate'] or 0)} of the wrong ones and failed "
-            f"{percent(audit['false_reject_rate'] or 0)} of the right ones"
-            + (f"; {audit['n_no_verdict']} got no verdict." if audit["n_no_verdict"] else ".")
-            for audit in fetch(db, query, study.run.id)
-        ]
+    return [
+        f"Of planted answers in {language_name(audit['language'])}, {audit['judge']} passed "
+        f"{percent(audit['false_accept_rate'] or 0)} of the wrong ones and failed "
+        f"{percent(audit['false_reject_rate'] or 0)} of the right ones"
+        + (f"; {audit['n_no_verdict']} got no verdict." if audit["n_no_verdict"] else ".")
+        for audit in fetch(db, query, study.run.id)
+    ]
 
 
-def _drops(study: Study) -> list[str]:
+def _drops(db: DuckDBPyConnection, study: Study) -> list[str]:
     """Describe each significant drop from the run before, and fail the run if so asked."""
     query = "from qa_drift where run_id = ? and is_drop order by difference"
-    with connect(study.run.store) as db:
-        drops = [
-            f"{drop['model']} in {_label(drop['language'], drop['translation'], None).text} fell "
-            f"from {percent(drop['previous_score'])} to {percent(drop['score'])} since run "
-            f"{drop['previous_run_id']} ({p_text(drop['p_adjusted'])})."
-            for drop in fetch(db, query, study.run.id)
-        ]
+    drops = [
+        f"{drop['model']} in {_label(drop['language'], drop['translation'], None).text} fell "
+        f"from {percent(drop['previous_score'])} to {percent(drop['score'])} since run "
+        f"{drop['previous_run_id']} ({p_text(drop['p_adjusted'])})."
+        for drop in fetch(db, query, study.run.id)
+    ]
     if drops and study.options.fail_on_drift:
         study.run.fail(f"--fail-on-drift: {drops[0]}")
     return drops

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -45,12 +46,13 @@ def new_database() -> Iterator[duckdb.DuckDBPyConnection]:
         raise
 
 
+@cache
 def definitions() -> str:
     """Return a hash of the views, the macros and the tables' columns."""
     from langgap.core.store.schemas import SCHEMAS
 
     columns = {table: [f"{f.name} {f.type}" for f in schema] for table, schema in SCHEMAS.items()}
-    return fingerprint([asdict(view) for view in read_views()], read_macros(), columns)
+    return fingerprint([vars(view) for view in read_views()], read_macros(), columns)
 
 
 def read_stamp(db: duckdb.DuckDBPyConnection) -> Stamp:

@@ -7,6 +7,7 @@ for each column that is the view's own. `columns.toml` describes the shared colu
 import re
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from graphlib import TopologicalSorter
 from importlib.resources import files
 
@@ -23,6 +24,7 @@ def read_macros() -> str:
     return files("langgap.sql").joinpath("macros.sql").read_text(encoding="utf-8")
 
 
+@cache
 def read_views() -> list[View]:
     """Return every view, each after those that it reads."""
     folder = files("langgap.sql")
