@@ -52,7 +52,8 @@ def normalise_padded(texts: Sequence[str]) -> list[bytes]:
     is_kept = codes != ord(" ")
     is_kept[1:] |= is_kept[:-1].copy()
     is_kept[0] = True
-    return codes[is_kept].tobytes().split(b"\n")
+    squeezed: bytes = codes[is_kept].tobytes()
+    return squeezed.split(b"\n")
 
 
 def snippet(text: str, phrase: str) -> str:

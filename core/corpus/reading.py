@@ -100,7 +100,14 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb", buffering=_BUFFER_BYTES) as file:
             yield file
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
+    except (
+        OSError,
+        EOFError,
+        UnicodeError,
+        zlib.error,
+        lzma.LZMAError,
+        pa.ArrowException,
+    ) as error:
         reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
         raise InputError(
             f"{path} cannot be read: {reason}. Check its permissions, or fetch it again."
