@@ -53,7 +53,7 @@ def _cell(found: Found) -> Cell:
     warnings += ["chosen in words"] * (found["is_by_generation"] and has_choices)
     score = found["normalized_score"]
     remark = f"n={found['n_scored']:,}" if found["n_examples"] else ""
-    return Cell("unavailable" if score is None else f"{score:.1f}", remark, tuple(warnings))
+    return Cell("unavailable" if score is None else f"{score:z.1f}", remark, tuple(warnings))
 
 
 def _gap(found: Found) -> list[Cell]:
