@@ -1,5 +1,6 @@
 """The stages that call a model: to translate, assign a type, answer and judge."""
 
+import re
 from dataclasses import replace
 
 from langgap.core.languages import ENGLISH
@@ -9,12 +10,15 @@ from langgap.core.progress import Step
 from langgap.core.scoring.replies import is_refusal
 from langgap.core.scoring.verdict import parse_verdict
 from langgap.core.tracklist import prompts
+from langgap.core.tracklist.flags import words
 from langgap.core.tracklist.rows import Row, Shard
 from langgap.core.tracklist.study import FRENCH, Study
 from langgap.core.translation.translator import Source, Translation
 
 _ANSWER_TOKENS = 128
 _LABEL_TOKENS = 32
+# A base model may go on as a forum's page would, with a heading that is no part of an answer.
+_HEADING = re.compile(r"\A(A|Answer):\s*")
 
 
 def translate_shard(study: Study, shard: Shard, step: Step) -> Shard:
@@ -82,7 +86,10 @@ def _answered(row: Row, reply: Generation) -> Row:
     row = replace(row, question=prompts.question(row), call_ids=(*row.call_ids, reply.call_id))
     if reply.status != "ok":
         return replace(row, status=reply.status, detail=reply.detail)
-    row = replace(row, answer=reply.text, is_chopped=reply.is_chopped)
+    answer = _HEADING.sub("", reply.text)
+    if not words(answer):
+        return replace(row, status="empty", detail=f"The reply is only {reply.text[:40]!r}.")
+    row = replace(row, answer=answer, is_chopped=reply.is_chopped)
     return replace(row, status="refused") if is_refusal(reply.text) else row
 
 

@@ -25,8 +25,9 @@ def count_terms(study: Study, rows: list[Row]) -> Counted:
         counts = dict(zip(terms, study.corpus.count(terms, step) if terms else [], strict=True))
     values = {term: count.value for term, count in counts.items()}
     if study.run.plan:
-        # The later stages need head and tail terms to plan for.
-        values = {term: 1 if value is None else value for term, value in values.items()}
+        # A planned count or translation finds nothing, yet later stages need head and tail terms.
+        is_real = any(values.values())
+        values = {term: n if is_real and n is not None else 1 for term, n in values.items()}
     elif unknown := [count for count in counts.values() if count.value is None]:
         problem = f"{len(unknown):,} of {len(terms):,} terms have no count. {unknown[0].detail}"
         study.run.note(problem)

@@ -67,6 +67,8 @@ def _scores(scores: list[Found]) -> Table:
     notes = ["An echo only repeats the term. Defines: a definition where none was asked for."]
     if scores and scores[0]["labeller"]:
         notes.append(f"The query types are model-labelled, by {scores[0]['labeller']}.")
+        if len({each["type"] for each in scores} - {None}) == 1:
+            notes.append("It gave every term the same type. A stronger --labeller may not.")
     header = ["Model", "Type", "BERTScore", "Scored", "Echoes", "Chopped", "Defines"]
     return Table("BERTScore F1 by query type, with 95% intervals", header, rows, notes)
 
@@ -117,7 +119,7 @@ def _group(each: Found, name: str) -> list[Cell]:
 
 def _size(each: Found) -> Cell:
     n, n_terms = each["n_points"], each["n_terms"]
-    return Cell(f"{n:,}", f"({n_terms:,} terms)" if n_terms != n else "")
+    return Cell(f"{n:,}", f"({n_terms:,} term{'s' * (n_terms > 1)})" if n_terms != n else "")
 
 
 def _correlation(each: Found, name: str) -> Cell:

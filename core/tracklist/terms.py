@@ -1,5 +1,6 @@
 """Read terms: the sample, RefoMed or a user's table."""
 
+import unicodedata
 from pathlib import Path
 
 from langgap.core.corpus.corpus import normalise
@@ -37,7 +38,7 @@ def load_terms(name: str, raw_dir: Path, base_url: str = GITHUB) -> tuple[list[R
         check_all_or_none(found, column)
     rows, repeats = [], Repeats("Delete one of the two.")
     for each in found:
-        rows.append(_row(_term(each), each.filled("reference"), _type(each), each.text("audience")))
+        rows.append(_row(_term(each), each.filled("reference"), _type(each), _audience(each)))
         repeats.check(each, "term", rows[-1].item_id)
     return rows, [path]
 
@@ -61,12 +62,17 @@ def _row(term: str, reference: str, kind: str = "", audience: str = "") -> Row:
 
 
 def _term(row: table.Row) -> str:
-    term = " ".join(row.filled("term").split())
+    term = unicodedata.normalize("NFC", " ".join(row.filled("term").split()))
     if len(term) > _MAX_TERM_CHARS:
         raise row.error("term", f"this has more than {_MAX_TERM_CHARS:,} characters. Shorten it.")
     if not normalise(term).strip():
         raise row.error("term", f"{term[:60]!r} has no letter or digit to count. Correct it.")
     return term
+
+
+def _audience(row: table.Row) -> str:
+    """Spell an audience one way, or "Public" and "public" would be measured apart."""
+    return " ".join(unicodedata.normalize("NFKC", row.text("audience")).lower().split()).rstrip(".")
 
 
 def _type(row: table.Row) -> str:
