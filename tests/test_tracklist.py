@@ -77,7 +77,7 @@ def test_head_and_tail_are_shared_out_by_audience_among_terms_that_occur():
 
 
 @settings(max_examples=20, derandomize=True, deadline=None)
-@given(st.integers(5, 200), st.randoms(use_true_random=True))
+@given(st.integers(20, 200), st.randoms(use_true_random=True))
 def test_correlations_equal_scipys(n, draw):
     xs = [math.log(1 + number % 7) for number in range(n)]
     ys = [x / 9 + draw.random() for x in xs]
@@ -87,6 +87,11 @@ def test_correlations_equal_scipys(n, draw):
     assert (found["spearman"], found["spearman_p"]) == pytest.approx(tuple(spearman))
     ends = (found["pearson_ci_low"], found["pearson_ci_high"])
     assert ends == pytest.approx(tuple(pearson.confidence_interval()))
+
+
+def test_three_terms_in_order_are_no_proof():
+    found = correlate([("a", 1, 1), ("b", 2, 5), ("c", 3, 6)])
+    assert (found["spearman"], found["spearman_p"]) == pytest.approx((1, 2 / 6))
 
 
 def test_a_repeated_term_adds_no_certainty_and_a_constant_has_no_correlation():

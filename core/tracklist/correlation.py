@@ -20,7 +20,9 @@ def correlate(points: Sequence[Point]) -> dict[str, float | None]:
         return found
     for name, test in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)]:
         found[name] = r = float(test(xs, ys).statistic)
-        found[f"{name}_p"] = 2 * float(stats.beta.sf((1 + abs(r)) / 2, n / 2 - 1, n / 2 - 1))
+        p = 2 * float(stats.beta.sf((1 + abs(r)) / 2, n / 2 - 1, n / 2 - 1))
+        # Two of the n! orders match perfectly by chance, to which the approximation gives p = 0.
+        found[f"{name}_p"] = max(p, 2 * math.exp(-math.lgamma(n + 1))) if name == "spearman" else p
         if n > 3 and abs(r) < 1:
             # Fisher's transformation, with Bonett and Wright's variance for ranks.
             variance = (1 + r * r / 2 if name == "spearman" else 1) / (n - 3)
