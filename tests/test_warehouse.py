@@ -33,7 +33,7 @@ def read(db):
 read(duckdb.connect(sys.argv[1], read_only=True))
 db = duckdb.connect()
 db.execute("attach '%s' as other (read_only)" % sys.argv[1].replace("'", "''"))
-assert db.sql("select count(*) from other.qa_results").fetchall() == [(10,)]
+assert db.sql("select count(*) from other.calls").fetchall() == [(20,)]
 db.execute("use other")
 read(db)
 """
