@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test lint format
+.PHONY: run test pytest lint format
 
 run: .venv/installed
 	@$(BIN)/langgap qa
 	@$(BIN)/langgap qa --dataset sample-pdf --translation none,pivot --retrieval lexical
 
-test: lint
+# Side by side, since many tests spend their time waiting for servers.
+test: .venv/installed-dev
+	@$(MAKE) --no-print-directory -j 2 lint pytest
+
+pytest: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed-dev

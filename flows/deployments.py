@@ -90,7 +90,8 @@ def register(runner: Runner, deployments: list[Deployment], project: str) -> dic
     tag = f"langgap:{project}"
     served = {}
     with _asking_prefect() as client:
-        for deployment in deployments:
+        # The user's own come first, so that a refusal precedes any other word or change.
+        for deployment in sorted(deployments, key=lambda each: not each.is_configured):
             known = _read(client, deployment.full_name)
             if known and known.work_pool_name:
                 _leave_to_pool(deployment, known.work_pool_name)

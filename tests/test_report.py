@@ -74,7 +74,8 @@ class Run:
             }
             self.add("qa_results", **key, **result | (row(item) if row else {}))
             if tokens:
-                use = {"input_tokens": tokens, "output_tokens": 0, "price": price}
+                use = {"input_tokens": tokens, "output_tokens": 0, "list_price": price}
+                use["price"] = price
                 who = {"model": condition["model"], "language": language, "is_cached": False}
                 self.add("calls", call_id=call_id, stage="answer", **use, **who)
         return key

@@ -24,10 +24,10 @@ QA = (
     "qa.jsonl",
     "--models",
     "openai:m",
-    "--concurrency",
-    CONCURRENCY,
     "--audit",
     0,
+    "--concurrency",
+    CONCURRENCY,
 )
 ROWS = [question(number, right=number % 3 > 0) for number in range(20)]
 RESULTS = "select * exclude (run_id) from qa_results order by all"

@@ -192,7 +192,7 @@ def test_the_papers_table_has_a_column_per_model(project, service, public_data, 
     outcome = project.execute(*command[1:], program=command[0])
     assert outcome.status == 0, outcome.out + outcome.err
     assert project.sql('select language, "openai:a", "openai:it\'s ""b""" from paper_table_4') == [
-        ("Hebrew", "100.0%", "0.0%"),
-        ("English (Full translation)", "100.0%", "0.0%"),
-        ("English (Partial translation)", "100.0%", "0.0%"),
+        ("Hebrew", "100.0% (untrusted judge)", "0.0% (untrusted judge)"),
+        ("English (Full translation)", "100.0% (untrusted judge)", "0.0% (untrusted judge)"),
+        ("English (Partial translation)", "100.0% (untrusted judge)", "0.0% (untrusted judge)"),
     ]

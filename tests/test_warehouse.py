@@ -145,6 +145,7 @@ def test_a_run_rebuilds_only_for_a_new_model_in_the_papers_tables_or_new_views(
     assert project.column(columns) == ["dataset", "language"]
 
     monkeypatch.setattr(catalogue, "read_macros", lambda: read_macros() + "create macro f() as 7;")
+    monkeypatch.setattr(catalogue, "definitions", catalogue.definitions.__wrapped__)
     project.qa(ROWS)
     assert project.one("select f()") == 7
 
