@@ -1,12 +1,10 @@
 import csv
 import io
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
-import threading
 
 import duckdb
 import openpyxl
@@ -16,7 +14,7 @@ from scipy import stats
 from langgap.core.store import catalogue
 from langgap.core.store.layout import Store
 from langgap.core.store.views import read_macros, read_views
-from langgap.core.store.warehouse import connect, rebuild
+from langgap.core.store.warehouse import rebuild
 from tests.conftest import ROOT
 from tests.project import question
 
@@ -257,6 +255,30 @@ def test_rows_stream_and_ctrl_c_ends_a_query_without_a_traceback(project):
     _, err = process.communicate(timeout=30)
     assert (process.returncode, err.count("\n")) == (1, 1), err
 
-    with pytest.raises(KeyboardInterrupt), connect(Store(project.processed)) as db:  # noqa: PT012
-        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+ENDLESS_QUERY = """
+import os, pathlib, sys
+from langgap.core.store.layout import Store
+from langgap.core.store.warehouse import connect
+try:
+    with connect(Store(pathlib.Path(sys.argv[1]))) as db:
+        print("ready", flush=True)
         db.execute("select count(*) from range(1e15::bigint) where hash(range) = 1").fetchall()
+except KeyboardInterrupt:
+    os._exit(7)
+"""
+
+
+def test_ctrl_c_inside_a_query_arrives_as_an_interrupt(project):
+    # In a process of its own, so that a lost signal fails the test and cannot hang it.
+    rebuild(Store(project.processed))
+    with project.spawn("-c", ENDLESS_QUERY, project.processed, program=sys.executable) as process:
+        assert process.stdout.readline() == "ready\n"
+        for _ in range(10):
+            try:
+                process.wait(2)
+                break
+            except subprocess.TimeoutExpired:
+                process.send_signal(signal.SIGINT)
+        process.kill()
+    assert process.returncode == 7
