@@ -1,6 +1,10 @@
 """What a finished run has to show, for a terminal or a Prefect artifact."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+Found = dict[str, Any]  # A row of a view.
+UNREADABLE = 0.05  # A score is flagged once a tokenizer loses this share of the letters.
 
 
 @dataclass(frozen=True)

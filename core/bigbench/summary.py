@@ -1,13 +1,9 @@
 """The task × model table of a BIG-bench run, read from the warehouse."""
 
-from typing import Any
-
 from langgap.core.bigbench.suite import Suite
 from langgap.core.languages import language_name
 from langgap.core.store.warehouse import connect, fetch
-from langgap.core.summary import Cell, Table, points
-
-Found = dict[str, Any]
+from langgap.core.summary import Cell, Found, Table, points
 
 
 def bigbench_tables(suite: Suite) -> list[Table]:

@@ -18,8 +18,12 @@ if TYPE_CHECKING:
 _OPENING = threading.Lock()
 
 
+def has_extra() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
 def require_extra(name: str) -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not has_extra():
         raise missing_extra(f"hf:{name}", "local")
 
 

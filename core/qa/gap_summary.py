@@ -1,17 +1,13 @@
 """The gaps and recommendations that a QA run has to show."""
 
-from typing import Any
-
 from duckdb import DuckDBPyConnection
 
 from langgap.core.languages import language_name
 from langgap.core.qa.study import Study
 from langgap.core.store.warehouse import fetch
-from langgap.core.summary import Cell, Table, about, p_text, points
+from langgap.core.summary import Cell, Found, Table, about, p_text, points
 
 _MOST_GAPS = 16
-
-Found = dict[str, Any]
 
 
 def gap_tables(db: DuckDBPyConnection, study: Study) -> list[Table]:

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from langgap.core.documents.document import Passage
@@ -10,6 +9,7 @@ from langgap.core.errors import missing_extra
 from langgap.core.inputs import language_of, read_inputs
 from langgap.core.languages import base_language
 from langgap.core.models.encoder import DEFAULT_ENCODER, Encoder
+from langgap.core.models.local_imports import has_extra
 from langgap.core.retrieval.index import Index, split_pages
 from langgap.core.run import Run
 
@@ -24,10 +24,9 @@ class Library:
         self._passages = {
             path: tuple(split_pages(document.pages)) for path, document in self.documents.items()
         }
-        has_extra = bool(find_spec("torch") and find_spec("transformers"))
-        if retrieval == "hybrid" and not has_extra:
+        if retrieval == "hybrid" and not has_extra():
             raise missing_extra("--retrieval hybrid", "local")
-        self.retrieval = "hybrid" if has_extra and retrieval != "lexical" else "lexical"
+        self.retrieval = "hybrid" if retrieval != "lexical" and has_extra() else "lexical"
         self.encoder = None
         if self.documents and self.retrieval == "hybrid":
             self.encoder = Encoder(DEFAULT_ENCODER, run.cache, run.providers.halt)

@@ -1,25 +1,20 @@
 """The language × model table of a QA run, read from the warehouse."""
 
-from typing import Any
-
 from duckdb import DuckDBPyConnection
 
 from langgap.core.languages import language_name
 from langgap.core.qa.gap_summary import gap_tables
 from langgap.core.qa.study import Study
 from langgap.core.store.warehouse import connect, fetch
-from langgap.core.summary import Cell, Table, interval, p_text, percent
+from langgap.core.summary import UNREADABLE, Cell, Found, Table, interval, p_text, percent
 
 _KEYS = ("model", "language", "translation", "translator")
-_UNREADABLE = 0.05
 _HINTS = {
     "cut_off": "Raise --max-tokens.",
     "too_long": "Use a model with a larger window.",
     "translation_failed": "The view translation_health has more.",
     "no_verdict": "Try another --judge, or raise --max-tokens.",
 }
-
-Found = dict[str, Any]
 
 
 def qa_tables(study: Study) -> list[Table]:
@@ -110,7 +105,7 @@ def _cell(score: Found, unscored: list[Found]) -> Cell:
 
 
 def _is_unreadable(score: Found) -> bool:
-    return bool((score["unreadable_share"] or 0) >= _UNREADABLE)
+    return bool((score["unreadable_share"] or 0) >= UNREADABLE)
 
 
 def _notes(scores: list[Found], unscored: list[Found]) -> list[str]:

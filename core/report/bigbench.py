@@ -6,8 +6,9 @@ from itertools import groupby, pairwise
 
 from duckdb import DuckDBPyConnection
 
-from langgap.core.report.page import Found, Section
+from langgap.core.report.page import Section
 from langgap.core.store.warehouse import fetch
+from langgap.core.summary import Found
 
 _MOST_PLOTTED = 50  # Pairs of a task and a shot count.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.25, 0.05  # As shares of a plot on a phone.

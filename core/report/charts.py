@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from langgap.core.report.page import Found
+from langgap.core.summary import Found
 
 _SERIES_PER_CHART = 5  # Each has a shape of its own.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.1, 0.045  # As shares of a chart on a phone.

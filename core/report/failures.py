@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from langgap.core.report.page import Found
+from langgap.core.summary import Found
 
 _LONGEST = 1_500  # Characters of any one text.
 _PASSAGE_BUDGET = 20_000_000  # Characters of all of a setup's passages.

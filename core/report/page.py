@@ -12,9 +12,7 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from langgap.core.summary import about, p_text, percent, points
-
-Found = dict[str, Any]  # A row of a view.
+from langgap.core.summary import Found, about, p_text, percent, points
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from duckdb import DuckDBPyConnection
 
 from langgap.core.report.charts import cost_charts, heat_maps
 from langgap.core.report.failures import read_failures
-from langgap.core.report.page import Found, Section
+from langgap.core.report.page import Section
 from langgap.core.store.warehouse import fetch
+from langgap.core.summary import UNREADABLE, Found
 
 _MOST_SETUPS = 6
 _MOST_FAILURES, _MOST_OLDER_FAILURES = 100_000, 2_000
-_UNREADABLE = 0.05
 _MODES = ["none", "pivot", "full", "partial"]
 _ADVICE = ["pivot", "answer directly", "no clear difference"]
 _SHARED_VIEWS = ["qa_conditions", "qa_accuracy", "qa_gaps", "qa_serving_costs"]
@@ -30,7 +30,7 @@ def read_section(db: DuckDBPyConnection) -> Section | None:
     if not shown:
         return None
     for each in shown:
-        each["is_unreadable"] = (each["unreadable_share"] or 0) >= _UNREADABLE
+        each["is_unreadable"] = (each["unreadable_share"] or 0) >= UNREADABLE
     views = _read_views(db, shown)
     setups: list[Found] = []
     for setup_id in setup_ids[:_MOST_SETUPS]:

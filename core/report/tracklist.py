@@ -4,8 +4,9 @@ import math
 
 from duckdb import DuckDBPyConnection
 
-from langgap.core.report.page import Found, Section
+from langgap.core.report.page import Section
 from langgap.core.store.warehouse import fetch
+from langgap.core.summary import Found
 from langgap.core.tracklist.summary import TYPE_ORDER, tracklist_tables
 
 _MOST_DOTS = 400  # For each model and query type.

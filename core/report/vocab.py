@@ -4,6 +4,7 @@ from duckdb import DuckDBPyConnection
 
 from langgap.core.report.page import Section
 from langgap.core.store.warehouse import fetch
+from langgap.core.summary import UNREADABLE
 
 _MOST_ITEMS = 200
 _QUERIES = {
@@ -40,7 +41,7 @@ _QUERIES = {
 def read_section(db: DuckDBPyConnection) -> Section | None:
     if not fetch(db, "select 1 from vocab_conditions limit 1"):
         return None
-    from langgap.core.vocab.summary import MEASURES, UNREADABLE
+    from langgap.core.vocab.summary import MEASURES
 
     found = {name: fetch(db, query) for name, query in _QUERIES.items()}
     return Section("vocab.html", found | {"measures": MEASURES, "unreadable": UNREADABLE})

@@ -1,14 +1,10 @@
 """The tables that a tracklist run ends with."""
 
-from typing import Any
-
 from duckdb import DuckDBPyConnection
 
 from langgap.core.store.layout import Store
 from langgap.core.store.warehouse import connect, fetch
-from langgap.core.summary import Cell, Table, interval, p_text, percent
-
-Found = dict[str, Any]
+from langgap.core.summary import Cell, Found, Table, interval, p_text, percent
 
 TYPE_ORDER = "list_position(['DEF', 'EX', 'DEN', 'PARA', 'EXP'], type)"
 _OWN = "where list_contains(?, condition_id) order by model, audience nulls first"

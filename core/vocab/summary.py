@@ -1,14 +1,12 @@
 """The tables of a vocabulary run, read from the warehouse."""
 
 from collections.abc import Callable
-from typing import Any
 
 from langgap.core.store.warehouse import connect, fetch
-from langgap.core.summary import Cell, Table, interval, percent, points
+from langgap.core.summary import UNREADABLE, Cell, Found, Table, interval, percent, points
 from langgap.core.vocab.records import condition_id
 from langgap.core.vocab.study import Study
 
-UNREADABLE = 0.05
 MEASURES = {
     "accuracy": "Accuracy",
     "word_accuracy": "Words",
@@ -27,8 +25,6 @@ _FOLLOWED_UP = """
     select count(meaning) as n_meanings, count(*) as n_accepted
     from vocab_results where run_id = ? and not is_word and not is_correct
 """
-
-Found = dict[str, Any]
 
 
 def vocab_tables(study: Study) -> list[Table]:
