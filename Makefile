@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run test pytest lint format
+.PHONY: run test pytest lint format bench
 
 run: .venv/installed
 	@$(BIN)/langgap qa
@@ -23,6 +23,17 @@ lint: .venv/installed-dev
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+# In turn, since each needs the machine to itself. See docs/speed.md.
+bench: .venv/installed-dev .venv/peers/inspect/installed .venv/peers/lm-eval/installed
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/warehouse.py
+	$(BIN)/python benchmarks/local.py
+
+.venv/peers/%/installed: benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip --quiet --disable-pip-version-check install -r $<
+	@touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "langgap needs Python 3.11 or later. Try: make PYTHON=python3.11")'

@@ -1,0 +1,151 @@
+"""Run langgap and its peers as a user would type them, and measure each whole command."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from slow_model import SlowModel, Tally
+
+from langgap.core.qa.prompts import load_prompts
+
+IN_FLIGHT = 64
+BIN = Path(sys.executable).parent
+TASKS = Path(__file__).resolve().parent / "peers"
+OFFLINE = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "NO_PROXY": "127.0.0.1",
+    "no_proxy": "127.0.0.1",
+}
+# The user's own servers, keys and caches stay out, and Python keeps its bytecode as it usually does.
+NOT_INHERITED = ("PREFECT_", "OPENAI_", "LANGGAP_", "INSPECT_", "PYTHONDONTWRITEBYTECODE")
+
+
+def langgap(languages="en", sample="all", repeats=1):
+    return [
+        *(BIN / "langgap", "qa", "--dataset", "xquad", "--models", "openai:slow", "--audit", 0),
+        *("--languages", languages, "--sample", sample, "--repeats", repeats),
+        *("--concurrency", IN_FLIGHT),
+    ]
+
+
+def inspect(sample="all"):
+    return [
+        *(peer("inspect") / "inspect", "eval", f"{TASKS / 'inspect_xquad.py'}"),
+        *("--model", "openai/slow", "-M", "responses_api=false", "--temperature", 0),
+        *("--max-connections", IN_FLIGHT, "--cache", "--display", "none", "--no-log-realtime"),
+        *([] if sample == "all" else ["--limit", sample]),
+    ]
+
+
+def lm_eval(url, sample="all"):
+    model = f"model=slow,base_url={url}/chat/completions,num_concurrent={IN_FLIGHT}"
+    return [
+        *(peer("lm-eval") / "lm-eval", "run", "--tasks", TASKS / "lm_eval_xquad" / "xquad.yaml"),
+        *("--model", "local-chat-completions", "--model_args", model, "--apply_chat_template"),
+        *("--use_cache", "cache", "--log_samples", "--output_path", "results"),
+        *([] if sample == "all" else ["--limit", sample]),
+    ]
+
+
+def peer(name):
+    folder = BIN.parent / "peers" / name / "bin"
+    if not folder.is_dir():
+        sys.exit(f"{name} is not installed in {folder.parent}. `make bench` installs it.")
+    return folder
+
+
+@dataclass
+class Timing:
+    wall: float
+    cpu: float  # With that of the command's own children, such as a temporary Prefect server.
+    server_cpu: float  # Of the Prefect server that was up.
+    peak_mib: float
+    tally: Tally
+
+
+@dataclass
+class Bench:
+    root: Path
+    raw_dir: Path
+    model: SlowModel
+    server: psutil.Process | None = None
+    api_url: str = ""
+
+    def run(self, command, folder, *, latency=0.0, has_server=True):
+        """Time a command in a folder. Its cache is there, so a second run is a cached one."""
+        folder = self.root / folder
+        folder.mkdir(exist_ok=True)
+        variables = self.variables() | {"INSPECT_CACHE_DIR": str(folder / "cache")}
+        if has_server:
+            variables["PREFECT_API_URL"] = self.api_url
+        self.model.latency, self.model.tally = latency, Tally()
+        with (folder / "log").open("wb") as log:
+            server_cpu, start = self.server_cpu(), time.perf_counter()
+            process = subprocess.Popen(
+                list(map(str, command)), cwd=folder, env=variables, stdout=log, stderr=log
+            )
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            wall, server_cpu = time.perf_counter() - start, self.server_cpu() - server_cpu
+        if process.returncode:
+            sys.exit(f"{command[0].name} failed:\n{(folder / 'log').read_text()[-3000:]}")
+        if self.model.tally.most_in_flight > IN_FLIGHT:
+            sys.exit(f"{command[0].name} had {self.model.tally.most_in_flight} calls in flight.")
+        peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return Timing(wall, usage.ru_utime + usage.ru_stime, server_cpu, peak, self.model.tally)
+
+    def server_cpu(self):
+        return sum(self.server.cpu_times()[:2])
+
+    def variables(self):
+        prompts = load_prompts("default")
+        judge = prompts.judge.format(
+            question='"{question}"', fenced_answer='"{answer}"', gold_answers='"{gold}"'
+        )
+        return {
+            **{name: v for name, v in os.environ.items() if not name.startswith(NOT_INHERITED)},
+            **OFFLINE,
+            "OPENAI_BASE_URL": self.model.url,
+            "OPENAI_API_KEY": "none",
+            "PREFECT_HOME": str(self.root / "prefect"),
+            "LANGGAP_RAW_DIR": str(self.raw_dir),
+            # For the peers' tasks.
+            "XQUAD_FILE": str(self.raw_dir / "xquad" / "xquad.en.json"),
+            "ANSWER_PROMPT": prompts.answer.replace("{abstain}", ""),
+            "JUDGE_PROMPT": judge,
+            "IN_FLIGHT": str(IN_FLIGHT),
+        }
+
+    @contextmanager
+    def prefect_up(self):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = probe.getsockname()
+        command = [BIN / "prefect", "server", "start", "--no-ui", "--port", str(address[1])]
+        log_path = self.root / "prefect.log"
+        with log_path.open("wb") as log:
+            server = subprocess.Popen(command, env=self.variables(), stdout=log, stderr=log)
+        try:
+            while not is_listening(address):
+                if server.poll() is not None:
+                    sys.exit(f"Prefect did not start:\n{log_path.read_text()[-3000:]}")
+                time.sleep(0.2)
+            self.server = psutil.Process(server.pid)
+            self.api_url = f"http://127.0.0.1:{address[1]}/api"
+            yield
+        finally:
+            server.kill()
+            server.wait()
+
+
+def is_listening(address):
+    with suppress(OSError), socket.create_connection(address):
+        return True
+    return False

@@ -1,0 +1,119 @@
+"""Speed against a slow model on loopback: python benchmarks/speed.py [peers] [floor] [scale]
+
+peers  XQuAD in English, answered and judged, beside Inspect and lm-evaluation-harness
+floor  all 12 languages against the time that the latency alone takes, and CPU time a call
+scale  time and memory from 7,140 to 71,400 rows
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from commands import IN_FLIGHT, Bench, inspect, langgap, lm_eval
+from slow_model import slow_model
+
+from langgap.core.datasets.catalogue import GITHUB, PUBLIC
+from langgap.core.errors import LanggapError
+from langgap.core.settings import load_settings
+
+LATENCY = 0.2
+XQUAD = PUBLIC["xquad"][None]
+
+
+def peers(bench):
+    tools = {
+        "langgap": (langgap(), True),
+        "langgap, temporary server": (langgap(), False),
+        "Inspect": (inspect(), False),
+        "lm-eval": (lm_eval(bench.model.url), False),
+    }
+    # The first run of each fills the file cache, and makes the temporary server's database.
+    for command in (langgap(sample=2), inspect(sample=2), lm_eval(bench.model.url, sample=2)):
+        bench.run(command, "warm-up", has_server=False)
+    cold, cached = {}, {}
+    for name, (command, has_server) in tools.items():
+        for timings, kind in ((cold, "cold"), (cached, "cached")):
+            timings[name] = bench.run(command, name, latency=LATENCY, has_server=has_server)
+            show(f"{name}, {kind}", timings[name])
+        if cold[name].tally.prompts != cold["langgap"].tally.prompts:
+            sys.exit(f"{name} did not send the same prompts as langgap.")
+    print(f"  Latency floor: {floor_of(cold['langgap']):.1f} s")
+    for ours, targets in (("langgap", (3, 1, 5)), ("langgap, temporary server", [None] * 3)):
+        comparisons = [("cold", cold, "Inspect"), ("cold", cold, "lm-eval")]
+        comparisons.append(("cached", cached, "Inspect"))
+        for (kind, timings, peer), target in zip(comparisons, targets, strict=True):
+            ratio = timings[peer].wall / timings[ours].wall
+            rate(f"Wall time, {kind}: {peer} / {ours}", ratio, at_least=target)
+    ours = cold["langgap"]
+    rate("CPU ms a call, whole command", 1000 * ours.cpu / ours.tally.n_calls, at_most=2)
+
+
+def floor(bench):
+    tiny = bench.run(langgap(sample=2), "tiny", latency=LATENCY)
+    show("2 questions", tiny)
+    whole = bench.run(langgap(",".join(XQUAD)), "floor", latency=LATENCY)
+    show(f"{len(XQUAD)} languages", whole)
+    rate(f"Wall time / floor of {floor_of(whole):.1f} s", whole.wall / floor_of(whole), at_most=1.1)
+    rate("CPU ms a call, whole command", 1000 * whole.cpu / whole.tally.n_calls, at_most=2)
+    marginal = (whole.cpu - tiny.cpu) / (whole.tally.n_calls - tiny.tally.n_calls)
+    rate("CPU ms a call, marginal", 1000 * marginal, at_most=2)
+
+
+def scale(bench):
+    timings = []
+    for repeats in (1, 10):
+        timings.append(bench.run(langgap("en,de,es,ar,hi,zh", repeats=repeats), f"scale {repeats}"))
+        show(f"{7140 * repeats:,} rows", timings[-1])
+    small, large = timings
+    rate("Wall time, large / small", large.wall / small.wall, at_most=11)
+    rate("Peak memory, large / small", large.peak_mib / small.peak_mib, at_most=2)
+
+
+def floor_of(timing):
+    return timing.tally.n_calls * LATENCY / IN_FLIGHT
+
+
+def show(name, timing):
+    print(
+        f"  {name:34}{timing.wall:7.1f}{timing.cpu:7.1f}{timing.server_cpu:12.1f}"
+        f"{timing.peak_mib:6.0f}{timing.tally.n_calls:9,}{timing.tally.most_in_flight:11}"
+    )
+
+
+def rate(name, value, *, at_least=None, at_most=None):
+    verdict = ""
+    if at_least or at_most:
+        is_met = value >= at_least if at_least else value <= at_most
+        bound = f"at least {at_least}" if at_least else f"at most {at_most}"
+        verdict = f"  target {bound}: {'met' if is_met else 'MISSED'}"
+    print(f"  {name:56}{value:6.2f}{verdict}")
+
+
+def main():
+    parts = {part.__name__: part for part in (peers, floor, scale)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all")
+    chosen = parser.parse_args().parts or list(parts)
+    if unknown := set(chosen) - set(parts):
+        parser.error(f"there is no part {unknown.pop()}")
+    sys.stdout.reconfigure(line_buffering=True)
+    try:
+        raw_dir = load_settings().raw_dir
+        for file in XQUAD.values():
+            file.obtain(raw_dir, GITHUB)
+    except LanggapError as error:
+        sys.exit(str(error))
+    with tempfile.TemporaryDirectory() as folder, slow_model() as model:
+        bench = Bench(Path(folder), raw_dir, model)
+        with bench.prefect_up():
+            bench.run(langgap(sample=2), "warm-up")
+            for name in chosen:
+                print(f"\n{name:36} wall s  CPU s  server CPU   MiB    calls  in flight")
+                parts[name](bench)
+
+
+if __name__ == "__main__":
+    main()
