@@ -5,8 +5,9 @@ from pathlib import Path
 
 from cyclopts import App
 
-from langgap.cli.terminal import console, print_summary
-from langgap.core.store.layout import Store
+from langgap.cli.imports import run_import
+from langgap.cli.query import configured_store
+from langgap.cli.terminal import console
 
 labels = App(name="labels", help="Label a sample yourself, to correct for the judge's bias.")
 
@@ -24,9 +25,8 @@ def export_labels(
         seed: Decides which answers are drawn.
     """
     from langgap.core.audit.sheets import export_sheet
-    from langgap.core.settings import load_settings
 
-    n_rows = export_sheet(Store(load_settings().processed_dir), out, run, count, seed)
+    n_rows = export_sheet(configured_store(), out, run, count, seed)
     console().print(
         f"Wrote {n_rows:,} answers to {out}. Write yes or no under 'label', from the top down, "
         f"then run: langgap labels import {shlex.quote(str(out))}",
@@ -42,10 +42,5 @@ def import_labels(file: Path, /) -> None:
         file: The spreadsheet.
     """
     from langgap.core.audit.sheets import import_sheet
-    from langgap.core.report.build import write_report
-    from langgap.core.settings import load_settings
 
-    settings = load_settings()
-    summary, store = import_sheet(settings, file), Store(settings.processed_dir)
-    write_report(store, store.report_path)
-    print_summary(summary, store)
+    run_import(lambda settings: import_sheet(settings, file))

@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from langgap.cli import store
 from langgap.cli.bigbench import bigbench_import
+from langgap.cli.help import Sectioned
 from langgap.cli.labels import labels
 from langgap.cli.query import Format, print_query, save_query
 from langgap.cli.serve import serve
@@ -33,6 +34,7 @@ app = App(
     name="langgap",
     help="Measure how much worse a language model works in each of your users' languages.",
     help_format="plaintext",
+    help_formatter=Sectioned(),
     version=lambda: version("langgap"),
     default_parameter=Parameter(negative=()),
     result_action="return_value",

@@ -2,17 +2,13 @@
 
 from pathlib import Path
 
-from langgap.core.audit.labelled import read_label
-from langgap.core.datasets.items import SourceFile
-from langgap.core.datasets.records import Repeats
+from langgap.core.audit.label_sheet import LabelSheet, check_new_sheet
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256
-from langgap.core.files.tables import read_table
+from langgap.core.imports import store_import
 from langgap.core.languages import language_name
-from langgap.core.options import RunOptions, require
-from langgap.core.run import open_run
+from langgap.core.options import require
 from langgap.core.settings import Settings
-from langgap.core.store.export import check_export_path, export
+from langgap.core.store.export import export
 from langgap.core.store.layout import Store
 from langgap.core.store.warehouse import connect, fetch
 from langgap.core.summary import Cell, Summary, Table, interval, percent
@@ -37,9 +33,7 @@ _SAMPLE = f"""
 def export_sheet(store: Store, path: Path, run_id: str | None, count: int, seed: int) -> int:
     """Write up to `count` scored rows of each condition, in random order. Return how many."""
     require(count > 0, "count", "a number above 0")
-    check_export_path(path)
-    if path.exists():
-        raise InputError(f"{path} exists, and may hold labels. Choose another --out.")
+    check_new_sheet(path)
     with connect(store) as db:
         latest = "select arg_max(run_id, started_at) as id from qa_conditions"
         run_id = run_id or fetch(db, latest)[0]["id"]
@@ -52,29 +46,17 @@ def export_sheet(store: Store, path: Path, run_id: str | None, count: int, seed:
 
 def import_sheet(settings: Settings, path: Path) -> Summary:
     """Store a sheet's labels as a run of their own, and return the corrected accuracy."""
-    rows = read_table(path, required=["row_id", "label"])
-    filled = [row for row in rows if row.text("label")]
-    if not filled:
-        raise InputError(f"{path}, column 'label': no cell is filled in. Write yes or no in each.")
-    run_ids = sorted({row.filled("row_id").removeprefix("run").partition("/")[0] for row in filled})
-    with connect(Store(settings.processed_dir)) as db:
+    sheet, store = LabelSheet(path, "row_id", "label"), Store(settings.processed_dir)
+    run_ids = sorted({each.removeprefix("run").partition("/")[0] for each in sheet.ids})
+    with connect(store) as db:
         query = f"""
             select {_ROW_ID} as row_id, run_id as labelled_run_id, condition_id, item_id, repeat
             from qa_results where list_contains(?, run_id) and score is not null
         """
         known = {found.pop("row_id"): found for found in fetch(db, query, run_ids)}
-    records, repeats = [], Repeats("Delete one of the two.")
-    for row in filled:
-        row_id = row.text("row_id")
-        repeats.check(row, "row_id", row_id)
-        if row_id not in known:
-            raise row.error("row_id", "no stored answer has this id. Use the sheet as exported.")
-        records.append(known[row_id] | {"label": read_label(row, "label")})
-    with open_run("import-labels", RunOptions(), settings) as run:
-        run.inputs.append(SourceFile(path.resolve(), file_sha256(path)))
-        run.writer.add("labels", records)
-        run.publish()
-    return Summary(run.id, [_corrected(run.store, run_ids, len(rows) - len(filled))])
+    records = [known[row_id] | {"label": label} for row_id, label in sheet.labels(known).items()]
+    run_id = store_import("import-labels", settings, [path], {"labels": records})
+    return Summary(run_id, [_corrected(store, run_ids, sheet.n_blank)])
 
 
 def _corrected(store: Store, run_ids: list[str], n_blank: int) -> Table:

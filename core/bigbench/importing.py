@@ -7,14 +7,11 @@ from langgap.core.bigbench.aggregates import with_aggregates
 from langgap.core.bigbench.finding import LITE
 from langgap.core.bigbench.records import score_rows
 from langgap.core.bigbench.score_files import read_score_file
-from langgap.core.datasets.items import SourceFile
 from langgap.core.datasets.records import Repeats
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256
 from langgap.core.files.rows import Row
 from langgap.core.files.tables import read_table
-from langgap.core.options import RunOptions
-from langgap.core.run import open_run
+from langgap.core.imports import store_import
 from langgap.core.settings import Settings
 from langgap.core.store.writer import Record
 from langgap.core.summary import Cell, Summary, Table
@@ -25,12 +22,8 @@ def import_scores(settings: Settings, places: Sequence[Path], raters: Path | Non
     paths = [path for place in places for path in _score_files(place)]
     published = [row for path in paths for row in _published(path)]
     baselines = _baselines(raters) if raters else []
-    with open_run("import-big-bench", RunOptions(), settings) as run:
-        read = [*paths, *([raters] if raters else [])]
-        run.inputs += [SourceFile(path.resolve(), file_sha256(path)) for path in read]
-        run.writer.add("bigbench_published", published)
-        run.writer.add("bigbench_raters", baselines)
-        run.publish()
+    tables = {"bigbench_published": published, "bigbench_raters": baselines}
+    run_id = store_import("import-big-bench", settings, [*paths, *filter(None, [raters])], tables)
     counts = {
         "score files": len(paths),
         "tasks": len({row["task"] for row in published}),
@@ -38,7 +31,7 @@ def import_scores(settings: Settings, places: Sequence[Path], raters: Path | Non
         "rater baselines": len(baselines),
     }
     rows = [[Cell(name), Cell(f"{count:,}")] for name, count in counts.items()]
-    return Summary(run.id, [Table("Imported", ["What", "How many"], rows)])
+    return Summary(run_id, [Table("Imported", ["What", "How many"], rows)])
 
 
 def _score_files(place: Path) -> list[Path]:

@@ -1,0 +1,36 @@
+"""The layout of `--help`."""
+
+from dataclasses import fields
+
+from cyclopts.help import DefaultFormatter, HelpPanel
+from rich.console import Console, ConsoleOptions
+
+from langgap.core.options import RunOptions
+
+_BEFORE = {
+    "Flows": ["qa", "questions", "judge-audit", "vocab", "bigbench", "tracklist"],
+    "Results": ["sql", "report", "labels", "tracklist-labels", "bigbench-import"],
+}
+_AFTER = {"Every flow": [f"--{field.name.replace('_', '-')}" for field in fields(RunOptions)]}
+
+
+class Sectioned(DefaultFormatter):
+    """Lists the commands by their job, and a flow's own flags before those of every flow."""
+
+    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
+        rest = {
+            entry.display_labels[0]: entry.copy(default=None) if entry.default == "False" else entry
+            for entry in panel.entries
+        }
+
+        def take(sections: dict[str, list[str]]) -> list[HelpPanel]:
+            return [
+                panel.copy(title=title, entries=[rest.pop(name) for name in names if name in rest])
+                for title, names in sections.items()
+            ]
+
+        before, after = take(_BEFORE), take(_AFTER)
+        others = "Operating" if any(each.entries for each in before) else panel.title
+        for each in (*before, panel.copy(title=others, entries=[*rest.values()]), *after):
+            if each.entries:
+                super().__call__(console, options, each)
