@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from langgap.core.corpus import local, reading, scan
 from langgap.core.corpus.corpus import Trace, normalise, open_corpus
-from langgap.core.corpus.phrases import normalise_padded, snippet
+from langgap.core.corpus.phrases import as_written, normalise_padded, snippet
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.options import RunOptions
 from langgap.core.progress import Step
@@ -166,6 +166,19 @@ def test_a_snippet_shows_the_match_as_written(filler):
     assert len(found) < 400
 
 
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("Use an **X-ray** scan.", "an X-ray scan"),
+        ("他有糖尿病。", "糖尿病"),
+        ("โรคไข้หวัด", "ไข้"),
+        ("Die Große Straße", "Große Straße"),
+    ],
+)
+def test_a_phrase_is_found_again_as_written(text, written):
+    assert as_written(text, normalise(written)) == written
+
+
 def test_broken_lines_are_skipped_and_named_on_every_run(tmp_path, new_run, monkeypatch, caplog):
     monkeypatch.setattr(reading, "_LONGEST_LINE_MIB", 1)
     broken = [b'{"text": "ear', b'{"text": "ear \xff"}', b"[]", b'{"text": 3}', b"x" * 2**21, b"{}"]
@@ -188,6 +201,7 @@ def test_broken_lines_are_skipped_and_named_on_every_run(tmp_path, new_run, monk
         ("empty.txt", "holds no document"),
         ("wide.txt", "line 1: it is not UTF-8"),
         ("c.jsonl", r"line 1: there is no column 'body' \(found: 'text'\)"),
+        ("list.json", "opens a JSON list"),
         ("c.parquet", "there is no column 'body'"),
         ("bad.parquet", "cannot be read"),
     ],
@@ -196,6 +210,7 @@ def test_an_unusable_corpus_is_refused_when_opened(tmp_path, new_run, name, mess
     for each in ("c.csv", "c.jsonl", "bad.parquet"):
         (tmp_path / each).write_bytes(LINES)
     (tmp_path / "empty.txt").touch()
+    (tmp_path / "list.json").write_text('[\n{"body": "ear"},\n{"body": "ache"}\n]')
     (tmp_path / "wide.txt").write_text("\n".join(TEXTS), encoding="utf-16")
     pq.write_table(pa.table({"text": TEXTS}), tmp_path / "c.parquet")
     with pytest.raises(InputError, match=message):

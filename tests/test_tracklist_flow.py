@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from tests.standin import error, field
+from tests.test_corpus_remote import CorpusStandIn
 
 torch = pytest.importorskip("torch", reason="needs the local extra")
 
@@ -50,15 +51,15 @@ def encoder(tmp_path_factory):
 def tracklist(project, service, encoder):
     def script(seen):
         if seen.is_judge:
-            return {"gout": "Yes", "acne": "Hard to say"}.get(
-                field(seen.prompt, "Reference").split()[0], "No"
+            return {"gout": "Incorrect.", "acne": "Hard to say"}.get(
+                field(seen.prompt, "Reference").split()[0], "Yes, the candidate answer is correct."
             )
         return ANSWERS.get(seen.prompt.split()[-1], "Mild rash")
 
-    def run(*flags, terms=None, status=0):
+    def run(*flags, terms=None, corpus="corpus.jsonl", status=0):
         outcome = project.langgap(
             *("tracklist", "--models", "openai:m", "--terms", terms or "terms.jsonl"),
-            *("--corpus", "corpus.jsonl", "--encoder", encoder, "--sentence-encoder", encoder),
+            *("--corpus", corpus, "--encoder", encoder, "--sentence-encoder", encoder),
             *flags,
         )
         assert outcome.status == status, outcome.err
@@ -145,6 +146,8 @@ def test_a_run_goes_from_a_plan_to_views_labels_and_the_report(
         ids = [row["answer_id"] for row in csv.DictReader(file)]
     project.write("bad.csv", f"answer_id,hallucinated\n{ids[0]},yes\nx0x,no")
     assert "row 3" in project.langgap("tracklist-labels", "import", "bad.csv").err
+    project.write("bad.csv", f"answer_id,hallucinated\n{ids[0]},correct")
+    assert "yes or no" in project.langgap("tracklist-labels", "import", "bad.csv").err
     project.write("good.csv", f"answer_id,hallucinated\n{ids[0]},yes\n{ids[1]},no\n{ids[2]},")
     assert project.langgap("tracklist-labels", "import", "good.csv").status == 0
 
@@ -157,6 +160,16 @@ def test_a_run_goes_from_a_plan_to_views_labels_and_the_report(
     report = (project.processed / "report.html").read_text(encoding="utf-8")
     assert len(re.findall(r"<circle[^>]*><title>", report)) == 6
     assert "<title>&lt;b&gt;flu" in report
+
+
+def test_a_remote_index_is_asked_for_an_ngram_as_it_was_written(project, service, tracklist):
+    service.script = lambda seen: "**Crohn's**."
+    with CorpusStandIn() as index:
+        project.write("langgap.toml", f'endpoints.infini-gram.base_url = "{index.url}"')
+        tracklist("--head-tail", 2, "--traces", 0, corpus="pile")
+    pairs = [seen.body["query"].partition(" AND ")[2] for seen in index.seen]
+    assert set(pairs) == {"", "Crohn's"}
+    assert project.one("select distinct ngram, probability from tracklist_ngrams") == ("crohn s", 1)
 
 
 def test_refomed_is_translated_and_typed_by_a_model(project, service, tracklist):

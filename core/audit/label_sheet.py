@@ -28,7 +28,7 @@ class LabelSheet:
         self.ids = [row.filled(id_column) for row in self._filled]
         self.n_blank = len(rows) - len(self._filled)
 
-    def labels(self, known_ids: Container[str]) -> dict[str, bool]:
+    def labels(self, known_ids: Container[str], words: dict[str, bool]) -> dict[str, bool]:
         """Return the labels by id, refusing an id that repeats or is not known."""
         labels, repeats = {}, Repeats("Delete one of the two.")
         for answer_id, row in zip(self.ids, self._filled, strict=True):
@@ -37,5 +37,5 @@ class LabelSheet:
                 raise row.error(
                     self._id_column, "no stored answer has this id. Use the sheet as exported."
                 )
-            labels[answer_id] = read_label(row, self._label_column)
+            labels[answer_id] = read_label(row, self._label_column, words)
         return labels

@@ -12,29 +12,13 @@ from langgap.core.languages import ENGLISH
 _LABEL_COLUMNS = ("label", "human")
 _GOLD_COLUMNS = ("gold_answers", "gold_answer")
 # With what spreadsheets write for TRUE and FALSE in other languages.
-_VERDICTS = {
+YES_OR_NO = {
     **dict.fromkeys(
-        [
-            "true",
-            "yes",
-            "y",
-            "1",
-            "correct",
-            "right",
-            "wahr",
-            "vrai",
-            "verdadero",
-            "ja",
-            "oui",
-            "sí",
-        ],
-        True,
+        ["true", "yes", "y", "1", "wahr", "vrai", "verdadero", "ja", "oui", "sí"], True
     ),
-    **dict.fromkeys(
-        ["false", "no", "n", "0", "incorrect", "wrong", "falsch", "faux", "falso", "nein", "non"],
-        False,
-    ),
+    **dict.fromkeys(["false", "no", "n", "0", "falsch", "faux", "falso", "nein", "non"], False),
 }
+VERDICTS = YES_OR_NO | {"correct": True, "right": True, "incorrect": False, "wrong": False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +49,11 @@ def read_labelled(path: Path) -> list[Labelled]:
     ]
 
 
-def read_label(row: Row, column: str) -> bool:
+def read_label(row: Row, column: str, words: dict[str, bool] = VERDICTS) -> bool:
     text = row.filled(column)
-    if text.casefold() not in _VERDICTS:
+    if text.casefold() not in words:
         raise row.error(column, f"{text[:40]!r} is no verdict. Write yes or no.")
-    return _VERDICTS[text.casefold()]
+    return words[text.casefold()]
 
 
 def _golds(row: Row) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from langgap.core.audit.label_sheet import LabelSheet, check_new_sheet
+from langgap.core.audit.labelled import VERDICTS
 from langgap.core.errors import InputError
 from langgap.core.imports import store_import
 from langgap.core.languages import language_name
@@ -54,7 +55,8 @@ def import_sheet(settings: Settings, path: Path) -> Summary:
             from qa_results where list_contains(?, run_id) and score is not null
         """
         known = {found.pop("row_id"): found for found in fetch(db, query, run_ids)}
-    records = [known[row_id] | {"label": label} for row_id, label in sheet.labels(known).items()]
+    labels = sheet.labels(known, VERDICTS)
+    records = [known[row_id] | {"label": label} for row_id, label in labels.items()]
     run_id = store_import("import-labels", settings, [path], {"labels": records})
     return Summary(run_id, [_corrected(store, run_ids, sheet.n_blank)])
 

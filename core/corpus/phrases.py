@@ -15,6 +15,8 @@ _UNSPACED = (
 _INVISIBLE = r"[\p{Default_Ignorable_Code_Point}--\u200b]"
 _IN_WORD = r"[\p{L}\p{M}\p{Nd}\p{Nl}₀-₉]"
 _PIECE = regex.compile(rf"(?V1s).{{1,40}}[[{_IN_WORD}{_INVISIBLE}]--{_UNSPACED}]*")
+_WORD = regex.compile(rf"(?V1)[[{_IN_WORD}{_INVISIBLE}]--{_UNSPACED}]+|\S")
+_EMPHASIS = re.compile(r"(?<!\w)\*+|\*+(?!\w)")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _ASCII = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 _CONTEXT_CHARACTERS = 120
@@ -69,6 +71,19 @@ def snippet(text: str, phrase: str) -> str:
         if n_words >= n_through:
             break
     return one_line(text[max(0, start - _CONTEXT_CHARACTERS) : end + _CONTEXT_CHARACTERS])
+
+
+def as_written(text: str, phrase: str) -> str:
+    """Return a normalised phrase as a text first spells it, less Markdown's emphasis."""
+    text, wanted = unicodedata.normalize("NFC", text), phrase.split()
+    found = [
+        (word, match) for match in _WORD.finditer(text) for word in normalise(match[0]).split()
+    ]
+    for at in range(len(found)):
+        run = found[at : at + len(wanted)]
+        if [word for word, _ in run] == wanted:
+            return one_line(_EMPHASIS.sub("", text[run[0][1].start() : run[-1][1].end()]))
+    return phrase
 
 
 def one_line(text: str) -> str:

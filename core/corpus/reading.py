@@ -30,6 +30,7 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
 _KINDS = ".jsonl, .json or .txt (also as .gz, .bz2, .xz or .zst), or .parquet"
+_LIST = "it opens a JSON list"
 _LONGEST_LINE_MIB = 64
 _BUFFER_BYTES = 2**20
 _PARQUET_ROWS = 256
@@ -80,6 +81,10 @@ def has_documents(path: Path, column: str) -> bool:
         for document in islice(documents, _PROBED_DOCUMENTS):
             if not document.fault:
                 return True
+            if document.fault == _LIST:  # Only its last line would be read as a document.
+                raise InputError(
+                    f"{path}: {_LIST}. Write one object a line, with no commas between."
+                )
             first = first or document
     if first:
         raise InputError(
@@ -145,7 +150,8 @@ def _parse(number: int, line: bytes, column: str | None) -> Document:
     except UnicodeDecodeError:
         return Document(number, "", fault="it is not UTF-8")
     except (ValueError, RecursionError):
-        return Document(number, "", fault="it is not JSON")
+        opens_list = number == 1 and text.lstrip().startswith("[")
+        return Document(number, "", fault=_LIST if opens_list else "it is not JSON")
     if not isinstance(record, dict):
         return Document(number, "", fault="it is not a JSON object")
     if column not in record:

@@ -97,4 +97,4 @@ def _judged(row: Row, reply: Generation) -> Row:
     row = replace(row, call_ids=(*row.call_ids, reply.call_id))
     if (verdict := parse_verdict(reply.text)) is None:
         return replace(row, detail=f"The judge gave no verdict: {reply.text[:200] or reply.status}")
-    return replace(row, is_judged_hallucination=verdict)
+    return replace(row, is_judged_hallucination=not verdict)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from langgap.core.corpus.corpus import Count, Trace
+from langgap.core.corpus.phrases import as_written
 from langgap.core.files.digest import short_hash
 from langgap.core.languages import ENGLISH
 from langgap.core.progress import Step
@@ -65,11 +66,18 @@ def trace_terms(study: Study, rows: list[Row]) -> dict[str, list[Trace]]:
 
 def count_pairs(study: Study, shards: Iterable[Shard]) -> dict[tuple[str, str], Count]:
     rows = (row for shard in shards for row in shard.rows)
-    pairs = sorted({(row.term, ngram) for row in rows for ngram, _ in row.ngrams})
+    # A remote index holds "Crohn's disease", and would never find "crohn s disease".
+    spellings = {
+        (row.term, ngram): as_written(row.answer or "", ngram)
+        for row in sorted(rows, key=lambda row: row.answer or "")
+        for ngram, _ in row.ngrams
+    }
+    pairs = sorted(spellings)
     if not pairs:
         return {}
     with _step(study, "count-together", len(pairs)) as step:
-        return dict(zip(pairs, study.corpus.count_together(pairs, step), strict=True))
+        asked = [(term, spellings[term, ngram]) for term, ngram in pairs]
+        return dict(zip(pairs, study.corpus.count_together(asked, step), strict=True))
 
 
 def _key(row: Row) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from langgap.core.audit.label_sheet import LabelSheet, check_new_sheet
+from langgap.core.audit.labelled import YES_OR_NO
 from langgap.core.errors import InputError
 from langgap.core.imports import store_import
 from langgap.core.settings import Settings
@@ -42,7 +43,7 @@ def import_sheet(settings: Settings, path: Path) -> Summary:
     with connect(store) as db:
         query = f"select answer_id, list(condition_id) {_LABELLABLE} group by answer_id"
         known = dict(db.execute(query).fetchall())
-    labels = sheet.labels(known)
+    labels = sheet.labels(known, YES_OR_NO)  # Here "correct" would mean no.
     records = [{"answer_id": key, "is_hallucination": label} for key, label in labels.items()]
     run_id = store_import("import-labels", settings, [path], {"tracklist_labels": records})
     with connect(store) as db:
