@@ -201,6 +201,19 @@ def test_a_translated_task_shows_its_gap(project, service, deepl):
     assert "colours in German" in outcome.out
 
 
+def test_a_right_answer_in_another_script_makes_no_gap(project, service, deepl):
+    chinese = {"The capital of France?": "法国的首都？", "Paris": "巴黎"}
+    deepl.script = lambda seen: [chinese[text] for text in seen.texts]
+    service.script = lambda seen: "巴黎。" if "法国" in seen.prompt else "Paris."
+    examples = [{"input": "The capital of France?", "target": "Paris"}]
+    scoring = {"metrics": ["exact_str_match", "rouge"], "preferred_score": "rouge1"}
+    flags = ("--languages", "zh", "--translator", "deepl")
+    bigbench(project, task(examples=examples, **scoring), *flags)
+    matches = "select value from bigbench_scores where metric = 'exact_str_match'"
+    assert project.column(matches) == [1, 1]
+    assert project.column("select normalized_score from bigbench_tasks") == [100, 100]
+
+
 def test_the_example_program_holds_a_dialogue_through_the_cache(project, service):
     service.script = lambda seen: f"Is it number {seen.prompt.count('Answer:')}? Or not"
     for _ in range(2):

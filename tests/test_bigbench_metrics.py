@@ -8,7 +8,7 @@ import pytest
 
 from langgap.core.bigbench.aggregates import with_aggregates
 from langgap.core.bigbench.api import ScoreData
-from langgap.core.bigbench.asking import read_choice
+from langgap.core.bigbench.choosing import read_choice
 from langgap.core.bigbench.json_task import read_json_task
 from langgap.core.bigbench.metric_names import NUMERIC
 from langgap.core.bigbench.metrics import score_subtask
@@ -103,10 +103,20 @@ def test_a_task_has_no_normalised_score_while_a_subtask_lacks_one():
         ("yes or no", None),
         ("Hm.\nyes", 0),
         ("?!", 2),
+        ("no\nyes", None),
+        ("yes\nWait, that is wrong.\nno", None),
+        ("**Answer:** no", 1),
+        ("I think that the red book is leftmost.", 3),
+        ("It is not true that the red book is leftmost.", None),
+        ("It is not hard. The red book is leftmost.", 3),
+        ("1. First, look at the clues", None),
+        ("The answer is **1**.", 4),
     ],
 )
 def test_a_choice_in_words_is_not_found_by_chance(reply, expected):
-    assert read_choice(reply, ["yes", "no", "?!"], "en") == expected
+    assert (
+        read_choice(reply, ["yes", "no", "?!", "The red book is leftmost.", "1"], "en") == expected
+    )
 
 
 @pytest.mark.parametrize(

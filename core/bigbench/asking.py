@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from langgap.core.bigbench.choosing import read_choice
 from langgap.core.bigbench.metric_names import CHOICE_METRICS, TEXT_METRICS
 from langgap.core.bigbench.outcomes import Outcome, likeliest
 from langgap.core.bigbench.queries import cut
 from langgap.core.models.backend import Continuation, Request
 from langgap.core.models.model import Generation, Likelihood, Model
 from langgap.core.progress import Step
-from langgap.core.scoring.lexical import contains, exact_match
 
 _OFFICIAL_TOKENS = 30
 
@@ -47,7 +47,7 @@ class Examiner:
             outcomes, self.generate([o.prompt for o in outcomes]), strict=True
         ):
             own = outcome.query.subtask
-            response = cut(reply.untrimmed, own.stop_string, own.output_regex)
+            response = cut(reply.untrimmed, own.stop_string, own.pattern(outcome.is_translated))
             done.append(_after(outcome, [reply], replace(outcome, response=response)))
         return done
 
@@ -88,27 +88,6 @@ class Examiner:
                 )
             done.append(_after(outcome, [reply], chosen))
         return done
-
-
-def read_choice(reply: str, choices: Sequence[str], language: str) -> int | None:
-    """Return the one choice that a reply, or its first or last line, names."""
-    lines = [line.strip() for line in reply.splitlines() if line.strip()]
-    for text in dict.fromkeys([reply.strip(), *lines[:1], *lines[-1:]]):
-        same = [n for n, choice in enumerate(choices) if choice.strip() == text]
-        same = same or [n for n, c in enumerate(choices) if exact_match(text, [c], language)]
-        if len(same) == 1:
-            return same[0]
-    # A choice of a word or two, such as "no" or "A", turns up in any sentence by chance.
-    named = [n for n, choice in enumerate(choices) if contains(reply, choice, language)]
-    outer = [n for n in named if not any(m != n and choices[n] in choices[m] for m in named)]
-    if len(outer) == 1:
-        choice = choices[outer[0]].strip().casefold()
-        edges = reply.casefold().strip(" \n.*\"'")
-        is_set_off = edges.endswith((f": {choice}", f" is {choice}")) or edges.startswith(
-            (f"{choice},", f"{choice}.")
-        )
-        return outer[0] if is_set_off or len(choice.split()) > 2 else None
-    return None
 
 
 def _is_blank(reply: Generation) -> bool:

@@ -12,6 +12,7 @@ from langgap.core.errors import InputError
 from langgap.core.files.text import read_text
 
 _DEFAULT_PATTERN = r"[^\.\?\!\;\n]+"
+_ANY_SCRIPT_PATTERN = r"[^\.\?\!\;\n。？！；．؟؛۔।॥։።]+"
 _FORMATS = {
     "task_prefix": "",
     "example_input_prefix": "\nQ: ",
@@ -43,6 +44,12 @@ class Subtask:
     stop_string: str | None
     output_regex: str | None
     absolute_normalization: bool
+
+    def pattern(self, is_translated: bool) -> str | None:
+        """Return what a reply is cut by. The default keeps "Paris" of "Paris.", and so must its
+        translation keep "巴黎" of "巴黎。", or the full stop alone would make a gap."""
+        is_widened = is_translated and self.output_regex == _DEFAULT_PATTERN
+        return _ANY_SCRIPT_PATTERN if is_widened else self.output_regex
 
 
 @dataclass(frozen=True, eq=False)

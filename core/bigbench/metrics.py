@@ -46,7 +46,10 @@ def score_subtask(subtask: Subtask, n_shots: int, outcomes: Outcomes, language: 
     low, high = RANGES[subtask.preferred_score]
     if subtask.preferred_score == GRADE:
         low = fmean(fmean(example.scores) for example in subtask.examples)
-    return ScoreData(scores, subtask.preferred_score, n_shots, low, high, subtask.name)
+    preferred = subtask.preferred_score
+    if preferred in ROUGES and any(outcome.is_translated for outcome in outcomes):
+        preferred += "_any_script"  # The official one scores even a perfect Hebrew answer 0.
+    return ScoreData(scores, preferred, n_shots, low, high, subtask.name)
 
 
 def example_score(name: str, outcome: Outcome) -> float | None:

@@ -21,6 +21,7 @@ class Outcome:
     prompt: str
     choices: tuple[str, ...]
     targets: tuple[str, ...]
+    is_translated: bool = False
     status: Status = "ok"
     detail: str | None = None
     response: str | None = None

@@ -49,4 +49,4 @@ def _reworded(original: Outcome, translations: dict[str, Translation]) -> Outcom
     if detail:
         outcome = replace(original, status="translation_failed", detail=detail)
     call_ids = (call_id for each in translations.values() for call_id in each.call_ids)
-    return replace(outcome, call_ids=tuple(dict.fromkeys(call_ids)))
+    return replace(outcome, is_translated=True, call_ids=tuple(dict.fromkeys(call_ids)))
