@@ -10,7 +10,7 @@ from scipy.stats import binomtest, norm
 from langgap.core.vocab import prompts
 from langgap.core.vocab.items import Item
 from langgap.core.vocab.load import load_tests
-from tests.standin import Loopback, error
+from tests.standin import Loopback, completion, error
 
 CHOICES = [
     {"word": "brisk", "options": ["quick", "sad", "made of wool"], "key": "a"},
@@ -163,8 +163,17 @@ def test_rotation_shows_position_bias_without_raising_n(project, service):
     assert "Position bias" in (project.processed / "report.html").read_text(encoding="utf-8")
 
 
+def test_a_chopped_walk_through_the_options_chooses_none(project, service):
+    walk = "Let us take them in turn.\n\nOption a would describe things which"
+    service.script = lambda seen: completion(
+        "a. That" if "brisk" in seen.prompt else walk, "length"
+    )
+    vocab(project, CHOICES[:2], "--max-error-rate", "1")
+    assert project.column("select answer from vocab_results order by item_id") == ["a", None]
+
+
 def test_recorded_replies_are_scored_and_only_the_unparsed_go_to_the_judge(project, service):
-    service.script = lambda seen: "No" if "Hmm" in seen.prompt else "unclear"
+    service.script = lambda seen: "No" if "Hmm" in seen.prompt else "No, it is unclear."
     replies = {"w0": "<think>No?</think> Yes", "w1": "", "n0": "Hmm, {odd}.", "n1": "Who knows"}
     answers = project.write("replies.json", json.dumps(replies))
     flags = ("--answers", answers, "--judge", "openai:j", "--max-error-rate", "0.5")

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from langgap.core.scoring.replies import is_refusal
 from langgap.core.vocab.items import Item
-from langgap.core.vocab.reading import read_choice, read_yes_no, rejects_all
+from langgap.core.vocab.reading_choice import read_choice, rejects_all
+from langgap.core.vocab.reading_yes_no import read_yes_no
 
 OPTIONS = ("proud", "a wish to drink", "very lonely", "sleepy")
 DROWSY = Item("1", "drowsy", OPTIONS, key=3)
@@ -30,6 +31,7 @@ CHOICES = {
         "A wish to drink.",
         "The answer is a wish to drink.",
         "B thirsty",
+        "C\n\nSorry, I meant B.",
         "(b), not (c)",
         '{"answer": "B"}',
         "<answer>b</answer>",
@@ -129,6 +131,8 @@ VERDICTS = {
         '"Plinder" no existe en español.',
     ],
     None: [
+        "It is a Latin word, not an English one.",
+        "Yes, in Latin, but not in English.",
         "",
         "Yes, I can help.",
         "Yes! I can help with that.",

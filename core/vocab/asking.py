@@ -9,8 +9,15 @@ from langgap.core.models.model import Generation, Likelihood, Model
 from langgap.core.progress import Step
 from langgap.core.scoring.replies import is_refusal, strip_reasoning
 from langgap.core.vocab.items import Item
-from langgap.core.vocab.prompts import continuations, meaning_prompt, question, reading_prompt
-from langgap.core.vocab.reading import read_choice, read_yes_no, rejects_all
+from langgap.core.vocab.prompts import (
+    UNCLEAR,
+    continuations,
+    meaning_prompt,
+    question,
+    reading_prompt,
+)
+from langgap.core.vocab.reading_choice import read_choice, rejects_all
+from langgap.core.vocab.reading_yes_no import read_yes_no
 from langgap.core.vocab.rows import Row, Shard, answers_to
 from langgap.core.vocab.study import Study
 
@@ -72,20 +79,20 @@ def _ask(
     return model.generate([Request(prompt, limit) for prompt in questions], step)
 
 
-def _parse(reply: str, item: Item) -> str | None:
+def _parse(reply: str, item: Item, is_chopped: bool = False) -> str | None:
     if item.options:
-        place = read_choice(reply, item)
+        place = read_choice(reply, item, is_chopped=is_chopped)
         if place is None:
             return "none" if rejects_all(reply) else None
         return answers_to(item)[place]
     return {True: "yes", False: "no", None: None}[read_yes_no(reply, item)]
 
 
-def _read(row: Row, reply: str) -> Row:
+def _read(row: Row, reply: str, is_chopped: bool = False) -> Row:
     row = replace(row, reply=reply)
     if is_refusal(reply):
         return replace(row, status="refused")
-    if answer := _parse(reply, row.item):
+    if answer := _parse(reply, row.item, is_chopped):
         return replace(row, answer=answer, read_by="parser")
     return replace(row, status="no_verdict")
 
@@ -96,7 +103,7 @@ def _answered(row: Row, reply: Generation) -> Row:
     row = replace(row, call_ids=(reply.call_id,))
     if reply.is_planned:
         return replace(row, status="no_verdict", reply=reply.text)
-    return _read(row, reply.text) if reply.status == "ok" else row
+    return _read(row, reply.text, reply.is_chopped) if reply.status == "ok" else row
 
 
 def _look_up(row: Row, reply: str | None) -> Row:
@@ -125,7 +132,8 @@ def _judged(row: Row, reading: Generation) -> Row:
     row = replace(row, call_ids=(*row.call_ids, reading.call_id))
     if reading.status != "ok":
         return replace(row, detail=f"The judge's call ended as {reading.status}.")
-    if not reading.is_planned and (answer := _parse(reading.text, row.item)):
+    is_undecided = reading.is_planned or UNCLEAR in reading.text.casefold()
+    if not is_undecided and (answer := _parse(reading.text, row.item, reading.is_chopped)):
         return replace(row, status="ok", answer=answer, read_by="judge")
     return replace(row, detail=f"The judge replied: {reading.text[:200]}")
 

@@ -34,8 +34,8 @@ _NOT = any_of(
     неправильн\\w+, δεν, לא, אינה, لا, ليست?, नहीं, गलत, ไม่, 不, 错误?, ではない, ではありません"""
 )
 _CHOOSING = any_of(
-    """choose, pick, select, go with, (?<!⟧"? )(?:means|refers to|significa|se refiere a), elijo,
-    wähle, choisis, 选, 选择"""
+    """choose, pick, select, go with, (?<!⟧"? )(?:means|refers to|significa|se refiere a), i meant,
+    elijo, wähle, choisis, 选, 选择"""
 )
 _ARTICLE = any_of("the, la, el, die, der, le, a, o, de")
 
@@ -87,14 +87,17 @@ _WRONG = pattern(rf"\"? (?:{IS} )?{_NOT}")
 _ANY_LETTER, _ANY_TEXT = pattern(_BY_LETTER), pattern(_BY_TEXT)
 
 
-def read_choice(reply: str, item: Item) -> int | None:
+def read_choice(reply: str, item: Item, *, is_chopped: bool = False) -> int | None:
     """Return the place, from 0, of the option that a reply chooses.
 
     The first of these that the reply has decides: a stated answer, an opening letter, letters
-    elsewhere, the options' own text.
+    elsewhere, the options' own text. A chopped reply may have been going through the options in
+    turn, so there a letter elsewhere decides nothing.
     """
     text = _mark(plain(reply), item)
-    letters = _stated(text) or _opening(text) or _kept(_ANY_LETTER, text)
+    letters = _stated(text) or _opening(text)
+    if not letters and (letters := _kept(_ANY_LETTER, text)) and is_chopped:
+        return None
     if not letters and not _NONE_FITS.search(text):
         letters = _kept(_ANY_TEXT, text)
     if len(letters) != 1 or "?" in letters:

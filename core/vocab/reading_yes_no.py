@@ -98,6 +98,8 @@ _DESCRIPTION = pattern(
     r"|can (?:be (?:translated|used|found)|have|refer|mean)|(?:has|does have) (?:\w+ ){1,3}meaning)"
     rf"|\bit{_ADVERBS} (?:is|does)(?: indeed)?[.!]|{_ASSERTION.pattern}|{_WORD_ELSEWHERE}"
 )
+# "It is a Latin word, not an English one" is a yes or a no, by the language that was asked about.
+_CONTRAST = pattern(rf"(?:,| but) not (?:in {_LANGUAGE}\b|an? {_LANGUAGE} (?:one|word)\b)")
 _QUOTED = pattern(r'"([\w-]+)[.,]?"')
 _CORRECTING = pattern(any_of("no, but, meant?, thinking of, want, looking for, perhaps, maybe"))
 _OPENING_SENTENCES = 6  # After these come examples and other words.
@@ -175,6 +177,8 @@ def _opening(parts: list[str]) -> bool | None:
             if _UNSURE.search(part):
                 break
             answer = _claim(_ASKING.sub("", part), has_other_subject)
+        if answer and _CONTRAST.search(part):
+            return None
         if answer is not None:
             following = "".join(parts[at + 1 : at + 2])
             others = {_firm_claim(part), _firm_claim(following), _verdict(following), closing}
