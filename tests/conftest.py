@@ -1,4 +1,5 @@
 import os
+import string
 from pathlib import Path
 
 import pytest
@@ -96,3 +97,20 @@ def project(folder, monkeypatch, capsys, prefect_api, service):
 def public_data(real_data, monkeypatch):
     monkeypatch.setenv("LANGGAP_RAW_DIR", str(real_data / "raw"))
     return real_data
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A random BERT of two layers that reads letters."""
+    torch = pytest.importorskip("torch", reason="needs the local extra")
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("encoder")
+    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters]
+    BertTokenizer(vocab={token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 24, "intermediate_size": 24, "initializer_range": 0.3}
+    config = BertConfig(vocab_size=len(tokens), num_hidden_layers=2, **sizes)
+    BertModel(config).save_pretrained(folder)
+    return folder

@@ -3,7 +3,6 @@
 import csv
 import math
 import re
-import string
 
 import pytest
 from scipy import stats
@@ -31,24 +30,8 @@ CORPUS = [
 ANSWERS = {"polio": "Polio is a virus.", "<b>flu": "The answer is <b>flu", "mumps": "A:"}
 
 
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    """A random BERT of two layers that reads letters."""
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    folder = tmp_path_factory.mktemp("encoder")
-    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters]
-    BertTokenizer(vocab={token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 24, "intermediate_size": 24, "initializer_range": 0.3}
-    config = BertConfig(vocab_size=len(tokens), num_hidden_layers=2, **sizes)
-    BertModel(config).save_pretrained(folder)
-    return folder
-
-
 @pytest.fixture
-def tracklist(project, service, encoder):
+def tracklist(project, service, tiny_encoder):
     def script(seen):
         if seen.is_judge:
             return {"gout": "Incorrect.", "acne": "Hard to say"}.get(
@@ -59,7 +42,7 @@ def tracklist(project, service, encoder):
     def run(*flags, terms=None, corpus="corpus.jsonl", status=0):
         outcome = project.langgap(
             *("tracklist", "--models", "openai:m", "--terms", terms or "terms.jsonl"),
-            *("--corpus", corpus, "--encoder", encoder, "--sentence-encoder", encoder),
+            *("--corpus", corpus, "--encoder", tiny_encoder, "--sentence-encoder", tiny_encoder),
             *flags,
         )
         assert outcome.status == status, outcome.err
@@ -90,7 +73,7 @@ def plain_bert_score(folder, layer, candidate, reference):
 
 
 def test_a_run_goes_from_a_plan_to_views_labels_and_the_report(
-    project, service, tracklist, encoder
+    project, service, tracklist, tiny_encoder
 ):
     flags = ("--layer", 1, "--head-tail", 2, "--traces", 3, "--judge", "openai:judge")
     plan = tracklist(*flags, "--plan").out
@@ -109,7 +92,9 @@ def test_a_run_goes_from_a_plan_to_views_labels_and_the_report(
     assert project.column(results("term", "is_unasked_definition")) == ["polio"]
     scored = results("answer, reference, score_precision, score_recall, score", "count in (1, 6)")
     for answer, reference, *found in project.sql(scored):
-        assert found == pytest.approx(plain_bert_score(encoder, 1, answer, reference), abs=1e-5)
+        assert found == pytest.approx(
+            plain_bert_score(tiny_encoder, 1, answer, reference), abs=1e-5
+        )
 
     points = project.sql(results("count, score", "type = 'DEF' and status = 'ok'"))
     xs, ys = zip(*[(math.log(n), score) for n, score in points if n], strict=True)

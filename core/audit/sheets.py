@@ -38,6 +38,8 @@ def export_sheet(store: Store, path: Path, run_id: str | None, count: int, seed:
     with connect(store) as db:
         latest = "select arg_max(run_id, started_at) as id from qa_conditions"
         run_id = run_id or fetch(db, latest)[0]["id"]
+        if not run_id:
+            raise InputError("There are no answers to label. Run `langgap qa` first.")
         rows = db.execute(_SAMPLE, [run_id, count, str(seed)]).fetchall()
     if not rows:
         raise InputError(f"Run {run_id} has no scored answers. `langgap runs list` shows the runs.")

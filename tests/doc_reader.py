@@ -1,0 +1,82 @@
+"""Someone who follows the docs: the files that they have, and the models that answer them."""
+
+import json
+import re
+import shutil
+
+import openpyxl
+
+from tests.conftest import ROOT
+from tests.project import question
+from tests.standin import error, reader
+from tests.standin_translation import scramble, translation_source
+
+_SCORE_FILE = {
+    "task": {"task_name": "colours"},
+    "model": {"model_family": "family", "model_name": "small", "total_params": 10**6},
+    "scores": [
+        {
+            "score_dict": {"exact_str_match": 0.5},
+            "preferred_score": "exact_str_match",
+            "number_of_shots": 0,
+            "low_score": 0,
+            "high_score": 1,
+        }
+    ],
+}
+_FILES = {
+    "my-questions.csv": "id,context,question,answer\nq1,It opened in 1999.,When?,1999",
+    "my-answers.csv": "id,answer\nq1,1999",
+    "labelled.csv": "question,gold_answer,answer,label\nWhen?,1999,1999,yes\nWho?,Ann,Bo,no",
+    "reports/park.txt": "The rangers walk the valley and count what they see. " * 5,
+    "terms.csv": "term,reference\ngout,a painful arthritis\nacne,a skin disease",
+    "corpus/notes.txt": "Gout hurts.\nGout is no acne.",
+    "raters.csv": "task,average\ncolours,60",
+    "BIG-bench/bigbench/benchmark_tasks/colours/results/scores_small.json": json.dumps(_SCORE_FILE),
+}
+
+
+def lay_out_files(project):
+    shutil.copytree(ROOT / "examples", project.folder / "examples")
+    for name, text in _FILES.items():
+        (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        project.write(name, text)
+
+
+def run_qa(project):
+    """Store a run with all that the queries look for: a gap, a pivot, a block, a lax verdict."""
+    rows = [question(n, language) for language in ("en", "de") for n in range(20)]
+    project.qa(rows, "--translation", "none,pivot", "--translator", "deepl")
+
+
+def fill_in(sheet):
+    """Write yes under a sheet's last column."""
+    book = openpyxl.load_workbook(sheet)
+    for row in book.active.iter_rows(min_row=2):
+        row[-1].value = "yes"
+    book.save(sheet)
+
+
+def reply(seen):
+    """Say something usable to any prompt of any flow."""
+    prompt = seen.prompt
+    if source := translation_source(prompt):
+        return scramble(source)
+    if seen.is_judge:
+        is_strict = "\nCorrect answer: " in prompt and "Question 1 " not in prompt
+        return reader(seen) if is_strict else "Yes"
+    if "Question 0 " in prompt:
+        return error(400, "content_filter")
+    if re.search(r"Question: Question \d+ in de", prompt):
+        return "nichts"
+    for sign, text in [
+        ("Write one question", "Who walks the valley?"),
+        ("copied exactly", "The rangers"),
+        ("copied word for word", prompt.splitlines()[-1]),
+        ("an existing word", "Yes"),
+        ("the letter of the option", "a"),
+        ("relate to the term", "definition"),
+    ]:
+        if sign in prompt:
+            return text
+    return reader(seen) if "\n\nQuestion: " in prompt else "A mild rash"
