@@ -259,7 +259,8 @@ def test_a_plan_makes_no_call(project, service):
         (CHOICES, ["--answers", "a.json"], "answers none of the items"),
         (None, ["--generate", "en,Elvish"], "'Elvish' is not a language"),
         (None, ["--generate", "en,de", "--word-list", "a.json"], "one language"),
-        (None, ["--out", "tests.csv"], "--generate must be given"),
+        (None, ["--out", "tests.csv"], "--generate must be given with --out"),
+        (None, ["--size", "30"], "--generate must be given with --size"),
     ],
 )
 def test_bad_input_is_named_before_any_call(project, service, rows, flags, message):

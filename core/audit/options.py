@@ -8,16 +8,16 @@ from langgap.core.options import EMBEDDED_MODEL, RunOptions, require, split_list
 @dataclass(frozen=True, kw_only=True)
 class AuditOptions(RunOptions):
     labels: str = "sample"
-    """A table of question, gold_answers, answer and label. By default, a model-labelled sample."""
+    """A table of question, gold_answer, answer and label, or a model-labelled sample."""
 
     judges: str = EMBEDDED_MODEL
     """The models to test, each as provider:name."""
 
     prompts: str = "default"
-    """default, paper or a TOML file of templates."""
+    """default, paper (the published method's own wording) or a TOML file of templates."""
 
     max_tokens: int | None = None
-    """The longest verdict, reasoning included. By default, it suits the model."""
+    """The longest verdict, reasoning included. By default, 64 tokens and room for reasoning."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

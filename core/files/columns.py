@@ -31,7 +31,7 @@ class Columns:
     def positions(self, header: Cells, where: str) -> dict[str, int]:
         """Return where each wanted column is, refusing a missing or a repeated one."""
         if missing := self._missing(header):
-            needed = " and ".join(" or ".join(map(repr, group)) for group in missing)
+            needed = ", no ".join(" or ".join(map(repr, group)) for group in missing)
             found = ", ".join(repr(str(cell)[:30]) for cell in header[:20] if not is_blank(cell))
             raise InputError(
                 f"{where}: there is no column {needed} (found: {found or 'nothing'}). "

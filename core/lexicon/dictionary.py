@@ -27,7 +27,7 @@ class Dictionary:
         except Exception as error:  # The reader has no error class of its own.
             raise InputError(
                 f"The Hunspell dictionary {path} cannot be read: {error}. "
-                "Set DICPATH to a folder with another one, or with none."
+                "Set DICPATH to a folder with another one, or add --no-hunspell."
             ) from error
 
     def accepts(self, word: str) -> bool:

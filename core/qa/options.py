@@ -18,10 +18,10 @@ class QaOptions(RunOptions):
     """The split of a public data set. By default, the one meant for development."""
 
     languages: str | None = None
-    """Language codes, such as en,de,zh. By default, those of the data set."""
+    """Language codes or names, such as en,de,zh. By default, those of the data set."""
 
     models: str | None = None
-    """The models that answer, each as provider:name. By default, hf:google/flan-t5-base."""
+    """Who answers, such as openai:gpt-4o,azure:mine. By default, hf:google/flan-t5-base."""
 
     answers: str | None = None
     """A file of your own system's answers, to score."""
@@ -30,13 +30,13 @@ class QaOptions(RunOptions):
     """A model, self or none. By default, the first model judges all."""
 
     translation: str = "none"
-    """Any of none, full, partial and pivot."""
+    """Any of: none; pivot (via English); full (the test, translated); partial (only answers)."""
 
     translator: str | None = None
     """Models, self or deepl. By default, the first model translates for all."""
 
     single_call: bool = False
-    """Translate each text in one call and keep it even if chopped, as the paper does."""
+    """Translate each text in one call, and keep it even if chopped."""
 
     retrieval: str = "auto"
     """lexical, hybrid (with embeddings), or auto: hybrid if the local extra is installed."""
@@ -54,7 +54,7 @@ class QaOptions(RunOptions):
     """Decides which questions are drawn."""
 
     prompts: str = "default"
-    """default, paper or a TOML file of templates."""
+    """default, paper (the published method's own wording) or a TOML file of templates."""
 
     include_unanswerable: bool = False
     """Keep questions that the passage does not answer, and score abstention."""
@@ -63,7 +63,7 @@ class QaOptions(RunOptions):
     """The temperature of answers. The judge's is always 0."""
 
     max_tokens: int | None = None
-    """The longest answer or verdict, reasoning included. By default, it suits the model."""
+    """The longest answer or verdict, with reasoning. By default, 128 or 64 and room to reason."""
 
     audit: int = 10
     """Questions per language on which the judge is tested with four planted answers. 0 for none."""

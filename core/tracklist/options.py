@@ -13,7 +13,7 @@ class TrackListOptions(RunOptions):
     """sample, refomed, or a table of term, reference and optionally type and audience."""
 
     corpus: str | None = None
-    """Where to count the terms: a file, a folder or a remote index. The sample has its own."""
+    """Where to count: a file, folder or glob, pile, dolma, infini-gram:INDEX or wimbd:INDEX."""
 
     column: str = "text"
     """The column of a local corpus that holds the text."""
@@ -40,19 +40,19 @@ class TrackListOptions(RunOptions):
     """The encoder behind BERTScore: a hub name or a folder."""
 
     layer: int | None = None
-    """Its layer. By default, bert-score's choice for the common encoders, or else the last."""
+    """The encoder's layer. By default, bert-score's choice for it, or else the last."""
 
     sentence_encoder: str | None = None
     """The model that compares n-grams with the term. By default, a multilingual MiniLM."""
 
     head_tail: int = 50
-    """How many head terms to study closely, and how many tail terms."""
+    """How many of the commonest (head) terms to study closely, and of the rarest (tail)."""
 
     traces: int = 100
-    """How many documents to trace at most for each of them."""
+    """How many documents to trace at most for each head and tail term."""
 
     max_tokens: int | None = None
-    """The longest answer, reasoning included. By default, it suits the model."""
+    """The longest answer, reasoning included. By default, 128 tokens and room for reasoning."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,7 +61,11 @@ class TrackListOptions(RunOptions):
         require(0 <= self.seed < 2**63, "seed", "a whole number from 0 up")
         require(bool(self.model_names()), "models", "one or more models")
         require(bool(self.corpus) or self.terms == "sample", "corpus", "given with --terms")
-        require(not self.translator or self.terms == REFOMED, "terms", "refomed with --translator")
+        require(
+            not self.translator or self.terms == REFOMED,
+            "terms",
+            "refomed when --translator is given",
+        )
         require(self.layer is None or self.layer >= 0, "layer", "a number from 0 up")
         require(self.head_tail >= 0, "head-tail", "a number from 0 up")
         require(self.traces >= 0, "traces", "a number from 0 up")

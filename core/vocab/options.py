@@ -32,7 +32,7 @@ class VocabOptions(RunOptions):
     """Write the generated tests to this file, which --tests reads: .xlsx, .csv or .jsonl."""
 
     models: str | None = None
-    """Each as provider:name, or none to only write --out. By default, hf:google/flan-t5-base."""
+    """Models, as provider:name, or none to only write --out. By default, hf:google/flan-t5-base."""
 
     answers: str | None = None
     """A file of recorded replies by item id, to score."""
@@ -50,7 +50,7 @@ class VocabOptions(RunOptions):
     """Ask for the meaning of each non-word that a model accepts."""
 
     max_tokens: int | None = None
-    """The longest reply, reasoning included. By default, it suits the model."""
+    """The longest reply, reasoning included. By default, 256 tokens and room for reasoning."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -60,7 +60,12 @@ class VocabOptions(RunOptions):
         require(self.max_tokens is None or self.max_tokens > 0, "max-tokens", "a number above 0")
         require(self.scoring in _SCORINGS, "scoring", " or ".join(_SCORINGS))
         require(not self.word_list or n_languages == 1, "generate", "one language with --word-list")
-        require(not self.out or n_languages > 0, "generate", "given with --out")
+        for flag, is_set in [
+            ("--out", self.out),
+            ("--size", self.size != VocabOptions.size),
+            ("--no-hunspell", self.no_hunspell),
+        ]:
+            require(not is_set or n_languages > 0, "generate", f"given with {flag}")
         require(
             bool(self.model_names() or self.answers or self.out),
             "models",
