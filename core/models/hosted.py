@@ -2,12 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import Any
-
-import openai
+from typing import TYPE_CHECKING, Any
 
 from langgap.core.errors import RunStopped
 from langgap.core.keys import Keys
@@ -19,6 +16,9 @@ from langgap.core.models.openai_replies import Failure, read_completion
 from langgap.core.models.prices import Price, Usage
 from langgap.core.settings import ModelSettings
 from langgap.core.store.cache import to_json
+
+if TYPE_CHECKING:
+    from openai import APIConnectionError, AsyncOpenAI
 
 # A name does not tell whether a model reasons, and unused room costs nothing.
 _REASONING_TOKENS = 2048
@@ -74,15 +74,13 @@ class HostedBackend:
         return None
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        self.endpoint.send([self._errand(request) for request in requests], deliver)
+        attempt = partial(self._attempt, self.connection.client)
+        self.endpoint.send([self._errand(r, partial(attempt, r)) for r in requests], deliver)
 
     def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
+        attempt = partial(self._attempt_scoring, self.connection.client)
         errands = [
-            replace(
-                self._errand(Request(r.prompt + r.text, 1)),
-                attempt=partial(self._attempt_scoring, r),
-            )
-            for r in requests
+            self._errand(Request(r.prompt + r.text, 1), partial(attempt, r)) for r in requests
         ]
         self.endpoint.send(errands, deliver)
 
@@ -91,39 +89,43 @@ class HostedBackend:
         n_bytes = len(((request.system or "") + request.prompt).encode())
         return self.price.of_usage(Usage(n_bytes + _MESSAGE_TOKENS, request.max_tokens)) or 0.0
 
-    def _errand(self, request: Request) -> Errand:
+    def _errand(self, request: Request, attempt: Callable[[], Awaitable[Reply]]) -> Errand:
         n_tokens = self._prompt_tokens(request) + request.max_tokens
-        return Errand(
-            partial(self._attempt, request), n_tokens, self.ceiling(request), self.price.of
-        )
+        return Errand(attempt, n_tokens, self.ceiling(request), self.price.of)
 
     def _prompt_tokens(self, request: Request) -> int:
         return self.count_tokens((request.system or "") + request.prompt) + _MESSAGE_TOKENS
 
-    async def _attempt(self, request: Request) -> Reply:
+    async def _attempt(self, client: "AsyncOpenAI", request: Request) -> Reply:
         while True:
             sent, body = self.compose(request)
             outcome = await self._post(
-                "/chat/completions", body, partial(read_completion, sent=sent)
+                client, "/chat/completions", body, partial(read_completion, sent=sent)
             )
             if isinstance(outcome, Reply):
                 return outcome
             if not self.adapt(outcome, sent):
                 return self.failed(outcome, sent)
 
-    async def _attempt_scoring(self, request: Continuation) -> Reply:
+    async def _attempt_scoring(self, client: "AsyncOpenAI", request: Continuation) -> Reply:
         sent = {"model": self._name, "echo": True, "logprobs": 1, "max_tokens": 0, "temperature": 0}
         body = sent | {"prompt": request.prompt + request.text}
-        outcome = await self._post("/completions", body, lambda got: read_echo(got, request, sent))
+        outcome = await self._post(
+            client, "/completions", body, lambda got: read_echo(got, request, sent)
+        )
         return outcome if isinstance(outcome, Reply) else self.failed(outcome, sent)
 
     async def _post(
-        self, path: str, body: dict[str, Any], read: Callable[[Any], Reply | None]
+        self,
+        client: "AsyncOpenAI",
+        path: str,
+        body: dict[str, Any],
+        read: Callable[[Any], Reply | None],
     ) -> Reply | Failure:
+        import openai
+
         try:
-            reply = read(
-                json.loads(await self.connection.client.post(path, cast_to=bytes, body=body))
-            )
+            reply = read(json.loads(await client.post(path, cast_to=bytes, body=body)))
         except openai.APIStatusError as error:
             return Failure.read(error.status_code, error.body, error.response.headers)
         except openai.APIConnectionError as error:
@@ -185,7 +187,7 @@ class HostedBackend:
             case "rejected":
                 return Reply("", "error", sent=sent, detail=f"{said}.")
 
-    def connection_fault(self, error: openai.APIConnectionError) -> BaseException:
+    def connection_fault(self, error: "APIConnectionError") -> BaseException:
         causes: list[BaseException] = [error]
         while cause := causes[-1].__cause__:
             causes.append(cause)

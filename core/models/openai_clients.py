@@ -1,28 +1,47 @@
-"""Set up the OpenAI SDK for OpenAI, Azure or a named endpoint."""
+"""Set up the OpenAI SDK for OpenAI, Azure or a named endpoint.
+
+Importing the SDK takes half a second, so that waits for a call that the cache cannot answer.
+"""
 
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-
-import openai
 
 from langgap.core.errors import InputError, RunStopped, missing_extra
 from langgap.core.keys import Keys
 from langgap.core.settings import CONFIG_NAME, EndpointSettings
 
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
 _AZURE_SCOPE = "https://ai.azure.com/.default"
+_OPENING = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Connection:
     """A client, and what messages may say about it."""
 
-    client: openai.AsyncOpenAI = field(repr=False)
+    make_client: "Callable[[], AsyncOpenAI]" = field(repr=False)
     address: str  # Without credentials.
     key_hint: str  # Where the user should look if the key is refused.
     limit_parameter: str
+    _client: "AsyncOpenAI | None" = field(default=None, init=False, repr=False)
+
+    @property
+    def client(self) -> "AsyncOpenAI":
+        with _OPENING:
+            if self._client is None:
+                self._client = self.make_client()
+            return self._client
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
 
 
 def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection:
@@ -33,15 +52,14 @@ def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection
         url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         variable = settings.api_key_env or "OPENAI_API_KEY"
         address = checked_address(url, "OPENAI_BASE_URL")
-        client = openai.AsyncOpenAI(base_url=url, api_key=keys.require(variable), **_transport())
+        client = partial(_client, url, keys.require(variable))
         return Connection(client, address, variable, "max_completion_tokens")
 
     section = f"[endpoints.{provider}] in {CONFIG_NAME}"
     address = checked_address(settings.base_url or "", f"base_url under {section}")
     # Given no key, the SDK would send the user's OpenAI key to this other service.
     key = keys.require(settings.api_key_env) if settings.api_key_env else "none"
-    client = openai.AsyncOpenAI(base_url=settings.base_url, api_key=key, **_transport())
-    client.organization = client.project = None
+    client = partial(_client, settings.base_url, key, has_organization=False)
     hint = settings.api_key_env or f"api_key_env under {section}"
     return Connection(client, address, hint, "max_tokens")
 
@@ -55,20 +73,16 @@ def _azure(settings: EndpointSettings, keys: Keys) -> Connection:
     token = keys.find("AZURE_OPENAI_AD_TOKEN")
     key = None if token else keys.find(variable)
     sign_in = None if token or key else _entra_sign_in(variable)
-    client: openai.AsyncOpenAI
     if os.environ.get("OPENAI_API_VERSION"):
-        client = openai.AsyncAzureOpenAI(
+        client = partial(
+            _versioned_azure_client,
             azure_endpoint=resource,
             api_key=key,
             azure_ad_token=token,
             azure_ad_token_provider=sign_in,
-            **_transport(),
         )
     else:
-        base_url = f"{resource}/openai/v1/"
-        client = openai.AsyncOpenAI(
-            base_url=base_url, api_key=token or key or sign_in, **_transport()
-        )
+        client = partial(_client, f"{resource}/openai/v1/", token or key or sign_in)
     hint = variable if key else "your Entra sign-in and its Cognitive Services OpenAI User role"
     return Connection(client, resource, hint, "max_completion_tokens")
 
@@ -90,8 +104,27 @@ def _entra_sign_in(variable: str) -> Callable[[], Any]:
     return token
 
 
+def _client(
+    url: str | None, key: str | Callable[[], Any] | None, *, has_organization: bool = True
+) -> "AsyncOpenAI":
+    import openai
+
+    client = openai.AsyncOpenAI(base_url=url, api_key=key, **_transport())
+    if not has_organization:
+        client.organization = client.project = None
+    return client
+
+
+def _versioned_azure_client(**arguments: Any) -> "AsyncOpenAI":
+    import openai
+
+    return openai.AsyncAzureOpenAI(**arguments, **_transport())
+
+
 def _transport() -> dict[str, Any]:
     """Leave retries, time-outs and the number of connections to `Endpoint`."""
+    import openai
+
     limits = type(openai.DEFAULT_CONNECTION_LIMITS)(max_connections=4096)
     return {
         "max_retries": 0,

@@ -75,7 +75,7 @@ class Providers:
 
     def close(self) -> None:
         for provider, connection in self._connections.items():
-            self._endpoints[provider].wait_for(connection.client.close())
+            self._endpoints[provider].wait_for(connection.close())
         for endpoint in self._endpoints.values():
             endpoint.close()
 
