@@ -25,7 +25,7 @@ OFFLINE = {
     "NO_PROXY": "127.0.0.1",
     "no_proxy": "127.0.0.1",
 }
-# The user's own servers, keys and caches stay out, and Python keeps its bytecode as it usually does.
+# The user's servers, keys and caches stay out, and Python keeps its bytecode as it usually does.
 NOT_INHERITED = ("PREFECT_", "OPENAI_", "LANGGAP_", "INSPECT_", "PYTHONDONTWRITEBYTECODE")
 
 

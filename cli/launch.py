@@ -1,11 +1,18 @@
 """Call a flow from the terminal."""
 
+import gc
+import os
+import sys
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from importlib import import_module
+from pathlib import Path
+from types import ModuleType
 
 from langgap.cli.terminal import print_summary, watching
 from langgap.core.errors import RunFailed
 from langgap.core.options import RunOptions
+from langgap.core.server_process import temporary_process
 from langgap.core.settings import load_settings
 from langgap.core.store.layout import Store
 
@@ -14,13 +21,34 @@ def launch(name: str, options: RunOptions) -> None:
     """Run the flow that has this name, in the module of that name, and print its summary."""
     store = Store(load_settings().processed_dir)
     try:
-        with watching():
+        with watching(), nullcontext() if _may_have_server() else temporary_process() as started:
+            flow = getattr(_import_for_good(f"langgap.flows.{name}"), name)
             from langgap.flows.server import prefect_server
 
-            with prefect_server():
-                flow = getattr(import_module(f"langgap.flows.{name}"), name)
+            with prefect_server(started):
                 summary = flow(**asdict(options))
     except RunFailed as failure:
         print_summary(failure.summary, store)
         raise
     print_summary(summary, store)
+
+
+def _may_have_server() -> bool:
+    """Guess before Prefect is there to ask. A wrong guess costs only time."""
+    home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect")
+    with suppress(OSError, RuntimeError):
+        if b"PREFECT_API_URL" in (home.expanduser() / "profiles.toml").read_bytes():
+            return True
+    return bool(os.environ.get("PREFECT_API_URL"))
+
+
+def _import_for_good(name: str) -> ModuleType:
+    """Modules last as long as the process, so the collector need never look through them."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
+    return sys.modules[name]

@@ -1,141 +1,12 @@
-"""The commands. Each imports what it needs when called, so that `--help` is instant."""
+"""The process around a command. Nothing heavy is imported until a Ctrl-C can be caught."""
 
+import gc
 import io
 import os
 import sys
-from dataclasses import replace
-from importlib.metadata import version
-from pathlib import Path
-from typing import Annotated
 
-from cyclopts import App, CycloptsError, Parameter
-
-from langgap.cli import store
-from langgap.cli.bigbench import bigbench_import
-from langgap.cli.help import Sectioned
-from langgap.cli.labels import labels
-from langgap.cli.query import Format, print_query, save_query
-from langgap.cli.serve import serve
-from langgap.cli.terminal import complain, console
-from langgap.cli.tracklist import tracklist_labels
-from langgap.core.audit.options import AuditOptions
-from langgap.core.bigbench.options import BigBenchOptions
-from langgap.core.errors import LanggapError
-from langgap.core.files.output import check_writable
-from langgap.core.qa.options import QaOptions
-from langgap.core.questions.options import QuestionOptions
-from langgap.core.store.layout import Store
-from langgap.core.tracklist.options import TrackListOptions
-from langgap.core.vocab.options import VocabOptions
-
-FLAGS = Parameter(name="*")
-
-app = App(
-    name="langgap",
-    help="Measure how much worse a language model works in each of your users' languages.",
-    help_format="plaintext",
-    help_formatter=Sectioned(),
-    version=lambda: version("langgap"),
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-
-
-@app.command
-def qa(*, options: Annotated[QaOptions | None, FLAGS] = None) -> None:
-    """Ask models the same questions in several languages, and judge their answers."""
-    from langgap.cli.launch import launch
-
-    launch("document_qa", options or QaOptions())
-
-
-@app.command
-def questions(*docs: str, options: Annotated[QuestionOptions | None, FLAGS] = None) -> None:
-    """Write questions and answers from your documents, as a file that `langgap qa` reads.
-
-    Args:
-        docs: The same as --documents.
-    """
-    from langgap.cli.launch import launch
-
-    options = options or QuestionOptions()
-    documents = ",".join(filter(None, [*docs, options.documents])) or None
-    launch("generate_questions", replace(options, documents=documents))
-
-
-@app.command
-def judge_audit(*, options: Annotated[AuditOptions | None, FLAGS] = None) -> None:
-    """Measure how well judges agree with labelled answers."""
-    from langgap.cli.launch import launch
-
-    launch("judge_audit", options or AuditOptions())
-
-
-@app.command
-def vocab(*, options: Annotated[VocabOptions | None, FLAGS] = None) -> None:
-    """Test which words models know, and which non-words they take for words."""
-    from langgap.cli.launch import launch
-
-    launch("vocabulary", options or VocabOptions())
-
-
-@app.command
-def bigbench(*, options: Annotated[BigBenchOptions | None, FLAGS] = None) -> None:
-    """Run BIG-bench tasks, with the official prompts and scores."""
-    from langgap.cli.launch import launch
-
-    launch("big_bench", options or BigBenchOptions())
-
-
-@app.command
-def tracklist(*, options: Annotated[TrackListOptions | None, FLAGS] = None) -> None:
-    """Relate the quality of answers to the type of query and to a term's frequency in a corpus."""
-    from langgap.cli.launch import launch
-
-    launch("tracklist", options or TrackListOptions())
-
-
-@app.command
-def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
-    """Query the warehouse. Try: langgap sql 'show tables'.
-
-    Args:
-        query: DuckDB SQL.
-        format: How to print the rows.
-        out: Write them to this file instead: .csv, .xlsx, .parquet, .json or .jsonl.
-    """
-    if out:
-        save_query(query, out)
-    else:
-        print_query(query, format)
-
-
-@app.command
-def report(*, out: Path | None = None) -> None:
-    """Write the findings as one HTML file that works offline.
-
-    Args:
-        out: The file to write. By default, report.html beside the warehouse.
-    """
-    from langgap.core.report.build import write_report
-    from langgap.core.settings import load_settings
-
-    processed = Store(load_settings().processed_dir)
-    processed.require()
-    out = out or processed.report_path
-    check_writable(out)
-    write_report(processed, out)
-    console().print(f"The report is in {out}", soft_wrap=True)
-
-
-app.command(bigbench_import)
-app.command(serve)
-app.command(store.runs)
-app.command(store.cache)
-app.command(store.rebuild)
-app.command(labels)
-app.command(tracklist_labels)
+# By default Python looks for cycles after 700 new objects, which adds a third to every import.
+_OBJECTS_PER_COLLECTION = 30_000
 
 
 def main() -> None:
@@ -145,11 +16,30 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    status = run(sys.argv[1:])
+    gc.freeze()  # Spares the exit from taking thousands of modules apart.
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit status."""
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        # Printed plainly, since the interrupt may have left a library half imported.
+        message = "Interrupted. Finished calls are kept, and a rerun goes on from there."
+        print(f"langgap: {message}", file=sys.stderr)
+        return 1
+
+
+def _run(arguments: list[str]) -> int:
+    from cyclopts import CycloptsError
+
+    from langgap.cli.commands import app
+    from langgap.cli.terminal import complain
+    from langgap.core.errors import LanggapError
+
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
@@ -158,9 +48,6 @@ def run(arguments: list[str]) -> int:
     except LanggapError as error:
         complain(str(error))
         return error.exit_status
-    except KeyboardInterrupt:
-        complain("Interrupted. Finished calls are kept, and a rerun goes on from there.")
-        return 1
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would fail again flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -39,6 +39,15 @@ def test_help_and_sql_import_neither_prefect_nor_torch(project, arguments):
     assert not imported & {"prefect", "torch"}
 
 
+def test_a_cached_rerun_does_not_import_the_openai_sdk(project):
+    project.qa([question(1)])
+    flags = ["--dataset", "qa.jsonl", "--models", "openai:m", "--audit", "0"]
+    outcome = project.execute("qa", *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in outcome.err.splitlines()}
+    assert outcome.status == 0
+    assert imported & {"prefect", "openai"} == {"prefect"}
+
+
 def test_without_a_server_or_a_terminal_the_log_is_plain_and_ours(project, monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL")
     monkeypatch.delenv("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL")
@@ -112,3 +121,18 @@ def test_imports_point_one_way():
                 for top, *rest in (name.split(".") for name in names):
                     assert top != "langgap" or rest[0] in allowed.get(folder, ["core"]), path
                     assert top != "prefect" or folder != "core", path
+
+
+def test_ctrl_c_during_the_first_imports_prints_no_traceback():
+    script = (
+        "import signal, sys\n"
+        "def interrupt(event, arguments):\n"
+        "    if event == 'import' and arguments[0] == 'cyclopts':\n"
+        "        signal.raise_signal(signal.SIGINT)\n"
+        "sys.addaudithook(interrupt)\n"
+        "from langgap.cli.main import main\n"
+        "main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "qa"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert done.stderr.startswith("langgap: Interrupted.")

@@ -17,7 +17,7 @@ import httpx
 import pytest
 import yaml
 
-from langgap.cli.main import app
+from langgap.cli.commands import app
 from langgap.core.presets import PRESETS
 from langgap.core.qa.options import QaOptions
 from langgap.core.settings import Config
