@@ -2,13 +2,22 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from langgap.core.models.backend import Continuation, Deliver, Reply, Request
-from langgap.core.models.local_faults import check_halt
+from langgap.core.models.local_faults import check_halt, holding
 from langgap.core.models.local_imports import importing_transformers, locate, require_extra
+from langgap.core.models.local_stems import arrange
 from langgap.core.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from langgap.core.models.local_generation import Prompt
+    from langgap.core.models.local_scoring import Fork
+
+Row = TypeVar("Row", "Prompt", "Fork")
 
 _REASONING_TOKENS = 1024
 
@@ -23,13 +32,16 @@ class LocalBackend:
         # First, so that a mistyped name does not wait for torch to be imported.
         self._files = locate(name)
         with importing_transformers():
-            from langgap.core.models.local_config import choose_window, read_config
+            from langgap.core.models.local_config import can_share, choose_window, read_config
             from langgap.core.models.local_tokenizer import Tokenizer
             from langgap.core.models.local_weights import Weights
 
             config = read_config(self._files)
             self._tokenizer = Tokenizer(self._files)
         self._halt = halt
+        # Held for a whole call, so that only one call's prefixes are in memory.
+        self._turn = threading.Lock()
+        self._can_share = can_share(config)
         self._weights = Weights(self._files, config, settings.precision, halt)
         self._is_encoder_decoder = bool(config.is_encoder_decoder)
         self.window = choose_window(
@@ -72,9 +84,10 @@ class LocalBackend:
                 groups[request.max_tokens, request.temperature].append(Prompt(index, request, ids))
 
         work = partial(generate, self._tokenizer)
-        for group in groups.values():
-            for prompt, reply in self._weights.run_batches(group, lambda row: row.size, work):
-                deliver(prompt.index, reply or _out_of_memory(len(prompt.ids)))
+        with holding(self._turn, self._halt):
+            for group in groups.values():
+                for prompt, reply in self._run(group, work):
+                    deliver(prompt.index, reply or _out_of_memory(len(prompt.ids)))
 
     def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
         from langgap.core.models.local_scoring import MOST_ENDINGS, Fork, score
@@ -87,15 +100,25 @@ class LocalBackend:
                 forks.append(Fork(self._tokenizer.encode_context(request.prompt), {}))
             ending = self._tokenizer.encode_text(request.text)
             room = 0 if self._is_encoder_decoder else len(ending)
-            if failure := self._unfit(len(forks[-1].prompt), room):
+            if failure := self._unfit(len(forks[-1].ids), room):
                 deliver(index, failure)
             else:
                 forks[-1].endings[index] = ending
 
         rows = [fork for forks in by_prompt.values() for fork in forks if fork.endings]
-        for fork, replies in self._weights.run_batches(rows, lambda row: row.size, score):
-            for index in fork.endings:
-                deliver(index, replies[index] if replies else _out_of_memory(len(fork.prompt)))
+        with holding(self._turn, self._halt):
+            for fork, replies in self._run(rows, score):
+                for index in fork.endings:
+                    deliver(index, replies[index] if replies else _out_of_memory(len(fork.ids)))
+
+    def _run(self, rows: list[Row], work: Callable[..., list[Any]]) -> Iterator[tuple[Row, Any]]:
+        from langgap.core.models.local_prefixes import Prefixes
+
+        # The last token is left to the pass that predicts from it.
+        openings = [row.ids[:-1] if self._can_share else [] for row in rows]
+        stems = arrange(openings, [row.size for row in rows])
+        rows = [replace(rows[number], stem=stem) for number, stem in stems.items()]
+        return self._weights.run_batches(rows, lambda row: row.size, partial(work, Prefixes()))
 
     def _reply_room(self, request: Request) -> int:
         return 0 if self._is_encoder_decoder else request.max_tokens

@@ -8,6 +8,15 @@ from langgap.core.models.local_faults import blame_model
 from langgap.core.models.local_files import ModelFiles
 
 _GENERATING_HEADS = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel", "MTModel")
+# A model whose state is more than keys and values would share a prefix wrongly, and in silence.
+# So only these types take the short cuts, and the tests hold each to a plain forward pass.
+TESTED_TYPES = frozenset(
+    """
+    bloom cohere cohere2 deepseek_v3 falcon gemma gemma2 gemma3 gemma3_text glm4 gpt2 gpt_neox
+    gpt_oss gptj granite llama mistral mixtral olmo2 olmo3 opt phi phi3 qwen2 qwen2_moe qwen3
+    qwen3_moe smollm3 stablelm xglm
+    """.split()  # noqa: SIM905
+)
 
 
 def read_config(files: ModelFiles) -> PreTrainedConfig:
@@ -38,6 +47,13 @@ def read_encoder_config(files: ModelFiles) -> PreTrainedConfig:
             "Choose a sentence-embedding model of BERT's kind."
         )
     return config
+
+
+def can_share(config: PreTrainedConfig) -> bool:
+    """Whether the keys and values of a prompt's opening may serve another prompt."""
+    # These rotary embeddings depend on the length of the whole prompt.
+    rope = str(getattr(config.get_text_config(), "rope_parameters", None))
+    return config.model_type in TESTED_TYPES and not ("dynamic" in rope or "longrope" in rope)
 
 
 def choose_window(

@@ -60,7 +60,8 @@ class Embedder:
     ) -> list[Vectors]:
         rows = [self._encode(text) for text in texts]
         vectors = {}
-        for row, vector in self._weights.run_batches(list(dict.fromkeys(rows)), len, read):
+        distinct = sorted(dict.fromkeys(rows), key=len, reverse=True)
+        for row, vector in self._weights.run_batches(distinct, len, read):
             if vector is None:
                 raise RunStopped(f"hf:{self._name} ran out of memory. Choose a smaller encoder.")
             vectors[row] = vector

@@ -10,6 +10,8 @@ import torch
 from transformers import GenerationConfig
 
 from langgap.core.models.backend import Reply, Request
+from langgap.core.models.local_prefixes import Prefixes
+from langgap.core.models.local_stems import Stem
 from langgap.core.models.local_tokenizer import Tokenizer
 from langgap.core.models.local_weights import pad_batch
 
@@ -21,6 +23,7 @@ class Prompt:
     index: int
     request: Request
     ids: list[int]
+    stem: Stem | None = None  # Leads up to the last token.
 
     @property
     def size(self) -> int:
@@ -32,7 +35,9 @@ class Prompt:
         return int.from_bytes(digest[:4])
 
 
-def generate(tokenizer: Tokenizer, model: Any, batch: Sequence[Prompt]) -> list[Reply]:
+def generate(
+    tokenizer: Tokenizer, prefixes: Prefixes, model: Any, batch: Sequence[Prompt]
+) -> list[Reply]:
     """Reply to prompts that share `max_tokens` and `temperature`."""
     started = time.perf_counter()
     first = batch[0].request
@@ -45,6 +50,7 @@ def generate(tokenizer: Tokenizer, model: Any, batch: Sequence[Prompt]) -> list[
     rows = _Rows(tokenizer, config, batch, start)
     output = model.generate(
         **inputs,
+        cache=prefixes.past(model, [prompt.stem for prompt in batch]),
         generation_config=config,
         stopping_criteria=[rows],
         logits_processor=[_Sampler(batch, model.device)] if first.temperature > 0 else [],

@@ -3,14 +3,17 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedConfig
 
 from langgap.core.errors import InputError
+from langgap.core.models.local_config import TESTED_TYPES
 from langgap.core.models.local_faults import blame_model, check_halt, holding
 from langgap.core.models.local_files import ModelFiles, fetch_weights
+from langgap.core.models.local_matrices import speed_up
 
 Row = TypeVar("Row")
 Result = TypeVar("Result")
@@ -18,12 +21,15 @@ Result = TypeVar("Result")
 _CPU_BATCH_TOKENS = 4096
 _GPU_BATCH_TOKENS = 32768
 _MAX_BATCH_ROWS = 64
+# One more pass through a model takes about as long as this many more tokens.
+_CPU_PASS_COST = 64
+_GPU_PASS_COST = 2048
 # While it loads a model, transformers changes process-wide state in torch.
 _LOADING = threading.Lock()
 
 
 class Weights:
-    """Loads a model when first needed, and lets one batch at a time use it."""
+    """Loads a model when first needed, and runs batches on it. For one thread at a time."""
 
     def __init__(
         self,
@@ -40,7 +46,6 @@ class Weights:
             AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         )
         self._halt = halt
-        self._lock = threading.Lock()
         self._model: Any = None
         self.device, has_bfloat16 = _choose_device()
         self.precision = precision or _choose_precision(config, has_bfloat16)
@@ -59,19 +64,23 @@ class Weights:
         size: Callable[[Row], int],
         work: Callable[[Any, Sequence[Row]], list[Result]],
     ) -> Iterator[tuple[Row, Result | None]]:
-        """Yield each row's result from `work(model, batch)`: None if it alone exhausts memory."""
-        # Like lengths waste little on padding, and the longest meet a lack of memory soonest.
-        waiting = sorted(rows, key=size, reverse=True)
+        """Yield each row's result from `work(model, batch)`: None if it alone exhausts memory.
+
+        Give the largest rows first: like lengths waste little on padding, and a lack of memory
+        then shows soonest.
+        """
+        waiting = list(rows)
         while waiting:
-            with holding(self._lock, self._halt):
-                if self._model is None:
-                    self._model = self._load()
-                width = size(waiting[0])
-                batch = waiting[: max(1, min(self._batch_tokens // width, _MAX_BATCH_ROWS))]
-                results = _unless_out_of_memory(partial(work, self._model, batch))
-                if results is None and len(batch) > 1:
-                    self._batch_tokens = len(batch) // 2 * width
-                    continue
+            check_halt(self._halt)
+            if self._model is None:
+                self._model = self._load()
+            widths = accumulate(map(size, waiting[:_MAX_BATCH_ROWS]), max)
+            fitting = [w for n, w in enumerate(widths, 1) if n * w <= self._batch_tokens]
+            batch = waiting[: max(1, len(fitting))]
+            results = _unless_out_of_memory(partial(work, self._model, batch))
+            if results is None and len(batch) > 1:
+                self._batch_tokens = len(batch) // 2 * fitting[-1]
+                continue
             del waiting[: len(batch)]
             if results is None:
                 yield batch[0], None
@@ -98,6 +107,7 @@ class Weights:
                 f"hf:{files.name} lacks {len(missing)} of its weights, such as {missing[0]}. "
                 "Save or download it again."
             )
+        speed_up(model, may_rearrange=self._config.model_type in TESTED_TYPES)
         # One pass over a long batch can take many seconds on a CPU; one layer does not.
         for module in model.modules():
             if isinstance(module, torch.nn.ModuleList):
@@ -117,6 +127,15 @@ def pad_batch(model: Any, rows: Sequence[Sequence[int]], pad_id: int) -> dict[st
         ids[number, start : start + len(row)] = torch.tensor(row)
         mask[number, start : start + len(row)] = 1
     return {"input_ids": ids.to(model.device), "attention_mask": mask.to(model.device)}
+
+
+def like_lengths(model: Any, lengths: Sequence[int]) -> int:
+    """Return how many of these falling lengths to pad to the first, rather than pass apart."""
+    cost = _CPU_PASS_COST if model.device.type == "cpu" else _GPU_PASS_COST
+    saved = [(lengths[0] - length) * (len(lengths) - n) for n, length in enumerate(lengths)]
+    if max(saved) <= cost:
+        return len(lengths)
+    return like_lengths(model, lengths[: saved.index(max(saved))])
 
 
 def _choose_device() -> tuple[str, bool]:
@@ -143,8 +162,8 @@ def _unless_out_of_memory(work: Callable[[], Result]) -> Result | None:
     except (MemoryError, torch.OutOfMemoryError):
         return None
     except RuntimeError as error:
-        # The CPU and MPS allocators have no exception type of their own.
-        signs = ("out of memory", "DefaultCPUAllocator", "Invalid buffer size")
+        # The allocators of the CPU, MPS and cuBLAS have no exception type of their own.
+        signs = ("out of memory", "DefaultCPUAllocator", "Invalid buffer size", "ALLOC_FAILED")
         if any(sign in str(error) for sign in signs):
             return None
         raise
