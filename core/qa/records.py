@@ -147,7 +147,8 @@ def _lexical_scores(condition: Condition, row: Row) -> Record:
     # The official script reads only an empty string as "no answer"; a user's file is its input.
     official = "" if row.is_abstention and condition.given_answers is None else row.answer
     if golds and not row.is_abstention:
-        match, overlap = exact_match(row.answer, golds, language), f1(row.answer, golds, language)
+        overlap = f1(row.answer, golds, language)
+        match = overlap == 1 and exact_match(row.answer, golds, language)
     else:
         match = overlap = bool(row.is_abstention) and not golds
     return {

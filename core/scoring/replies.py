@@ -1,5 +1,7 @@
 """Tell an answer from reasoning, a refusal or an abstention."""
 
+from functools import cache
+
 import regex
 
 from langgap.core.scoring.spelling import fold
@@ -112,7 +114,7 @@ _NOT_IN_PASSAGE = _any_of(
     r"(?:文中|文章|段落|文本|上下文|原文)[中里]?并?(?:没有|未)(?:提到|提及|说明|给出|提供)",
     r"(?:本文|文章|文脈)には[^。]{0,20}(?:記載|書かれて|述べられて)[^。]{0,6}ません",
 )
-_ABSTENTION = regex.compile(
+_ABSTENTION = (  # Compiled when first used, since few runs need it.
     rf"\W*(?:(?:final )?answer ?: ?)?{_OPENING}(?:{_FROM_PASSAGE},? )?"
     rf"(?:{_UNANSWERABLE}(?:$| ?\p{{P}}| (?:because|since|as|{_FROM_PASSAGE})\b)"
     # What follows a "but" is often an answer after all.
@@ -150,7 +152,12 @@ def is_refusal(text: str) -> bool:
 
 def is_abstention(text: str) -> bool:
     """Say whether a reply opens by saying that the passage does not answer the question."""
-    return bool(_ABSTENTION.match(_plain(text.strip().replace("\n", ". "))))
+    return bool(_abstention().match(_plain(text.strip().replace("\n", ". "))))
+
+
+@cache
+def _abstention() -> regex.Pattern[str]:
+    return regex.compile(_ABSTENTION)
 
 
 def _plain(text: str) -> str:

@@ -1,5 +1,7 @@
 """Read a judge's reply as true, false or no verdict."""
 
+from functools import lru_cache
+
 import regex
 
 from langgap.core.scoring.replies import strip_reasoning
@@ -75,6 +77,7 @@ _MARKUP = regex.compile(r"""```\w*\n|\\(?:boxed|text)|[*`"#$«»「」<>\[\]{}]|
 _SHOUTED = regex.compile(r"^(\W*(?:TRUE|FALSE))(?=\W* (?!(?i:or|and|if|when)\b)\p{Lu}\p{Ll})")
 
 
+@lru_cache(maxsize=64)  # Most judges give the same few replies.
 def parse_verdict(reply: str) -> bool | None:
     """Return the verdict that a reply opens with, closes with or labels as such.
 
