@@ -116,6 +116,8 @@ class Bench:
             "OPENAI_BASE_URL": self.model.url,
             "OPENAI_API_KEY": "none",
             "PREFECT_HOME": str(self.root / "prefect"),
+            "XDG_CACHE_HOME": str(self.root / "user-cache"),
+            "XDG_DATA_HOME": str(self.root / "user-data"),
             "LANGGAP_RAW_DIR": str(self.raw_dir),
             # For the peers' tasks.
             "XQUAD_FILE": str(self.raw_dir / "xquad" / "xquad.en.json"),

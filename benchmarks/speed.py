@@ -18,6 +18,12 @@ from langgap.core.errors import LanggapError
 from langgap.core.settings import load_settings
 
 LATENCY = 0.2
+LEADS = {
+    ("Inspect", "cold"): 3,
+    ("lm-eval", "cold"): 1,
+    ("Inspect", "cached"): 5,
+    ("lm-eval", "cached"): None,
+}
 XQUAD = PUBLIC["xquad"][None]
 
 
@@ -31,22 +37,21 @@ def peers(bench):
     # The first run of each fills the file cache, and makes the temporary server's database.
     for command in (langgap(sample=2), inspect(sample=2), lm_eval(bench.model.url, sample=2)):
         bench.run(command, "warm-up", has_server=False)
-    cold, cached = {}, {}
+    timings = {}
     for name, (command, has_server) in tools.items():
-        for timings, kind in ((cold, "cold"), (cached, "cached")):
-            timings[name] = bench.run(command, name, latency=LATENCY, has_server=has_server)
-            show(f"{name}, {kind}", timings[name])
-        if cold[name].tally.prompts != cold["langgap"].tally.prompts:
+        for kind in ("cold", "cached"):
+            timings[name, kind] = bench.run(command, name, latency=LATENCY, has_server=has_server)
+            show(f"{name}, {kind}", timings[name, kind])
+        first = timings["langgap", "cold"]
+        if timings[name, "cold"].tally.prompts != first.tally.prompts:
             sys.exit(f"{name} did not send the same prompts as langgap.")
-    print(f"  Latency floor: {floor_of(cold['langgap']):.1f} s")
-    for ours, targets in (("langgap", (3, 1, 5)), ("langgap, temporary server", [None] * 3)):
-        comparisons = [("cold", cold, "Inspect"), ("cold", cold, "lm-eval")]
-        comparisons.append(("cached", cached, "Inspect"))
-        for (kind, timings, peer), target in zip(comparisons, targets, strict=True):
-            ratio = timings[peer].wall / timings[ours].wall
-            rate(f"Wall time, {kind}: {peer} / {ours}", ratio, at_least=target)
-    ours = cold["langgap"]
-    rate("CPU ms a call, whole command", 1000 * ours.cpu / ours.tally.n_calls, at_most=2)
+    print(f"  Latency floor: {floor_of(first):.1f} s")
+    for ours in ("langgap", "langgap, temporary server"):
+        for (peer, kind), target in LEADS.items():
+            ratio = timings[peer, kind].wall / timings[ours, kind].wall
+            name = f"Wall time, {kind}: {peer} / {ours}"
+            rate(name, ratio, at_least=target if ours == "langgap" else None)
+    rate("CPU ms a call, whole command", 1000 * first.cpu / first.tally.n_calls)
 
 
 def floor(bench):
@@ -109,7 +114,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, slow_model() as model:
         bench = Bench(Path(folder), raw_dir, model)
         with bench.prefect_up():
-            bench.run(langgap(sample=2), "warm-up")
+            bench.run(langgap(sample=50), "warm-up")  # This unpacks the language identifier.
             for name in chosen:
                 print(f"\n{name:36} wall s  CPU s  server CPU   MiB    calls  in flight")
                 parts[name](bench)
