@@ -44,7 +44,7 @@ bench: .venv/installed-dev .venv/peers/inspect/installed .venv/peers/lm-eval/ins
 # The link lets mypy and editors see the five folders as one package.
 # The tests open the warehouse with DuckDB 1 as well.
 .venv/installed-dev: .venv/installed
-	$(PIP) install -c constraints.txt -e '.[local,azure,vocab,dev]'
+	$(PIP) install -c constraints.txt -e '.[local,azure,vocab,dask,dev]'
 	$(PIP) install --upgrade --no-deps --target .venv/duckdb-1 duckdb==1.1.3
 	mkdir -p .venv/typed && ln -sfn ../.. .venv/typed/langgap
 	@touch $@

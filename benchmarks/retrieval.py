@@ -22,6 +22,7 @@ from langgap.core.models.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.retrieval.index import Index, split_pages
 from langgap.core.store.cache import Cache
 from langgap.core.store.layout import Store
+from langgap.core.store.sqlite import Sqlite
 
 ESG_QUESTIONS = "Climate Finance Bench - Dataset.json"
 XQUAD_PAIRS = "en/en zh/zh th/th ar/ar hi/hi en/de en/zh en/th en/ar zh/en th/en"
@@ -97,7 +98,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         root = options.cache or Path(scratch)
         root.mkdir(parents=True, exist_ok=True)
-        with closing(Cache(Store(root))) as cache:
+        with closing(Cache(Sqlite(Store(root)))) as cache:
             is_esg = (options.folder / ESG_QUESTIONS).is_file()
             report(
                 esg_cases(options.folder, cache) if is_esg else xquad_cases(options.folder),

@@ -1,5 +1,6 @@
 """`langgap runs`, `langgap cache` and `langgap rebuild`."""
 
+from contextlib import closing
 from typing import Annotated
 
 from cyclopts import App, Parameter
@@ -8,7 +9,9 @@ from rich.filesize import decimal
 from langgap.cli.query import Format, configured_store, print_query, print_rows
 from langgap.cli.terminal import console
 from langgap.core.errors import InputError
+from langgap.core.settings import load_settings
 from langgap.core.store import upkeep, warehouse
+from langgap.core.store.database import Database, open_database
 
 _RUNS = """
     select
@@ -55,11 +58,10 @@ def show(*, format: Format = "table") -> None:
     Args:
         format: How to print the rows.
     """
-    store = configured_store()
-    print_rows(upkeep.CACHE_COLUMNS, iter(upkeep.cache_contents(store)), format)
-    if format == "table":
-        size = decimal(upkeep.cache_size(store))
-        console().print(f"{store.cache_path} takes {size}.", soft_wrap=True)
+    with closing(_configured_cache()) as db:
+        print_rows(upkeep.CACHE_COLUMNS, iter(upkeep.cache_contents(db)), format)
+        if format == "table":
+            console().print(f"{db.name} takes {decimal(db.size())}.", soft_wrap=True)
 
 
 @cache.command
@@ -73,14 +75,15 @@ def prune(
     Args:
         dry_run: Only count them.
     """
-    store = configured_store()
-    before = upkeep.cache_size(store)
-    n_replies, n_files = upkeep.prune_cache(store, criteria or upkeep.Criteria(), dry_run=dry_run)
+    criteria = criteria or upkeep.Criteria()
+    with closing(_configured_cache()) as db:
+        before = db.size()
+        n_replies, n_files = upkeep.prune_cache(db, criteria, dry_run=dry_run)
+        sizes = f"{decimal(before)} to {decimal(db.size())}"
     entries = f"replies: {n_replies:,}, parsed files: {n_files:,}"
     if dry_run:
         console().print(f"Would remove {entries}.")
     else:
-        sizes = f"{decimal(before)} to {decimal(upkeep.cache_size(store))}"
         console().print(f"Removed {entries}. The cache went from {sizes}.")
 
 
@@ -90,3 +93,10 @@ def rebuild() -> None:
     store.require()
     warehouse.rebuild(store, force=True)
     console().print(f"Rebuilt {store.warehouse_path}", soft_wrap=True)
+
+
+def _configured_cache() -> Database:
+    store, url = configured_store(), load_settings().cache_url
+    if not url:
+        store.require()
+    return open_database(store, url)

@@ -38,20 +38,29 @@ class Progress:
         with self._lock:
             self._totals[stage] = self._totals.get(stage, 0) + n_rows
 
-    @contextmanager
-    def step(self, stage: str, language: str, n_rows: int) -> Iterator[Step]:
-        """Count a shard's rows as done if the block ends well, and in part while it runs."""
+    def begin(self, stage: str, language: str, n_rows: int) -> Step:
+        """Count a shard's rows as done in part, as far as the step advances."""
         step = Step(stage, language, n_rows)
         with self._lock:
             self._active[id(step)] = step
-        n_done = 0
+        return step
+
+    def finish(self, step: Step) -> None:
+        with self._lock:
+            del self._active[id(step)]
+            self._finished[step.stage] = self._finished.get(step.stage, 0) + step.n_rows
+
+    @contextmanager
+    def step(self, stage: str, language: str, n_rows: int) -> Iterator[Step]:
+        """Count rows as done if the block ends well, and not at all if it is to be retried."""
+        step = self.begin(stage, language, n_rows)
         try:
             yield step
-            n_done = n_rows
+        except BaseException:
+            step.n_rows = 0
+            raise
         finally:
-            with self._lock:
-                del self._active[id(step)]
-                self._finished[stage] = self._finished.get(stage, 0) + n_done
+            self.finish(step)
 
     def snapshot(self) -> Snapshot:
         with self._lock:

@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 
+from langgap.core.cluster.board import Board, open_board
+from langgap.core.cluster.gate import SharedGate
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.keys import Keys
 from langgap.core.models.caller import Caller
+from langgap.core.models.journal import LocalJournal
 from langgap.core.models.model import FAILED, Status
 from langgap.core.models.plan import Plan
 from langgap.core.models.providers import Providers
@@ -22,7 +26,9 @@ from langgap.core.settings import Settings
 from langgap.core.store import warehouse
 from langgap.core.store.batches import BatchLedger
 from langgap.core.store.cache import Cache, to_json
+from langgap.core.store.database import open_database
 from langgap.core.store.layout import FORMAT_VERSION, Store
+from langgap.core.store.upkeep import copy_replies
 from langgap.core.store.writer import RunWriter
 
 logger = logging.getLogger(__name__)
@@ -43,6 +49,7 @@ class Run:
         resources: ExitStack,
         keys: Keys,
         scheduled_at: datetime | None,
+        on_dask: bool,
     ) -> None:
         self.flow = flow
         self.options = options
@@ -52,18 +59,44 @@ class Run:
         self.namespace = options.namespace(scheduled_at or self.started_at)
         self.store = Store(settings.processed_dir)
         self.store.create()
-        self.cache = resources.enter_context(closing(Cache(self.store)))
-        self.writer = resources.enter_context(closing(RunWriter(self.store, self.id)))
-        self.plan = Plan() if options.plan else None
-        caller, ledger = Caller(self.cache, self.writer, self.plan), BatchLedger(self.store)
-        self.providers = Providers(settings.config, options, caller, self.namespace, keys, ledger)
-        resources.callback(self.providers.close)
         self.progress = Progress()
         self.inputs: list[SourceFile] = []
         self.is_published = False
         self._failure: str | None = None
         self._notes: dict[str, None] = {}
         self._statuses: Counter[Status] = Counter()
+        if on_dask and not settings.cache_url:
+            raise InputError(
+                "LANGGAP_DASK needs a cache that workers share. Set LANGGAP_CACHE_URL."
+            )
+        self.board: Board | None = None
+        database = open_database(self.store, settings.cache_url)
+        self.cache = resources.enter_context(closing(Cache(database)))
+        if settings.cache_url and (n_copied := copy_replies(self.store, database)):
+            self.note(f"Copied {n_copied:,} replies from {self.store.cache_path} to PostgreSQL.")
+        if on_dask:
+            self.board = resources.enter_context(open_board(database, self.id))
+        self.writer = resources.enter_context(closing(RunWriter(self.store, self.id)))
+        self.plan = Plan() if options.plan else None
+        self._journal = LocalJournal(self.writer)
+        self.providers = Providers(
+            settings.config,
+            options,
+            Caller(self.cache, self._journal, self.plan),
+            self.namespace,
+            keys,
+            BatchLedger(self.store),
+            partial(SharedGate, self.board) if self.board else None,
+        )
+        resources.callback(self.providers.close)
+
+    def read_mail(self) -> None:
+        """Take in the calls and notes that workers have sent."""
+        for kind, content in self.board.collect() if self.board else []:
+            if kind == "calls":
+                self._journal.record(content)
+            else:
+                self.note(content)
 
     def note(self, text: str) -> None:
         """Tell the user something now, and keep it with the run."""
@@ -146,10 +179,11 @@ def open_run(
     *,
     keys: Keys | None = None,
     scheduled_at: datetime | None = None,
+    on_dask: bool = False,
 ) -> Iterator[Run]:
     """Start a run. If the block is cut short, the run is recorded as stopped."""
     with ExitStack() as resources:
-        run = Run(flow, options, settings, resources, keys or Keys(), scheduled_at)
+        run = Run(flow, options, settings, resources, keys or Keys(), scheduled_at, on_dask)
         try:
             yield run
         except InputError:

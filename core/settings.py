@@ -1,9 +1,10 @@
-"""Folders from the environment, and endpoints, limits and prices from `langgap.toml`."""
+"""Places from the environment, and endpoints, limits and prices from `langgap.toml`."""
 
 import io
 import os
+import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -72,14 +73,23 @@ class Settings:
     raw_dir: Path
     processed_dir: Path
     config: Config
+    cache_url: str | None = field(default=None, repr=False)  # PostgreSQL in place of SQLite.
+    dask: int | str | None = None  # A number of local workers, or a scheduler's address.
 
 
 def load_settings() -> Settings:
     """Read `.env`, the environment and `langgap.toml`."""
+    cache_url = load_cache_url()
+    data_dir = _folder("LANGGAP_DATA_DIR", Path("data"))
+    raw_dir = _folder("LANGGAP_RAW_DIR", data_dir / "raw")
+    return Settings(raw_dir, data_dir / "processed", _config(), cache_url, _dask())
+
+
+def load_cache_url() -> str | None:
+    """Add `.env` to the environment, and return the address of the PostgreSQL cache."""
     if Path(".env").is_file():
         load_dotenv(stream=io.StringIO(read_text(Path(".env"))))
-    data_dir = _folder("LANGGAP_DATA_DIR", Path("data"))
-    return Settings(_folder("LANGGAP_RAW_DIR", data_dir / "raw"), data_dir / "processed", _config())
+    return os.environ.get("LANGGAP_CACHE_URL", "").strip() or None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -92,6 +102,20 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def _folder(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().resolve()
+
+
+def _dask() -> int | str | None:
+    value = os.environ.get("LANGGAP_DASK", "").strip()
+    if value == "local":
+        return os.cpu_count() or 1
+    if re.fullmatch(r"[1-9][0-9]{0,2}", value):
+        return int(value)
+    if value and not re.fullmatch(r"(tcp|tls)://[^\s/@]+:[0-9]{1,5}", value):
+        raise InputError(
+            "Set LANGGAP_DASK to local, to a number of local workers, or to a scheduler's "
+            "address, such as tcp://scheduler:8786."
+        )
+    return value or None
 
 
 def _config() -> Config:

@@ -40,7 +40,8 @@ def big_bench(
             for shard in run_stages(run, suite, suite.shards(), stages, suite.n_rows):
                 recorder.add(shard)
         if programs := suite.programs():
-            for played in run_stages(run, suite, programs, [bigbench.run_program], len(programs)):
+            stages = [bigbench.run_program]
+            for played in run_stages(run, suite, programs, stages, len(programs), here=True):
                 if played.scores and not run.plan:
                     recorder.add_scores(played.attempt, played.scores, {})
         return finish(run, lambda: bigbench_tables(suite))

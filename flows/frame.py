@@ -22,8 +22,9 @@ from langgap.core.run import Run, open_run
 from langgap.core.settings import load_settings
 from langgap.core.summary import Summary
 from langgap.flows.artifacts import showing_progress
-from langgap.flows.secret_blocks import read_secret
-from langgap.tasks.pipeline import SHARDS_IN_FLIGHT
+from langgap.tasks.pipeline import using_cluster
+from langgap.tasks.runners import SHARDS_IN_FLIGHT
+from langgap.tasks.secret_blocks import read_secret
 
 P = ParamSpec("P")
 
@@ -52,6 +53,9 @@ def start(options: RunOptions) -> Iterator[Run]:
     _log_to_prefect()
     settings = load_settings()
     _refuse_worker_scratch(settings.processed_dir)
+    on_dask = settings.dask is not None and not (options.plan or options.batch)
+    if settings.dask and options.batch:
+        logging.getLogger(__name__).info("--batch runs in this process, and not on Dask.")
     with (
         open_run(
             flow_run.get_flow_name() or "",
@@ -59,7 +63,9 @@ def start(options: RunOptions) -> Iterator[Run]:
             settings,
             keys=Keys(read_secret),
             scheduled_at=flow_run.get_scheduled_start_time(),
+            on_dask=on_dask,
         ) as run,
+        using_cluster(run),
         showing_progress(run.progress),
     ):
         yield run

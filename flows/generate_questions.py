@@ -31,7 +31,7 @@ def generate_questions(
         stages = [questions.ask, questions.answer]
         while drafts := collection.next_round():
             shards = run_stages(run, collection, collection.shards(drafts), stages, len(drafts))
-            collection.add([draft for shard in shards for draft in shard])
+            collection.add([draft for shard in shards for draft in shard.drafts])
         if not run.plan:
             collection.save()
         return finish(run, lambda: [collection.table()])

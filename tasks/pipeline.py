@@ -4,66 +4,94 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any, TypeVar
 
 from prefect import Task
-from prefect.futures import PrefectConcurrentFuture, PrefectFuture
-from prefect.utilities.annotations import quote
 
 from langgap.core import progress
+from langgap.core.errors import missing_extra
 from langgap.core.run import Run
+from langgap.core.shards import AnyShard
+from langgap.tasks.runners import Job, Runner, Threads
 
 logger = logging.getLogger(__name__)
 
-S = TypeVar("S")
+S = TypeVar("S", bound=AnyShard)
 
-# Enough to keep calls flowing across shard borders, and few enough to bound memory.
-SHARDS_IN_FLIGHT = 8
 _TICK_SECONDS = 0.2
 _LOG_SECONDS = 10
 
+_cluster: ContextVar[Runner | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def using_cluster(run: Run) -> Iterator[None]:
+    """Have the block's stages run on Dask, if the run is set up for that."""
+    with ExitStack() as resources:
+        if run.board:
+            if not find_spec("prefect_dask"):
+                raise missing_extra("LANGGAP_DASK", "dask")
+            from langgap.tasks.cluster import open_cluster
+
+            cluster = resources.enter_context(open_cluster(run, run.board))
+            resources.callback(_cluster.reset, _cluster.set(cluster))
+        yield
+
 
 def run_stages(
-    run: Run, study: object, shards: Iterable[S], stages: Sequence[Task[..., S]], n_rows: int
+    run: Run,
+    study: object,
+    shards: Iterable[S],
+    stages: Sequence[Task[..., S]],
+    n_rows: int,
+    *,
+    here: bool = False,
 ) -> Iterator[S]:
-    """Call each stage with the study and a shard, and yield shards as they finish."""
+    """Call each stage with the study, a shard and a step, and yield shards as they finish.
+
+    With `here`, the stages stay in this process even if the run has a cluster.
+    """
     for each in stages:
         run.progress.expect(each.name, n_rows)
+    runner = (None if here else _cluster.get()) or Threads(run)
     show, log = progress.display.get(), _ProgressLog()
     waiting = iter(shards)
-    active: dict[Future[Any], tuple[PrefectFuture[S], int]] = {}
+    active: dict[Future[Any], tuple[Job[S], progress.Step, int]] = {}
 
-    def submit(index: int, shard: S, after: list[PrefectFuture[S]]) -> None:
-        # Unquoted, Prefect would walk every row in search of futures.
-        future = stages[index].submit(quote(study), quote(shard), wait_for=after)
-        assert isinstance(future, PrefectConcurrentFuture)
-        active[future.wrapped_future] = (future, index + 1)
+    def submit(index: int, shard: S, after: Job[S] | None) -> None:
+        step = run.progress.begin(stages[index].name, shard.language, shard.n_rows)
+        job = runner.submit(stages[index], study, shard, step, after)
+        active[job.ended] = (job, step, index + 1)
 
     try:
         while True:
-            for shard in islice(waiting, SHARDS_IN_FLIGHT - len(active)):
-                submit(0, shard, [])
+            for shard in islice(waiting, max(0, runner.capacity() - len(active))):
+                submit(0, shard, None)
+            run.read_mail()
             snapshot = run.progress.snapshot()
             log(snapshot)
             if show:
                 show(snapshot)
             if not active:
                 return
-            for done in wait(active, _TICK_SECONDS, FIRST_COMPLETED).done:
-                future, next_index = active.pop(done)
-                shard = future.result()
+            for ended in wait(active, _TICK_SECONDS, FIRST_COMPLETED).done:
+                job, step, next_index = active.pop(ended)
+                shard = job.result()
+                run.progress.finish(step)
                 if next_index < len(stages):
-                    submit(next_index, shard, [future])
+                    submit(next_index, shard, job)
                 else:
                     yield shard
     except BaseException:
-        run.providers.stop()
-        while not all(future.done() for future in active):
+        while True:
             # Leaving on a second Ctrl-C would close the endpoints, and strand their waiting tasks.
             with suppress(KeyboardInterrupt):
-                wait(active)
+                runner.stop(list(active))
+                break
         raise
 
 

@@ -5,11 +5,13 @@ from langgap.core.run import Run
 from langgap.tasks.stage import stage
 
 
-@stage
-def publish(run: Run) -> None:
+def _publish(run: Run) -> None:
     run.publish()
 
 
-@stage
-def report(run: Run) -> None:
+def _write_report(run: Run) -> None:
     write_report(run.store, run.store.report_path)
+
+
+publish = stage("publish", _publish)
+report = stage("report", _write_report)

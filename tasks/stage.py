@@ -13,16 +13,15 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def stage(function: Callable[P, R]) -> Task[P, R]:
+def stage(name: str, function: Callable[P, R]) -> Task[P, R]:
     """Make a task that retries. It replays its finished work from langgap's own cache.
 
     Prefect's cache would pickle results, miss edited files, and lose a shard's finished calls
     when one of them fails.
     """
-    name = function.__name__.replace("_", "-")
 
     def run_name(parameters: dict[str, Any]) -> str:
-        return f"{name} {getattr(parameters.get('shard'), 'condition', '')}".strip()
+        return f"{name} {parameters.get('shard', '')}".strip()
 
     return task(
         name=name,

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from langgap.core.store import catalogue
+from tests.postgres import PostgresServer
 from tests.project import Project
 from tests.standin import OpenAiStandIn
 from tests.standin_translation import DeepLStandIn
@@ -97,6 +98,23 @@ def project(folder, monkeypatch, capsys, prefect_api, service):
 def public_data(real_data, monkeypatch):
     monkeypatch.setenv("LANGGAP_RAW_DIR", str(real_data / "raw"))
     return real_data
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    url = os.environ.get("LANGGAP_TEST_POSTGRES")
+    if not url:
+        pytest.skip("No PostgreSQL server. For one, run: .ci/with-postgres make test")
+    with PostgresServer(url) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server, monkeypatch):
+    """The address of an empty database, which is the cache."""
+    url = postgres_server.new_database()
+    monkeypatch.setenv("LANGGAP_CACHE_URL", url)
+    return url
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,7 @@ from langgap.core.documents.document import Passage
 from langgap.core.documents.read import read_documents
 from langgap.core.store.cache import Cache
 from langgap.core.store.layout import Store
+from langgap.core.store.sqlite import Sqlite
 from tests.conftest import ROOT
 from tests.pdfs import SCAN, Pdf
 
@@ -34,12 +35,13 @@ from pathlib import Path
 from langgap.core.documents import workers
 from langgap.core.documents.read import read_documents
 from langgap.core.store.cache import Cache
+from langgap.core.store.sqlite import Sqlite
 from langgap.core.store.layout import Store
 
 workers._n_cores = lambda: 2
 store = Store(Path("store"))
 store.create()
-(document,) = read_documents([Path(sys.argv[1])], Cache(store)).values()
+(document,) = read_documents([Path(sys.argv[1])], Cache(Sqlite(store))).values()
 print(len(document.pages))
 """
 
@@ -47,7 +49,7 @@ print(len(document.pages))
 def read_all(folder, *paths):
     store = Store(folder / "store")
     store.create()
-    with closing(Cache(store)) as cache:
+    with closing(Cache(Sqlite(store))) as cache:
         return list(read_documents(paths, cache).values())
 
 

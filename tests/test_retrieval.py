@@ -15,6 +15,7 @@ from langgap.core.models.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.retrieval.index import Index, split_pages
 from langgap.core.store.cache import Cache
 from langgap.core.store.layout import Store
+from langgap.core.store.sqlite import Sqlite
 
 needs_local = pytest.mark.skipif(not find_spec("torch"), reason="needs the local extra")
 REPORT = [
@@ -34,7 +35,7 @@ def pages_for(index, question, language):
 
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
-    with closing(Cache(Store(tmp_path_factory.mktemp("store")))) as cache:
+    with closing(Cache(Sqlite(Store(tmp_path_factory.mktemp("store"))))) as cache:
         yield cache
 
 

@@ -32,6 +32,10 @@ class Shard:
     rows: list[Labelled]
     verdicts: tuple[Verdict, ...] = ()
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
     def __str__(self) -> str:
         return f"{self.judge} {self.language}"
 
@@ -49,10 +53,7 @@ class Trial:
         self._rows = sorted(read_labelled(path), key=lambda row: row.language)
         run.inputs.append(SourceFile(path.resolve(), file_sha256(path)))
         self._prompts = load_prompts(options.prompts)
-        self._judges = {
-            name: Judge(run.providers.model(name), self._prompts, options.max_tokens)
-            for name in split_list(options.judges)
-        }
+        self._judges = [run.providers.model(name).name for name in split_list(options.judges)]
         self.n_rows = len(self._rows) * len(self._judges)
 
     def shards(self) -> Iterator[Shard]:
@@ -65,7 +66,10 @@ class Trial:
 
     def judge(self, shard: Shard, step: Step) -> Shard:
         cases = [Case(row.question, row.gold_answers, row.answer) for row in shard.rows]
-        return replace(shard, verdicts=tuple(self._judges[shard.judge].decide(cases, step)))
+        judge = Judge(
+            self.run.providers.model(shard.judge), self._prompts, self._options.max_tokens
+        )
+        return replace(shard, verdicts=tuple(judge.decide(cases, step)))
 
     def store(self, shard: Shard) -> None:
         records = [
@@ -107,6 +111,10 @@ class Trial:
         header = ["Language", "Judge", "Agreement", "Kappa", "Counts"]
         note = "Counts: rightly passed / wrongly passed / wrongly failed / rightly failed."
         return [Table("Agreement with the labels, with 95% intervals", header, rows, [note])]
+
+
+def prepare_trial(run: Run, options: AuditOptions) -> Trial:
+    return Trial(run, options)
 
 
 def _agreement(found: dict[str, Any]) -> Cell:

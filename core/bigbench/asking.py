@@ -11,6 +11,7 @@ from langgap.core.bigbench.queries import cut
 from langgap.core.models.backend import Continuation, Request
 from langgap.core.models.model import Generation, Likelihood, Model
 from langgap.core.progress import Step
+from langgap.core.shards import update_where
 
 _OFFICIAL_TOKENS = 30
 
@@ -97,9 +98,9 @@ def _is_blank(reply: Generation) -> bool:
 def _where(
     outcomes: list[Outcome], metrics: frozenset[str], ask: Callable[[list[Outcome]], list[Outcome]]
 ) -> list[Outcome]:
-    chosen = [o.status == "ok" and bool(o.query.subtask.metrics & metrics) for o in outcomes]
-    asked = iter(ask([o for o, is_chosen in zip(outcomes, chosen, strict=True) if is_chosen]))
-    return [next(asked) if is_chosen else o for o, is_chosen in zip(outcomes, chosen, strict=True)]
+    return update_where(
+        outcomes, lambda o: o.status == "ok" and o.query.subtask.metrics & metrics, ask
+    )
 
 
 def _after(before: Outcome, calls: Sequence[Generation | Likelihood], done: Outcome) -> Outcome:

@@ -44,19 +44,19 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Shard:
-    attempt: Attempt
-    outcomes: list[Outcome]
-
-    def __str__(self) -> str:
-        return str(self.attempt)
-
-
-@dataclass(frozen=True)
-class Played:
-    """A programmatic attempt, with its scores once it has run well."""
+    """Some of an attempt's queries, or a programmatic attempt as a whole."""
 
     attempt: Attempt
-    scores: list[ScoreData] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    scores: list[ScoreData] = field(default_factory=list)  # A program's, once it has run well.
+
+    @property
+    def language(self) -> str:
+        return self.attempt.language or self.attempt.source_language
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.outcomes) or 1
 
     def __str__(self) -> str:
         return str(self.attempt)
@@ -89,6 +89,10 @@ class Suite:
             if target:
                 run.providers.translator(self.translator).check(source, target)
 
+    def __getstate__(self) -> dict[str, object]:
+        """Workers get no programs, which are code on this machine's disk."""
+        return vars(self) | {"attempts": [each for each in self.attempts if each.groups]}
+
     @property
     def n_rows(self) -> int:
         return sum(attempt.n_queries for attempt in self.attempts)
@@ -100,8 +104,8 @@ class Suite:
                 own = queries[places.start : places.stop]
                 yield Shard(attempt, [Outcome.of(query) for query in own])
 
-    def programs(self) -> list[Played]:
-        return [Played(each) for each in self.attempts if isinstance(each.task, Program)]
+    def programs(self) -> list[Shard]:
+        return [Shard(each) for each in self.attempts if isinstance(each.task, Program)]
 
     def _paths(self) -> list[Path]:
         paths = []
@@ -130,3 +134,7 @@ class Suite:
             Attempt(task, model, source, language, groups)
             for language, model in product([None, *targets], self.models)
         ]
+
+
+def prepare_suite(run: Run, options: BigBenchOptions) -> Suite:
+    return Suite(run, options)

@@ -12,6 +12,7 @@ from openai.types import Batch
 from langgap.core.errors import RunStopped
 from langgap.core.models.backend import Deliver, Reply, Request
 from langgap.core.models.batch_api import BatchApi, Gone
+from langgap.core.models.budget import Budget
 from langgap.core.models.endpoint import PassingFault
 from langgap.core.models.hosted import HostedBackend
 from langgap.core.models.openai_replies import Failure, read_completion
@@ -31,11 +32,17 @@ class Batcher:
     """Stands in for a back end's `send`."""
 
     def __init__(
-        self, hosted: HostedBackend, ledger: BatchLedger, namespace: str, halt: threading.Event
+        self,
+        hosted: HostedBackend,
+        ledger: BatchLedger,
+        budget: Budget,
+        namespace: str,
+        halt: threading.Event,
     ) -> None:
         self._hosted = hosted
         self._api = BatchApi(hosted)
         self._ledger = ledger
+        self._budget = budget
         self._namespace = namespace
         self._halt = halt
 
@@ -59,7 +66,7 @@ class Batcher:
                         is_spent = n_failures[key] == _MOST_SUBMISSIONS
                         reply = Reply("", "error", detail=fault.detail) if is_spent else None
                     cost = self._hosted.price.of(reply) if reply else 0.0
-                    self._hosted.endpoint.budget.settle(ceilings[key], cost)
+                    self._budget.settle(ceilings[key], cost)
                     if reply:
                         deliver(places[key], reply)
                         del todo[key]
@@ -75,7 +82,7 @@ class Batcher:
         held: dict[str, float] = {}
         for key, request in todo.items():
             ceiling = self._hosted.ceiling(request)
-            while not self._hosted.endpoint.budget.hold(ceiling):
+            while not self._budget.hold(ceiling):
                 if held:
                     return held
                 self._sleep(_FIRST_POLL_SECONDS)

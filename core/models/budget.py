@@ -27,10 +27,7 @@ class Budget:
                 return True
             if self._n_holds:
                 return False
-            self._refusal = self._refusal or (
-                f"Stopped within --budget {self.limit:g}: {self._spent:.4g} is spent, and the next "
-                f"call could cost up to {ceiling:.2g}. Finished calls are kept; run again to go on."
-            )
+            self._refusal = self._refusal or refusal(self.limit, self._spent, ceiling)
             raise RunStopped(self._refusal)
 
     def settle(self, ceiling: float, cost: float | None) -> None:
@@ -40,3 +37,10 @@ class Budget:
                 self._held -= ceiling
                 self._n_holds -= 1
                 self._spent += ceiling if cost is None else cost
+
+
+def refusal(limit: float, spent: float, ceiling: float) -> str:
+    return (
+        f"Stopped within --budget {limit:g}: {spent:.4g} is spent, and the next "
+        f"call could cost up to {ceiling:.2g}. Finished calls are kept; run again to go on."
+    )

@@ -1,5 +1,6 @@
 """The path of every call: look it up, share it if in flight, else send it; then record it."""
 
+import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,17 +9,23 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any, Generic, TypeVar
 
+from langgap.core.errors import RunStopped
 from langgap.core.models.backend import Deliver, Reply
+from langgap.core.models.journal import Journal
 from langgap.core.models.plan import Plan
 from langgap.core.models.prices import Price, Usage
 from langgap.core.progress import Step
 from langgap.core.store.cache import Cache, fingerprint, to_json
-from langgap.core.store.writer import Record, RunWriter
+from langgap.core.store.writer import Record
+
+logger = logging.getLogger(__name__)
 
 R = TypeVar("R")
 
 # An empty or cut-off reply is paid for and would come again; a failure might not.
 _KEPT = {"stop", "length", "refused"}
+_POLL_SECONDS = 0.1
+_POLLS_BEFORE_SAYING_SO = 100
 
 
 @dataclass(frozen=True)
@@ -43,111 +50,146 @@ class Call:
 class Caller:
     """Makes a run's calls, from any number of threads. Given a plan, it only counts them."""
 
-    def __init__(self, cache: Cache, writer: RunWriter, plan: Plan | None = None) -> None:
+    def __init__(self, cache: Cache, journal: Journal, plan: Plan | None = None) -> None:
+        self.halt = threading.Event()
         self._cache = cache
-        self._writer = writer
+        self._journal = journal
         self._plan = plan
         self._lock = threading.Lock()
         self._in_flight: dict[str, Future[Reply]] = {}
-        self._unstored: dict[str, Reply] = {}  # Failures, which a run does not send twice.
-        self._recorded: set[str] = set()
 
     def call(self, service: Service[R], requests: Sequence[R], step: Step) -> list[Call]:
         """Return one call per request, in order."""
-        described = [service.describe(request) for request in requests]
-        keys = [fingerprint(service.identity, service.namespace, fields) for fields in described]
-        places = {key: place for place, key in enumerate(keys)}
-        unlimited = {key: _without_limit(service, described[at]) for key, at in places.items()}
-        shares = {key: count / len(keys) for key, count in Counter(keys).items()}
-        replies, awaited, claimed = self._claim(unlimited)
-
-        def record(key: str, reply: Reply, is_cached: bool) -> None:
-            step.advance(shares[key])
-            fields = described[places[key]]
-            # A look-up without text, such as for a service's languages, is no part of the results.
-            if not (_n_characters(fields) and self._is_first_use(key)):
-                return
-            if self._plan is None:
-                self._writer.add("calls", [_record(key, service, fields, reply, step, is_cached)])
-            elif is_cached:
-                self._plan.add_cached(step.stage, service.name)
-            else:
-                usage = service.estimate(requests[places[key]])
-                cost = service.price.of_usage(usage)
-                self._plan.add(step.stage, service.name, usage, _n_characters(fields), cost)
-
-        def deliver(index: int, reply: Reply) -> None:
-            key = claimed[index]
-            if reply.finish in _KEPT:
-                stored = (service.name, service.namespace, _fields(reply))
-                if not (reply.finish == "stop" and self._cache.put(unlimited[key][0], *stored)):
-                    self._cache.put(key, *stored)
-            else:
-                self._unstored[key] = reply
-            record(key, reply, is_cached=False)
-            with self._lock:
-                self._in_flight.pop(key).set_result(reply)
-
-        try:
-            for key, reply in replies.items():
-                record(key, reply, is_cached=True)
-            if claimed:
-                send = service.send if self._plan is None else _rehearse
-                send([requests[places[key]] for key in claimed], deliver)
-        except BaseException as error:
-            self._release([key for key in claimed if not awaited[key].done()], error)
-            raise
-        replies |= {key: future.result() for key, future in awaited.items()}
-        return [Call(key, replies[key]) for key in keys]
-
-    def _claim(
-        self, keys: dict[str, tuple[str, float]]
-    ) -> tuple[dict[str, Reply], dict[str, Future[Reply]], list[str]]:
-        """Return the replies at hand, those to come, and which of these this thread must send."""
+        order = _Order(service, requests, step)
         # A reply is stored before it leaves `_in_flight`, so under the lock it is in one of them.
         with self._lock:
-            replies = self._look_up({k: v for k, v in keys.items() if k not in self._in_flight})
-            awaited, claimed = {}, []
-            for key in keys:
-                if key in self._in_flight:
-                    awaited[key] = self._in_flight[key]
-                elif key in self._unstored:
-                    replies[key] = self._unstored[key]
-                elif key not in replies:
-                    awaited[key] = self._in_flight[key] = Future()
-                    claimed.append(key)
-        return replies, awaited, claimed
+            replies = self._look_up(order, [k for k in order.asks if k not in self._in_flight])
+            own = [key for key in order.asks if key not in replies and key not in self._in_flight]
+            self._in_flight |= {key: Future() for key in own}
+            awaited = {key: self._in_flight[key] for key in order.asks if key not in replies}
+        try:
+            self._record(order, replies, is_cached=True)
+            if self._plan:
+                self._land(order, dict.fromkeys(own, Reply("", "planned")), is_cached=False)
+            else:
+                self._obtain(order, own)
+        except BaseException as error:
+            with self._lock:
+                for key in own:
+                    if not awaited[key].done():
+                        self._in_flight.pop(key).set_exception(error)
+            raise
+        replies |= {key: future.result() for key, future in awaited.items()}
+        return [Call(key, replies[key]) for key in order.keys]
 
-    def _look_up(self, keys: dict[str, tuple[str, float]]) -> dict[str, Reply]:
-        stored = self._cache.get([*keys, *(general for general, _ in keys.values())])
-        replies = {}
-        for key, (general, limit) in keys.items():
+    def _obtain(self, order: "_Order[R]", keys: list[str]) -> None:
+        """Send the requests, or wait for the other process that is sending them."""
+        n_idle_polls = 0
+        while keys:
+            with self._cache.claiming(keys) as claimed:
+                # Another process stores a reply before it gives up its claim.
+                found = self._look_up(order, keys)
+                self._land(order, found, is_cached=True)
+                self._send(order, [key for key in keys if key in claimed and key not in found])
+            keys = [key for key in keys if key not in claimed and key not in found]
+            n_idle_polls = 0 if claimed or found else n_idle_polls + 1
+            if n_idle_polls == _POLLS_BEFORE_SAYING_SO:
+                logger.info(f"Another process is making {len(keys):,} of these calls. Waiting.")
+            if keys and self.halt.wait(_POLL_SECONDS):
+                raise RunStopped("The run was stopped.")
+
+    def _send(self, order: "_Order[R]", keys: list[str]) -> None:
+        def deliver(index: int, reply: Reply) -> None:
+            self._land(order, {keys[index]: reply}, is_cached=False)
+
+        if keys:
+            order.service.send([order.asks[key].request for key in keys], deliver)
+
+    def _land(self, order: "_Order[R]", replies: dict[str, Reply], *, is_cached: bool) -> None:
+        """Record replies, store the new ones, and hand them to the threads that wait."""
+        try:
+            # First, or a worker that finds the reply could record it as one that cost nothing.
+            self._record(order, replies, is_cached=is_cached)
+        finally:
+            if not is_cached:
+                for key, reply in replies.items():
+                    self._store(order, key, reply)
+        with self._lock:
+            for key, reply in replies.items():
+                self._in_flight.pop(key).set_result(reply)
+
+    def _store(self, order: "_Order[R]", key: str, reply: Reply) -> None:
+        if reply.finish not in _KEPT:
+            self._journal.keep_failure(key, reply)
+            return
+        stored = (order.service.name, order.service.namespace, _fields(reply))
+        if not (reply.finish == "stop" and self._cache.put(order.asks[key].general_key, *stored)):
+            self._cache.put(key, *stored)
+
+    def _look_up(self, order: "_Order[R]", keys: list[str]) -> dict[str, Reply]:
+        stored = self._cache.get([*keys, *(order.asks[key].general_key for key in keys)])
+        replies = self._journal.failures(keys)
+        for key in keys:
+            ask = order.asks[key]
             if key in stored:
                 replies[key] = Reply(**stored[key])
-            elif general in stored and _fits(reply := Reply(**stored[general]), limit):
-                replies[key] = reply
+            elif ask.general_key in stored:
+                reply = Reply(**stored[ask.general_key])
+                if _fits(reply, ask.fields.get("max_tokens", inf)):
+                    replies[key] = reply
         return replies
 
-    def _release(self, keys: list[str], error: BaseException) -> None:
-        with self._lock:
-            for key in keys:
-                self._in_flight.pop(key).set_exception(error)
+    def _record(self, order: "_Order[R]", replies: dict[str, Reply], *, is_cached: bool) -> None:
+        service, step, records = order.service, order.step, []
+        for key, reply in replies.items():
+            ask = order.asks[key]
+            step.advance(order.counts[key] / len(order.keys))
+            # A look-up without text, such as for a service's languages, is no part of the results.
+            if not (n_characters := _n_characters(ask.fields)):
+                continue
+            if self._plan is None:
+                records.append(_row(key, service, ask.fields, reply, step, is_cached))
+            elif reply.finish != "planned":
+                self._plan.add_cached(key, step.stage, service.name)
+            elif not is_cached:
+                usage = service.estimate(ask.request)
+                cost = service.price.of_usage(usage)
+                self._plan.add(step.stage, service.name, usage, n_characters, cost)
+        if records:
+            self._journal.record(records)
 
-    def _is_first_use(self, key: str) -> bool:
-        with self._lock:
-            is_first = key not in self._recorded
-            self._recorded.add(key)
-        return is_first
+
+@dataclass(frozen=True, slots=True)
+class _Ask(Generic[R]):
+    request: R
+    fields: dict[str, Any]
+    general_key: str
 
 
-def _without_limit(service: Service[Any], request: dict[str, Any]) -> tuple[str, float]:
-    """Return the key of a request under any token limit, and its limit.
+class _Order(Generic[R]):
+    """The requests of one `call`, by key."""
+
+    def __init__(self, service: Service[R], requests: Sequence[R], step: Step) -> None:
+        self.service = service
+        self.step = step
+        self.keys: list[str] = []
+        self.asks: dict[str, _Ask[R]] = {}
+        for request in requests:
+            fields = service.describe(request)
+            self.keys.append(key := fingerprint(service.identity, service.namespace, fields))
+            if key not in self.asks:
+                self.asks[key] = _Ask(request, fields, _general_key(service, fields))
+        self.counts = Counter(self.keys)
+
+
+def _general_key(service: Service[Any], request: dict[str, Any]) -> str:
+    """Return the key of a request under any token limit.
 
     A reply that ended by itself is stored there, so that raising the limit for the few that were
     cut off does not pay for all the others again.
     """
     rest = {name: value for name, value in request.items() if name != "max_tokens"}
-    return fingerprint(service.identity, service.namespace, rest), request.get("max_tokens", inf)
+    return fingerprint(service.identity, service.namespace, rest)
 
 
 def _fits(reply: Reply, limit: float) -> bool:
@@ -155,12 +197,7 @@ def _fits(reply: Reply, limit: float) -> bool:
     return bool(min(was_allowed, reply.output_tokens or inf) <= limit)
 
 
-def _rehearse(requests: Sequence[object], deliver: Deliver) -> None:
-    for index in range(len(requests)):
-        deliver(index, Reply("", "planned"))
-
-
-def _record(
+def _row(
     key: str,
     service: Service[Any],
     request: dict[str, Any],

@@ -31,6 +31,10 @@ class Encoder:
         self._halt = halt
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker opens the model for itself."""
+        return Encoder, (self.name, self._cache, self._halt)
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Return a unit vector for each text, of which the model reads as much as fits its window.
 

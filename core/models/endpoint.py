@@ -10,14 +10,12 @@ from typing import Any, TypeVar
 
 from langgap.core.errors import LanggapError, RunStopped
 from langgap.core.models.backend import Deliver, Reply
-from langgap.core.models.budget import Budget
-from langgap.core.models.pacer import Entry, Pacer
+from langgap.core.models.gate import Gate, Ticket
 from langgap.core.settings import EndpointSettings
 
 T = TypeVar("T")
 
 _LONGEST_PAUSE_SECONDS = 600
-_BUDGET_POLL_SECONDS = 0.01
 _GRACE_SECONDS = 2  # A call in flight is paid for, so a stopping run gives it time to land.
 
 
@@ -45,15 +43,12 @@ class Errand:
 class Endpoint:
     """Runs calls on an event loop of its own. This is the only layer that retries a call."""
 
-    def __init__(
-        self, name: str, settings: EndpointSettings, concurrency: int, budget: Budget
-    ) -> None:
+    def __init__(self, name: str, settings: EndpointSettings, concurrency: int, gate: Gate) -> None:
         self.name = name
         self.settings = settings
-        self.concurrency = min(concurrency, settings.concurrency or concurrency)
+        self.concurrency = concurrency
         self._slots = asyncio.Semaphore(self.concurrency)
-        self.budget = budget
-        self._pacer = Pacer(settings.requests_per_minute, settings.tokens_per_minute)
+        self._gate = gate
         self._turn = asyncio.Lock()
         self._n_replies = 0
         self._fault: LanggapError | None = None
@@ -104,16 +99,16 @@ class Endpoint:
 
     async def _persist(self, errand: Errand) -> Reply:
         n_failures = 0
-        n_replies_at_start = n_replies_seen = self._n_replies
+        n_replies_at_start, n_replies_seen = self._n_replies, self._gate.n_replies
         while True:
             try:
                 return await self._try(errand)
             except PassingFault as caught:
                 fault = caught
             # While other calls get through, a 429 means only that it was not this one's turn.
-            if not (fault.is_rate_limit and self._n_replies > n_replies_seen):
+            if not (fault.is_rate_limit and self._gate.n_replies > n_replies_seen):
                 n_failures += 1
-            n_replies_seen = self._n_replies
+            n_replies_seen = self._gate.n_replies
             if n_failures < self.settings.max_attempts:
                 await self._back_off(fault, n_failures)
             elif fault.is_unreachable and self._n_replies == n_replies_at_start:
@@ -122,36 +117,36 @@ class Endpoint:
                 return Reply("", "error", detail=f"{fault.detail} Tried {n_failures} times.")
 
     async def _try(self, errand: Errand) -> Reply:
-        entry = await self._admit(errand)
-        cost = None
+        ticket = await self._admit(errand)
+        sent_at = time.monotonic()
+        reply = n_tokens = cost = None
         self._in_flight.add(asyncio.current_task())
         try:
             async with asyncio.timeout(self.settings.timeout_seconds):
                 reply = await errand.attempt()
             cost = errand.price(reply)
+            if reply.input_tokens is not None and reply.output_tokens is not None:
+                n_tokens = reply.input_tokens + reply.output_tokens
+            self._n_replies += 1
+            return replace(reply, latency_seconds=time.monotonic() - sent_at)
         except TimeoutError:
             raise PassingFault(f"No reply in {self.settings.timeout_seconds:g} s.") from None
         except PassingFault as fault:
             if fault.is_free or fault.is_unreachable:
-                cost = 0.0
-                self._pacer.correct(entry, 0)
+                n_tokens, cost = 0, 0.0
             raise
         finally:
             self._in_flight.discard(asyncio.current_task())
-            self.budget.settle(errand.ceiling, cost)
-        if reply.input_tokens is not None and reply.output_tokens is not None:
-            self._pacer.correct(entry, reply.input_tokens + reply.output_tokens)
-        self._n_replies += 1
-        return replace(reply, latency_seconds=time.monotonic() - entry.sent_at)
+            self._gate.leave(ticket, n_tokens, cost, reply is not None)
 
-    async def _admit(self, errand: Errand) -> Entry:
-        """Wait, first come first served, until the pace and the budget allow an attempt."""
+    async def _admit(self, errand: Errand) -> Ticket:
+        """Wait, first come first served, until the gate allows an attempt."""
         async with self._turn:
             while not self._fault:
-                wait = self._pacer.wait(errand.n_tokens, time.monotonic())
-                if not wait and self.budget.hold(errand.ceiling):
-                    return self._pacer.take(errand.n_tokens, time.monotonic())
-                await asyncio.sleep(wait or _BUDGET_POLL_SECONDS)
+                outcome = self._gate.enter(errand.n_tokens, errand.ceiling)
+                if isinstance(outcome, Ticket):
+                    return outcome
+                await asyncio.sleep(outcome)
         raise asyncio.CancelledError
 
     async def _back_off(self, fault: PassingFault, n_failures: int) -> None:
@@ -165,7 +160,7 @@ class Endpoint:
                 f"{self.name} asks for a pause of {delay / 60:.0f} minutes. Run again after that."
             )
         if fault.is_rate_limit:
-            self._pacer.pause(time.monotonic() + delay)
+            self._gate.pause(delay)
         else:
             await asyncio.sleep(delay)
 

@@ -23,13 +23,16 @@ class _Counts:
 class Plan:
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._cached: set[str] = set()
         self._counts: dict[tuple[str, str], _Counts] = defaultdict(_Counts)
         self._costs: dict[tuple[str, str], float | None] = defaultdict(float)
 
-    def add_cached(self, stage: str, model: str) -> None:
+    def add_cached(self, key: str, stage: str, model: str) -> None:
         with self._lock:
-            self._counts[stage, model].n_calls += 1
-            self._counts[stage, model].n_cached += 1
+            if key not in self._cached:
+                self._cached.add(key)
+                self._counts[stage, model].n_calls += 1
+                self._counts[stage, model].n_cached += 1
 
     def add(
         self, stage: str, model: str, usage: Usage, characters: int, cost: float | None

@@ -1,8 +1,9 @@
 """Turn `provider:name` into a model or a translator, with one endpoint per provider."""
 
 import logging
-import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from langgap.core.errors import InputError
@@ -11,6 +12,7 @@ from langgap.core.models.backend import Backend
 from langgap.core.models.budget import Budget
 from langgap.core.models.caller import Caller
 from langgap.core.models.endpoint import Endpoint
+from langgap.core.models.gate import Gate, LocalGate
 from langgap.core.models.model import Model
 from langgap.core.models.prices import Price
 from langgap.core.options import RunOptions
@@ -22,6 +24,7 @@ from langgap.core.translation.translator import Translator
 
 if TYPE_CHECKING:
     from langgap.core.models.openai_clients import Connection
+    from langgap.core.translation.deepl_engine import DeepLEngine
 
 logger = logging.getLogger(__name__)
 
@@ -38,10 +41,11 @@ class Providers:
     caller: Caller
     namespace: str
     keys: Keys
-    ledger: BatchLedger
+    ledger: BatchLedger | None = None  # A worker has none, and sends no batch.
+    shared_gate: Callable[[str, EndpointSettings, int, float | None], Gate] | None = None
 
     def __post_init__(self) -> None:
-        self.halt = threading.Event()
+        self.halt = self.caller.halt
         self._budget = Budget(self.options.budget)
         self._backends: dict[str, Backend] = {}
         self._models: dict[tuple[str, str], Model] = {}
@@ -62,10 +66,21 @@ class Providers:
         """Return the limits and retries of a service, set by its `[endpoints.NAME]`."""
         if provider not in self._endpoints:
             settings = self.config.endpoints.get(provider, EndpointSettings())
-            self._endpoints[provider] = Endpoint(
-                provider, settings, self.options.concurrency, self._budget
-            )
+            wanted = self.options.concurrency
+            concurrency = min(wanted, settings.concurrency or wanted)
+            gate: Gate = LocalGate(settings, self._budget)
+            if self.shared_gate:
+                gate = self.shared_gate(provider, settings, concurrency, self.options.budget)
+            self._endpoints[provider] = Endpoint(provider, settings, concurrency, gate)
         return self._endpoints[provider]
+
+    def identity(self, name: str) -> str:
+        """Open a model or DeepL, and return what its replies are cached under."""
+        return self._deepl.identity if name == DEEPL else self.model(name).backend.identity
+
+    def identities(self) -> dict[str, str]:
+        """Return the identities of all that is open."""
+        return {name: self.identity(name) for name in [*self._backends, *self._translators]}
 
     def stop(self) -> None:
         """Make every call that is waiting, or yet to be made, raise."""
@@ -90,21 +105,24 @@ class Providers:
                 from langgap.core.models.hosted import HostedBackend
 
                 assert isinstance(backend, HostedBackend)
-                send = Batcher(backend, self.ledger, namespace, self.halt).send
+                assert self.ledger
+                send = Batcher(backend, self.ledger, self._budget, namespace, self.halt).send
             self._models[name, namespace] = Model(
                 name, backend, price, self.caller, namespace, send
             )
         return self._models[name, namespace]
 
     def _engine(self, name: str) -> Engine:
-        namespace = self.options.translation_namespace
-        if name != DEEPL:
-            return ModelEngine(self._model(name, namespace))
+        if name == DEEPL:
+            return self._deepl
+        return ModelEngine(self._model(name, self.options.translation_namespace))
 
+    @cached_property
+    def _deepl(self) -> "DeepLEngine":
         from langgap.core.translation.deepl_engine import DeepLEngine
 
-        price = self._price(name)
-        return DeepLEngine(self.endpoint(name), self.keys, price, self.caller, namespace)
+        price, namespace = self._price(DEEPL), self.options.translation_namespace
+        return DeepLEngine(self.endpoint(DEEPL), self.keys, price, self.caller, namespace)
 
     def _price(self, name: str) -> Price:
         if name.startswith("hf:"):
@@ -149,7 +167,7 @@ class Providers:
         )
         if self.options.batch and not price.is_batch:
             logger.info(f"{full_name} is called directly: --batch is for openai: models.")
-        if not price.is_batch and (n_pending := self.ledger.count(hosted.identity)):
+        if self.ledger and not price.is_batch and (n_pending := self.ledger.count(hosted.identity)):
             logger.warning(
                 f"{n_pending:,} calls to {full_name} wait in a batch. Add --batch to collect "
                 "them, or any that this run needs are paid for again."

@@ -6,11 +6,12 @@ from dataclasses import replace
 from langgap.core.models.model import Generation
 from langgap.core.progress import Step
 from langgap.core.qa.retrieving import Asker
-from langgap.core.qa.rows import Row, Shard, update_where
+from langgap.core.qa.rows import Row, Shard
 from langgap.core.qa.study import Study
 from langgap.core.scoring.lexical import exact_match
 from langgap.core.scoring.replies import is_abstention, is_refusal
 from langgap.core.settings import CONFIG_NAME
+from langgap.core.shards import update_where
 
 _HALVINGS = 6
 _SHORTEST_TO_HALVE = 1000
@@ -18,6 +19,8 @@ _SHORTEST_TO_HALVE = 1000
 
 def answer_shard(study: Study, shard: Shard, step: Step) -> Shard:
     condition = shard.condition
+    # A pivot's English prompts must not pass for the cost of its users' language.
+    step.language = condition.model_language
     if (given := condition.given_answers) is not None:
         return shard.update(lambda rows: [_look_up(study, row, given) for row in rows])
     asker = Asker(study, study.run.providers.model(condition.model), condition.model_language)
@@ -27,11 +30,10 @@ def answer_shard(study: Study, shard: Shard, step: Step) -> Shard:
         return [_read(study, row, reply) for row, reply in zip(rows, replies, strict=True)]
 
     def ask_with_less(rows: list[Row]) -> list[Row]:
-        if rows:
-            study.run.note(
-                f"{condition.model} found a document too long, and gets parts of it. "
-                f"Set its context_window in {CONFIG_NAME}."
-            )
+        study.run.note(
+            f"{condition.model} found a document too long, and gets parts of it. "
+            f"Set its context_window in {CONFIG_NAME}."
+        )
         count = asker.model.backend.count_tokens
         return ask([asker.narrow(row, count(row.context) // 2) for row in rows])
 

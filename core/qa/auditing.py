@@ -23,6 +23,10 @@ class AuditShard:
     planted: list[Planted]
     verdicts: tuple[Verdict, ...] = ()
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.planted)
+
     def __str__(self) -> str:
         return f"{self.judge} {self.language}"
 

@@ -8,6 +8,7 @@ from langgap.core.datasets.items import Item
 from langgap.core.documents.document import Passage
 from langgap.core.languages import ENGLISH
 from langgap.core.models.model import Status
+from langgap.core.shards import update_where
 
 if TYPE_CHECKING:
     from langgap.core.qa.translating import Translated
@@ -73,14 +74,17 @@ class Shard:
     condition: Condition
     rows: Sequence[Row]
 
+    @property
+    def language(self) -> str:
+        return self.condition.language
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    def __str__(self) -> str:
+        return str(self.condition)
+
     def update(self, stage: Callable[[list[Row]], list[Row]]) -> Self:
         """Return the shard with its `ok` rows replaced by what the stage makes of them."""
         return replace(self, rows=update_where(self.rows, lambda row: row.status == "ok", stage))
-
-
-def update_where(
-    rows: Sequence[Row], is_chosen: Callable[[Row], bool], stage: Callable[[list[Row]], list[Row]]
-) -> list[Row]:
-    """Pass some rows through a stage as one batch, and put them back in their places."""
-    updated = iter(stage([row for row in rows if is_chosen(row)]))
-    return [next(updated) if is_chosen(row) else row for row in rows]

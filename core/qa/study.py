@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 from langgap.core.datasets.items import Dataset, Item
 from langgap.core.datasets.load import load_dataset
@@ -16,6 +16,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.prompts import Prompts, load_prompts
 from langgap.core.qa.rows import Condition, Row, Shard
 from langgap.core.run import Run
+from langgap.core.shards import in_turn
 
 _DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.
 
@@ -42,9 +43,7 @@ class Study:
         return any(condition.translation in modes for condition in self.conditions)
 
     def shards(self) -> Iterator[Shard]:
-        """Deal out the conditions' shards in turn, so that all endpoints work at once."""
-        for turn in zip_longest(*map(self._shards_of, self.conditions)):
-            yield from (shard for shard in turn if shard)
+        return in_turn(map(self._shards_of, self.conditions))
 
     def _shards_of(self, condition: Condition) -> Iterator[Shard]:
         items, repeats = self.items(condition), self.options.repeats

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, get_args
@@ -12,10 +13,11 @@ from langgap.core.errors import InputError
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.inputs import language_of, read_inputs
 from langgap.core.languages import ENGLISH, language_code
-from langgap.core.models.model import Status
+from langgap.core.models.model import Model, Status
+from langgap.core.progress import Step
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.questions.sources import find_documents, spread
-from langgap.core.questions.writing import Draft, unless_repeated
+from langgap.core.questions.writing import Draft, unless_repeated, write_answers, write_questions
 from langgap.core.run import Run
 from langgap.core.store.cache import fingerprint
 from langgap.core.store.export import export
@@ -25,10 +27,23 @@ _TRIES_PER_QUESTION = 5
 _COLUMNS = ("id", "language", "document", "page", "question", "answer", "passage", "origin")
 
 
+@dataclass(frozen=True)
+class Shard:
+    language: str
+    drafts: list[Draft]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.drafts)
+
+    def __str__(self) -> str:
+        return self.language
+
+
 class Collection:
     def __init__(self, run: Run, options: QuestionOptions) -> None:
         self.run = run
-        self.model = run.providers.model(options.model)
+        run.providers.model(options.model)
         self.kept: list[Draft] = []
         self._options = options
         self._out = Path(options.out).absolute()
@@ -42,17 +57,28 @@ class Collection:
         if not self._untried:
             raise InputError(f"{options.documents} holds too little text to ask about.")
 
+    @property
+    def model(self) -> Model:
+        return self.run.providers.model(self._options.model)
+
     def next_round(self) -> list[Draft]:
         """Return as many fresh drafts as there are questions still to find."""
         n_wanted = self._options.count - len(self.kept)
         drafts, self._untried = self._untried[:n_wanted], self._untried[n_wanted:]
         return drafts
 
-    def shards(self, drafts: list[Draft]) -> Iterator[list[Draft]]:
+    def shards(self, drafts: list[Draft]) -> Iterator[Shard]:
         by_language = sorted(drafts, key=lambda draft: draft.language)
-        for _, group in groupby(by_language, key=lambda draft: draft.language):
+        for language, group in groupby(by_language, key=lambda draft: draft.language):
             own = list(group)
-            yield from (own[at.start : at.stop] for at in self.run.shard_ranges(len(own)))
+            for places in self.run.shard_ranges(len(own)):
+                yield Shard(language, own[places.start : places.stop])
+
+    def ask(self, shard: Shard, step: Step) -> Shard:
+        return replace(shard, drafts=write_questions(self.model, shard.drafts, step))
+
+    def answer(self, shard: Shard, step: Step) -> Shard:
+        return replace(shard, drafts=write_answers(self.model, shard.drafts, step))
 
     def add(self, drafts: list[Draft]) -> None:
         # Shards finish in any order, and which of two like questions stays must not depend on it.
@@ -107,6 +133,10 @@ class Collection:
             passage.text,
             f"model-written by {self.model.name}",
         )
+
+
+def prepare_collection(run: Run, options: QuestionOptions) -> Collection:
+    return Collection(run, options)
 
 
 def _place(draft: Draft) -> tuple[Path, int, str]:

@@ -1,96 +1,92 @@
-"""The cache of replies and of parsed files, in SQLite."""
+"""The cache of replies and of parsed files."""
 
 import hashlib
 import json
-import sqlite3
-import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from langgap.core.store.database import Database
 
-from langgap.core.store.faults import using_cache
-from langgap.core.store.layout import FORMAT_VERSION, Store
-
-_TABLES = f"""
-    create table if not exists replies (
-        key text primary key,
-        model text not null,
-        namespace text not null,
-        reply text not null,
-        used_at real not null
-    );
-    create table if not exists parsed_files (
-        key text primary key,
-        value text not null,
-        used_at real not null
-    );
-    pragma user_version = {FORMAT_VERSION};
-"""
-_KEYS_PER_QUERY = 500
+# Pruning counts in days, so most reads need not write.
+_FRESH_SECONDS = 3600
 
 
 class Cache:
-    """Holds JSON only. Threads share one instance, and processes one file."""
+    """Holds JSON only. Threads share one instance, and processes one database."""
 
-    def __init__(self, store: Store) -> None:
-        self._path = store.cache_path
-        self._lock = threading.Lock()
-        # SQLite does not wait for its own lock while it switches a new file to WAL.
-        with using_cache(self._path), FileLock(store.lock_path):
-            self._db = sqlite3.connect(
-                self._path, timeout=60, isolation_level=None, check_same_thread=False
-            )
-            store.check_version(self._db.execute("pragma user_version").fetchone()[0], self._path)
-            self._db.execute("pragma journal_mode = wal")
-            # A commit then survives a killed process without waiting for the disk.
-            self._db.execute("pragma synchronous = normal")
-            self._db.executescript(_TABLES)
+    def __init__(self, database: Database) -> None:
+        self._db = database
 
-    def get(self, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
+    def get(self, keys: Collection[str]) -> dict[str, dict[str, Any]]:
         """Return the replies stored under any of the keys, and mark them as used."""
-        found: dict[str, dict[str, Any]] = {}
-        for start in range(0, len(keys), _KEYS_PER_QUERY):
-            chunk = keys[start : start + _KEYS_PER_QUERY]
-            marks = ",".join("?" * len(chunk))
-            query = f"update replies set used_at = ? where key in ({marks}) returning key, reply"
-            found |= {
-                key: json.loads(reply) for key, reply in self._run(query, time.time(), *chunk)
-            }
-        return found
+        return self._read("replies", "reply", keys)
 
     def put(self, key: str, model: str, namespace: str, reply: dict[str, Any]) -> bool:
         """Store a reply for good. Return False if the key has one already."""
-        query = "insert or ignore into replies values (?, ?, ?, ?, ?) returning 1"
-        return bool(self._run(query, key, model, namespace, to_json(reply), time.time()))
+        query = "insert into replies values (?, ?, ?, ?, ?) on conflict do nothing returning 1"
+        return bool(self._db.run(query, key, model, namespace, to_json(reply), time.time()))
+
+    @contextmanager
+    def claiming(self, keys: Collection[str]) -> Iterator[set[str]]:
+        """Yield the keys that no other process is working on, and keep them for the block."""
+        listed, owner = json.dumps(list(keys)), self._db.owner
+        owners = self._db.run("select distinct owner from claims where key in ({listed})", listed)
+        for (other,) in owners:
+            if other != owner and not self._db.is_alive(other):
+                self._db.run(
+                    "delete from claims where key in"
+                    " (select key from claims where owner = ? {unless_locked})",
+                    other,
+                )
+        # In one order everywhere, so that two processes never wait for each other.
+        self._db.run(
+            "insert into claims select value, ? from ({listed}) as listed where true"
+            " order by value on conflict do nothing",
+            owner,
+            listed,
+        )
+        own = "from claims where owner = ? and key in ({listed})"
+        try:
+            yield {key for (key,) in self._db.run(f"select key {own}", owner, listed)}
+        finally:
+            self._db.run(f"delete {own}", owner, listed)
 
     def recall(self, key: str) -> Any:
         """Return what a file was parsed to, or None."""
-        query = "update parsed_files set used_at = ? where key = ? returning value"
-        rows = self._run(query, time.time(), f"{_reader_version()}:{key}")
-        return json.loads(rows[0][0]) if rows else None
+        key = f"{_reader_version()}:{key}"
+        return self._read("parsed_files", "value", [key]).get(key)
 
     def remember(self, key: str, parse: Callable[[], Any]) -> Any:
         """Return what a file parses to. The key must follow the file's content."""
         value = self.recall(key)
         if value is None:
             text = json.dumps(parse())
-            query = "insert or replace into parsed_files values (?, ?, ?)"
-            self._run(query, f"{_reader_version()}:{key}", text, time.time())
+            query = "insert into parsed_files values (?, ?, ?) on conflict do nothing"
+            self._db.run(query, f"{_reader_version()}:{key}", text, time.time())
             value = json.loads(text)
         return value
 
     def close(self) -> None:
-        with self._lock:
-            self._db.close()
+        self._db.close()
 
-    def _run(self, query: str, *values: object) -> list[Any]:
-        with self._lock, using_cache(self._path):
-            return self._db.execute(query, values).fetchall()
+    def _read(self, table: str, column: str, keys: Collection[str]) -> dict[str, Any]:
+        if not keys:
+            return {}
+        now, chosen = time.time(), f"from {table} where key in ({{listed}})"
+        rows = self._db.run(f"select key, {column}, used_at {chosen}", json.dumps(list(keys)))
+        if stale := [key for key, _, used_at in rows if used_at < now - _FRESH_SECONDS]:
+            self._db.run(
+                f"update {table} set used_at = ?"
+                f" where key in (select key {chosen} {{unless_locked}})",
+                now,
+                json.dumps(stale),
+            )
+        return {key: json.loads(text) for key, text, _ in rows}
 
 
 def to_json(value: object) -> str:

@@ -94,7 +94,7 @@ class Store:
                     draft.replace(self._version_path)
 
     @staticmethod
-    def check_version(version: int, path: Path) -> None:
+    def check_version(version: int, path: Path | str) -> None:
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{path} is in format {version}, and this langgap knows formats up to "

@@ -1,33 +1,45 @@
-"""Remove runs and cached replies."""
+"""Remove runs, and show, prune or copy cached replies."""
 
-import os
+import json
 import shutil
-import sqlite3
+import socket
 import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
 
 from langgap.core.errors import InputError
 from langgap.core.options import require
+from langgap.core.store.database import Database
 from langgap.core.store.faults import using_cache, writing_to
 from langgap.core.store.layout import Store
 from langgap.core.store.warehouse import rebuild
 
 CACHE_COLUMNS = ("kind", "model", "namespace", "n_entries", "n_bytes", "last_used_at")
 _CACHE_CONTENTS = """
-    select 'reply', model, nullif(namespace, ''), count(*), sum(length(cast(reply as blob))),
-        datetime(max(used_at), 'unixepoch')
+    select 'reply', model, nullif(namespace, ''), count(*), sum({bytes}(reply)), max(used_at)
     from replies
     group by model, namespace
     union all
-    select 'parsed file', null, null, count(*), sum(length(cast(value as blob))),
-        datetime(max(used_at), 'unixepoch')
-    from parsed_files
-    group by null
+    select 'parsed file', null, null, n_entries, n_bytes, used_at
+    from (
+        select count(*) as n_entries, sum({bytes}(value)) as n_bytes, max(used_at) as used_at
+        from parsed_files
+    ) as totals
+    where n_entries > 0
+    order by 1 desc, 2, 3 nulls first
+"""
+_COPY = """
+    insert into replies
+    select value ->> 0, value ->> 1, value ->> 2, value ->> 3, (value ->> 4)::double precision
+    from json_array_elements(?::json)
+    order by 1
+    on conflict do nothing
+    returning 1
 """
 _DAY_SECONDS = 24 * 60 * 60
 
@@ -80,50 +92,55 @@ def remove_runs(store: Store, run_ids: Sequence[str]) -> None:
     rebuild(store)
 
 
-def cache_contents(store: Store) -> list[tuple[object, ...]]:
+def cache_contents(db: Database) -> list[tuple[object, ...]]:
     """Return rows of `CACHE_COLUMNS`."""
-    store.require()
-    if not store.cache_path.exists():
-        return []
-    with using_cache(store.cache_path), closing(_open_cache(store)) as db:
-        return db.execute(_CACHE_CONTENTS).fetchall()
+    return [
+        (*row, f"{datetime.fromtimestamp(used_at, UTC):%Y-%m-%d %H:%M:%S}")
+        for *row, used_at in db.run(_CACHE_CONTENTS)
+    ]
 
 
-def cache_size(store: Store) -> int:
-    """Return the bytes that the cache takes on disk."""
-    paths = (store.cache_path, Path(f"{store.cache_path}-wal"))
-    return sum(path.stat().st_size for path in paths if path.exists())
-
-
-def prune_cache(store: Store, criteria: Criteria, *, dry_run: bool) -> tuple[int, int]:
-    """Return how many replies and parsed files match. Remove them and shrink the file."""
-    store.require()
-    if not store.cache_path.exists():
-        return 0, 0
+def prune_cache(db: Database, criteria: Criteria, *, dry_run: bool) -> tuple[int, int]:
+    """Return how many replies and parsed files match. Remove them and free their room."""
     days = criteria.unused_days
-    values = {
-        "before": days and time.time() - days * _DAY_SECONDS,
-        "model": criteria.model,
-        "namespace": criteria.namespace,
+    given = {
+        "used_at < ?": days and time.time() - days * _DAY_SECONDS,
+        "model = ?": criteria.model,
+        "namespace = ?": criteria.namespace,
     }
-    is_unused = "(:before is null or used_at < :before)"
-    choices = (
-        f"from replies where {is_unused} and model = coalesce(:model, model)"
-        " and namespace = coalesce(:namespace, namespace)",
-        f"from parsed_files where {is_unused} and coalesce(:model, :namespace) is null",
+    tests = {test: value for test, value in given.items() if value is not None}
+    is_about_replies = criteria.model is not None or criteria.namespace is not None
+    counts = {"replies": 0, "parsed_files": 0}
+    for table in ["replies"] if is_about_replies else counts:
+        chosen = f"from {table} where {' and '.join(tests) or 'true'}"
+        counts[table] = db.run(f"select count(*) {chosen}", *tests.values())[0][0]
+        if not dry_run:
+            db.run(f"delete {chosen}", *tests.values())
+    if not dry_run:
+        db.compact()
+    return counts["replies"], counts["parsed_files"]
+
+
+def copy_replies(store: Store, db: Database) -> int:
+    """Give PostgreSQL the replies that SQLite has gained, and return how many it lacked."""
+    path = store.cache_path
+    changes = [each.stat().st_mtime for each in (path, Path(f"{path}-wal")) if each.exists()]
+    source, now = f"{socket.gethostname()}:{str(path)!a}", time.time()
+    [(last,)] = db.run(
+        "select coalesce(max(copied_at), 0) from copied_files where path = ?", source
     )
-    with using_cache(store.cache_path), closing(_open_cache(store)) as db:
-        if dry_run:
-            counts = [db.execute(f"select count(*) {c}", values).fetchone()[0] for c in choices]
-        else:
-            with db:
-                counts = [db.execute(f"delete {c}", values).rowcount for c in choices]
-            db.execute("vacuum")
-            db.execute("pragma wal_checkpoint(truncate)")
-    return counts[0], counts[1]
-
-
-def _open_cache(store: Store) -> sqlite3.Connection:
-    if os.access(store.root, os.W_OK):
-        return sqlite3.connect(store.cache_path, timeout=60)
-    return store.peek_at_cache()
+    if max(changes, default=0) <= last:
+        return 0
+    n_copied = 0
+    with using_cache(path), closing(store.peek_at_cache()) as local:
+        # A reply's time is taken before it waits, for up to a minute, to be written.
+        rows = local.execute("select * from replies where used_at > ?", [last - 60])
+        while batch := rows.fetchmany(1000):
+            n_copied += len(db.run(_COPY, json.dumps(batch)))
+    db.run(
+        "insert into copied_files values (?, ?)"
+        " on conflict (path) do update set copied_at = excluded.copied_at",
+        source,
+        now,
+    )
+    return n_copied

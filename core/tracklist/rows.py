@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from langgap.core.languages import ENGLISH
 from langgap.core.models.model import Status
+from langgap.core.shards import update_where
 
 Band = Literal["head", "tail"]
 
@@ -42,11 +44,18 @@ class Row:
 class Shard:
     condition: str  # The model. Empty while the terms are being prepared.
     rows: list[Row]
+    language: str = ENGLISH
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    def __str__(self) -> str:
+        return self.condition
 
     def update(
         self, work: Callable[[list[Row]], list[Row]], where: Callable[[Row], object] = bool
     ) -> "Shard":
         """Have `work` replace the chosen rows among those that have not failed."""
-        chosen = [row for row in self.rows if row.status == "ok" and where(row)]
-        done = {row.item_id: row for row in work(chosen)} if chosen else {}
-        return replace(self, rows=[done.get(row.item_id, row) for row in self.rows])
+        rows = update_where(self.rows, lambda row: row.status == "ok" and where(row), work)
+        return replace(self, rows=rows)

@@ -44,6 +44,10 @@ class Study:
     sentence_encoder: Encoder
     labeller: str | None  # None if no type is missing.
 
+    def __getstate__(self) -> dict[str, object]:
+        """Workers get no corpus: the flow's own process does the counting."""
+        return {name: value for name, value in vars(self).items() if name != "corpus"}
+
     @property
     def corpus_name(self) -> str:
         return self.corpus.name if self.options.corpus else "sample"

@@ -44,9 +44,9 @@ class DeepLEngine:
         self._client = DeepLClient(endpoint.settings, keys)
         self._endpoint = endpoint
         self._caller = caller
-        identity = f"deepl {self._client.address}"
+        self.identity = f"deepl {self._client.address}"
         self._texts: Service[Fields] = Service(
-            "deepl", identity, namespace, price, self._send, dict, _usage
+            "deepl", self.identity, namespace, price, self._send, dict, _usage
         )
         self._pairs = replace(self._texts, send=self._confirm)
 

@@ -6,6 +6,7 @@ from string import ascii_lowercase
 from typing import Literal
 
 from langgap.core.models.model import Status
+from langgap.core.shards import update_where
 from langgap.core.vocab.items import Item, Test
 
 
@@ -43,13 +44,21 @@ class Shard:
     condition: Condition
     rows: list[Row]
 
+    @property
+    def language(self) -> str:
+        return self.condition.test.language
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    def __str__(self) -> str:
+        return str(self.condition)
+
     def update(
-        self, where: Callable[[Row], bool], change: Callable[[list[Row]], list[Row]]
+        self, where: Callable[[Row], bool], work: Callable[[list[Row]], list[Row]]
     ) -> "Shard":
-        """Change some rows in one batch, and keep the order."""
-        chosen = [row for row in self.rows if where(row)]
-        changed = iter(change(chosen) if chosen else [])
-        return replace(self, rows=[next(changed) if where(row) else row for row in self.rows])
+        return replace(self, rows=update_where(self.rows, where, work))
 
 
 def answers_to(item: Item) -> list[str]:

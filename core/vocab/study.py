@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 
 from langgap.core.errors import InputError
@@ -11,6 +10,7 @@ from langgap.core.files.output import keep_copy, replacing
 from langgap.core.languages import language_name
 from langgap.core.run import Run
 from langgap.core.settings import CONFIG_NAME
+from langgap.core.shards import in_turn
 from langgap.core.store.cache import fingerprint
 from langgap.core.store.export import check_export_path, export
 from langgap.core.vocab.given import given_conditions
@@ -36,9 +36,7 @@ class Study:
         return sum(len(_rows_of(condition)) for condition in self.conditions)
 
     def shards(self) -> Iterator[Shard]:
-        """Deal out the conditions' shards in turn, so that all endpoints work at once."""
-        for turn in zip_longest(*map(self._shards_of, self.conditions)):
-            yield from (shard for shard in turn if shard)
+        return in_turn(map(self._shards_of, self.conditions))
 
     def _shards_of(self, condition: Condition) -> Iterator[Shard]:
         rows = _rows_of(condition)

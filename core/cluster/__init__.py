@@ -1,0 +1,1 @@
+"""What the processes of one run share when its stages run on other machines."""

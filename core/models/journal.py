@@ -1,0 +1,46 @@
+"""Keep track of a run's calls."""
+
+import threading
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from langgap.core.models.backend import Reply
+from langgap.core.store.writer import Record, RunWriter
+
+
+class Journal(Protocol):
+    """Any thread may use it."""
+
+    def record(self, calls: Sequence[Record]) -> None:
+        """Add rows to the run's `calls`. The first for each `call_id` is kept."""
+
+    def keep_failure(self, key: str, reply: Reply) -> None:
+        """Hold a failure until the run ends: the cache does not, and a run sends nothing twice."""
+
+    def failures(self, keys: Collection[str]) -> dict[str, Reply]: ...
+
+
+class LocalJournal:
+    """Implements `Journal` in the process that stores the run."""
+
+    def __init__(self, writer: RunWriter) -> None:
+        self._writer = writer
+        self._lock = threading.Lock()
+        self._recorded: set[int] = set()  # As numbers, the ids take half the memory.
+        self._failures: dict[str, Reply] = {}
+
+    def record(self, calls: Sequence[Record]) -> None:
+        new = []
+        with self._lock:
+            for call in calls:
+                if (number := int(call["call_id"], 16)) not in self._recorded:
+                    self._recorded.add(number)
+                    new.append(call)
+        if new:
+            self._writer.add("calls", new)
+
+    def keep_failure(self, key: str, reply: Reply) -> None:
+        self._failures[key] = reply
+
+    def failures(self, keys: Collection[str]) -> dict[str, Reply]:
+        return {key: self._failures[key] for key in keys if key in self._failures}

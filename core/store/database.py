@@ -1,0 +1,48 @@
+"""What the cache needs of SQLite or PostgreSQL."""
+
+from typing import Any, Protocol
+
+from langgap.core.errors import missing_extra
+from langgap.core.store.layout import Store
+from langgap.core.store.sqlite import Sqlite
+
+
+class Database(Protocol):
+    """A connection that threads may share."""
+
+    name: str  # For messages. Holds no password.
+    owner: int  # Marks this connection's claims.
+
+    def run(self, query: str, *values: object) -> list[Any]:
+        """Run and commit one statement, with `?` for each value.
+
+        Three phrases are put into the database's dialect: `{listed}` selects a column `value`
+        from a JSON list, `{unless_locked}` ends a select whose rows are to be changed, and
+        `{bytes}(text)` measures a text.
+        """
+
+    def set_up(self, script: str) -> None:
+        """Run statements that create what is missing."""
+
+    def is_alive(self, owner: int) -> bool:
+        """Return whether that connection is still open."""
+
+    def size(self) -> int:
+        """Return the bytes that the cache takes on disk."""
+
+    def compact(self) -> None:
+        """Free the room of removed rows."""
+
+    def close(self) -> None: ...
+
+
+def open_database(store: Store, url: str | None) -> Database:
+    return open_postgres(url) if url else Sqlite(store)
+
+
+def open_postgres(url: str) -> Database:
+    try:
+        from langgap.core.store.postgres import Postgres
+    except ImportError:
+        raise missing_extra("LANGGAP_CACHE_URL", "postgres") from None
+    return Postgres(url)

@@ -1,0 +1,62 @@
+"""Where a shard's stages run."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+from prefect import Task
+from prefect.futures import PrefectConcurrentFuture, PrefectFuture
+from prefect.utilities.annotations import quote
+
+from langgap.core.progress import Step
+from langgap.core.run import Run
+
+S = TypeVar("S")
+
+# Enough to keep calls flowing across shard borders, and few enough to bound memory.
+SHARDS_IN_FLIGHT = 8
+
+
+@dataclass(frozen=True)
+class Job(Generic[S]):
+    """One stage's task run on one shard."""
+
+    task_run: PrefectFuture[Any]
+    ended: Future[Any]
+    result: Callable[[], S]
+
+
+class Runner(Protocol):
+    def capacity(self) -> int:
+        """Return how many shards to keep in flight."""
+
+    def submit(
+        self, stage: Task[..., S], study: object, shard: S, step: Step, after: Job[S] | None
+    ) -> Job[S]: ...
+
+    def stop(self, active: list[Future[Any]]) -> None:
+        """End the run's calls, and wait for its jobs."""
+
+
+class Threads:
+    """Implements `Runner` with the flow's own task runner."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def capacity(self) -> int:
+        return SHARDS_IN_FLIGHT
+
+    def submit(
+        self, stage: Task[..., S], study: object, shard: S, step: Step, after: Job[S] | None
+    ) -> Job[S]:
+        # Unquoted, Prefect would walk every row in search of futures.
+        arguments = map(quote, (study, shard, step))
+        future = stage.submit(*arguments, wait_for=[after.task_run] if after else [])
+        assert isinstance(future, PrefectConcurrentFuture)
+        return Job(future, future.wrapped_future, future.result)
+
+    def stop(self, active: list[Future[Any]]) -> None:
+        self._run.providers.stop()
+        wait(active)

@@ -1,0 +1,34 @@
+"""What a Dask worker does for a run."""
+
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from langgap.core.cluster.outpost import OTHER_CODE, Briefing, code_version, visiting
+from langgap.core.keys import Keys
+from langgap.core.progress import Step
+from langgap.tasks.secret_blocks import read_secret
+
+Errand = tuple[Callable[[Any, Any, Step], object], Briefing, bytes, Step]
+
+
+def work_on(shard: str, errand: Errand) -> bytes:
+    """Pass a packed shard through a stage. `shard` only names the task run."""
+    work, briefing, packed, step = errand
+    with visiting(briefing, Keys(read_secret)) as outpost:
+        parcel = outpost.parcel
+        return parcel.pack(work(parcel.study, parcel.unpack(packed), step))
+
+
+def find_fault(version: str, api_url: str | None) -> str | None:
+    """Return why this worker could not even start a task, if that is so."""
+    if code_version() != version:
+        return OTHER_CODE
+    try:
+        httpx.get(f"{api_url}/health", timeout=10)
+    except httpx.HTTPError as error:
+        # Any answer will do, as a task's own client gets the flow's sign-in and certificates.
+        if "[SSL" not in str(error):
+            return "It cannot reach Prefect. Set PREFECT_API_URL to a server that it can reach."
+    return None

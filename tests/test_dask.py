@@ -1,0 +1,216 @@
+"""The flows on Dask worker processes, against the same flows in one process."""
+
+import asyncio
+import os
+import signal
+import time
+from collections import Counter
+
+import pytest
+
+from tests.conftest import KEY, ROOT
+from tests.postgres import query
+from tests.project import question
+from tests.standin import error, reader
+from tests.standin_translation import scramble, translation_source
+from tests.workers import Workers
+
+distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+
+LANGUAGES = ("en", "de", "es", "fr", "it", "nl")
+ROWS = [question(n, code, right=n % 3 > 0) for code in LANGUAGES for n in range(12)]
+CALLS = "select * exclude (run_id, latency_seconds) from calls where run_id = ? order by all"
+
+
+@pytest.fixture(scope="module")
+def cluster(postgres_server, tmp_path_factory):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=3, **options) as started,
+        distributed.Client(started, set_as_default=False) as client,
+    ):
+        yield Workers(client, tmp_path_factory.mktemp("worker"))
+
+
+@pytest.fixture
+def workers(cluster, project, postgres, deepl, monkeypatch):
+    monkeypatch.setenv("LANGGAP_DASK", cluster.client.scheduler.address)
+    cluster.settle(project.folder)
+    return cluster
+
+
+@pytest.fixture
+def locally(project, service, monkeypatch):
+    """Run a command in one process, with an empty cache of its own."""
+
+    def run(*command):
+        with monkeypatch.context() as local:
+            local.delenv("LANGGAP_DASK")
+            local.delenv("LANGGAP_CACHE_URL")
+            service.seen.clear()
+            outcome = project.langgap(*command)
+        assert outcome.status == 0, outcome.err
+        (project.processed / "cache.sqlite").unlink()
+        sent = Counter(seen.prompt for seen in service.seen)
+        service.seen.clear()
+        return sent
+
+    return run
+
+
+def last_two(project, statement):
+    runs = project.column("select run_id from runs order by started_at")[-2:]
+    return [project.sql(statement, run_id) for run_id in runs]
+
+
+def rows_of(view):
+    return f"select * exclude (run_id) from {view} where run_id = ? order by all"
+
+
+def qa(project, *flags):
+    return ("qa", "--dataset", project.write("qa.jsonl", ROWS), "--models", "openai:m", *flags)
+
+
+def obliging(seen):
+    if (source := translation_source(seen.prompt)) is not None:
+        return scramble(source)
+    if "Write one question" in seen.prompt:
+        return f"What lives near hut {seen.prompt.split('.')[0].split()[-1]}?"
+    if "Question 7" in seen.prompt:
+        return error(400)
+    return reader(seen) if seen.is_judge or "\n\nQuestion: " in seen.prompt else "Yes"
+
+
+def test_every_flow_gives_the_same_rows_and_calls_as_in_one_process(
+    project, workers, locally, service, postgres, tiny_encoder
+):
+    service.script = obliging
+    project.write("park.txt", "\f".join(f"An owl lives near hut {n}. " * 30 for n in range(9)))
+    project.write("park.jsonl", [{"question": "Which hut?", "answer": "3", "document": "park.txt"}])
+    project.write("langgap.toml", 'models."openai:small".context_window = 2000')
+    program = ROOT / "examples" / "twenty_questions.py"
+    model = ("--models", "openai:m", "--max-error-rate", 1)
+    encoders = ("--encoder", tiny_encoder, "--sentence-encoder", tiny_encoder)
+    lenient = ("--max-error-rate", 1, "--audit", 1)
+    commands = {
+        qa(project, "--translation", "none,full,partial,pivot", *lenient): "qa_results",
+        (*qa(project, *lenient), "--translation", "full", "--translator", "deepl"): "translations",
+        ("qa", "--dataset", "park.jsonl", "--models", "openai:small", "--retrieval", "lexical"): (
+            "qa_results"
+        ),
+        ("vocab", *model, "--follow-up"): "vocab_results",
+        ("bigbench", *model, "--tasks", f"sample,{program}", "--max-examples", 4): (
+            "bigbench_results"
+        ),
+        ("tracklist", *model, *encoders): ("tracklist_results"),
+        ("judge-audit", "--judges", "openai:m"): "judge_verdicts",
+        ("questions", "park.txt", "--out", "q.jsonl", "--model", "openai:m", "--count", 1): (
+            "generated_questions"
+        ),
+    }
+    for number, (command, view) in enumerate(commands.items()):
+        command = (*command, "--cache-namespace", number)
+        sent = locally(*command)
+        outcome = project.langgap(*command)
+        assert outcome.status == 0, outcome.err
+        assert Counter(seen.prompt for seen in service.seen) == sent
+        here, there = last_two(project, rows_of(view))
+        assert here == there != [], command
+        # A call that two languages share is booked under whichever asked first.
+        here, there = last_two(project, CALLS.replace("run_id,", "run_id, language, stage,"))
+        assert here == there != [], command
+    assert KEY not in str(query(postgres, "table langgap.replies"))
+    assert query(postgres, "select count(*) from langgap.live_runs") == [(0,)]
+
+
+def test_a_killed_worker_costs_only_its_calls_in_flight(project, workers, locally, service):
+    command = qa(project, "--audit", 0, "--concurrency", 4)
+    sent = locally(*command)
+    victim = workers.process_ids()[0]
+
+    def kill_midway(seen):
+        if len(service.seen) == 40:
+            os.kill(victim, signal.SIGKILL)
+        return reader(seen)
+
+    service.script = kill_midway
+    outcome = project.langgap(*command)
+    assert outcome.status == 0, outcome.err
+    assert victim not in workers.process_ids()
+    assert {seen.prompt for seen in service.seen} == sent.keys()
+    assert len(service.seen) <= sent.total() + 4
+    for statement in (rows_of("qa_results"), CALLS):
+        here, there = last_two(project, statement)
+        assert here == there
+
+
+def test_limits_and_the_budget_hold_across_workers(project, workers, service, postgres):
+    prices = 'models."openai:m" = {input_price = 2, output_price = 10, reasoning_tokens = 0}\n'
+    project.write("langgap.toml", prices + "endpoints.openai.requests_per_minute = 3000")
+    started, arrivals, busy = time.monotonic(), [], set()
+
+    async def answer(seen):
+        arrivals.append(time.monotonic())
+        # The first call waits until both workers have calls to make.
+        while len(busy) < 2 and time.monotonic() - started < 100:
+            busy.update(query(postgres, "select distinct owner from langgap.claims"))
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(0.1)
+        return reader(seen)
+
+    service.script = answer
+    outcome = project.langgap(*qa(project, "--concurrency", 3, "--budget", 0.02))
+    assert (outcome.status, len(busy), service.most_in_flight) == (1, 2, 3)
+    assert "Stopped within --budget 0.02" in outcome.err
+    assert 0.017 < len(service.seen) * 0.0003 <= 0.02
+    assert project.one("select sum(cost) from costs") == pytest.approx(len(service.seen) * 0.0003)
+    assert all(at - started >= n * 0.02 for n, at in enumerate(arrivals))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"OPENAI_API_KEY": ""}, "OPENAI_API_KEY is not set"),
+        ({"OPENAI_BASE_URL": "{service}/other"}, "Give both the same address"),
+        ({"LANGGAP_CACHE_URL": ""}, "LANGGAP_CACHE_URL is not set"),
+        ({"LANGGAP_CACHE_URL": "{other}"}, "is not the flow's cache"),
+    ],
+)
+def test_a_worker_that_is_set_up_differently_makes_no_call(
+    project, workers, service, postgres_server, changes, message
+):
+    places = {"service": service.url, "other": postgres_server.new_database()}
+    workers.settle(project.folder, **{n: v.format(**places) for n, v in changes.items()})
+    outcome = project.langgap(*qa(project))
+    assert outcome.status == 1
+    assert message in outcome.err
+    assert not service.seen
+
+
+@pytest.mark.parametrize(
+    ("value", "message"), [("many", "Set LANGGAP_DASK"), ("2", "Set LANGGAP_CACHE_URL")]
+)
+def test_a_bad_setting_is_refused(project, service, monkeypatch, value, message):
+    monkeypatch.setenv("LANGGAP_DASK", value)
+    assert message in project.qa(ROWS, status=2).err
+    assert not service.seen
+
+
+def test_ctrl_c_on_a_local_cluster_keeps_the_calls_in_flight(project, postgres, service):
+    async def interrupt(seen):
+        if len(service.seen) == 8:
+            os.killpg(process.pid, signal.SIGINT)
+        await asyncio.sleep(0.2)
+        return reader(seen)
+
+    service.script = interrupt
+    command = qa(project, "--concurrency", 4)
+    process = project.spawn(*command, env={"LANGGAP_DASK": "1"}, start_new_session=True)
+    _, err = process.communicate(timeout=200)
+    assert process.returncode == 130, err
+    assert "Traceback" not in err
+    assert query(postgres, "select count(*) from langgap.replies") == [(len(service.seen),)]
+    assert project.one("select status, (select count(*) from calls) from runs") == (
+        "stopped",
+        len(service.seen),
+    )
