@@ -15,7 +15,6 @@ from prefect import Task
 from prefect.client.schemas.objects import RunInput, TaskRunResult
 from prefect.futures import PrefectFuture
 from prefect.settings import get_current_settings
-from prefect.utilities.annotations import quote
 from prefect_dask.task_runners import DaskTaskRunner
 
 from langgap.core.cluster.board import Board
@@ -26,7 +25,7 @@ from langgap.core.progress import Step
 from langgap.core.run import Run
 from langgap.tasks.runners import SHARDS_IN_FLIGHT, Job
 from langgap.tasks.stage import stage as make_stage
-from langgap.tasks.worker import find_fault, work_on
+from langgap.tasks.worker import Errand, find_fault, work_on
 
 logger = logging.getLogger(__name__)
 
@@ -63,13 +62,13 @@ class Cluster:
         self, stage: Task[..., S], study: object, shard: S, step: Step, after: Job[S] | None
     ) -> Job[S]:
         parcel, briefing = self._ship(study)
-        errand = (stage.fn, briefing, parcel.pack(shard), step)
+        errand = Errand(stage.fn, briefing, parcel.pack(shard), step)
         # As `wait_for`, the earlier task would be held in memory and redone if its worker died.
         earlier: set[RunInput] = {TaskRunResult(id=after.task_run.task_run_id)} if after else set()
         with _reaching_scheduler():
             future = self._runner.submit(
                 _remote(stage.name),
-                {"shard": str(shard), "errand": quote(errand)},
+                {"shard": str(shard), "errand": errand},
                 dependencies={"errand": earlier},
             )
         ended: Future[None] = Future()

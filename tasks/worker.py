@@ -10,15 +10,24 @@ from langgap.core.keys import Keys
 from langgap.core.progress import Step
 from langgap.tasks.secret_blocks import read_secret
 
-Errand = tuple[Callable[[Any, Any, Step], object], Briefing, bytes, Step]
+
+class Errand:
+    """A packed shard and its stage. Prefect and Dask would take a dataclass apart."""
+
+    def __init__(
+        self, work: Callable[[Any, Any, Step], object], briefing: Briefing, shard: bytes, step: Step
+    ) -> None:
+        self.work = work
+        self.briefing = briefing
+        self.shard = shard
+        self.step = step
 
 
 def work_on(shard: str, errand: Errand) -> bytes:
-    """Pass a packed shard through a stage. `shard` only names the task run."""
-    work, briefing, packed, step = errand
-    with visiting(briefing, Keys(read_secret)) as outpost:
+    """Return the packed shard that the stage makes. `shard` only names the task run."""
+    with visiting(errand.briefing, Keys(read_secret)) as outpost:
         parcel = outpost.parcel
-        return parcel.pack(work(parcel.study, parcel.unpack(packed), step))
+        return parcel.pack(errand.work(parcel.study, parcel.unpack(errand.shard), errand.step))
 
 
 def find_fault(version: str, api_url: str | None) -> str | None:

@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from collections import Counter
+from itertools import count
 
 import pytest
 
@@ -91,10 +92,10 @@ def test_every_flow_gives_the_same_rows_and_calls_as_in_one_process(
     program = ROOT / "examples" / "twenty_questions.py"
     model = ("--models", "openai:m", "--max-error-rate", 1)
     encoders = ("--encoder", tiny_encoder, "--sentence-encoder", tiny_encoder)
-    lenient = ("--max-error-rate", 1, "--audit", 1)
+    german = ("--languages", "de", "--max-error-rate", 1, "--audit", 1)
     commands = {
-        qa(project, "--translation", "none,full,partial,pivot", *lenient): "qa_results",
-        (*qa(project, *lenient), "--translation", "full", "--translator", "deepl"): "translations",
+        qa(project, *german, "--translation", "none,full,partial,pivot"): "qa_results",
+        qa(project, *german, "--translation", "full", "--translator", "deepl"): "translations",
         ("qa", "--dataset", "park.jsonl", "--models", "openai:small", "--retrieval", "lexical"): (
             "qa_results"
         ),
@@ -126,10 +127,10 @@ def test_every_flow_gives_the_same_rows_and_calls_as_in_one_process(
 def test_a_killed_worker_costs_only_its_calls_in_flight(project, workers, locally, service):
     command = qa(project, "--audit", 0, "--concurrency", 4)
     sent = locally(*command)
-    victim = workers.process_ids()[0]
+    victim, numbers = workers.process_ids()[0], count(1)
 
     def kill_midway(seen):
-        if len(service.seen) == 40:
+        if next(numbers) == 40:
             os.kill(victim, signal.SIGKILL)
         return reader(seen)
 
@@ -198,16 +199,17 @@ def test_a_bad_setting_is_refused(project, service, monkeypatch, value, message)
 
 def test_ctrl_c_on_a_local_cluster_keeps_the_calls_in_flight(project, postgres, service):
     async def interrupt(seen):
-        if len(service.seen) == 8:
+        if next(numbers) == 8:
             os.killpg(process.pid, signal.SIGINT)
         await asyncio.sleep(0.2)
         return reader(seen)
 
-    service.script = interrupt
+    service.script, numbers = interrupt, count(1)
     command = qa(project, "--concurrency", 4)
     process = project.spawn(*command, env={"LANGGAP_DASK": "1"}, start_new_session=True)
     _, err = process.communicate(timeout=200)
-    assert process.returncode == 130, err
+    assert process.returncode == 1, err
+    assert "Interrupted" in err
     assert "Traceback" not in err
     assert query(postgres, "select count(*) from langgap.replies") == [(len(service.seen),)]
     assert project.one("select status, (select count(*) from calls) from runs") == (
