@@ -1,7 +1,8 @@
-"""The layout of `--help`."""
+"""The layout of `--help`, and what a mistyped command is told."""
 
 from dataclasses import fields
 
+from cyclopts import CycloptsError, UnusedCliTokensError
 from cyclopts.help import DefaultFormatter, HelpPanel
 from rich.console import Console, ConsoleOptions
 
@@ -34,3 +35,16 @@ class Sectioned(DefaultFormatter):
         for each in (*before, panel.copy(title=others, entries=[*rest.values()]), *after):
             if each.entries:
                 super().__call__(console, options, each)
+
+
+def explain(error: CycloptsError) -> str:
+    """Add the remedy that the parser's own message lacks."""
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        return (
+            f"'{error.unused_tokens[0]}' belongs to no flag. Join a list with commas, as in en,de, "
+            "and put quotes around text with spaces."
+        )
+    message = str(error)
+    if "specified multiple times" in message:
+        return f"{message} Give it once, and join a list with commas."
+    return message

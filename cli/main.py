@@ -37,13 +37,14 @@ def _run(arguments: list[str]) -> int:
     from cyclopts import CycloptsError
 
     from langgap.cli.commands import app
+    from langgap.cli.help import explain
     from langgap.cli.terminal import complain
     from langgap.core.errors import LanggapError
 
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
-        complain(str(error))
+        complain(explain(error))
         return 2
     except LanggapError as error:
         complain(str(error))

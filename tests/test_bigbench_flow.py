@@ -207,8 +207,8 @@ def test_a_right_answer_in_another_script_makes_no_gap(project, service, deepl):
     service.script = lambda seen: "巴黎。" if "法国" in seen.prompt else "Paris."
     examples = [{"input": "The capital of France?", "target": "Paris"}]
     scoring = {"metrics": ["exact_str_match", "rouge"], "preferred_score": "rouge1"}
-    flags = ("--languages", "zh", "--translator", "deepl")
-    bigbench(project, task(examples=examples, **scoring), *flags)
+    flags = ("--languages", "en,zh", "--translator", "deepl")
+    assert "in 'en' already" in bigbench(project, task(examples=examples, **scoring), *flags).err
     matches = "select value from bigbench_scores where metric = 'exact_str_match'"
     assert project.column(matches) == [1, 1]
     assert project.column("select normalized_score from bigbench_tasks") == [100, 100]

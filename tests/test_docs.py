@@ -13,7 +13,7 @@ import tomllib
 
 import pytest
 
-from langgap.cli.main import app
+from langgap.cli.commands import app
 from langgap.core.qa.prompts import load_prompts
 from langgap.core.settings import Config
 from tests.conftest import KEY, ROOT

@@ -130,6 +130,8 @@ class Suite:
         inputs = " ".join(example.input for example in task.subtasks[0].examples[:50])
         source = detect_language(inputs[:_LETTERS_TO_IDENTIFY]) or ENGLISH
         targets = [code for code in options.language_codes() if base_language(code) != source]
+        if len(targets) < len(options.language_codes()):
+            self.run.note(f"{task.name} is in '{source}' already, and is not translated into it.")
         return [
             Attempt(task, model, source, language, groups)
             for language, model in product([None, *targets], self.models)
