@@ -29,6 +29,7 @@ bench: .venv/installed-dev .venv/peers/inspect/installed .venv/peers/lm-eval/ins
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/warehouse.py
 	$(BIN)/python benchmarks/local.py
+	.ci/with-postgres $(BIN)/python benchmarks/cluster.py
 
 .venv/peers/%/installed: benchmarks/peers/%.txt
 	$(PYTHON) -m venv $(@D)

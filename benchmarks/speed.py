@@ -95,6 +95,16 @@ def rate(name, value, *, at_least=None, at_most=None):
     print(f"  {name:56}{value:6.2f}{verdict}")
 
 
+def xquad_folder():
+    try:
+        raw_dir = load_settings().raw_dir
+        for file in XQUAD.values():
+            file.obtain(raw_dir, GITHUB)
+    except LanggapError as error:
+        sys.exit(str(error))
+    return raw_dir
+
+
 def main():
     parts = {part.__name__: part for part in (peers, floor, scale)}
     parser = argparse.ArgumentParser(
@@ -105,12 +115,7 @@ def main():
     if unknown := set(chosen) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     sys.stdout.reconfigure(line_buffering=True)
-    try:
-        raw_dir = load_settings().raw_dir
-        for file in XQUAD.values():
-            file.obtain(raw_dir, GITHUB)
-    except LanggapError as error:
-        sys.exit(str(error))
+    raw_dir = xquad_folder()
     with tempfile.TemporaryDirectory() as folder, slow_model() as model:
         bench = Bench(Path(folder), raw_dir, model)
         with bench.prefect_up():
