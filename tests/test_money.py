@@ -167,3 +167,14 @@ def test_a_dated_namespace_asks_afresh_but_keeps_translations(project, service, 
     for _ in range(2):
         project.qa(ROWS[:2], *TRANSLATED, "--cache-namespace", "weekly")
     assert (len(service.seen), len(deepl.texts)) == (8, n_texts)
+
+
+def test_scoring_is_planned_and_budgeted_at_the_full_price_under_batch(project, service):
+    project.write("langgap.toml", PRICES + "endpoints.openai.log_likelihood = true")
+    words = project.write("words.csv", "word,is_word\nriver,true\nblorp,false\n")
+    command = ("vocab", "--tests", words, "--models", "openai:m", "--scoring", "likelihood")
+    for flags in (["--plan"], ["--budget", "0"]):
+        direct, batched = (project.langgap(*command, *flags, *more) for more in ([], ["--batch"]))
+        assert batched.out == direct.out
+        assert batched.err.partition("langgap:")[2] == direct.err.partition("langgap:")[2]
+    assert "could cost up to" in batched.err

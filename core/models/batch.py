@@ -81,7 +81,7 @@ class Batcher:
         """Set money aside for as many requests as the budget allows, and at least one."""
         held: dict[str, float] = {}
         for key, request in todo.items():
-            ceiling = self._hosted.ceiling(request)
+            ceiling = self._hosted.ceiling(request, self._hosted.price)
             while not self._budget.hold(ceiling):
                 if held:
                     return held

@@ -84,14 +84,14 @@ class HostedBackend:
         ]
         self.endpoint.send(errands, deliver)
 
-    def ceiling(self, request: Request) -> float:
+    def ceiling(self, request: Request, price: Price) -> float:
         """Return the most that a request can cost: no tokenizer makes more tokens than bytes."""
         n_bytes = len(((request.system or "") + request.prompt).encode())
-        return self.price.of_usage(Usage(n_bytes + _MESSAGE_TOKENS, request.max_tokens)) or 0.0
+        return price.of_usage(Usage(n_bytes + _MESSAGE_TOKENS, request.max_tokens)) or 0.0
 
     def _errand(self, request: Request, attempt: Callable[[], Awaitable[Reply]]) -> Errand:
         n_tokens = self._prompt_tokens(request) + request.max_tokens
-        return Errand(attempt, n_tokens, self.ceiling(request), self.price.of)
+        return Errand(attempt, n_tokens, self.ceiling(request, self.price.direct), self.price.of)
 
     def _prompt_tokens(self, request: Request) -> int:
         return self.count_tokens((request.system or "") + request.prompt) + _MESSAGE_TOKENS

@@ -65,7 +65,7 @@ class Model:
             name,
             backend.identity,
             namespace,
-            price,
+            price.direct,
             backend.score,
             Continuation.fields,
             self._estimate_scoring,

@@ -1,6 +1,7 @@
 """What a call costs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from langgap.core.models.backend import Reply
@@ -26,6 +27,11 @@ class Price:
     @property
     def is_known(self) -> bool:
         return self.of_usage(Usage(0, 0)) is not None
+
+    @cached_property
+    def direct(self) -> "Price":
+        """The price of calls that no batch takes, such as those for log-probabilities."""
+        return replace(self, is_batch=False)
 
     def of(self, reply: Reply, *, at_list_price: bool = False) -> float | None:
         """Return a reply's price, or None without a price list or a token count."""
