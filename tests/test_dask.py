@@ -7,8 +7,10 @@ import time
 from collections import Counter
 from itertools import count
 
+import pyarrow.parquet as pq
 import pytest
 
+from langgap.core.store.schemas import SCHEMAS
 from tests.conftest import KEY, ROOT
 from tests.postgres import query
 from tests.project import question
@@ -20,7 +22,6 @@ distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 
 LANGUAGES = ("en", "de", "es", "fr", "it", "nl")
 ROWS = [question(n, code, right=n % 3 > 0) for code in LANGUAGES for n in range(12)]
-CALLS = "select * exclude (run_id, latency_seconds) from calls where run_id = ? order by all"
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +60,23 @@ def locally(project, service, monkeypatch):
     return run
 
 
-def last_two(project, statement):
-    runs = project.column("select run_id from runs order by started_at")[-2:]
-    return [project.sql(statement, run_id) for run_id in runs]
+def last_two(project):
+    """Return every table that each of the last two runs stored."""
 
+    def rows(path):
+        # A call that two languages or stages share is booked under whichever asked first.
+        varying = ["latency_seconds", "language", "stage"] if path.stem == "calls" else []
+        table = pq.read_table(path).drop_columns(["run_id", *varying])
+        return sorted(map(repr, table.to_pylist()))
 
-def rows_of(view):
-    return f"select * exclude (run_id) from {view} where run_id = ? order by all"
+    folders = [
+        project.processed / "runs" / run_id
+        for run_id in project.column("select run_id from runs order by started_at")[-2:]
+    ]
+    paths = [
+        [folder / f"{name}.parquet" for name in SCHEMAS if name != "runs"] for folder in folders
+    ]
+    return [{path.stem: rows(path) for path in own if path.exists()} for own in paths]
 
 
 def qa(project, *flags):
@@ -93,33 +104,25 @@ def test_every_flow_gives_the_same_rows_and_calls_as_in_one_process(
     model = ("--models", "openai:m", "--max-error-rate", 1)
     encoders = ("--encoder", tiny_encoder, "--sentence-encoder", tiny_encoder)
     german = ("--languages", "de", "--max-error-rate", 1, "--audit", 1)
-    commands = {
-        qa(project, *german, "--translation", "none,full,partial,pivot"): "qa_results",
-        qa(project, *german, "--translation", "full", "--translator", "deepl"): "translations",
-        ("qa", "--dataset", "park.jsonl", "--models", "openai:small", "--retrieval", "lexical"): (
-            "qa_results"
-        ),
-        ("vocab", *model, "--follow-up"): "vocab_results",
-        ("bigbench", *model, "--tasks", f"sample,{program}", "--max-examples", 4): (
-            "bigbench_results"
-        ),
-        ("tracklist", *model, *encoders): ("tracklist_results"),
-        ("judge-audit", "--judges", "openai:m"): "judge_verdicts",
-        ("questions", "park.txt", "--out", "q.jsonl", "--model", "openai:m", "--count", 1): (
-            "generated_questions"
-        ),
-    }
-    for number, (command, view) in enumerate(commands.items()):
+    commands = [
+        qa(project, *german, "--translation", "none,full,partial,pivot"),
+        qa(project, *german, "--translation", "full", "--translator", "deepl"),
+        ("qa", "--dataset", "park.jsonl", "--models", "openai:small", "--retrieval", "lexical"),
+        ("vocab", *model, "--follow-up"),
+        ("bigbench", *model, "--tasks", f"sample,{program}", "--max-examples", 4),
+        ("tracklist", *model, *encoders),
+        ("judge-audit", "--judges", "openai:m"),
+        ("questions", "park.txt", "--out", "q.jsonl", "--model", "openai:m", "--count", 1),
+    ]
+    for number, command in enumerate(commands):
         command = (*command, "--cache-namespace", number)
         sent = locally(*command)
         outcome = project.langgap(*command)
         assert outcome.status == 0, outcome.err
         assert Counter(seen.prompt for seen in service.seen) == sent
-        here, there = last_two(project, rows_of(view))
-        assert here == there != [], command
-        # A call that two languages share is booked under whichever asked first.
-        here, there = last_two(project, CALLS.replace("run_id,", "run_id, language, stage,"))
-        assert here == there != [], command
+        here, there = last_two(project)
+        assert here == there, command
+        assert len(here) > 1
     assert KEY not in str(query(postgres, "table langgap.replies"))
     assert query(postgres, "select count(*) from langgap.live_runs") == [(0,)]
 
@@ -140,9 +143,9 @@ def test_a_killed_worker_costs_only_its_calls_in_flight(project, workers, locall
     assert victim not in workers.process_ids()
     assert {seen.prompt for seen in service.seen} == sent.keys()
     assert len(service.seen) <= sent.total() + 4
-    for statement in (rows_of("qa_results"), CALLS):
-        here, there = last_two(project, statement)
-        assert here == there
+    here, there = last_two(project)
+    assert here == there
+    assert len(here["qa_results"]) == len(ROWS)
 
 
 def test_limits_and_the_budget_hold_across_workers(project, workers, service, postgres):
