@@ -30,6 +30,11 @@ class Summary:
     tables: list[Table]
 
 
+def is_skewed(difference: float, floor_difference: float) -> bool:
+    """Return whether a gap moves by five points or more once unscored rows count as wrong."""
+    return round(abs(floor_difference - difference), 9) >= 0.05
+
+
 def percent(rate: float) -> str:
     return f"{rate:.0%}"
 

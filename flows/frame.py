@@ -22,6 +22,7 @@ from langgap.core.run import Run, open_run
 from langgap.core.settings import load_settings
 from langgap.core.summary import Summary
 from langgap.flows.artifacts import showing_progress
+from langgap.flows.finish import preparing_to_finish
 from langgap.tasks.pipeline import using_cluster
 from langgap.tasks.runners import SHARDS_IN_FLIGHT
 from langgap.tasks.secret_blocks import read_secret
@@ -67,6 +68,7 @@ def start(options: RunOptions) -> Iterator[Run]:
         ) as run,
         using_cluster(run),
         showing_progress(run.progress),
+        preparing_to_finish(run),
     ):
         yield run
 

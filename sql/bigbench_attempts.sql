@@ -16,5 +16,5 @@ select
     is_by_generation,
     max_examples,
     seed
-from stored('bigbench_attempts')
+from summary('bigbench_attempts')
 join runs using (run_id)

@@ -5,30 +5,6 @@
 -- language: The language that the task was translated into.
 -- n_pairs: Examples scored in both languages.
 -- p_value: Two-sided, from a paired t test. It is not corrected for other comparisons.
-with pairs as (
-    select this.run_id, this.attempt_id, this.shots, this.score - original.score as difference
-    from bigbench_results as this
-    join bigbench_results as original using (run_id, task, model, shots, example)
-    where
-        this.language is not null
-        and original.language is null
-        and original.subtask is not distinct from this.subtask
-        and (this.metric = 'multiple_choice_grade' or contains(this.metric, '_match'))
-        and this.score - original.score is not null
-),
-
-differences as (
-    select
-        run_id,
-        attempt_id,
-        shots,
-        count(*) as n_pairs,
-        avg(difference) as mean,
-        sqrt(greatest(var_samp(difference) / count(*), 2 / count(*) ** 2)) as error
-    from pairs
-    group by run_id, attempt_id, shots
-)
-
 select
     task,
     model,
@@ -43,4 +19,4 @@ select
     run_id,
     attempt_id
 from bigbench_tasks
-join differences using (run_id, attempt_id, shots)
+join summary('bigbench_differences') using (run_id, attempt_id, shots)

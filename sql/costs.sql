@@ -7,30 +7,12 @@
 -- cost_without_cache: What it would have spent with an empty cache.
 -- tokens_vs_english: Tokens per call, as a multiple of English in the same run, stage and model.
 -- cost_vs_english: List price per call, as a multiple of English in the same run, stage and model.
-with totals as (
-    select
-        run_id,
-        stage,
-        model,
-        language,
-        count(*) as n_calls,
-        count(*) filter (is_cached) as n_cached,
-        sum(input_tokens)::bigint as input_tokens,
-        sum(output_tokens)::bigint as output_tokens,
-        sum(characters)::bigint as characters,
-        case when count(price) = count(*) then sum(price * (not is_cached)::integer) end as cost,
-        case when count(price) = count(*) then sum(price) end as cost_without_cache,
-        avg(input_tokens + output_tokens) as tokens_per_call,
-        avg(list_price) filter (input_tokens is not null) as price_per_call
-    from calls
-    group by run_id, stage, model, language
-)
-
 select
     * exclude (tokens_per_call, price_per_call),
     tokens_per_call / nullif(max(tokens_per_call) filter (language = 'en') over peers, 0)
         as tokens_vs_english,
     price_per_call / nullif(max(price_per_call) filter (language = 'en') over peers, 0)
         as cost_vs_english
-from totals
+from summary('call_totals')
+semi join runs using (run_id)
 window peers as (partition by run_id, stage, model)

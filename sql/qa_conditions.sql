@@ -1,22 +1,33 @@
 -- One row per run and condition: a model, language and translation mode under one setup.
-with conditions as (
-    select conditions.*, started_at
-    from stored('qa_conditions') as conditions
+with conditions as materialized (
+    select
+        conditions.*,
+        started_at,
+        row_number() over (partition by condition_id order by started_at desc, run_id desc) = 1
+            as is_latest
+    from summary('qa_conditions') as conditions
     join runs using (run_id)
 ),
 
-audits as (
-    select distinct setup_id, judge, language, started_at, is_trusted
+-- A condition takes its judge's latest audit up to its own run, or else the latest of all.
+audited as (
+    select
+        conditions.*,
+        last_value(audit ignore nulls) over own as audit_so_far,
+        last_value(audit ignore nulls) over (own rows between current row and unbounded following)
+            as last_audit
     from conditions
-    join judge_run_audit using (run_id, judge, language)
+    left join (
+        select run_id, judge, language, {'is_trusted': is_trusted} as audit
+        from summary('judge_audits')
+    ) using (run_id, judge, language)
+    window own as (partition by setup_id, judge, language order by started_at)
 )
 
 select
     run_id,
-    conditions.started_at,
-    row_number() over (
-        partition by condition_id order by conditions.started_at desc, run_id desc
-    ) = 1 as is_latest,
+    started_at,
+    is_latest,
     condition_id,
     setup_id,
     dataset,
@@ -31,7 +42,7 @@ select
     is_single_call,
     retrieval,
     judge,
-    is_trusted as is_judge_trusted,
+    coalesce(audit_so_far, last_audit).is_trusted as is_judge_trusted,
     case when judge is null then 'exact_match' else 'accuracy' end as metric,
     prompts,
     sample,
@@ -39,9 +50,4 @@ select
     repeats,
     n_unanswerable_left_out,
     unreadable_share
-from conditions
-left join audits using (setup_id, judge, language)
-qualify row_number() over (
-    partition by run_id, condition_id
-    order by audits.started_at > conditions.started_at, audits.started_at desc
-) = 1
+from audited

@@ -24,4 +24,5 @@ select
     notes,
     langgap_version,
     format_version
-from stored('runs')
+from summary('runs')
+semi join published_runs() using (run_id)

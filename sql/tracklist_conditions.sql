@@ -22,5 +22,5 @@ select
     encoder,
     layer,
     sentence_encoder
-from stored('tracklist_conditions')
+from summary('tracklist_conditions')
 join (select run_id, started_at from runs) using (run_id)

@@ -9,6 +9,6 @@ select
     pearson, pearson_p, pearson_ci_low, pearson_ci_high,
     spearman, spearman_p, spearman_ci_low, spearman_ci_high,
     run_id, condition_id
-from stored('tracklist_correlations')
+from summary('tracklist_correlations')
 join tracklist_conditions using (run_id, condition_id)
 where is_latest and measure = 'cooccurrence'

@@ -10,7 +10,7 @@
 --   term once.
 with imported as (
     select answer_id, arg_max(is_hallucination, started_at) as is_hallucination
-    from stored('tracklist_labels')
+    from summary('tracklist_labels')
     join (select run_id, started_at from runs) using (run_id)
     group by answer_id
 ),

@@ -11,46 +11,6 @@
 -- n_zero_counts: The scored answers left out of the correlation, as the term never occurs.
 -- n_unknown_counts: Those left out as the corpus gave no count.
 -- n_points: The answers in the correlation.
-with by_term as (
-    select
-        run_id,
-        condition_id,
-        type,
-        audience,
-        count(*) as n_items,
-        nullif(count(score), 0) as m,
-        sum(score) as y,
-        count(*) filter (is_echo) as n_echoes,
-        count(*) filter (is_unasked_definition) as n_unasked_definitions,
-        count(*) filter (is_chopped) as n_chopped,
-        count(score) filter (count = 0) as n_zero_counts,
-        count(score) filter (count is null) as n_unknown_counts
-    from stored('tracklist_results')
-    group by run_id, condition_id, lower(term), cube (type, audience)
-    having (grouping(type) = 1 or type is not null)
-        and (grouping(audience) = 1 or audience is not null)
-),
-
-means as (
-    select
-        run_id,
-        condition_id,
-        type,
-        audience,
-        sum(n_items)::bigint as n_items,
-        coalesce(sum(m), 0)::bigint as n_scored,
-        sum(y) / sum(m) as score,
-        cluster_variance(y, m) as variance,
-        cluster_df(m) as df,
-        sum(n_echoes)::bigint as n_echoes,
-        sum(n_unasked_definitions)::bigint as n_unasked_definitions,
-        sum(n_chopped)::bigint as n_chopped,
-        sum(n_zero_counts)::bigint as n_zero_counts,
-        sum(n_unknown_counts)::bigint as n_unknown_counts
-    from by_term
-    group by run_id, condition_id, type, audience
-)
-
 select
     terms, corpus, unit, model, means.type, means.audience, n_items, n_scored, score,
     score - t_975(df) * sqrt(variance) as ci_low,
@@ -61,9 +21,9 @@ select
     pearson, pearson_p, pearson_ci_low, pearson_ci_high,
     spearman, spearman_p, spearman_ci_low, spearman_ci_high,
     labeller, means.run_id, means.condition_id
-from means
+from summary('tracklist_means') as means
 join tracklist_conditions using (run_id, condition_id)
-left join stored('tracklist_correlations') as found
+left join summary('tracklist_correlations') as found
     on found.measure = 'frequency'
     and found.run_id = means.run_id
     and found.condition_id = means.condition_id

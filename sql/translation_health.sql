@@ -12,34 +12,6 @@
 -- n_references: Texts behind chrf.
 -- gold_in_context_rate: In full mode, how often a gold answer that stood in the context still does.
 -- n_gold_checked: Rows behind gold_in_context_rate.
-with texts as (
-    select
-        run_id,
-        condition_id,
-        count(*) as n_texts,
-        count(*) - count(text) as n_failed,
-        count(*) filter (list_contains(faults, 'chopped')) as n_chopped,
-        count(*) filter (list_contains(faults, 'empty')) as n_empty,
-        count(*) filter (list_contains(faults, 'untranslated')) as n_untranslated,
-        count(*) filter (list_contains(faults, 'chatter')) as n_chatter,
-        count(*) filter (list_contains(faults, 'numbers_lost')) as n_numbers_lost,
-        sum(chopped_share * length(source)) / sum(length(source)) as chopped_share,
-        avg(chrf) filter (kind <> 'gold_answer') as chrf,
-        count(chrf) filter (kind <> 'gold_answer') as n_references
-    from translations
-    group by run_id, condition_id
-),
-
-golds as (
-    select
-        run_id,
-        condition_id,
-        avg(is_gold_in_context::integer) as gold_in_context_rate,
-        count(is_gold_in_context) as n_gold_checked
-    from qa_results
-    group by run_id, condition_id
-)
-
 select
     dataset,
     model,
@@ -53,6 +25,6 @@ select
     run_id,
     condition_id
 from qa_conditions
-join texts using (run_id, condition_id)
-join golds using (run_id, condition_id)
+join summary('translation_totals') as texts using (run_id, condition_id)
+join summary('qa_totals') using (run_id, condition_id)
 where is_latest

@@ -5,21 +5,6 @@
 -- n_scored: Those that were scored.
 -- accuracy: The mean score of the scored words.
 -- condition_id: The condition, in vocab_conditions.
-with bands as (
-    select
-        run_id,
-        condition_id,
-        band,
-        avg(zipf) as zipf,
-        count(*) as n_items,
-        count(score) as n_scored,
-        avg(score) as accuracy,
-        avg(score_floor) as accuracy_floor
-    from vocab_item_scores
-    where band is not null and is_word is not false
-    group by run_id, condition_id, band
-)
-
 select
     test,
     model,
@@ -36,5 +21,5 @@ select
     run_id,
     condition_id
 from vocab_conditions
-join bands using (run_id, condition_id)
+join summary('vocab_band_totals') using (run_id, condition_id)
 where is_latest

@@ -12,7 +12,7 @@ with conditions as (
         *,
         row_number() over (partition by condition_id order by started_at desc, run_id desc) = 1
             as is_latest
-    from stored('vocab_conditions')
+    from summary('vocab_conditions')
     join (select run_id, started_at from runs) using (run_id)
 )
 

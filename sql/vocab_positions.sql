@@ -7,25 +7,6 @@
 -- bias: chosen_share less key_share. Only with rotation is it due to position alone.
 -- accuracy: The share right where this letter was the right one.
 -- condition_id: The condition, in vocab_conditions.
-with shown as (
-    select run_id, condition_id, key, answer, unnest(range(len(options)))::integer as place
-    from stored('vocab_results')
-    where answer is not null
-),
-
-letters as (
-    select
-        run_id,
-        condition_id,
-        chr(97 + place) as letter,
-        count(*) as n_rows,
-        avg((answer = chr(97 + place))::integer) as chosen_share,
-        avg((key = chr(97 + place))::integer) as key_share,
-        avg((answer = key)::integer) filter (key = chr(97 + place)) as accuracy
-    from shown
-    group by run_id, condition_id, place
-)
-
 select
     test,
     model,
@@ -40,5 +21,5 @@ select
     run_id,
     condition_id
 from vocab_conditions
-join letters using (run_id, condition_id)
+join summary('vocab_letter_totals') using (run_id, condition_id)
 where is_latest and scoring = 'generation'

@@ -92,7 +92,8 @@ def test_a_pivot_that_often_fails_is_not_recommended(project, service):
 
     service.script = script
     rows = [question(n, "de") for n in range(100)]
-    project.qa(rows, "--sample", "all", "--translation", "none,pivot", "--max-error-rate", "1")
+    flags = ("--sample", "all", "--translation", "none,pivot", "--max-error-rate", "1")
+    assert "if unscored rows count as wrong" in " ".join(project.qa(rows, *flags).out.split())
     assert project.one("select recommendation, p_adjusted < 0.001 from qa_recommendations") == (
         "no clear difference",
         True,

@@ -220,6 +220,23 @@ def test_a_gap_is_flagged_for_its_baselines_judge(store, show):
     assert texts(show(store), ".established .flag") == ["untrusted judge"]
 
 
+def test_a_gap_that_refusals_hide_is_shown(store, show):
+    with Run(store) as run:
+        run.ask("en", 100)
+        run.ask("de", 100, row=filtered_from(60))
+        run.ask("de", 100, translation="pivot", translator="t")
+        run.ask("he", 100, row=filtered_from(96))
+    page = show(store)
+    assert texts(page, ".advice b") == ["no clear difference"]
+    assert texts(page, ".advice .flag") == ["+40 if unscored count as wrong"]
+    assert "German against English: 0 points on the scored questions, but −40" in "".join(
+        texts(page, ".warning")
+    )
+    assert [text.split()[0] for text in texts(page, ".gaps .flag")] == ["−40", "+40"]
+    places = [mark.get_attribute("x") for mark in page.locator(".gaps .floor").all()]
+    assert places == ["0.00%", "100.00%"]
+
+
 def test_failures_are_filtered_searched_and_paged(page):
     assert texts(page, "[role=status]") == ["1–10 of 187"]
     page.get_by_role("button", name="Next").click()

@@ -115,7 +115,7 @@ def test_after_a_kill_in_each_stage_a_rerun_repeats_only_calls_in_flight(project
         assert not list(project.processed.glob("runs/2*"))
 
     service.script, n_before = bilingual, n_repeated()
-    for target, n_runs in [("runs/2", 0), ("warehouse.duckdb", 1)]:
+    for target, n_runs in [("index.json", 0), ("runs/2", 0), ("report.html", 1)]:
         outcome = project.execute("-c", DIE_AT_RENAME, target, *command, program=sys.executable)
         assert outcome.status == -signal.SIGKILL, outcome.err
         assert len(list(project.processed.glob("runs/2*"))) == n_runs

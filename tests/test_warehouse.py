@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 from scipy import stats
 
-from langgap.core.store import catalogue
+from langgap.core.store import catalogue, summaries, views
 from langgap.core.store.layout import Store
 from langgap.core.store.views import read_macros, read_views
 from langgap.core.store.warehouse import rebuild
@@ -131,7 +131,7 @@ def test_a_run_rebuilds_only_for_a_new_model_in_the_papers_tables_or_new_views(
     first = identity(project)
     project.qa(ROWS)
     assert identity(project) == first
-    assert set(project.column("show tables")) == {view.name for view in read_views()}
+    assert set(project.column("show tables")) == set(read_views())
 
     document = project.write("manual.txt", "The manual is short, and ends with word.")
     rows = [{"document": document, "question": "Why?", "answer": "word"}]
@@ -142,8 +142,8 @@ def test_a_run_rebuilds_only_for_a_new_model_in_the_papers_tables_or_new_views(
     assert project.langgap("runs", "remove", newest).status == 0
     assert project.column(columns) == ["dataset", "language"]
 
-    monkeypatch.setattr(catalogue, "read_macros", lambda: read_macros() + "create macro f() as 7;")
-    monkeypatch.setattr(catalogue, "definitions", catalogue.definitions.__wrapped__)
+    monkeypatch.setattr(views, "read_macros", lambda: read_macros() + "create macro f() as 7;")
+    monkeypatch.setattr(views, "definitions", views.definitions.__wrapped__)
     project.qa(ROWS)
     assert project.one("select f()") == 7
 
@@ -151,7 +151,7 @@ def test_a_run_rebuilds_only_for_a_new_model_in_the_papers_tables_or_new_views(
 def test_creating_the_views_opens_no_run_and_a_damaged_run_can_be_removed(project):
     project.qa(ROWS)
     store, run_id = Store(project.processed), project.one("select run_id from runs")
-    stamp = catalogue.make_stamp(store)
+    stamp = catalogue.make_stamp(store, summaries.read_index(store))
     for path in (store.runs_dir / run_id).iterdir():
         path.write_bytes(b"This is not Parquet.")
     catalogue.write_catalogue(project.folder / "new.duckdb", store, stamp)

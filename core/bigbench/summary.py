@@ -2,13 +2,13 @@
 
 from langgap.core.bigbench.suite import Suite
 from langgap.core.languages import language_name
-from langgap.core.store.warehouse import connect, fetch
+from langgap.core.store.warehouse import fetch, snapshot
 from langgap.core.summary import Cell, Found, Table, points
 
 
 def bigbench_tables(suite: Suite) -> list[Table]:
     own = "where run_id = ? order by task, language nulls first, shots"
-    with connect(suite.run.store) as db:
+    with snapshot(suite.run.store) as db:
         tasks = fetch(db, f"from bigbench_tasks {own}", suite.run.id)
         lite = fetch(db, "from bigbench_lite where run_id = ? order by all", suite.run.id)
         gaps = (

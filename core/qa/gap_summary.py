@@ -1,16 +1,15 @@
 """The gaps and recommendations that a QA run has to show."""
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.languages import language_name
 from langgap.core.qa.study import Study
+from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
 from langgap.core.summary import Cell, Found, Table, about, p_text, points
 
 _MOST_GAPS = 16
 
 
-def gap_tables(db: DuckDBPyConnection, study: Study) -> list[Table]:
+def gap_tables(db: Snapshot, study: Study) -> list[Table]:
     own = "where ? in (run_id, baseline_run_id)"
     order = "order by is_established desc, comparison, model, difference, language"
     gaps = fetch(db, f"from qa_gaps {own} {order}", study.run.id)
@@ -58,6 +57,8 @@ def _advise(found: Found) -> str:
         advice = f"pivot through {found['translator']}"
     cost = found["extra_cost_per_question"]
     extra = f", at {cost * 1000:+.3g} per 1,000 questions" if cost else ""
+    if points(found["gain_floor"]) != points(found["gain"]):
+        extra = f", or {points(found['gain_floor'])} if unscored rows count as wrong{extra}"
     return (
         f"{found['model']} in {language_name(found['language'])}: {advice}. "
         f"Pivoting changes the score by {points(found['gain'])} {_range(found)}{extra}."

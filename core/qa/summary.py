@@ -1,11 +1,10 @@
 """The language × model table of a QA run, read from the warehouse."""
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.languages import language_name
 from langgap.core.qa.gap_summary import gap_tables
 from langgap.core.qa.study import Study
-from langgap.core.store.warehouse import connect, fetch
+from langgap.core.store.snapshot import Snapshot
+from langgap.core.store.warehouse import fetch, snapshot
 from langgap.core.summary import UNREADABLE, Cell, Found, Table, interval, p_text, percent
 
 _KEYS = ("model", "language", "translation", "translator")
@@ -18,7 +17,7 @@ _HINTS = {
 
 
 def qa_tables(study: Study) -> list[Table]:
-    with connect(study.run.store) as db:
+    with snapshot(study.run.store) as db:
         scores = fetch(db, "from qa_run_accuracy where run_id = ?", study.run.id)
         unscored = fetch(db, "from qa_unscored where run_id = ? order by n_rows desc", study.run.id)
         findings, gaps, health = _audits(db, study) + _drops(db, study), gap_tables(db, study), []
@@ -41,7 +40,7 @@ def qa_tables(study: Study) -> list[Table]:
     return [accuracy, *gaps]
 
 
-def _audits(db: DuckDBPyConnection, study: Study) -> list[str]:
+def _audits(db: Snapshot, study: Study) -> list[str]:
     query = "from judge_run_audit where run_id = ? and not is_trusted order by judge, language"
     return [
         f"Of planted answers in {language_name(audit['language'])}, {audit['judge']} passed "
@@ -52,7 +51,7 @@ def _audits(db: DuckDBPyConnection, study: Study) -> list[str]:
     ]
 
 
-def _drops(db: DuckDBPyConnection, study: Study) -> list[str]:
+def _drops(db: Snapshot, study: Study) -> list[str]:
     """Describe each significant drop from the run before, and fail the run if so asked."""
     query = "from qa_drift where run_id = ? and is_drop order by difference"
     drops = [

@@ -1,13 +1,12 @@
 """The section of the judge-audit flow: judges against labelled answers."""
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.report.page import Section
+from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
 
 
-def read_section(db: DuckDBPyConnection) -> Section | None:
-    if not fetch(db, "select 1 from judge_verdicts limit 1"):
+def read_section(db: Snapshot) -> Section | None:
+    if not db.has("judge_verdicts"):
         return None
     from langgap.core.languages import language_name
 

@@ -4,9 +4,8 @@ import math
 from collections import defaultdict
 from itertools import groupby, pairwise
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.report.page import Section
+from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
 from langgap.core.summary import Found
 
@@ -42,9 +41,8 @@ _PUBLISHED = """
 """
 
 
-def read_section(db: DuckDBPyConnection) -> Section | None:
-    has_runs = bool(fetch(db, "select 1 from bigbench_attempts limit 1"))
-    if not has_runs and not fetch(db, "select 1 from bigbench_published limit 1"):
+def read_section(db: Snapshot) -> Section | None:
+    if not (db.has("bigbench_attempts") or db.has("bigbench_published")):
         return None
     from langgap.core.languages import language_name
 

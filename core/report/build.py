@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.files.output import replacing
 from langgap.core.report import agreement, bigbench, last_run, qa, tracklist, vocab
 from langgap.core.report.page import Section, render_page
-from langgap.core.store.faults import reading_runs
 from langgap.core.store.layout import Store
-from langgap.core.store.warehouse import connect
+from langgap.core.store.snapshot import Snapshot
+from langgap.core.store.warehouse import snapshot
 
 # In the order of the page. Each returns None if it has nothing to show.
-_SECTIONS: list[Callable[[DuckDBPyConnection], Section | None]] = [
+_SECTIONS: list[Callable[[Snapshot], Section | None]] = [
     last_run.read_section,
     qa.read_section,
     agreement.read_section,
@@ -31,5 +29,5 @@ def write_report(store: Store, out: Path) -> None:
 
 
 def _read_sections(store: Store) -> list[Section]:
-    with connect(store) as db, reading_runs():
+    with snapshot(store) as db:
         return [section for read in _SECTIONS if (section := read(db))]

@@ -1,7 +1,6 @@
 """The wrong and unscored rows of a setup, packed for the page's script."""
 
-from duckdb import DuckDBPyConnection
-
+from langgap.core.store.snapshot import Snapshot
 from langgap.core.summary import Found
 
 _LONGEST = 1_500  # Characters of any one text.
@@ -27,7 +26,7 @@ with failures as (
     from qa_results
     where
         score is distinct from 1
-        and list_contains(string_split($keys, ' '), run_id || '/' || condition_id)
+        and list_contains(string_split($1, ' '), run_id || '/' || condition_id)
 ),
 
 -- A cap takes from the conditions in turn, so that none is left out.
@@ -53,11 +52,11 @@ chosen as (
 select n_failures, * exclude (turn, n_failures)
 from chosen
 order by turn, condition_id
-limit $most
+limit $2
 """
 
 
-def read_failures(db: DuckDBPyConnection, scores: list[Found], most: int) -> Found | None:
+def read_failures(db: Snapshot, scores: list[Found], most: int) -> Found | None:
     """Return up to `most` rows. A row holds places in `texts`, where each text stands once."""
     numbers = {score["condition_id"]: number for number, score in enumerate(scores)}
     keys = " ".join(f"{score['run_id']}/{score['condition_id']}" for score in scores)
@@ -67,8 +66,9 @@ def read_failures(db: DuckDBPyConnection, scores: list[Found], most: int) -> Fou
         return texts.setdefault(text, len(texts))
 
     rows, n_failures, n_without_passage, budget = [], 0, 0, _PASSAGE_BUDGET
-    db.execute(_FAILURES, {"keys": keys, "most": most})
-    while batch := db.fetchmany(2048):
+    with db.rows_of({score["run_id"] for score in scores}):
+        result = db.execute(_FAILURES, [keys, most])
+    while batch := result.fetchmany(2048):
         n_failures = batch[0][0]
         for _, condition_id, repeat, outcome, item_id, passage, *others, golds in batch:
             if passage not in texts:

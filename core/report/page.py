@@ -4,14 +4,19 @@ import base64
 import hashlib
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
+import jinja2
 from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2.bccache import Bucket, BytecodeCache, FileSystemBytecodeCache
 
+from langgap.core.store.cache import fingerprint
 from langgap.core.summary import Found, about, p_text, percent, points
 
 
@@ -37,6 +42,7 @@ def render_page(sections: list[Section]) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=FunctionLoader(_asset),
+        bytecode_cache=_compiled_templates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -56,6 +62,22 @@ def _environment() -> Environment:
     environment.filters |= {name: _or_dash(write) for name, write in formats.items()}
     environment.filters["time"] = "{0.day} {0:%b %Y, %H:%M} UTC".format
     return environment
+
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates() -> BytecodeCache | None:
+    """Compiling takes longer than all the rest of a small report. Jinja picks a private folder."""
+    # Jinja notices an edited template, but not other options or another version of itself.
+    release = fingerprint(jinja2.__version__, Path(__file__).read_text(encoding="utf-8"))[:12]
+    try:
+        return _CompiledTemplates(pattern=f"langgap-{release}-%s")
+    except (OSError, RuntimeError):
+        return None
 
 
 def _or_dash(write: Callable[[Any], str]) -> Callable[[float | None], str]:

@@ -3,32 +3,49 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.report.charts import cost_charts, heat_maps
 from langgap.core.report.failures import read_failures
 from langgap.core.report.page import Section
+from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
-from langgap.core.summary import UNREADABLE, Found
+from langgap.core.summary import UNREADABLE, Found, is_skewed
 
 _MOST_SETUPS = 6
 _MOST_FAILURES, _MOST_OLDER_FAILURES = 100_000, 2_000
 _MODES = ["none", "pivot", "full", "partial"]
 _ADVICE = ["pivot", "answer directly", "no clear difference"]
-_SHARED_VIEWS = ["qa_conditions", "qa_accuracy", "qa_gaps", "qa_serving_costs"]
-_LATEST = "semi join (from qa_conditions where is_latest) using (run_id, condition_id)"
+_SETUPS = """
+    select setup_id from qa_conditions where is_latest
+    group by setup_id order by max((started_at, run_id)) desc, setup_id
+"""
+# The conditions behind the page: the latest, and the earlier ones that drift or labels refer to.
+_SHOWN = """
+    create table shown as
+    from qa_conditions
+    where list_contains(?, setup_id) and (is_latest {or_earlier})
+"""
+_OR_PREVIOUS = """
+    or (run_id, condition_id) in (
+        select (previous_run_id, condition_id)
+        from qa_predecessors
+        semi join (from qa_conditions where is_latest) using (run_id, condition_id)
+    )
+"""
+_OR_LABELLED = """
+    or (run_id, condition_id) in (select (run_id, condition_id) from qa_corrected_accuracy)
+"""
+_LATEST = "semi join (from shown where is_latest) using (run_id, condition_id)"
+_THEIR_RUNS = "where run_id in (select run_id from shown where is_latest)"
 
 
-def read_section(db: DuckDBPyConnection) -> Section | None:
-    # A temporary table stands in for the view of its name inside other views too. So each is
-    # computed once, and a run that lands meanwhile is in none of them.
-    for view in _SHARED_VIEWS:
-        db.execute(f"create temp table {view} as from {view}")
-    conditions = fetch(db, "from qa_conditions order by started_at desc, run_id desc, setup_id")
-    setup_ids = list(dict.fromkeys(each["setup_id"] for each in conditions if each["is_latest"]))
-    shown = [each for each in conditions if each["setup_id"] in setup_ids[:_MOST_SETUPS]]
-    if not shown:
+def read_section(db: Snapshot) -> Section | None:
+    if not db.has("qa_conditions"):
         return None
+    setup_ids = [each["setup_id"] for each in fetch(db, _SETUPS)]
+    has_reruns = bool(fetch(db, "select 1 from qa_conditions where not is_latest limit 1"))
+    or_earlier = _OR_PREVIOUS * has_reruns + _OR_LABELLED * db.has("labels")
+    db.execute(_SHOWN.format(or_earlier=or_earlier), [setup_ids[:_MOST_SETUPS]])
+    shown = fetch(db, "from shown")
     for each in shown:
         each["is_unreadable"] = (each["unreadable_share"] or 0) >= UNREADABLE
     views = _read_views(db, shown)
@@ -45,7 +62,7 @@ def read_section(db: DuckDBPyConnection) -> Section | None:
     return Section("qa.html", values) if setups else None
 
 
-def _read_views(db: DuckDBPyConnection, conditions: list[Found]) -> dict[str, list[Found]]:
+def _read_views(db: Snapshot, conditions: list[Found]) -> dict[str, list[Found]]:
     """Read each view once, and none that the conditions show to be empty."""
     by_key = {(each["run_id"], each["condition_id"]): each for each in conditions}
 
@@ -63,22 +80,26 @@ def _read_views(db: DuckDBPyConnection, conditions: list[Found]) -> dict[str, li
     def has(test: Callable[[Found], object]) -> bool:
         return any(map(test, conditions))
 
-    scores = read("from qa_accuracy")
-    gaps = read("from qa_gaps")
-    has_labels = bool(fetch(db, "select 1 from qa_labels limit 1"))
+    scores = read(f"from qa_accuracy {_LATEST}")
+    gaps = read(f"from qa_gaps {_LATEST}")
+    for gap in gaps:
+        gap["is_skewed"] = is_skewed(gap["difference"], gap["floor_difference"])
+    advice = read("from qa_recommendations", has(lambda c: c["translation"] == "pivot"))
+    for row in advice:
+        row["is_skewed"] = is_skewed(row["gain"], row["gain_floor"])
     is_audited = has(lambda each: each["is_judge_trusted"] is not None)
-    audits = fetch(db, "from judge_run_audit") if is_audited else []
+    audits = fetch(db, f"from judge_run_audit {_THEIR_RUNS}") if is_audited else []
     return {
         "scores": scores,
-        "gaps": sorted(gaps, key=lambda gap: (not gap["is_established"], -abs(gap["difference"]))),
-        "advice": read("from qa_recommendations", has(lambda c: c["translation"] == "pivot")),
-        "serving": read("from qa_serving_costs"),
+        "gaps": sorted(gaps, key=_weight),
+        "advice": advice,
+        "serving": read(f"from qa_serving_costs {_LATEST}"),
         "unscored": read(f"from qa_unscored {_LATEST}", any(s["n_unscored_rows"] for s in scores)),
-        "corrected": read("from qa_corrected_accuracy", has_labels),
+        "corrected": read("from qa_corrected_accuracy", db.has("labels")),
         "translations": read("from translation_health", has(lambda c: c["translator"])),
         "drift": read(f"from qa_drift {_LATEST}", has(lambda c: not c["is_latest"])),
         "audits": _behind(scores, audits, ("run_id", "judge", "language")),
-        "costs": _behind(scores, fetch(db, "from costs order by all"), ("run_id",)),
+        "costs": _behind(scores, fetch(db, f"from costs {_THEIR_RUNS} order by all"), ("run_id",)),
     }
 
 
@@ -100,6 +121,11 @@ def _order(row: Found) -> tuple[object, ...]:
         each["model"],
         each["judge"] or "",
     )
+
+
+def _weight(gap: Found) -> tuple[object, ...]:
+    """A gap that unscored rows may hide must not be folded away among the unclear ones."""
+    return not (gap["is_established"] or gap["is_skewed"]), -abs(gap["difference"])
 
 
 def _setup(views: dict[str, list[Found]]) -> Found:

@@ -2,18 +2,19 @@
 
 import math
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.report.page import Section
+from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
 from langgap.core.summary import Found
 from langgap.core.tracklist.summary import TYPE_ORDER, tracklist_tables
 
+_MOST_SETUPS = 6
 _MOST_DOTS = 400  # For each model and query type.
 _SETUPS = """
     select
         terms, corpus, unit, translator, encoder, layer,
-        list(condition_id order by model) as condition_ids
+        list(condition_id order by model) as condition_ids,
+        list(run_id) as run_ids
     from tracklist_conditions where is_latest
     group by setup_id, terms, corpus, unit, translator, encoder, layer
     order by max(started_at) desc
@@ -26,12 +27,16 @@ _DOTS = f"""
 """
 
 
-def read_section(db: DuckDBPyConnection) -> Section | None:
+def read_section(db: Snapshot) -> Section | None:
+    if not db.has("tracklist_conditions"):
+        return None
     setups = fetch(db, _SETUPS)
-    for setup in setups:
-        setup["tables"] = tracklist_tables(db, setup["condition_ids"])
-        setup["plot"] = _plot(fetch(db, _DOTS, setup["condition_ids"]))
-    return Section("tracklist.html", {"setups": setups, "most": _MOST_DOTS}) if setups else None
+    for setup in setups[:_MOST_SETUPS]:
+        with db.rows_of(setup["run_ids"]):
+            setup["tables"] = tracklist_tables(db, setup["condition_ids"])
+            setup["plot"] = _plot(fetch(db, _DOTS, setup["condition_ids"]))
+    values = {"setups": setups[:_MOST_SETUPS], "n_left_out": len(setups[_MOST_SETUPS:])}
+    return Section("tracklist.html", values | {"most": _MOST_DOTS})
 
 
 def _plot(dots: list[Found]) -> Found | None:

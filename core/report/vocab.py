@@ -1,8 +1,7 @@
 """The section of the vocabulary flow."""
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.report.page import Section
+from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
 from langgap.core.summary import UNREADABLE
 
@@ -38,10 +37,13 @@ _QUERIES = {
 }
 
 
-def read_section(db: DuckDBPyConnection) -> Section | None:
-    if not fetch(db, "select 1 from vocab_conditions limit 1"):
+def read_section(db: Snapshot) -> Section | None:
+    if not db.has("vocab_conditions"):
         return None
     from langgap.core.vocab.summary import MEASURES
 
-    found = {name: fetch(db, query) for name, query in _QUERIES.items()}
+    latest = fetch(db, "select distinct run_id from vocab_conditions where is_latest")
+    with db.rows_of([each["run_id"] for each in latest]):
+        db.keep("vocab_items")
+        found = {name: fetch(db, query) for name, query in _QUERIES.items()}
     return Section("vocab.html", found | {"measures": MEASURES, "unreadable": UNREADABLE})

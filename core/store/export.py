@@ -18,7 +18,7 @@ import duckdb
 
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.output import check_writable, replacing
-from langgap.core.store.catalogue import identifier
+from langgap.core.store.engine import identifier
 
 # A spreadsheet runs a cell that opens with one of these, unless the cell is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?$)\s*[=+\-@]|[\t\r]")

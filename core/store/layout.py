@@ -1,5 +1,6 @@
 """What lies where in the processed folder, and its format version."""
 
+import os
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -29,6 +30,10 @@ class Store:
         return self.runs_dir / "schemas"
 
     @property
+    def summaries_dir(self) -> Path:
+        return self.root / "summaries"
+
+    @property
     def staging_dir(self) -> Path:
         """Holds what is being written, on the same disk, so that a rename can publish it."""
         return self.root / "staging"
@@ -52,6 +57,11 @@ class Store:
     @property
     def _version_path(self) -> Path:
         return self.root / "format-version"
+
+    def run_folders(self) -> dict[str, Path]:
+        """Return the published runs, by id."""
+        described = self.runs_dir.glob("*/runs.parquet")
+        return {path.parent.name: path.parent for path in sorted(described)}
 
     def exists(self) -> bool:
         """Return whether a store is here. One in a newer format is refused."""
@@ -100,3 +110,9 @@ class Store:
                 f"{path} is in format {version}, and this langgap knows formats up to "
                 f"{FORMAT_VERSION}. Upgrade langgap. Nothing was changed."
             )
+
+
+def sync(path: Path) -> None:
+    """Put a file on the disk before a rename publishes it."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

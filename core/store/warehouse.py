@@ -1,19 +1,24 @@
-"""The DuckDB file of views over the Parquet store."""
+"""The DuckDB file of views over the Parquet store, and the ways to query the store."""
 
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import duckdb
 from filelock import FileLock
 
 from langgap.core.errors import InputError, RunStopped
-from langgap.core.store import catalogue
+from langgap.core.store import catalogue, summaries
 from langgap.core.store.catalogue import Stamp
+from langgap.core.store.engine import new_database, quoted
 from langgap.core.store.faults import reading_runs, writing_to
 from langgap.core.store.layout import Store
+from langgap.core.store.snapshot import Snapshot, open_snapshot
+
+Database = duckdb.DuckDBPyConnection | Snapshot
 
 
 def rebuild(store: Store, *, force: bool = False) -> None:
@@ -22,34 +27,43 @@ def rebuild(store: Store, *, force: bool = False) -> None:
     It is built aside and swapped in, so that no reader is ever locked out.
     """
     store.create()
-    with writing_to(store.root), FileLock(store.lock_path), reading_runs():
-        stamp = catalogue.make_stamp(store)
-        if stamp == _stamp(store) and not force:
+    with writing_to(store.root), FileLock(store.lock_path):
+        stamp = catalogue.make_stamp(store, summaries.update(store, afresh=force))
+        before = None if force else _stamp(store)
+        if stamp == before:
             return
         folder = store.staging_dir / "warehouse"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
-            catalogue.write_catalogue(folder / "draft.duckdb", store, stamp)
+            draft = folder / "draft.duckdb"
+            if before and replace(before, models=stamp.models) == stamp:
+                shutil.copyfile(store.warehouse_path, draft)
+            catalogue.write_catalogue(draft, store, stamp)
             # The log of a client that wrote to the old file would be replayed onto the new one.
-            Path(f"{store.warehouse_path}.wal").unlink(missing_ok=True)
-            (folder / "draft.duckdb").replace(store.warehouse_path)
+            store.warehouse_path.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+            draft.replace(store.warehouse_path)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+        summaries.remove_outdated(store)
+
+
+def is_built(store: Store) -> bool:
+    """Return whether this release has built a warehouse here, without opening it."""
+    return store.warehouse_path.exists() and summaries.read_index(store) is not None
 
 
 @contextmanager
 def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open the warehouse for reading, rebuilt first if it is missing, damaged, old or moved."""
     store.require()
-    stamp = _stamp(store)
-    is_here = stamp is not None and stamp.location == str(store.root)
-    if not (stamp and is_here and stamp.definitions == catalogue.definitions()):
+    stamp, index = _stamp(store), summaries.current_index(store)
+    if not (index and stamp == catalogue.make_stamp(store, index)):
         try:
             rebuild(store)
         except RunStopped:
             # Another release's views still show this folder's rows.
-            if not is_here:
+            if not (stamp and stamp.location == str(store.root)):
                 fault = f"shows the runs in {stamp.location}" if stamp else "cannot be read"
                 raise InputError(
                     f"{store.warehouse_path} {fault}, and its folder cannot be written to. "
@@ -59,24 +73,42 @@ def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
         yield db
 
 
-def fetch(db: duckdb.DuckDBPyConnection, query: str, *values: object) -> list[dict[str, Any]]:
+@contextmanager
+def snapshot(store: Store) -> Iterator[Snapshot]:
+    """Open the views over the runs that are in the store at this moment."""
+    store.require()
+    index = summaries.current_index(store)
+    if not index:
+        store.create()
+        with writing_to(store.root), FileLock(store.lock_path):
+            index = summaries.update(store)
+    folders = {run_id: store.runs_dir / run_id for run_id in index.run_ids}
+    summary = partial(summaries.reading, store, index)
+    with open_snapshot(store, folders, summary) as db, reading_runs():
+        yield db
+
+
+def fetch(db: Database, query: str, *values: object) -> list[dict[str, Any]]:
     """Return a query's rows by column name."""
-    rows: Sequence[tuple[Any, ...]] = db.execute(query, values).fetchall()
-    names = [column[0] for column in db.description]
+    result = db.execute(query, values)
+    rows: Sequence[tuple[Any, ...]] = result.fetchall()
+    names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 @contextmanager
 def _attached(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     # Attaching gets today's file even if this process has the one before it open.
-    with catalogue.new_database() as db:
-        db.execute(f"attach {catalogue.quoted(str(store.warehouse_path))} as warehouse (read_only)")
+    with new_database() as db:
+        db.execute(f"attach {quoted(str(store.warehouse_path))} as warehouse (read_only)")
         db.execute("use warehouse")
         yield db
 
 
 def _stamp(store: Store) -> Stamp | None:
     """Return None for a warehouse that is missing, damaged, or locked by a client that writes."""
+    if not store.warehouse_path.exists():
+        return None
     try:
         with _attached(store) as db:
             return catalogue.read_stamp(db)

@@ -1,6 +1,5 @@
 """Write a run's tables aside, then publish them all with one rename."""
 
-import os
 import shutil
 import threading
 from collections import defaultdict
@@ -13,9 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from langgap.core.errors import RunStopped
+from langgap.core.errors import InputError, RunStopped
+from langgap.core.store import summaries
 from langgap.core.store.faults import writing_to
-from langgap.core.store.layout import Store
+from langgap.core.store.layout import Store, sync
 from langgap.core.store.schemas import SCHEMAS
 
 Record = Mapping[str, Any]
@@ -58,10 +58,15 @@ class RunWriter:
             for table, file in self._files.items():
                 file.close()
                 if table in only:
-                    _sync(self._path(table))
+                    sync(self._path(table))
                 else:
                     self._path(table).unlink()
-            self._folder.rename(self._store.runs_dir / self._run_id)
+            with FileLock(self._store.lock_path):
+                # An earlier run that is damaged must not keep this one out of the record. The next
+                # look at the warehouse reports it.
+                with suppress(InputError):
+                    summaries.update(self._store, arriving=self._folder)
+                self._folder.rename(self._store.runs_dir / self._run_id)
 
     def close(self) -> None:
         """Remove whatever was not published."""
@@ -92,17 +97,14 @@ class RunWriter:
         with self._writing():
             while self._waiting:
                 table, records = self._waiting.popitem()
+                if not records:
+                    continue
                 schema = SCHEMAS[table]
                 if table not in self._files:
                     path = self._path(table)
                     self._files[table] = pq.ParquetWriter(path, schema, compression="zstd")
                 self._files[table].write_table(pa.Table.from_pylist(records, schema))
         self._n_characters = 0
-
-
-def _sync(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
 
 
 def _remove_abandoned(staging_dir: Path) -> None:

@@ -1,9 +1,7 @@
 """The tables that a tracklist run ends with."""
 
-from duckdb import DuckDBPyConnection
-
 from langgap.core.store.layout import Store
-from langgap.core.store.warehouse import connect, fetch
+from langgap.core.store.warehouse import Database, fetch, snapshot
 from langgap.core.summary import Cell, Found, Table, interval, p_text, percent
 
 TYPE_ORDER = "list_position(['DEF', 'EX', 'DEN', 'PARA', 'EXP'], type)"
@@ -11,11 +9,14 @@ _OWN = "where list_contains(?, condition_id) order by model, audience nulls firs
 
 
 def run_tables(store: Store, condition_ids: list[str]) -> list[Table]:
-    with connect(store) as db:
-        return tracklist_tables(db, condition_ids)
+    latest = "from tracklist_conditions where is_latest and list_contains(?, condition_id)"
+    with snapshot(store) as db:
+        run_ids = [each["run_id"] for each in fetch(db, latest, condition_ids)]
+        with db.rows_of(run_ids):
+            return tracklist_tables(db, condition_ids)
 
 
-def tracklist_tables(db: DuckDBPyConnection, condition_ids: list[str]) -> list[Table]:
+def tracklist_tables(db: Database, condition_ids: list[str]) -> list[Table]:
     """Return the tables for conditions that differ only in their model."""
     scores = fetch(db, f"from tracklist_scores {_OWN}, {TYPE_ORDER} nulls last", condition_ids)
     query = f"from tracklist_cooccurrence {_OWN}, band nulls first"
@@ -28,7 +29,7 @@ def tracklist_tables(db: DuckDBPyConnection, condition_ids: list[str]) -> list[T
     return [table for table in tables if table.rows]
 
 
-def hallucination_table(db: DuckDBPyConnection, condition_ids: list[str]) -> Table:
+def hallucination_table(db: Database, condition_ids: list[str]) -> Table:
     query = """
         from tracklist_hallucinations where list_contains(?, condition_id)
         order by model, condition_id, is_model_labelled, band nulls first

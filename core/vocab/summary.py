@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from langgap.core.store.warehouse import connect, fetch
+from langgap.core.store.warehouse import fetch, snapshot
 from langgap.core.summary import UNREADABLE, Cell, Found, Table, interval, percent, points
 from langgap.core.vocab.records import condition_id
 from langgap.core.vocab.study import Study
@@ -29,7 +29,7 @@ _FOLLOWED_UP = """
 
 def vocab_tables(study: Study) -> list[Table]:
     places = {condition_id(study, each): place for place, each in enumerate(study.conditions)}
-    with connect(study.run.store) as db:
+    with snapshot(study.run.store) as db, db.rows_of([study.run.id]):
 
         def own(view: str, order: str = "test") -> list[Found]:
             found = fetch(db, f"from {view} where run_id = ? order by {order}", study.run.id)

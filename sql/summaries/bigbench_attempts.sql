@@ -1,0 +1,2 @@
+-- One row per run and attempt.
+from stored('bigbench_attempts')

@@ -1,0 +1,75 @@
+-- One row per run of the judge-audit flow, judge and language.
+with answers as (
+    select distinct run_id, labels, language, number, question, label, is_exact_match, is_contained
+    from judge_verdicts
+),
+
+verdicts as (
+    select run_id, labels, prompts, judge, language, question, label, is_accepted
+    from judge_verdicts
+    union all
+    select run_id, labels, null, 'exact_match', language, question, label, is_exact_match
+    from answers
+    union all
+    select run_id, labels, null, 'containment', language, question, label, is_contained
+    from answers
+),
+
+questions as (
+    select
+        run_id,
+        labels,
+        prompts,
+        judge,
+        language,
+        count(*) - count(is_accepted) as n_no_verdict,
+        count(is_accepted) as n_judged,
+        sum((is_accepted = label)::integer) as n_agreed,
+        count(*) filter (is_accepted and label) as n_true_accepts,
+        count(*) filter (is_accepted and not label) as n_false_accepts,
+        count(*) filter (not is_accepted and label) as n_false_rejects,
+        count(*) filter (not is_accepted and not label) as n_true_rejects
+    from verdicts
+    group by run_id, labels, prompts, judge, language, question
+),
+
+totals as (
+    select
+        run_id,
+        labels,
+        prompts,
+        judge,
+        language,
+        sum(n_no_verdict)::bigint as n_no_verdict,
+        sum(n_judged)::bigint as n_judged,
+        sum(n_true_accepts)::bigint as n_true_accepts,
+        sum(n_false_accepts)::bigint as n_false_accepts,
+        sum(n_false_rejects)::bigint as n_false_rejects,
+        sum(n_true_rejects)::bigint as n_true_rejects,
+        sum(n_agreed) / sum(n_judged) as agreement,
+        effective_n(agreement, cluster_variance(n_agreed, n_judged), sum(n_judged), count(n_agreed))
+            as n_effective,
+        t_975(cluster_df(n_judged)) as t,
+        sum(n_true_accepts + n_false_accepts) / sum(n_judged) as accepted,
+        sum(n_true_accepts + n_false_rejects) / sum(n_judged) as right_by_label
+    from questions
+    group by run_id, labels, prompts, judge, language
+)
+
+select
+    labels,
+    judge,
+    language,
+    n_judged,
+    agreement,
+    wilson(agreement, n_effective, -t) as ci_low,
+    wilson(agreement, n_effective, t) as ci_high,
+    1 - (1 - agreement) / nullif(accepted + right_by_label - 2 * accepted * right_by_label, 0) as kappa,
+    n_true_accepts,
+    n_false_accepts,
+    n_false_rejects,
+    n_true_rejects,
+    n_no_verdict,
+    prompts,
+    run_id
+from totals

@@ -1,0 +1,2 @@
+-- One row per run and condition.
+from stored('qa_conditions')

@@ -1,0 +1,51 @@
+-- One row per pair of conditions, in the runs in which they have been compared.
+select distinct run_id, condition_id, baseline_run_id, baseline_condition_id
+from qa_comparisons;
+
+with items as materialized (
+    select run_id, condition_id, item_id, passage_id, score
+    from qa_item_scores
+),
+
+passages as (
+    select
+        pair.*,
+        count(this.score + baseline.score) as n_pairs,
+        count(*) - n_pairs as n_unpaired,
+        sum(this.score) filter (baseline.score is not null) as total,
+        sum(baseline.score) filter (this.score is not null) as baseline_total,
+        sum(coalesce(this.score, 0) - coalesce(baseline.score, 0)) as floor_total
+    from missing as pair
+    join items as this using (run_id, condition_id)
+    join items as baseline
+        on baseline.run_id = baseline_run_id
+        and baseline.condition_id = baseline_condition_id
+        and baseline.item_id = this.item_id
+    group by pair.run_id, pair.condition_id, baseline_run_id, baseline_condition_id, this.passage_id
+),
+
+differences as (
+    select
+        run_id,
+        condition_id,
+        baseline_run_id,
+        baseline_condition_id,
+        sum(n_pairs)::bigint as n_pairs,
+        sum(n_unpaired)::bigint as n_unpaired,
+        sum(floor_total) / sum(n_pairs + n_unpaired) as floor_difference,
+        cluster_df(n_pairs) as df,
+        sum(total) / sum(n_pairs) as score,
+        sum(baseline_total) / sum(n_pairs) as baseline_score,
+        sum(total - baseline_total) / sum(n_pairs) as difference,
+        paired_error(total - baseline_total, n_pairs) as error
+    from passages
+    group by run_id, condition_id, baseline_run_id, baseline_condition_id
+    having sum(passages.n_pairs) > 0
+)
+
+select
+    * exclude (df),
+    greatest(-1, difference - t_975(df) * error) as ci_low,
+    least(1, difference + t_975(df) * error) as ci_high,
+    coalesce(t_p(difference / error, df), 1) as p_value
+from differences

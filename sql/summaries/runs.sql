@@ -1,0 +1,2 @@
+-- One row per run.
+from stored('runs')

@@ -1,0 +1,2 @@
+-- One row per run and tracklist condition.
+from stored('tracklist_conditions')

@@ -1,0 +1,2 @@
+-- One row per import and labelled answer.
+from stored('tracklist_labels')

@@ -1,0 +1,2 @@
+-- One row per run and vocabulary condition.
+from stored('vocab_conditions')
