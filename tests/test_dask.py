@@ -87,7 +87,7 @@ def obliging(seen):
     if (source := translation_source(seen.prompt)) is not None:
         return scramble(source)
     if "Write one question" in seen.prompt:
-        return f"What lives near hut {seen.prompt.split('.')[0].split()[-1]}?"
+        return "Which hut does the owl live near?"
     if "Question 7" in seen.prompt:
         return error(400)
     return reader(seen) if seen.is_judge or "\n\nQuestion: " in seen.prompt else "Yes"
