@@ -14,6 +14,7 @@ from langgap.core.store.schemas import SCHEMAS
 from tests.conftest import KEY, ROOT
 from tests.postgres import query
 from tests.project import question
+from tests.served import loopback_only
 from tests.standin import error, reader
 from tests.standin_translation import scramble, translation_source
 from tests.workers import Workers
@@ -209,11 +210,13 @@ def test_ctrl_c_on_a_local_cluster_keeps_the_calls_in_flight(project, postgres, 
 
     service.script, numbers = interrupt, count(1)
     command = qa(project, "--concurrency", 4)
-    process = project.spawn(*command, env={"LANGGAP_DASK": "1"}, start_new_session=True)
+    env = {"LANGGAP_DASK": "1", **loopback_only(project.folder)}
+    process = project.spawn(*command, env=env, start_new_session=True)
     _, err = process.communicate(timeout=200)
     assert process.returncode == 1, err
     assert "Interrupted" in err
     assert "Traceback" not in err
+    assert not (project.folder / "outside").exists()
     assert query(postgres, "select count(*) from langgap.replies") == [(len(service.seen),)]
     assert project.one("select status, (select count(*) from calls) from runs") == (
         "stopped",
