@@ -79,7 +79,7 @@ def time_views(store):
     for view in read_views().keys() - ROW_LEVEL:
         start = time.perf_counter()
         with duckdb.connect(store.warehouse_path, read_only=True) as db:
-            n_rows = db.execute(f"from {view}").to_arrow_table().num_rows
+            n_rows = db.sql(f"from {view}").to_arrow_table().num_rows
         if n_rows:
             found[view] = (time.perf_counter() - start, n_rows)
     return found
