@@ -10,7 +10,7 @@ def _publish(run: Run) -> None:
 
 
 def _write_report(run: Run) -> None:
-    write_report(run.store, run.store.report_path)
+    write_report(run.store, run.store.report_path, reuse=True)
 
 
 publish = stage("publish", _publish)

@@ -9,6 +9,7 @@ from langgap.core.summary import Cell, Found, Table, points
 def bigbench_tables(suite: Suite) -> list[Table]:
     own = "where run_id = ? order by task, language nulls first, shots"
     with snapshot(suite.run.store) as db:
+        db.keep("bigbench_scores")
         tasks = fetch(db, f"from bigbench_tasks {own}", suite.run.id)
         lite = fetch(db, "from bigbench_lite where run_id = ? order by all", suite.run.id)
         gaps = (

@@ -18,6 +18,8 @@ _HINTS = {
 
 def qa_tables(study: Study) -> list[Table]:
     with snapshot(study.run.store) as db:
+        own_setup = "setup_id in (select setup_id from qa_conditions where run_id = ?)"
+        db.narrow("qa_conditions", own_setup, [study.run.id])
         scores = fetch(db, "from qa_run_accuracy where run_id = ?", study.run.id)
         unscored = fetch(db, "from qa_unscored where run_id = ? order by n_rows desc", study.run.id)
         findings, gaps, health = _audits(db, study) + _drops(db, study), gap_tables(db, study), []

@@ -5,9 +5,7 @@ from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
 
 
-def read_section(db: Snapshot) -> Section | None:
-    if not db.has("judge_verdicts"):
-        return None
+def read_section(db: Snapshot) -> Section:
     from langgap.core.languages import language_name
 
     rows = fetch(db, "from judge_agreement order by language, agreement desc, judge, prompts")

@@ -42,10 +42,11 @@ _PUBLISHED = """
 
 
 def read_section(db: Snapshot) -> Section | None:
-    if not (db.has("bigbench_attempts") or db.has("bigbench_published")):
+    if not db.has("bigbench_attempts", "bigbench_published"):
         return None
     from langgap.core.languages import language_name
 
+    db.keep("bigbench_scores")
     found = {name: fetch(db, query) for name, query in _QUERIES.items()}
     columns = list(dict.fromkeys(map(_column, sorted(found["scores"], key=lambda r: r["model"]))))
     for row in (*found["scores"], *found["lite"], *found["keywords"]):

@@ -1,33 +1,43 @@
 """Write the report: one HTML file that asks for nothing else."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from langgap.core.files.output import replacing
 from langgap.core.report import agreement, bigbench, last_run, qa, tracklist, vocab
-from langgap.core.report.page import Section, render_page
+from langgap.core.report.page import Section, render, render_page
+from langgap.core.report.pieces import Pieces, piece_key
 from langgap.core.store.layout import Store
 from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import snapshot
 
-# In the order of the page. Each returns None if it has nothing to show.
-_SECTIONS: list[Callable[[Snapshot], Section | None]] = [
-    last_run.read_section,
-    qa.read_section,
-    agreement.read_section,
-    vocab.read_section,
-    tracklist.read_section,
-    bigbench.read_section,
-]
+# In the order of the page, after QA. Each returns None if it has nothing to show. It is read only
+# if a run has one of its tables, and read again only when such a run comes or goes.
+_SECTIONS: dict[Callable[[Snapshot], Section | None], tuple[str, ...]] = {
+    agreement.read_section: ("judge_verdicts",),
+    vocab.read_section: ("vocab_conditions",),
+    tracklist.read_section: ("tracklist_conditions", "tracklist_labels"),
+    bigbench.read_section: ("bigbench_attempts", "bigbench_published", "bigbench_raters"),
+}
 
 
-def write_report(store: Store, out: Path) -> None:
-    """Replace `out` with a report on the store, whole or not at all."""
-    page = render_page(_read_sections(store) if store.exists() else [])
+def write_report(store: Store, out: Path, *, reuse: bool = False) -> None:
+    """Replace `out` with a report on the store, whole or not at all.
+
+    With `reuse`, what is still true is taken from the report that `out` holds.
+    """
+    sections = _render_sections(store, Pieces(out if reuse else None)) if store.exists() else []
+    page = render_page([section for section in sections if section])
     with replacing(out) as draft:
-        draft.write_text(page, encoding="utf-8")
+        draft.write_bytes(page.encode())
 
 
-def _read_sections(store: Store) -> list[Section]:
+def _render_sections(store: Store, pieces: Pieces) -> list[str]:
     with snapshot(store) as db:
-        return [section for read in _SECTIONS if (section := read(db))]
+        first = [last_run.read_section(db), qa.read_section(db, pieces)]
+        return [render(section) for section in first if section] + [
+            pieces.get(piece_key(read.__module__, run_ids), partial(read, db))
+            for read, tables in _SECTIONS.items()
+            if (run_ids := db.runs_with(*tables))
+        ]

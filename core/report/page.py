@@ -26,7 +26,12 @@ class Section:
     values: Found
 
 
-def render_page(sections: list[Section]) -> str:
+def render(section: Section) -> str:
+    return _environment().get_template(section.template).render(section=section.values)
+
+
+def render_page(sections: list[str]) -> str:
+    """Join sections that are rendered already."""
     style, script = _asset("report.css"), _asset("failures.js")
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 from langgap.core.report.charts import cost_charts, heat_maps
 from langgap.core.report.failures import read_failures
 from langgap.core.report.page import Section
+from langgap.core.report.pieces import Pieces, piece_key
 from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
 from langgap.core.summary import UNREADABLE, Found, is_skewed
@@ -15,14 +17,17 @@ _MOST_FAILURES, _MOST_OLDER_FAILURES = 100_000, 2_000
 _MODES = ["none", "pivot", "full", "partial"]
 _ADVICE = ["pivot", "answer directly", "no clear difference"]
 _SETUPS = """
-    select setup_id from qa_conditions where is_latest
-    group by setup_id order by max((started_at, run_id)) desc, setup_id
+    select setup_id, list(distinct run_id) as run_ids
+    from qa_conditions
+    semi join summary('qa_totals') using (run_id, condition_id)
+    group by setup_id
+    order by max((started_at, run_id)) desc, setup_id
 """
 # The conditions behind the page: the latest, and the earlier ones that drift or labels refer to.
 _SHOWN = """
     create table shown as
     from qa_conditions
-    where list_contains(?, setup_id) and (is_latest {or_earlier})
+    where is_latest {or_earlier}
 """
 _OR_PREVIOUS = """
     or (run_id, condition_id) in (
@@ -38,28 +43,42 @@ _LATEST = "semi join (from shown where is_latest) using (run_id, condition_id)"
 _THEIR_RUNS = "where run_id in (select run_id from shown where is_latest)"
 
 
-def read_section(db: Snapshot) -> Section | None:
-    if not db.has("qa_conditions"):
+def read_section(db: Snapshot, pieces: Pieces) -> Section | None:
+    setups = fetch(db, _SETUPS) if db.has("qa_conditions") else []
+    if not setups:
         return None
-    setup_ids = [each["setup_id"] for each in fetch(db, _SETUPS)]
-    has_reruns = bool(fetch(db, "select 1 from qa_conditions where not is_latest limit 1"))
-    or_earlier = _OR_PREVIOUS * has_reruns + _OR_LABELLED * db.has("labels")
-    db.execute(_SHOWN.format(or_earlier=or_earlier), [setup_ids[:_MOST_SETUPS]])
-    shown = fetch(db, "from shown")
-    for each in shown:
-        each["is_unreadable"] = (each["unreadable_share"] or 0) >= UNREADABLE
-    views = _read_views(db, shown)
-    setups: list[Found] = []
-    for setup_id in setup_ids[:_MOST_SETUPS]:
+    first, imports = setups[0]["setup_id"], db.runs_with("labels")
+    keys = {
+        each["setup_id"]: piece_key(
+            f"{each['setup_id']} {each['setup_id'] == first}", each["run_ids"] + imports
+        )
+        for each in setups[:_MOST_SETUPS]
+    }
+    changed = [setup_id for setup_id, key in keys.items() if key not in pieces]
+    views = _read_views(db, _conditions(db, changed)) if changed else {}
+
+    def read(setup_id: str) -> Section:
         own = {
             name: [row for row in rows if row["condition"]["setup_id"] == setup_id]
             for name, rows in views.items()
         }
-        if own["scores"]:
-            most = _MOST_OLDER_FAILURES if setups else _MOST_FAILURES
-            setups.append(_setup(own) | {"failures": read_failures(db, own["scores"], most)})
-    values = {"setups": setups, "n_left_out": len(setup_ids[_MOST_SETUPS:])}
-    return Section("qa.html", values) if setups else None
+        most = _MOST_FAILURES if setup_id == first else _MOST_OLDER_FAILURES
+        more = {"is_first": setup_id == first, "failures": read_failures(db, own["scores"], most)}
+        return Section("qa_setup.html", _setup(own) | more)
+
+    shown = [pieces.get(key, partial(read, setup_id)) for setup_id, key in keys.items()]
+    return Section("qa.html", {"setups": shown, "n_left_out": len(setups[_MOST_SETUPS:])})
+
+
+def _conditions(db: Snapshot, setup_ids: list[str]) -> list[Found]:
+    db.narrow("qa_conditions", "list_contains(?, setup_id)", [setup_ids])
+    has_reruns = bool(fetch(db, "select 1 from qa_conditions where not is_latest limit 1"))
+    or_earlier = _OR_PREVIOUS * has_reruns + _OR_LABELLED * db.has("labels")
+    db.execute(_SHOWN.format(or_earlier=or_earlier))
+    return [
+        each | {"is_unreadable": (each["unreadable_share"] or 0) >= UNREADABLE}
+        for each in fetch(db, "from shown")
+    ]
 
 
 def _read_views(db: Snapshot, conditions: list[Found]) -> dict[str, list[Found]]:

@@ -37,9 +37,7 @@ _QUERIES = {
 }
 
 
-def read_section(db: Snapshot) -> Section | None:
-    if not db.has("vocab_conditions"):
-        return None
+def read_section(db: Snapshot) -> Section:
     from langgap.core.vocab.summary import MEASURES
 
     latest = fetch(db, "select distinct run_id from vocab_conditions where is_latest")

@@ -41,9 +41,17 @@ class Snapshot:
         """Compute a view now for all later queries, although it reads Parquet files."""
         self._define(view, "table")
 
-    def has(self, table: str) -> bool:
-        """Return whether a run has rows in a Parquet table."""
-        return bool(self._paths(table))
+    def narrow(self, view: str, condition: str, values: Sequence[Any]) -> None:
+        """Drop a summary view's other rows, and so spare the views that are computed from it."""
+        self.execute(f"delete from {view} where ({condition}) is not true", values)
+
+    def runs_with(self, *tables: str) -> list[str]:
+        """Return the runs that have rows in any of these Parquet tables."""
+        names = {f"{table}.parquet" for table in tables}
+        return [run_id for run_id in self._chosen if names & self._files[run_id]]
+
+    def has(self, *tables: str) -> bool:
+        return bool(self.runs_with(*tables))
 
     @contextmanager
     def rows_of(self, run_ids: Collection[str]) -> Iterator[None]:
@@ -73,14 +81,11 @@ class Snapshot:
         self._defined.add(view)
 
     def _point(self, table: str) -> None:
-        files = ", ".join(map(pattern, [empty_table(self._store, table), *self._paths(table)]))
+        paths = [self._folders[run_id] / f"{table}.parquet" for run_id in self.runs_with(table)]
+        files = ", ".join(map(pattern, [empty_table(self._store, table), *paths]))
         if self._pointed_at.get(table) != files:
             self._db.execute(f"set variable {table} = [{files}]")
             self._pointed_at[table] = files
-
-    def _paths(self, table: str) -> list[Path]:
-        name = f"{table}.parquet"
-        return [self._folders[each] / name for each in self._chosen if name in self._files[each]]
 
 
 @contextmanager

@@ -109,7 +109,7 @@ class _Update:
                     self._add_missing(db, summary)
                 else:
                     with db.rows_of(new):
-                        is_needed = any(map(db.has, tables_behind(summary.query)))
+                        is_needed = db.has(*tables_behind(summary.query))
                         self._add(db, summary.name, summary.query, is_needed)
             found = db.execute(_PAPER_MODELS).fetchall()
         index.paper_models = {str(table): sorted(models) for table, models in found}
