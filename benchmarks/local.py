@@ -29,8 +29,8 @@ from langgap.core.qa.prompts import load_prompts
 from langgap.core.settings import ModelSettings, load_settings
 
 HERE = Path(__file__).parent
-# The tasks of BIG-bench Lite with short prompts and no subtasks. In strategyqa every choice is one
-# token, so the peer too reads each prompt once.
+# Four tasks of BIG-bench Lite with short prompts. In strategyqa every choice is one token, so the
+# peer too reads each prompt once.
 TASKS = "strategyqa,winowhy,known_unknowns,hindu_knowledge"
 BATCH_SIZES = (1, 8, 32)
 SEED = 42

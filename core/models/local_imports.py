@@ -41,6 +41,9 @@ def importing_transformers() -> Iterator[None]:
     with _OPENING:
         # Spinning threads make torch over 20 times slower when anything else wants a core.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        # oneDNN keeps code for each shape of product, and its 1,024 shapes take half a gigabyte.
+        for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(name, "256")
         _quieten_transformers()
         yield
 

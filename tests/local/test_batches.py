@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from langgap.core.errors import RunStopped
-from langgap.core.models.backend import Request
+from langgap.core.models.backend import Continuation, Request
 from tests.local.models import (
     PROMPTS,
     ask,
     open_model,
     torch,
     transformers,
+    weigh,
 )
 
 
@@ -68,3 +69,19 @@ def test_batches_shrink_when_memory_runs_out(base, base_folder, monkeypatch):
     *small, large = ask(open_model(base_folder), *requests)
     assert [reply.text for reply in small] == expected[:-1]
     assert (large.finish, large.detail) == ("error", "Out of memory on one prompt of 50 tokens.")
+
+
+def test_scoring_goes_on_when_memory_runs_out_in_a_shared_pass(base, base_folder, monkeypatch):
+    requests = [Continuation("x" * 40 + letter * 20, "yes") for letter in "abcdef"]
+    expected, refused = weigh(base, *requests), []
+    forward = transformers.GPT2Model.forward
+
+    def cramped(self, input_ids, **options):
+        if input_ids.numel() > 50:
+            refused.append(len(input_ids))
+            raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+        return forward(self, input_ids, **options)
+
+    monkeypatch.setattr(transformers.GPT2Model, "forward", cramped)
+    assert weigh(open_model(base_folder), *requests) == pytest.approx(expected, abs=1e-3)
+    assert refused == [6, 3]
