@@ -1,6 +1,6 @@
 """The wording of the prompts: ours, the paper's or a user's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields
 from importlib.resources import files
 from pathlib import Path
@@ -13,7 +13,7 @@ from langgap.core.store.cache import fingerprint
 from langgap.core.templates import fenced, fill, placeholders
 
 _BUNDLED = ("default", "paper")
-_READERS = {"parse": parse_verdict, "paper": paper_verdict}
+_READERS: dict[str, Callable[[str], bool | None]] = {"parse": parse_verdict, "paper": paper_verdict}
 
 # By template: groups of placeholders of which it needs one each, then those it may also use.
 _PLACEHOLDERS = {
