@@ -23,11 +23,13 @@ from langgap.core.models.providers import Providers
 from langgap.core.options import RunOptions
 from langgap.core.progress import Progress
 from langgap.core.settings import Settings
+from langgap.core.shield import shielded
 from langgap.core.store import warehouse
 from langgap.core.store.batches import BatchLedger
 from langgap.core.store.cache import Cache, to_json
-from langgap.core.store.database import open_database
+from langgap.core.store.database import open_postgres
 from langgap.core.store.layout import FORMAT_VERSION, Store
+from langgap.core.store.sqlite import Sqlite
 from langgap.core.store.upkeep import copy_replies
 from langgap.core.store.writer import RunWriter
 
@@ -70,19 +72,19 @@ class Run:
                 "LANGGAP_DASK needs a cache that workers share. Set LANGGAP_CACHE_URL."
             )
         self.board: Board | None = None
-        database = open_database(self.store, settings.cache_url)
-        self.cache = resources.enter_context(closing(Cache(database)))
-        if settings.cache_url and (n_copied := copy_replies(self.store, database)):
+        postgres = open_postgres(settings.cache_url) if settings.cache_url else None
+        self.cache = resources.enter_context(closing(Cache(postgres or Sqlite(self.store))))
+        if postgres and (n_copied := copy_replies(self.store, postgres)):
             self.note(f"Copied {n_copied:,} replies from {self.store.cache_path} to PostgreSQL.")
-        if on_dask:
-            self.board = resources.enter_context(open_board(database, self.id))
+        if postgres and on_dask:
+            self.board = resources.enter_context(open_board(postgres, self.id))
         self.writer = resources.enter_context(closing(RunWriter(self.store, self.id)))
         self.plan = Plan() if options.plan else None
-        self._journal = LocalJournal(self.writer)
+        self.journal = LocalJournal(self.writer)
         self.providers = Providers(
             settings.config,
             options,
-            Caller(self.cache, self._journal, self.plan),
+            Caller(self.cache, self.journal, self.plan),
             self.namespace,
             keys,
             BatchLedger(self.store),
@@ -92,11 +94,16 @@ class Run:
 
     def read_mail(self) -> None:
         """Take in the calls and notes that workers have sent."""
-        for kind, content in self.board.collect() if self.board else []:
-            if kind == "calls":
-                self._journal.record(content)
-            else:
-                self.note(content)
+
+        def read(board: Board) -> None:
+            for kind, content in board.collect():
+                if kind == "calls":
+                    self.journal.record(content)
+                else:
+                    self.note(content)
+
+        if self.board:
+            shielded(partial(read, self.board))
 
     def note(self, text: str) -> None:
         """Tell the user something now, and keep it with the run."""
@@ -186,10 +193,9 @@ def open_run(
         run = Run(flow, options, settings, resources, keys or Keys(), scheduled_at, on_dask)
         try:
             yield run
-        except InputError:
-            raise
         except BaseException as error:
-            if not (run.is_published or run.plan):
+            was_refused = isinstance(error, InputError) and not run.journal.has_new_calls
+            if not (run.is_published or run.plan or was_refused):
                 # The first fault is the one to report, also when the disk takes nothing more.
                 with suppress(RunStopped):
                     run.abandon(str(error) if isinstance(error, LanggapError) else _kind(error))

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
@@ -12,10 +13,10 @@ from typing import Any, TypeVar
 import dask.config
 import distributed
 from prefect import Task
+from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import RunInput, TaskRunResult
-from prefect.futures import PrefectFuture
-from prefect.settings import get_current_settings
-from prefect_dask.task_runners import DaskTaskRunner
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
 from langgap.core.cluster.board import Board
 from langgap.core.cluster.outpost import Briefing, code_version
@@ -34,6 +35,7 @@ S = TypeVar("S")
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
 _PATIENCE_SECONDS = 10  # A stopped run waits this long for its workers' last replies.
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # Ctrl-C reaches every process of a terminal, but a worker must live to store its calls in flight.
 _DEAF_TO_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 
@@ -96,6 +98,8 @@ class Cluster:
                 self._board.put_parcel(content),
             )
             self._shipped[id(study)] = (parcel, briefing)
+            if any(name.startswith("hf:") for name in briefing.identities):
+                run.note("Each Dask worker loads its own copy of every hf: model.")
         return self._shipped[id(study)]
 
 
@@ -103,7 +107,10 @@ class Cluster:
 def open_cluster(run: Run, board: Board) -> Iterator[Cluster]:
     """Start local workers, or connect to a scheduler and check its workers."""
     wanted = run.settings.dask
+    # Given no address, each worker would start a temporary Prefect server of its own.
+    api_url = str(get_client(sync_client=True).api_url).rstrip("/")
     with ExitStack() as resources:
+        resources.enter_context(temporary_settings({PREFECT_API_URL: api_url}))
         resources.enter_context(_without_dask_logs())
         if isinstance(wanted, int):
             runner = DaskTaskRunner(cluster=resources.enter_context(_local_cluster(wanted)))
@@ -112,11 +119,12 @@ def open_cluster(run: Run, board: Board) -> Iterator[Cluster]:
         resources.enter_context(runner)
         try:
             client = _client(runner)
-        except (OSError, RuntimeError):
+        except (OSError, RuntimeError, TypeError, ValueError):
+            tls = " Check Dask's TLS settings too." if str(wanted).startswith("tls:") else ""
             raise InputError(
-                f"No Dask scheduler answers at {wanted}. Start it, or correct LANGGAP_DASK."
+                f"No Dask scheduler answers at {wanted}. Start it, or correct LANGGAP_DASK.{tls}"
             ) from None
-        _check_workers(client)
+        _check_workers(client, api_url)
         yield Cluster(run, board, runner)
 
 
@@ -124,25 +132,30 @@ def _client(runner: DaskTaskRunner) -> distributed.Client:
     return runner.client
 
 
-def _local_cluster(n_workers: int) -> distributed.LocalCluster:
-    # Only the endpoints' limits should bound a worker, and a local model may fill the memory.
-    return distributed.LocalCluster(
-        n_workers=n_workers,
-        threads_per_worker=max(2, math.ceil(SHARDS_IN_FLIGHT / n_workers)),
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        memory_limit=0,
-        silence_logs=logging.CRITICAL,
-        preload=[_DEAF_TO_CTRL_C],
-    )
+@contextmanager
+def _local_cluster(n_workers: int) -> Iterator[distributed.LocalCluster]:
+    # By default Dask gives each worker's local model one core.
+    cores = dict.fromkeys(_THREAD_VARIABLES, max(1, (os.cpu_count() or 1) // n_workers))
+    with (
+        dask.config.set({"distributed.nanny.pre-spawn-environ": cores}),
+        distributed.LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=max(2, math.ceil(SHARDS_IN_FLIGHT / n_workers)),
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,  # Dask can spill nothing of a model, and would only kill its worker.
+            silence_logs=logging.CRITICAL,
+            preload=[_DEAF_TO_CTRL_C],
+        ) as cluster,
+    ):
+        yield cluster
 
 
-def _check_workers(client: distributed.Client) -> None:
-    found = client.run(
-        find_fault, code_version(), get_current_settings().api.url, on_error="return"
-    )
+def _check_workers(client: distributed.Client, api_url: str) -> None:
+    with _reaching_scheduler():
+        found = client.run(find_fault, code_version(), api_url, on_error="return")
     for address, fault in found.items():
         if isinstance(fault, BaseException):
             fault = "It cannot load langgap. Install the flow's langgap there, with the dask extra."
@@ -168,9 +181,11 @@ def _remote(name: str) -> Task[..., bytes]:
     return make_stage(name, work_on)
 
 
-def _result(future: PrefectFuture[bytes], parcel: Parcel) -> Any:
+def _result(future: PrefectDaskFuture[bytes], parcel: Parcel) -> Any:
+    # A stage's own fault comes inside its state, so whatever this raises is Dask's.
     with _reaching_scheduler():
-        return parcel.unpack(future.result())
+        state = future.wrapped_future.result()
+    return parcel.unpack(state.result())
 
 
 @contextmanager
@@ -178,11 +193,14 @@ def _reaching_scheduler() -> Iterator[None]:
     try:
         yield
     except distributed.KilledWorker:
-        raise RunStopped(
-            "Several Dask workers died on the same shard. Check their memory and their logs, "
-            "and run again. Finished calls are kept."
-        ) from None
+        fault = "Several Dask workers died on the same shard. Check their memory and their logs"
     except (OSError, distributed.CancelledError, distributed.client.ClosedClientError):
-        raise RunStopped(
-            "The Dask scheduler is gone. Start it, and run again. Finished calls are kept."
-        ) from None
+        fault = "The Dask scheduler is gone. Start it"
+    except Exception as error:
+        fault = (
+            f"Dask could not run a task ({type(error).__name__}). Check the logs of the scheduler "
+            "and the workers, and that all have the flow's langgap"
+        )
+    else:
+        return
+    raise RunStopped(f"{fault}, and run again. Finished calls are kept.")

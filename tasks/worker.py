@@ -10,6 +10,8 @@ from langgap.core.keys import Keys
 from langgap.core.progress import Step
 from langgap.tasks.secret_blocks import read_secret
 
+code_version()  # Now, while the files still hold the code that this process runs.
+
 
 class Errand:
     """A packed shard and its stage. Prefect and Dask would take a dataclass apart."""
@@ -30,7 +32,7 @@ def work_on(shard: str, errand: Errand) -> bytes:
         return parcel.pack(errand.work(parcel.study, parcel.unpack(errand.shard), errand.step))
 
 
-def find_fault(version: str, api_url: str | None) -> str | None:
+def find_fault(version: str, api_url: str) -> str | None:
     """Return why this worker could not even start a task, if that is so."""
     if code_version() != version:
         return OTHER_CODE

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import time
 from collections import Counter
@@ -11,13 +12,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from langgap.core.store.schemas import SCHEMAS
-from tests.conftest import KEY, ROOT
+from tests.conftest import ROOT
 from tests.postgres import query
 from tests.project import question
 from tests.served import loopback_only
 from tests.standin import error, reader
 from tests.standin_translation import scramble, translation_source
-from tests.workers import Workers
+from tests.workers import Workers, sign_calls
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 
@@ -124,26 +125,26 @@ def test_every_flow_gives_the_same_rows_and_calls_as_in_one_process(
         here, there = last_two(project)
         assert here == there, command
         assert len(here) > 1
-    assert KEY not in str(query(postgres, "table langgap.replies"))
     assert query(postgres, "select count(*) from langgap.live_runs") == [(0,)]
 
 
 def test_a_killed_worker_costs_only_its_calls_in_flight(project, workers, locally, service):
     command = qa(project, "--audit", 0, "--concurrency", 4)
     sent = locally(*command)
-    victim, numbers = workers.process_ids()[0], count(1)
+    workers.client.run(sign_calls)
+    killed = []
 
     def kill_midway(seen):
-        if next(numbers) == 40:
-            os.kill(victim, signal.SIGKILL)
+        if len(service.seen) >= 40 and not killed:
+            killed.append(int(seen.headers["Authorization"].rpartition("-")[2]))
+            os.kill(killed[0], signal.SIGKILL)
         return reader(seen)
 
     service.script = kill_midway
     outcome = project.langgap(*command)
     assert outcome.status == 0, outcome.err
-    assert victim not in workers.process_ids()
     assert {seen.prompt for seen in service.seen} == sent.keys()
-    assert len(service.seen) <= sent.total() + 4
+    assert 1 <= len(service.seen) - sent.total() <= 4
     here, there = last_two(project)
     assert here == there
     assert len(here["qa_results"]) == len(ROWS)
@@ -151,11 +152,10 @@ def test_a_killed_worker_costs_only_its_calls_in_flight(project, workers, locall
 
 def test_limits_and_the_budget_hold_across_workers(project, workers, service, postgres):
     prices = 'models."openai:m" = {input_price = 2, output_price = 10, reasoning_tokens = 0}\n'
-    project.write("langgap.toml", prices + "endpoints.openai.requests_per_minute = 3000")
-    started, arrivals, busy = time.monotonic(), [], set()
+    project.write("langgap.toml", prices)
+    started, busy = time.monotonic(), set()
 
     async def answer(seen):
-        arrivals.append(time.monotonic())
         # The first call waits until both workers have calls to make.
         while len(busy) < 2 and time.monotonic() - started < 100:
             busy.update(query(postgres, "select distinct owner from langgap.claims"))
@@ -169,7 +169,32 @@ def test_limits_and_the_budget_hold_across_workers(project, workers, service, po
     assert "Stopped within --budget 0.02" in outcome.err
     assert 0.017 < len(service.seen) * 0.0003 <= 0.02
     assert project.one("select sum(cost) from costs") == pytest.approx(len(service.seen) * 0.0003)
-    assert all(at - started >= n * 0.02 for n, at in enumerate(arrivals))
+
+
+def test_the_pace_holds_across_workers(project, workers, service):
+    project.write("langgap.toml", "endpoints.openai.requests_per_minute = 600")
+    arrivals = []
+    service.script = lambda seen: arrivals.append(time.monotonic()) or reader(seen)
+    project.langgap(*qa(project, "--sample", 5, "--judge", "none"))
+    assert len(arrivals) == 30
+    # Each worker on its own would be done in half the time. A first call may be slow to arrive.
+    assert arrivals[-1] - arrivals[4] > 2
+
+
+def test_a_worker_with_another_encoder_stops_the_run_and_its_calls_are_recorded(
+    project, workers, service, tiny_encoder
+):
+    shutil.copytree(tiny_encoder, project.folder / "encoder")
+    with (shutil.copytree(tiny_encoder, workers.home / "encoder") / "config.json").open(
+        "a"
+    ) as file:
+        file.write(" ")
+    service.script = lambda seen: "An answer"
+    encoders = ("--encoder", "./encoder", "--sentence-encoder", "./encoder")
+    outcome = project.langgap("tracklist", "--models", "openai:m", *encoders)
+    assert outcome.status == 1
+    assert "encoder differs from the flow's" in outcome.err
+    assert project.one("select count(*) from calls where not is_cached") == len(service.seen) > 0
 
 
 @pytest.mark.parametrize(

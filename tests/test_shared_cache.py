@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -104,8 +103,6 @@ def test_replies_that_sqlite_holds_are_not_paid_for_again(project, postgres, ser
         assert "Copied 4 replies" in project.qa(rows).err
     assert len(service.seen) == 8
     # What was pruned stays so.
-    with closing(sqlite3.connect(project.processed / "cache.sqlite")) as db, db:
-        db.execute("update replies set used_at = used_at - 3600")
     project.langgap("cache", "prune", "--all")
     assert "Copied" not in project.qa(ROWS).err
     assert len(service.seen) == 16
@@ -119,6 +116,7 @@ def test_replies_that_sqlite_holds_are_not_paid_for_again(project, postgres, ser
         (lambda url, _: url.replace("tester:", "tester:a/secret"), "write @ as %40"),
         (lambda url, _: url.replace("tester:", "tester:%secret"), "write @ as %40"),
         (lambda url, _: url.replace("postgresql", "secret"), "postgresql://USER"),
+        (lambda url, _: url.replace("127.0.0.1", "a..b"), "Check LANGGAP_CACHE_URL"),
         (lambda url, _: url + "x", "does not exist"),
         (lambda _, server: server.new_database("encoding LATIN1 template template0"), "UTF8"),
     ],

@@ -10,6 +10,7 @@ from langgap.core.cluster.gate import SharedGate
 from langgap.core.errors import RunStopped
 from langgap.core.models.gate import Ticket
 from langgap.core.settings import EndpointSettings
+from langgap.core.store.cache import Cache
 from langgap.core.store.database import open_postgres
 from tests.postgres import query
 
@@ -99,3 +100,14 @@ def test_a_parcel_that_was_changed_is_not_opened(workers, postgres):
     query(postgres, "update langgap.live_parcels set content = 'other'")
     with pytest.raises(RunStopped, match="changed"):
         workers.board.get_parcel(digest)
+
+
+def test_a_reply_and_its_record_are_seen_together_or_not_at_all(workers):
+    workers.gate()
+    [board], cache = workers.boards, Cache(workers.board.db)
+    with board.together():
+        Cache(board.db).put("key", "model", "", {"text": "Yes"})
+        board.record([{"call_id": "key"}])
+        assert (cache.get(["key"]), workers.board.collect()) == ({}, [])
+    assert cache.get(["key"])
+    assert workers.board.collect() == [("calls", [{"call_id": "key"}])]

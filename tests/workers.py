@@ -23,16 +23,18 @@ def _settle(environment, barred, home):
     _barred[:] = barred
 
 
+def sign_calls():
+    """Have a worker's key tell its process id."""
+    os.environ["OPENAI_API_KEY"] += f"-{os.getpid()}"
+
+
 class Workers:
     def __init__(self, client, home):
         self.client = client
-        self._home = home
+        self.home = home
 
     def settle(self, folder, **changes):
         """Give the workers this process's keys and addresses, and bar them from a folder."""
         self.client.wait_for_workers(2, timeout=120)
         environment = {n: v for n, v in os.environ.items() if n.startswith(_OURS)} | changes
-        self.client.run(_settle, environment, [str(folder)], self._home)
-
-    def process_ids(self):
-        return list(self.client.run(os.getpid).values())
+        self.client.run(_settle, environment, [str(folder)], self.home)

@@ -2,22 +2,27 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langgap.core.errors import RunStopped
 from langgap.core.models.backend import Reply
-from langgap.core.store.database import Database
 from langgap.core.store.writer import Record
+
+if TYPE_CHECKING:
+    from langgap.core.store.postgres import Postgres
+
+_PART_BYTES = 50_000_000  # PostgreSQL takes no value over 1 GB.
 
 
 class Board:
     """Implements `Journal` for a worker, by mail to the flow's process."""
 
-    def __init__(self, db: Database, run_id: str) -> None:
+    def __init__(self, db: "Postgres", run_id: str) -> None:
         self.db = db
         self.run_id = run_id
         db.set_up((files(__package__) / "board.sql").read_text("utf-8"))
@@ -34,28 +39,39 @@ class Board:
 
     def put_parcel(self, content: bytes) -> str:
         """Leave bytes for the workers, and return their digest."""
-        digest = hashlib.sha256(content).hexdigest()
-        query = "insert into live_parcels values (?, ?, ?) on conflict do nothing"
-        self.db.run(query, self.run_id, digest, content)
+        packed = zlib.compress(content, level=1)
+        digest = hashlib.sha256(packed).hexdigest()
+        query = "insert into live_parcels values (?, ?, ?, ?) on conflict do nothing"
+        for start in range(0, len(packed), _PART_BYTES):
+            self.db.run(query, self.run_id, digest, start, packed[start : start + _PART_BYTES])
         return digest
 
     def get_parcel(self, digest: str) -> bytes:
         """A parcel is a pickle. The digest keeps those who can write here from running code."""
-        query = "select content from live_parcels where run_id = ? and digest = ?"
-        for (content,) in self.db.run(query, self.run_id, digest):
-            if hashlib.sha256(content).hexdigest() == digest:
-                return bytes(content)
-        raise RunStopped(f"The run's inputs were changed or removed in {self.db.name}. Run again.")
+        query = "select content from live_parcels where run_id = ? and digest = ? order by start"
+        packed = b"".join(part for (part,) in self.db.run(query, self.run_id, digest))
+        if hashlib.sha256(packed).hexdigest() != digest:
+            raise RunStopped(f"The run's inputs were changed in {self.db.name}. Run again.")
+        return zlib.decompress(packed)
 
     def post(self, kind: str, content: object) -> None:
-        query = "insert into live_mail (run_id, kind, content) values (?, ?, ?)"
-        self.db.run(query, self.run_id, kind, json.dumps(content))
+        """Mail to a run that is gone is dropped, so that its last replies are still stored."""
+        self.db.run(
+            "insert into live_mail (run_id, kind, content)"
+            " select run_id, ?, ? from live_runs where run_id = ?",
+            kind,
+            json.dumps(content),
+            self.run_id,
+        )
 
     def collect(self) -> list[tuple[str, Any]]:
         """Take all mail, in the order of posting."""
         query = "delete from live_mail where run_id = ? returning number, kind, content"
         rows = sorted(self.db.run(query, self.run_id))
         return [(kind, json.loads(content)) for _, kind, content in rows]
+
+    def together(self) -> AbstractContextManager[object]:
+        return self.db.transaction()
 
     def record(self, calls: Sequence[Record]) -> None:
         self.post("calls", calls)
@@ -71,7 +87,7 @@ class Board:
 
 
 @contextmanager
-def open_board(db: Database, run_id: str) -> Iterator[Board]:
+def open_board(db: "Postgres", run_id: str) -> Iterator[Board]:
     """Enter a run for the block, and clear away what killed runs left."""
     board = Board(db, run_id)
     db.run("delete from live_runs where pg_try_advisory_xact_lock_shared(owner)")

@@ -3,7 +3,6 @@
 
 do $$
 begin
-    -- Unguarded, `create index if not exists` would wait for every run that uses the table.
     if to_regclass('live_runs') is not null then
         return;
     end if;
@@ -17,8 +16,9 @@ begin
     create unlogged table live_parcels (
         run_id text references live_runs on delete cascade,
         digest text,
+        start bigint,
         content bytea not null,
-        primary key (run_id, digest)
+        primary key (run_id, digest, start)
     );
 
     create unlogged table live_mail (
@@ -43,14 +43,6 @@ begin
         primary key (run_id, endpoint)
     );
 
-    create unlogged table live_tokens (
-        run_id text references live_runs on delete cascade,
-        endpoint text,
-        second bigint,
-        n_tokens bigint not null,
-        primary key (run_id, endpoint, second)
-    );
-
     create unlogged table live_holds (
         run_id text references live_runs on delete cascade,
         endpoint text,
@@ -60,6 +52,15 @@ begin
         held double precision not null default 0,
         spent double precision not null default 0,
         primary key (run_id, endpoint, owner)
+    );
+
+    -- After the holds, so that deleting a run locks the two in the order that `leave` does.
+    create unlogged table live_tokens (
+        run_id text references live_runs on delete cascade,
+        endpoint text,
+        second bigint,
+        n_tokens bigint not null,
+        primary key (run_id, endpoint, second)
     );
 end
 $$;

@@ -1,5 +1,6 @@
 """A run as a worker has it: its own connections, keys and models, and no folder."""
 
+import gc
 import socket
 import threading
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 from langgap.core.cluster.board import Board
 from langgap.core.cluster.gate import SharedGate
 from langgap.core.cluster.parcel import Parcel, unpack_study
-from langgap.core.errors import LanggapError, RunStopped
+from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.keys import Keys
 from langgap.core.models.caller import Caller
 from langgap.core.models.providers import Providers
@@ -88,6 +89,9 @@ class Outpost:
         while not retire():
             time.sleep(_WATCH_SECONDS)
         self._resources.close()
+        # The study refers back to this, and a local model's weights must not wait for the next run.
+        vars(self).clear()
+        gc.collect()
 
 
 _lock = threading.Lock()
@@ -105,21 +109,26 @@ def visiting(briefing: Briefing, keys: Keys) -> Iterator[Outpost]:
 
     with _lock:
         if name not in _outposts:
-            try:
+            with _naming_worker(LanggapError):
                 _outposts[name] = Outpost(briefing, keys)
-            except LanggapError as error:
-                # Not an InputError, since other workers may have made calls that must be stored.
-                raise RunStopped(
-                    f"A Dask worker on {socket.gethostname()} cannot take part. {error}"
-                ) from None
             threading.Thread(target=_outposts[name].watch, args=[retire], daemon=True).start()
         outpost = _outposts[name]
         outpost.n_users += 1
     try:
-        yield outpost
+        with _naming_worker(InputError):
+            yield outpost
     finally:
         with _lock:
             outpost.n_users -= 1
+
+
+@contextmanager
+def _naming_worker(kind: type[LanggapError]) -> Iterator[None]:
+    try:
+        yield
+    except kind as error:
+        host = socket.gethostname()
+        raise RunStopped(f"A Dask worker on {host} cannot take part. {error}") from None
 
 
 @cache

@@ -107,13 +107,14 @@ class Caller:
 
     def _land(self, order: "_Order[R]", replies: dict[str, Reply], *, is_cached: bool) -> None:
         """Record replies, store the new ones, and hand them to the threads that wait."""
-        try:
-            # First, or a worker that finds the reply could record it as one that cost nothing.
-            self._record(order, replies, is_cached=is_cached)
-        finally:
-            if not is_cached:
+        if is_cached:
+            self._record(order, replies, is_cached=True)
+        else:
+            # Or a worker could find a reply that has no record yet, and book it as costing nothing.
+            with self._journal.together():
                 for key, reply in replies.items():
                     self._store(order, key, reply)
+                self._record(order, replies, is_cached=False)
         with self._lock:
             for key, reply in replies.items():
                 self._in_flight.pop(key).set_result(reply)

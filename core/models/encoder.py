@@ -3,12 +3,14 @@
 import base64
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from langgap.core.errors import InputError
 from langgap.core.models.local_faults import holding
 from langgap.core.models.local_imports import importing_transformers, locate, require_extra
 from langgap.core.store.cache import Cache, fingerprint
@@ -29,11 +31,15 @@ class Encoder:
         require_extra(self.name)
         self._cache = cache
         self._halt = halt
+        self._expected: str | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker opens the model for itself."""
-        return Encoder, (self.name, self._cache, self._halt)
+        """A worker opens the model for itself when it needs it, and must find the same one."""
+        expected = None
+        with suppress(InputError):  # A run whose documents all fit does without.
+            expected = self._version
+        return Encoder, (self.name, self._cache, self._halt), {"_expected": expected}
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Return a unit vector for each text, of which the model reads as much as fits its window.
@@ -79,7 +85,10 @@ class Encoder:
 
     @cached_property
     def _version(self) -> str:
-        return self._files.version()
+        version = self._files.version()
+        if self._expected not in (None, version):
+            raise InputError(f"Its {self.name} differs from the flow's. Give both the same files.")
+        return version
 
     @cached_property
     def _model(self) -> "Embedder":

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
 from langgap.core.models.backend import Reply
@@ -10,6 +11,9 @@ from langgap.core.store.writer import Record, RunWriter
 
 class Journal(Protocol):
     """Any thread may use it."""
+
+    def together(self) -> AbstractContextManager[object]:
+        """Have other processes see all of a block's writes to the journal and cache, or none."""
 
     def record(self, calls: Sequence[Record]) -> None:
         """Add rows to the run's `calls`. The first for each `call_id` is kept."""
@@ -28,6 +32,10 @@ class LocalJournal:
         self._lock = threading.Lock()
         self._recorded: set[int] = set()  # As numbers, the ids take half the memory.
         self._failures: dict[str, Reply] = {}
+        self.has_new_calls = False
+
+    def together(self) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def record(self, calls: Sequence[Record]) -> None:
         new = []
@@ -36,6 +44,7 @@ class LocalJournal:
                 if (number := int(call["call_id"], 16)) not in self._recorded:
                     self._recorded.add(number)
                     new.append(call)
+                    self.has_new_calls |= not call["is_cached"]
         if new:
             self._writer.add("calls", new)
 

@@ -1,10 +1,13 @@
 """What the cache needs of SQLite or PostgreSQL."""
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from langgap.core.errors import missing_extra
 from langgap.core.store.layout import Store
 from langgap.core.store.sqlite import Sqlite
+
+if TYPE_CHECKING:
+    from langgap.core.store.postgres import Postgres
 
 
 class Database(Protocol):
@@ -20,9 +23,6 @@ class Database(Protocol):
         from a JSON list, `{unless_locked}` ends a select whose rows are to be changed, and
         `{bytes}(text)` measures a text.
         """
-
-    def set_up(self, script: str) -> None:
-        """Run statements that create what is missing."""
 
     def is_alive(self, owner: int) -> bool:
         """Return whether that connection is still open."""
@@ -40,7 +40,7 @@ def open_database(store: Store, url: str | None) -> Database:
     return open_postgres(url) if url else Sqlite(store)
 
 
-def open_postgres(url: str) -> Database:
+def open_postgres(url: str) -> "Postgres":
     try:
         from langgap.core.store.postgres import Postgres
     except ImportError:

@@ -35,14 +35,15 @@ _SESSION = """
     set tcp_keepalives_idle = 10;
     set tcp_keepalives_interval = 5;
     set tcp_keepalives_count = 4;
-    -- A plan that is made while a table is empty must still suit it an hour later.
+    -- Every query has an index, though the statistics of a new table may not show its worth.
     set enable_seqscan = off;
     set jit = off;
 """
 _OWN_TABLES = """
     create table if not exists format (version integer not null);
-    create table if not exists copied_files (path text primary key, copied_at double precision);
+    create table if not exists copied_files (path text primary key, state text not null);
 """
+_CHECK_SERVER = "Check the server, and run again."
 _SETUP_LOCK = 0x6C616E67676170  # "langgap"
 
 
@@ -52,7 +53,7 @@ class Postgres:
     def __init__(self, url: str) -> None:
         given = _parse(url)
         self._password = str(given.get("password") or "")
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         place = ":".join(str(given[part]) for part in ("host", "port") if part in given)
         self.name = f"postgresql://{place}/{given.get('dbname', '')}"
         self.owner = secrets.randbits(63)
@@ -66,13 +67,22 @@ class Postgres:
             raise
 
     def run(self, query: str, *values: object) -> list[Any]:
+        # A look-up's plan that is made while the cache is empty would not suit it a minute later.
+        prepare = False if "{listed}" in query else None
         for phrase, words in _DIALECT.items():
             query = query.replace(phrase, words)
-        with self._lock, self._faults(RunStopped, "Check the server, and run again."):
-            cursor = self._db.execute(query, values or None)
+        with self._lock, self._faults(RunStopped, _CHECK_SERVER):
+            cursor = self._db.execute(query, values or None, prepare=prepare)
             return cursor.fetchall() if cursor.rownumber is not None else []
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit the block's statements as one. Other threads wait meanwhile."""
+        with self._lock, self._faults(RunStopped, _CHECK_SERVER), self._db.transaction():
+            yield
+
     def set_up(self, script: str) -> None:
+        """Run statements that create what is missing, one connection at a time."""
         remedy = "Its user must own the database, or a schema in it named langgap."
         with self._lock, self._faults(InputError, remedy), self._db.transaction():
             self._db.execute("select pg_advisory_xact_lock(%s)", [_SETUP_LOCK])
@@ -99,9 +109,9 @@ class Postgres:
         [(encoding, version_table)] = self.run(
             "select current_setting('server_encoding'), to_regclass('format')"
         )
-        if encoding not in ("UTF8", "SQL_ASCII"):
+        if encoding != "UTF8":
             raise InputError(
-                f"{self.name} is in {encoding}, which cannot hold every language. "
+                f"{self.name} is in {encoding}, and replies may be in any script. "
                 "Name a UTF8 database in LANGGAP_CACHE_URL."
             )
         if version_table:
@@ -118,7 +128,7 @@ class Postgres:
     def _faults(self, kind: type[LanggapError], remedy: str) -> Iterator[None]:
         try:
             yield
-        except psycopg.Error as error:
+        except (psycopg.Error, UnicodeError) as error:  # The latter for a host such as a..b.
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             if len(self._password) >= 4:
                 cause = cause.replace(self._password, "[password]")

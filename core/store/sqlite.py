@@ -44,9 +44,6 @@ class Sqlite:
         with self._lock, using_cache(self._path):
             return self._db.execute(query, values).fetchall()
 
-    def set_up(self, script: str) -> None:
-        self._db.executescript(script)
-
     def is_alive(self, owner: int) -> bool:
         with using_cache(self._path), suppress(Timeout), self._lock_of(owner):
             return False
@@ -78,7 +75,7 @@ class Sqlite:
             self._db.execute("pragma journal_mode = wal")
             # A commit then survives a killed process without waiting for the disk.
             self._db.execute("pragma synchronous = normal")
-            self.set_up((files(__package__) / "cache.sql").read_text("utf-8"))
+            self._db.executescript((files(__package__) / "cache.sql").read_text("utf-8"))
             if not version:
                 self._db.execute(f"pragma user_version = {FORMAT_VERSION}")
             self._sign_of_life.acquire()

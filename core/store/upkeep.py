@@ -33,6 +33,7 @@ _CACHE_CONTENTS = """
     where n_entries > 0
     order by 1 desc, 2, 3 nulls first
 """
+_WAS_COPIED = "select 1 from copied_files where path = ? and state = ?"
 _COPY = """
     insert into replies
     select value ->> 0, value ->> 1, value ->> 2, value ->> 3, (value ->> 4)::double precision
@@ -122,25 +123,22 @@ def prune_cache(db: Database, criteria: Criteria, *, dry_run: bool) -> tuple[int
 
 
 def copy_replies(store: Store, db: Database) -> int:
-    """Give PostgreSQL the replies that SQLite has gained, and return how many it lacked."""
+    """Give PostgreSQL SQLite's replies if that file has changed. Return how many it lacked."""
     path = store.cache_path
-    changes = [each.stat().st_mtime for each in (path, Path(f"{path}-wal")) if each.exists()]
-    source, now = f"{socket.gethostname()}:{str(path)!a}", time.time()
-    [(last,)] = db.run(
-        "select coalesce(max(copied_at), 0) from copied_files where path = ?", source
-    )
-    if max(changes, default=0) <= last:
+    found = [each.stat() for each in (path, Path(f"{path}-wal")) if each.exists()]
+    source = f"{socket.gethostname()}:{str(path)!a}"
+    state = str([(each.st_mtime_ns, each.st_size) for each in found if each.st_size])
+    if not found or db.run(_WAS_COPIED, source, state):
         return 0
     n_copied = 0
     with using_cache(path), closing(store.peek_at_cache()) as local:
-        # A reply's time is taken before it waits, for up to a minute, to be written.
-        rows = local.execute("select * from replies where used_at > ?", [last - 60])
+        rows = local.execute("select * from replies")
         while batch := rows.fetchmany(1000):
             n_copied += len(db.run(_COPY, json.dumps(batch)))
     db.run(
         "insert into copied_files values (?, ?)"
-        " on conflict (path) do update set copied_at = excluded.copied_at",
+        " on conflict (path) do update set state = excluded.state",
         source,
-        now,
+        state,
     )
     return n_copied

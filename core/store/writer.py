@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from langgap.core.errors import InputError, RunStopped
+from langgap.core.shield import shielded
 from langgap.core.store import summaries
 from langgap.core.store.faults import writing_to
 from langgap.core.store.layout import Store, sync
@@ -49,7 +50,7 @@ class RunWriter:
                 waiting.append({"run_id": self._run_id, **record})
                 self._n_characters += sum(len(v) for v in record.values() if isinstance(v, str))
             if len(waiting) >= _ROWS_PER_GROUP or self._n_characters >= _CHARACTERS_PER_GROUP:
-                self._flush()
+                shielded(self._flush)
 
     def publish(self, only: Collection[str] = SCHEMAS) -> None:
         """Make the run, or only some of its tables, appear in the store."""
