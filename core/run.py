@@ -93,17 +93,17 @@ class Run:
         resources.callback(self.providers.close)
 
     def read_mail(self) -> None:
-        """Take in the calls and notes that workers have sent."""
+        """Take in the calls and notes that threads and workers have left."""
 
-        def read(board: Board) -> None:
-            for kind, content in board.collect():
+        def read() -> None:
+            for kind, content in self.board.collect() if self.board else []:
                 if kind == "calls":
                     self.journal.record(content)
                 else:
                     self.note(content)
+            self.journal.write()
 
-        if self.board:
-            shielded(partial(read, self.board))
+        shielded(read)
 
     def note(self, text: str) -> None:
         """Tell the user something now, and keep it with the run."""
@@ -175,6 +175,7 @@ class Run:
             "langgap_version": version("langgap"),
             "format_version": FORMAT_VERSION,
         }
+        shielded(self.journal.write)
         self.writer.add("runs", [record])
 
 

@@ -142,6 +142,9 @@ class Endpoint:
     async def _admit(self, errand: Errand) -> Ticket:
         """Wait, first come first served, until the gate allows an attempt."""
         async with self._turn:
+            # Calls that start in one turn of the loop come back together, and then each waits
+            # for all the others to be handled, wave after wave.
+            await asyncio.sleep(0)
             while not self._fault:
                 outcome = self._gate.enter(errand.n_tokens, errand.ceiling)
                 if isinstance(outcome, Ticket):

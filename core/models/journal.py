@@ -31,6 +31,7 @@ class LocalJournal:
         self._writer = writer
         self._lock = threading.Lock()
         self._recorded: set[int] = set()  # As numbers, the ids take half the memory.
+        self._unwritten: list[Record] = []
         self._failures: dict[str, Reply] = {}
         self.has_new_calls = False
 
@@ -38,15 +39,19 @@ class LocalJournal:
         return nullcontext()
 
     def record(self, calls: Sequence[Record]) -> None:
-        new = []
         with self._lock:
             for call in calls:
                 if (number := int(call["call_id"], 16)) not in self._recorded:
                     self._recorded.add(number)
-                    new.append(call)
+                    self._unwritten.append(call)
                     self.has_new_calls |= not call["is_cached"]
-        if new:
-            self._writer.add("calls", new)
+
+    def write(self) -> None:
+        """Hand the rows to the writer. From an endpoint's loop, that would stall all its calls."""
+        with self._lock:
+            calls, self._unwritten = self._unwritten, []
+        if calls:
+            self._writer.add("calls", calls)
 
     def keep_failure(self, key: str, reply: Reply) -> None:
         self._failures[key] = reply
