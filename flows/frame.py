@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
-from prefect import Flow, flow
+from prefect import Flow
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
@@ -33,18 +33,28 @@ Names = str | list[str] | None  # A list, or the same as comma-separated text.
 Text = str | int | None  # `prefect deployment run -p name=2024` sends a number.
 
 _LONGEST_NAME = 120
+_PLAIN = (str, int, float, bool, type(None))
+
+
+class _PlainFlow(Flow[P, Summary]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Prefect imports FastAPI for this, which is slow and changes no plain value."""
+        if all(type(value) in _PLAIN for value in parameters.values()):
+            return dict(parameters)
+        return super().serialize_parameters(parameters)
 
 
 def langgap_flow(name: str) -> Callable[[Callable[P, Summary]], Flow[P, Summary]]:
     runner = ThreadPoolTaskRunner[object](max_workers=SHARDS_IN_FLIGHT)
 
     def decorate(function: Callable[P, Summary]) -> Flow[P, Summary]:
-        return flow(
+        return _PlainFlow(
+            function,
             name=name,
             flow_run_name=partial(_run_name, function),
             task_runner=runner,
             persist_result=False,
-        )(function)
+        )
 
     return decorate
 
