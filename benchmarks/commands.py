@@ -93,7 +93,10 @@ class Bench:
             process = subprocess.Popen(
                 list(map(str, command)), cwd=folder, env=variables, stdout=log, stderr=log
             )
-            _, process.returncode, usage = os.wait4(process.pid, 0)
+            try:
+                _, process.returncode, usage = os.wait4(process.pid, 0)
+            finally:
+                process.kill()  # After a Ctrl-C, it would go on calling servers that are gone.
             wall, server_cpu = time.perf_counter() - start, self.server_cpu() - server_cpu
         if process.returncode:
             sys.exit(f"{command[0].name} failed:\n{(folder / 'log').read_text()[-3000:]}")
