@@ -8,6 +8,7 @@ from itertools import accumulate, product
 LANGUAGES = {"en": "English", "de": "German", "es": "Spanish", "he": "Hebrew"}
 WAYS = [*((language, "none") for language in LANGUAGES), ("he", "pivot")]
 TRANSLATOR = "openai:translator"
+NEW_SETUP = -1  # That of no run in a history.
 AUDITED_QUESTIONS = 10
 _ROTATED = {"scoring": "generation", "is_rotated": True}
 _METRICS = ["multiple_choice_grade", "normalized_aggregate_score", "expected_calibration_error"]
@@ -50,7 +51,8 @@ def add_qa(writer, rng, setup, model, n_items, ways=WAYS):
         translator = TRANSLATOR if translation == "pivot" else None
         condition = {
             "setup_id": digest(setup),
-            "dataset": "xquad",
+            # A model's first run on XQuAD also adds a column to a view, in a short history only.
+            "dataset": "questions.csv" if setup == NEW_SETUP else "xquad",
             "source_language": "en",
             "model": model,
             "language": language,

@@ -18,7 +18,16 @@ from statistics import median
 from types import SimpleNamespace
 
 import duckdb
-from history import TRANSLATOR, WAYS, add_bigbench, add_labels, add_qa, add_tracklist, add_vocab
+from history import (
+    NEW_SETUP,
+    TRANSLATOR,
+    WAYS,
+    add_bigbench,
+    add_labels,
+    add_qa,
+    add_tracklist,
+    add_vocab,
+)
 
 from langgap.core.options import RunOptions
 from langgap.core.qa.options import QaOptions
@@ -86,7 +95,7 @@ def time_views(store):
 
 
 def time_end(folder, setup, n_rows):
-    """Return the seconds of each step at the end of a QA run."""
+    """Return the seconds of each step at the end of a QA run. A flow overlaps the last two."""
     model, seconds = "openai:model0", {}
     write_report(Store(folder), Store(folder).report_path, reuse=True)  # As the last run left it.
     with new_run(folder) as run:
@@ -126,9 +135,11 @@ def measure(root, shape, n_rows):
     bare, n_rows = root / "bare", n_rows // N_RUNS
     shutil.rmtree(bare, ignore_errors=True)
     bare.mkdir()
-    first = time_end(bare, -1, n_rows)["all"]
+    first = time_end(bare, NEW_SETUP, n_rows)["all"]
     print(f"  The end of the first run in an empty folder: {first:.2f} s")
-    compare_ends("The end of a run, no history -> full history", bare, root / shape, -1, n_rows)
+    compare_ends(
+        "The end of a run, no history -> full history", bare, root / shape, NEW_SETUP, n_rows
+    )
     if shape != "other-flows":
         for number in range(N_MODELS):
             with new_run(bare) as run:
