@@ -108,7 +108,8 @@ def compare(bench, url):
     with cluster(bench, url) as (address, (scheduler, *workers)):
 
         def on_dask(name, command=COMMAND):
-            command = [*command, "--cache-namespace", name]
+            with psycopg.connect(url) as db:
+                db.execute("truncate langgap.replies")
             return run(bench, name, command, LANGGAP_CACHE_URL=url, LANGGAP_DASK=address)
 
         tiny = on_dask("tiny", langgap("en,de,zh,es", sample=2))
