@@ -1,9 +1,12 @@
 """Open DuckDB, and write SQL for it."""
 
 import glob
+import signal
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import FrameType
 
 import duckdb
 
@@ -15,15 +18,35 @@ def new_database() -> Iterator[duckdb.DuckDBPyConnection]:
     try:
         with closing(duckdb.connect(config={"autoinstall_known_extensions": False})) as db:
             db.execute("set enable_progress_bar = false")
-            try:
+            with _interrupting(db):
                 yield db
-            finally:
-                db.interrupt()  # After Ctrl-C a thread may go on, and closing would wait for it.
     except RuntimeError as error:
         # DuckDB disguises Ctrl-C as a fault, which a task would retry.
         if str(error) == "Query interrupted":
             raise KeyboardInterrupt from None
         raise
+
+
+@contextmanager
+def _interrupting(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """On Ctrl-C, DuckDB waits for its other threads without telling them to stop."""
+    before = signal.getsignal(signal.SIGINT)
+    if not callable(before) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        try:
+            before(number, frame)
+        except BaseException:
+            db.interrupt()
+            raise
+
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def quoted(text: str) -> str:
