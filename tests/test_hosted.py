@@ -60,9 +60,12 @@ def test_azure_is_reached_by_the_sdks_variables(
 ):
     for name, value in (variables | {"AZURE_OPENAI_ENDPOINT": service.url}).items():
         monkeypatch.setenv(name, value)
-    project.qa(ONE, models="azure:mine")
-    assert service.seen[0].path == path
-    assert service.seen[0].headers[header].endswith("secret")
+    project.qa(MANY[:3], "--concurrency", "1", "--judge", "azure:other", models="azure:mine")
+    paths = [path] * 3 + [path.replace("mine", "other")] * 3
+    assert [seen.path for seen in service.seen] == paths
+    headers = [seen.headers | {"Content-Length": None} for seen in service.seen]
+    assert headers == [headers[0]] * 6
+    assert headers[0][header].endswith("secret")
 
 
 def test_azure_signs_in_with_entra_when_there_is_no_key(project, service, monkeypatch):
@@ -70,13 +73,16 @@ def test_azure_signs_in_with_entra_when_there_is_no_key(project, service, monkey
 
     class SignedIn:
         def get_token(self, scope, **_):
-            return AccessToken(f"token-for-{scope}", int(time.time()) + 3600)
+            age = "new" if len(service.seen) > 2 else "old"
+            return AccessToken(f"{age}-token-for-{scope}", int(time.time()) + 1)
 
     monkeypatch.setattr("azure.identity.DefaultAzureCredential", SignedIn)
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", service.url)
-    project.qa(ONE, models="azure:mine")
-    expected = "Bearer token-for-https://ai.azure.com/.default"
-    assert service.seen[0].headers["Authorization"] == expected
+    project.qa(MANY[:2], "--concurrency", "1", models="azure:mine")
+    assert [seen.headers["Authorization"] for seen in service.seen] == [
+        f"Bearer {age}-token-for-https://ai.azure.com/.default"
+        for age in ("old", "old", "old", "new")
+    ]
 
 
 def test_a_reasoning_model_is_adapted_to_once_and_what_was_sent_is_recorded(project, service):
@@ -153,6 +159,24 @@ def test_a_passing_fault_is_retried_within_bounds_and_never_cached(project, serv
     service.script = reader
     project.qa(ONE)
     assert project.one("select accuracy from qa_accuracy") == 1
+
+
+def test_faults_are_read_alike_after_many_good_replies(project, service):
+    faults = {
+        5: lambda: ConnectionResetError,
+        7: lambda: web.Response(status=502, text="<html>Bad gateway</html>"),
+        9: lambda: error(429, headers={"Retry-After": "0"}),
+        11: lambda: web.Response(text="<html>Sign in</html>"),
+        13: lambda: error(400, "content_filter", "Not this."),
+        15: lambda: error(429, type="insufficient_quota"),
+    }
+    service.script = lambda seen: faults.get(len(service.seen), lambda: reader(seen))()
+    assert "Add credit" in project.qa(MANY, "--concurrency", "1", status=1).err
+    assert len(service.seen) == 15
+    assert project.sql("select finish, detail, count(*) from calls group by all order by all") == [
+        ("filtered", "HTTP 400: Not this.", 1),
+        ("stop", None, 9),
+    ]
 
 
 def test_a_filtered_row_is_not_cached(project, service):

@@ -26,7 +26,7 @@ class Gone(RunStopped):
 class BatchApi:
     def __init__(self, hosted: HostedBackend) -> None:
         self._hosted = hosted
-        self._client = hosted.connection.client
+        self._client = hosted.connection.poster.client
 
     def upload(self, content: bytes) -> str:
         async def upload() -> str:

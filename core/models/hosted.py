@@ -1,6 +1,5 @@
 """A chat model behind an OpenAI-compatible endpoint."""
 
-import json
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -18,7 +17,9 @@ from langgap.core.settings import ModelSettings
 from langgap.core.store.cache import to_json
 
 if TYPE_CHECKING:
-    from openai import APIConnectionError, AsyncOpenAI
+    from openai import APIConnectionError
+
+    from langgap.core.models.openai_poster import Poster
 
 # A name does not tell whether a model reasons, and unused room costs nothing.
 _REASONING_TOKENS = 2048
@@ -74,11 +75,11 @@ class HostedBackend:
         return None
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        attempt = partial(self._attempt, self.connection.client)
+        attempt = partial(self._attempt, self.connection.poster)
         self.endpoint.send([self._errand(r, partial(attempt, r)) for r in requests], deliver)
 
     def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
-        attempt = partial(self._attempt_scoring, self.connection.client)
+        attempt = partial(self._attempt_scoring, self.connection.poster)
         errands = [
             self._errand(Request(r.prompt + r.text, 1), partial(attempt, r)) for r in requests
         ]
@@ -96,28 +97,28 @@ class HostedBackend:
     def _prompt_tokens(self, request: Request) -> int:
         return self.count_tokens((request.system or "") + request.prompt) + _MESSAGE_TOKENS
 
-    async def _attempt(self, client: "AsyncOpenAI", request: Request) -> Reply:
+    async def _attempt(self, poster: "Poster", request: Request) -> Reply:
         while True:
             sent, body = self.compose(request)
             outcome = await self._post(
-                client, "/chat/completions", body, partial(read_completion, sent=sent)
+                poster, "/chat/completions", body, partial(read_completion, sent=sent)
             )
             if isinstance(outcome, Reply):
                 return outcome
             if not self.adapt(outcome, sent):
                 return self.failed(outcome, sent)
 
-    async def _attempt_scoring(self, client: "AsyncOpenAI", request: Continuation) -> Reply:
+    async def _attempt_scoring(self, poster: "Poster", request: Continuation) -> Reply:
         sent = {"model": self._name, "echo": True, "logprobs": 1, "max_tokens": 0, "temperature": 0}
         body = sent | {"prompt": request.prompt + request.text}
         outcome = await self._post(
-            client, "/completions", body, lambda got: read_echo(got, request, sent)
+            poster, "/completions", body, lambda got: read_echo(got, request, sent)
         )
         return outcome if isinstance(outcome, Reply) else self.failed(outcome, sent)
 
     async def _post(
         self,
-        client: "AsyncOpenAI",
+        poster: "Poster",
         path: str,
         body: dict[str, Any],
         read: Callable[[Any], Reply | None],
@@ -125,7 +126,7 @@ class HostedBackend:
         import openai
 
         try:
-            reply = read(json.loads(await client.post(path, cast_to=bytes, body=body)))
+            reply = read(await poster.post(path, body))
         except openai.APIStatusError as error:
             return Failure.read(error.status_code, error.body, error.response.headers)
         except openai.APIConnectionError as error:

@@ -18,6 +18,8 @@ from langgap.core.settings import CONFIG_NAME, EndpointSettings
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
+    from langgap.core.models.openai_poster import Poster
+
 _AZURE_SCOPE = "https://ai.azure.com/.default"
 _OPENING = threading.Lock()
 
@@ -26,22 +28,35 @@ _OPENING = threading.Lock()
 class Connection:
     """A client, and what messages may say about it."""
 
-    make_client: "Callable[[], AsyncOpenAI]" = field(repr=False)
+    make_client: "Callable[..., AsyncOpenAI]" = field(repr=False)
     address: str  # Without credentials.
     key_hint: str  # Where the user should look if the key is refused.
     limit_parameter: str
-    _client: "AsyncOpenAI | None" = field(default=None, init=False, repr=False)
+    has_fixed_key: bool = True  # An Entra token lapses.
+    _poster: "Poster | None" = field(default=None, init=False, repr=False)
 
     @property
-    def client(self) -> "AsyncOpenAI":
+    def poster(self) -> "Poster":
         with _OPENING:
-            if self._client is None:
-                self._client = self.make_client()
-            return self._client
+            if self._poster is None:
+                self._poster = self._open()
+            return self._poster
 
     async def close(self) -> None:
-        if self._client:
-            await self._client.close()
+        if self._poster:
+            await self._poster.client.close()
+
+    def _open(self) -> "Poster":
+        """Leave retries, time-outs and the number of connections to `Endpoint`."""
+        import openai
+
+        from langgap.core.models.openai_poster import Poster
+
+        limits = type(openai.DEFAULT_CONNECTION_LIMITS)(max_connections=4096)
+        http = openai.DefaultAioHttpClient(limits=limits)
+        timeout = openai.Timeout(None, connect=10)
+        client = self.make_client(http_client=http, max_retries=0, timeout=timeout)
+        return Poster(client, http, has_fixed_key=self.has_fixed_key)
 
 
 def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection:
@@ -52,14 +67,14 @@ def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection
         url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         variable = settings.api_key_env or "OPENAI_API_KEY"
         address = checked_address(url, "OPENAI_BASE_URL")
-        client = partial(_client, url, keys.require(variable))
+        client = partial(_client, base_url=url, api_key=keys.require(variable))
         return Connection(client, address, variable, "max_completion_tokens")
 
     section = f"[endpoints.{provider}] in {CONFIG_NAME}"
     address = checked_address(settings.base_url or "", f"base_url under {section}")
     # Given no key, the SDK would send the user's OpenAI key to this other service.
     key = keys.require(settings.api_key_env) if settings.api_key_env else "none"
-    client = partial(_client, settings.base_url, key, has_organization=False)
+    client = partial(_client, base_url=settings.base_url, api_key=key, has_organization=False)
     hint = settings.api_key_env or f"api_key_env under {section}"
     return Connection(client, address, hint, "max_tokens")
 
@@ -82,9 +97,11 @@ def _azure(settings: EndpointSettings, keys: Keys) -> Connection:
             azure_ad_token_provider=sign_in,
         )
     else:
-        client = partial(_client, f"{resource}/openai/v1/", token or key or sign_in)
+        client = partial(
+            _client, base_url=f"{resource}/openai/v1/", api_key=token or key or sign_in
+        )
     hint = variable if key else "your Entra sign-in and its Cognitive Services OpenAI User role"
-    return Connection(client, resource, hint, "max_completion_tokens")
+    return Connection(client, resource, hint, "max_completion_tokens", sign_in is None)
 
 
 def _entra_sign_in(variable: str) -> Callable[[], Any]:
@@ -104,12 +121,10 @@ def _entra_sign_in(variable: str) -> Callable[[], Any]:
     return token
 
 
-def _client(
-    url: str | None, key: str | Callable[[], Any] | None, *, has_organization: bool = True
-) -> "AsyncOpenAI":
+def _client(*, has_organization: bool = True, **arguments: Any) -> "AsyncOpenAI":
     import openai
 
-    client = openai.AsyncOpenAI(base_url=url, api_key=key, **_transport())
+    client = openai.AsyncOpenAI(**arguments)
     if not has_organization:
         client.organization = client.project = None
     return client
@@ -118,19 +133,7 @@ def _client(
 def _versioned_azure_client(**arguments: Any) -> "AsyncOpenAI":
     import openai
 
-    return openai.AsyncAzureOpenAI(**arguments, **_transport())
-
-
-def _transport() -> dict[str, Any]:
-    """Leave retries, time-outs and the number of connections to `Endpoint`."""
-    import openai
-
-    limits = type(openai.DEFAULT_CONNECTION_LIMITS)(max_connections=4096)
-    return {
-        "max_retries": 0,
-        "timeout": openai.Timeout(None, connect=10),
-        "http_client": openai.DefaultAioHttpClient(limits=limits),
-    }
+    return openai.AsyncAzureOpenAI(**arguments)
 
 
 def checked_address(url: str, source: str) -> str:
