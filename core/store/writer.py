@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,7 +22,8 @@ from langgap.core.store.schemas import SCHEMAS
 Record = Mapping[str, Any]
 
 _ROWS_PER_GROUP = 4096
-_CHARACTERS_PER_GROUP = 32_000_000  # A prompt may hold a whole document.
+_ROWS_PER_BATCH = 256
+_BYTES_PER_GROUP = 32_000_000  # A prompt may hold a whole document.
 
 
 class RunWriter:
@@ -33,8 +34,9 @@ class RunWriter:
         self._run_id = run_id
         self._folder = store.staging_dir / run_id
         self._lock = threading.Lock()
-        self._waiting: dict[str, list[Record]] = defaultdict(list)
-        self._n_characters = 0
+        self._waiting: dict[str, list[pa.Table]] = defaultdict(list)
+        self._n_rows: Counter[str] = Counter()
+        self._n_bytes = 0
         self._files: dict[str, pq.ParquetWriter] = {}
         self._fault: Exception | None = None
         self._claim = FileLock(f"{self._folder}.lock", thread_local=False)
@@ -45,11 +47,15 @@ class RunWriter:
 
     def add(self, table: str, records: Iterable[Record]) -> None:
         with self._lock:
+            # Converting holds the interpreter, so a whole group at once would stall every call.
+            rows = [{"run_id": self._run_id, **record} for record in records]
             waiting = self._waiting[table]
-            for record in records:
-                waiting.append({"run_id": self._run_id, **record})
-                self._n_characters += sum(len(v) for v in record.values() if isinstance(v, str))
-            if len(waiting) >= _ROWS_PER_GROUP or self._n_characters >= _CHARACTERS_PER_GROUP:
+            for start in range(0, len(rows), _ROWS_PER_BATCH):
+                some = rows[start : start + _ROWS_PER_BATCH]
+                waiting.append(pa.Table.from_pylist(some, SCHEMAS[table]))
+                self._n_rows[table] += len(some)
+                self._n_bytes += waiting[-1].get_total_buffer_size()
+            if self._n_rows[table] >= _ROWS_PER_GROUP or self._n_bytes >= _BYTES_PER_GROUP:
                 shielded(self._flush)
 
     def publish(self, only: Collection[str] = SCHEMAS) -> None:
@@ -97,15 +103,16 @@ class RunWriter:
     def _flush(self) -> None:
         with self._writing():
             while self._waiting:
-                table, records = self._waiting.popitem()
-                if not records:
+                table, batches = self._waiting.popitem()
+                if not batches:
                     continue
                 schema = SCHEMAS[table]
                 if table not in self._files:
                     path = self._path(table)
                     self._files[table] = pq.ParquetWriter(path, schema, compression="zstd")
-                self._files[table].write_table(pa.Table.from_pylist(records, schema))
-        self._n_characters = 0
+                self._files[table].write_table(pa.concat_tables(batches))
+        self._n_rows.clear()
+        self._n_bytes = 0
 
 
 def _remove_abandoned(staging_dir: Path) -> None:
