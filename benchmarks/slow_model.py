@@ -39,6 +39,15 @@ class Connection(asyncio.Protocol):
     def __init__(self, model):
         self.model = model
         self.received = b""
+        self.waiting_in = None  # The tally that counts this connection's call in flight.
+
+    def connection_lost(self, error):
+        self.end_call()
+
+    def end_call(self):
+        if self.waiting_in:
+            self.waiting_in.n_in_flight -= 1
+            self.waiting_in = None
 
     def connection_made(self, transport):
         self.transport = transport
@@ -56,6 +65,7 @@ class Connection(asyncio.Protocol):
         tally.prompts.add(hash(essence))
         tally.n_calls += 1
         tally.n_in_flight += 1
+        self.waiting_in = tally
         tally.most_in_flight = max(tally.most_in_flight, tally.n_in_flight)
         message = {"role": "assistant", "content": reply_to(prompt, zlib.crc32(essence))}
         n_tokens = len(essence) // 4
@@ -71,10 +81,10 @@ class Connection(asyncio.Protocol):
                 "total_tokens": n_tokens + 5,
             },
         }
-        self.model.loop.call_later(self.model.latency, self.send, tally, json.dumps(completion))
+        self.model.loop.call_later(self.model.latency, self.send, json.dumps(completion))
 
-    def send(self, tally, body):
-        tally.n_in_flight -= 1
+    def send(self, body):
+        self.end_call()
         head = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
         self.transport.write(f"{head}\r\n\r\n{body}".encode())
 

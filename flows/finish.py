@@ -13,7 +13,7 @@ from langgap.core.summary import Summary, Table
 from langgap.flows.artifacts import show_tables
 from langgap.tasks.publish import publish, report
 
-_PREPARE_AFTER_SECONDS = 1.5  # By then bad input has been refused, and the first calls are out.
+_POLL_SECONDS = 0.25
 
 
 def finish(run: Run, tables: Callable[[], list[Table]]) -> Summary:
@@ -35,18 +35,24 @@ def finish(run: Run, tables: Callable[[], list[Table]]) -> Summary:
 def preparing_to_finish(run: Run) -> Iterator[None]:
     """Build a new folder's warehouse while the run waits for its models."""
 
+    ended = threading.Event()
+
     def prepare() -> None:
+        # Any sooner, it would hold up the first calls.
+        while not any(done for done, _ in run.progress.snapshot().values()):
+            if ended.wait(_POLL_SECONDS):
+                return
         with suppress(LanggapError):  # Publishing meets the same fault, and reports it.
             if not (run.plan or warehouse.is_built(run.store)):
                 warehouse.rebuild(run.store)
 
-    timer = threading.Timer(_PREPARE_AFTER_SECONDS, prepare)
-    timer.start()
+    thread = threading.Thread(target=prepare)
+    thread.start()
     try:
         yield
     finally:
-        timer.cancel()
-        timer.join()
+        ended.set()
+        thread.join()
 
 
 def _shown(run: Run, tables: list[Table]) -> list[Table]:

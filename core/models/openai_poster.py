@@ -56,13 +56,18 @@ class Poster:
         return json.loads(response.content)
 
     async def _send(self, envelope: _Envelope, body: dict[str, Any]) -> httpx2.Response:
+        content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+        # As a stream, with the encoding named, the headers are not gone through again and again.
         request = httpx2.Request(
             "POST",
             envelope.url,
             headers=envelope.headers,
             extensions=envelope.extensions,
-            json=body,
+            stream=httpx2.ByteStream(content),
         )
+        request.headers.encoding = envelope.headers.encoding
+        request.headers["Content-Length"] = str(len(content))
+        request.read()
         try:
             response = await self._http.send(request)
         except _TRANSPORT_FAULTS as error:
