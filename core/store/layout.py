@@ -43,6 +43,11 @@ class Store:
         return self.root / "warehouse.duckdb"
 
     @property
+    def warehouses_dir(self) -> Path:
+        """Holds the file that `warehouse_path` links to, and those that it linked to lately."""
+        return self.root / "warehouses"
+
+    @property
     def report_path(self) -> Path:
         return self.root / "report.html"
 

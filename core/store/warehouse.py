@@ -17,6 +17,7 @@ from langgap.core.store.engine import new_database, quoted
 from langgap.core.store.faults import reading_runs, writing_to
 from langgap.core.store.layout import Store
 from langgap.core.store.snapshot import Snapshot, open_snapshot
+from langgap.core.store.swap import swap_in
 
 Database = duckdb.DuckDBPyConnection | Snapshot
 
@@ -40,9 +41,7 @@ def rebuild(store: Store, *, force: bool = False) -> None:
             if before and replace(before, models=stamp.models) == stamp:
                 shutil.copyfile(store.warehouse_path, draft)
             catalogue.write_catalogue(draft, store, stamp)
-            # The log of a client that wrote to the old file would be replayed onto the new one.
-            store.warehouse_path.with_suffix(".duckdb.wal").unlink(missing_ok=True)
-            draft.replace(store.warehouse_path)
+            swap_in(store, draft)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
         summaries.remove_outdated(store)
