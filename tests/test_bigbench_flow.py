@@ -150,7 +150,8 @@ def test_published_scores_import_with_their_aggregates_recomputed_equal(project,
 def test_a_chat_model_chooses_in_words_and_has_no_calibration(project, service):
     replies = iter(["**Green.**", "It is hard to say, but the answer is purple.", "green", "Maybe"])
     service.script = lambda seen: next(replies)
-    outcome = bigbench(project, task("winowhy"), "--max-error-rate", "0.5", models="openai:m")
+    flags = ("--max-error-rate", "0.5", "--scores-dir", "out")
+    outcome = bigbench(project, task("winowhy"), *flags, models="openai:m")
     assert project.sql(
         "select metric, round(value, 2), n_scored from bigbench_scores order by 1"
     ) == [
@@ -160,6 +161,10 @@ def test_a_chat_model_chooses_in_words_and_has_no_calibration(project, service):
     # Once beside the task, and once beside the Lite score.
     assert outcome.out.count("1 unscored") == 2
     assert outcome.out.count("chosen in words") == 2
+    [written] = project.folder.glob("out/winowhy/results/*.json")
+    assert json.loads(written.read_bytes())["model"]["additional_details"] == (
+        "Multiple choice was answered by generation. At 0 shots, 1 of 4 examples are unscored."
+    )
 
 
 def test_a_malformed_task_is_named_and_the_others_go_on(project, service):
@@ -212,6 +217,32 @@ def test_a_right_answer_in_another_script_makes_no_gap(project, service, deepl):
     matches = "select value from bigbench_scores where metric = 'exact_str_match'"
     assert project.column(matches) == [1, 1]
     assert project.column("select normalized_score from bigbench_tasks") == [100, 100]
+
+
+@pytest.mark.parametrize(
+    ("rule", "target", "translated"),
+    [
+        ({"output_regex": "[A-Za-z]+"}, "Paris", "巴黎"),
+        ({"stop_string": "."}, "Paris.", "巴黎。"),
+        ({}, "Saint Louis", "圣.路易斯"),
+    ],
+)
+def test_a_translated_target_that_no_reply_could_match_is_unscored_and_not_asked(
+    project, service, deepl, rule, target, translated
+):
+    chinese = {"Which city?": "哪个城市？", "Which pact?": "哪个条约？", target: translated}
+    deepl.script = lambda seen: [chinese.get(text, text) for text in seen.texts]
+    service.script = lambda seen: target if "city" in seen.prompt else "NATO"
+    examples = [
+        {"input": "Which city?", "target": target},
+        {"input": "Which pact?", "target": "NATO"},
+    ]
+    scoring = {"metrics": ["exact_str_match"], "preferred_score": "exact_str_match"}
+    flags = ("--languages", "zh", "--translator", "deepl", "--max-error-rate", "1")
+    bigbench(project, task(examples=examples, **scoring, **rule), *flags)
+    results = "select status, score from bigbench_results where language = 'zh' order by example"
+    assert project.sql(results) == [("translation_failed", None), ("ok", 1)]
+    assert len(service.seen) == 3
 
 
 def test_the_example_program_holds_a_dialogue_through_the_cache(project, service):

@@ -59,6 +59,14 @@ def test_official_rouge_is_blind_to_other_scripts_and_ours_is_not(tmp_path):
     assert (found["rouge1"], found["rouge1_any_script"]) == (0, pytest.approx(75))
 
 
+@pytest.mark.parametrize(("is_translated", "expected"), [(False, 0), (True, 100 * 0.2**0.25)])
+def test_bleu_counts_chinese_characters_only_in_a_translated_task(
+    tmp_path, is_translated, expected
+):
+    case = ({"target": "丹佛野马队"}, {"response": "丹佛野马赢", "is_translated": is_translated})
+    assert scores(tmp_path, ["bleu"], [case], "zh") == {"bleu": pytest.approx(expected)}
+
+
 def test_likelihoods_per_word_are_dropped_when_an_example_has_several_targets(tmp_path):
     one = ({"target": "New York"}, {"target_log_probs": (-4.0,)})
     assert scores(tmp_path, ["log_likelihood"], [one]) == {

@@ -19,7 +19,7 @@ from langgap.core.bigbench.metric_names import (
     score_names,
 )
 from langgap.core.bigbench.outcomes import Outcome, log_sum_exp, normalised
-from langgap.core.scoring.lexical import tokens
+from langgap.core.scoring.lexical import spaced, tokens
 
 _BINS = 15
 
@@ -119,11 +119,13 @@ def _macro_f1(outcomes: Outcomes) -> float:
 def _bleu(outcomes: Outcomes) -> float:
     from sacrebleu.metrics.bleu import BLEU
 
+    # Officially a Chinese sentence is one word, so that even a perfect answer scores 0.
+    split = spaced if outcomes[0].is_translated else str
     width = max(len(outcome.targets) for outcome in outcomes)
     padded = [o.targets + o.targets[:1] * (width - len(o.targets)) for o in outcomes]
-    references = [list(column) for column in zip(*padded, strict=True)]
+    references = [[*map(split, column)] for column in zip(*padded, strict=True)]
     bleu = BLEU(tokenize="intl", smooth_method="exp", force=True)
-    return float(bleu.corpus_score([o.response or "" for o in outcomes], references).score)
+    return float(bleu.corpus_score([split(o.response or "") for o in outcomes], references).score)
 
 
 def _rouge(outcomes: Outcomes, language: str) -> dict[str, float]:

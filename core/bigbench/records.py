@@ -1,7 +1,7 @@
 """Store outcomes as they come, and an attempt's scores once it is whole."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from langgap.core.bigbench.aggregates import with_aggregates
@@ -9,12 +9,15 @@ from langgap.core.bigbench.api import ScoreData
 from langgap.core.bigbench.finding import LITE
 from langgap.core.bigbench.metrics import example_score, score_subtask
 from langgap.core.bigbench.outcomes import Outcome
-from langgap.core.bigbench.score_files import describe_model, write_score_file
+from langgap.core.bigbench.score_files import (
+    Counts,
+    describe_model,
+    with_unscored,
+    write_score_file,
+)
 from langgap.core.bigbench.suite import Attempt, Shard, Suite
 from langgap.core.store.cache import fingerprint
 from langgap.core.store.writer import Record
-
-Counts = Mapping[tuple[str, int], tuple[int, int]]  # By name and shots: examples, and those scored.
 
 
 class Recorder:
@@ -56,6 +59,7 @@ class Recorder:
             "bigbench_scores", [{"attempt_id": about["attempt_id"], **r} for r in rows]
         )
         if suite.options.scores_dir and not attempt.language:
+            described = with_unscored(described, task.name, counts)
             write_score_file(Path(suite.options.scores_dir), task.name, described, records)
 
     def _score(self, attempt: Attempt, outcomes: list[Outcome]) -> None:

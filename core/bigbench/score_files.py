@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import asdict, fields
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 from langgap.core.bigbench.api import ModelData, ScoreData
@@ -12,6 +13,8 @@ from langgap.core.files.output import replacing
 from langgap.core.models.model import Model
 from langgap.core.store.faults import writing_to
 
+Counts = Mapping[tuple[str, int], tuple[int, int]]  # By name and shots: examples, and those scored.
+
 
 def describe_model(model: Model) -> ModelData:
     family, _, name = model.name.partition(":")
@@ -20,6 +23,16 @@ def describe_model(model: Model) -> ModelData:
     description = f"{model.name}, run by langgap."
     sizes = (total, non_embedding, non_embedding, None, None)
     return ModelData(family, name, *sizes, description, {"temperature": 0}, details)
+
+
+def with_unscored(model: ModelData, task: str, counts: Counts) -> ModelData:
+    """Tell of the examples that the scores leave out, for which the format has no field."""
+    notes = [
+        f"At {shots} shots, {n_examples - n_scored} of {n_examples} examples are unscored."
+        for (name, shots), (n_examples, n_scored) in counts.items()
+        if name == task and n_scored < n_examples
+    ]
+    return replace(model, additional_details=" ".join([model.additional_details, *notes]).strip())
 
 
 def write_score_file(folder: Path, task: str, model: ModelData, scores: list[ScoreData]) -> None:

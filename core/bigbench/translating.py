@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from langgap.core.bigbench.metric_names import TEXT_METRICS
 from langgap.core.bigbench.outcomes import Outcome
-from langgap.core.bigbench.queries import Query
+from langgap.core.bigbench.queries import Query, cut
 from langgap.core.bigbench.suite import Shard, Suite
 from langgap.core.progress import Step
 from langgap.core.translation.translator import Source, Translation
@@ -42,11 +43,26 @@ def _reworded(original: Outcome, translations: dict[str, Translation]) -> Outcom
         found = translations.get(text)
         return text.replace(text.strip(), found.text or "", 1) if found else text
 
-    outcome = Outcome.of(original.query, worded)
+    outcome = replace(Outcome.of(original.query, worded), is_translated=True)
     detail = next((each.detail for each in translations.values() if each.text is None), None)
     if not detail and len(set(outcome.choices)) < len(outcome.choices):
         detail = "Two choices have the same translation."
+    if not detail and _is_out_of_reach(outcome, original):
+        detail = "The task's stop_string or output_regex would spoil the translated target."
     if detail:
         outcome = replace(original, status="translation_failed", detail=detail)
     call_ids = (call_id for each in translations.values() for call_id in each.call_ids)
     return replace(outcome, is_translated=True, call_ids=tuple(dict.fromkeys(call_ids)))
+
+
+def _is_out_of_reach(translated: Outcome, original: Outcome) -> bool:
+    """Return whether a perfect reply, alone or followed by more, is right only in the original."""
+    subtask = original.query.subtask
+
+    def survives(outcome: Outcome, more: str) -> bool:
+        pattern = subtask.pattern(outcome.is_translated)
+        return any(cut(t + more, subtask.stop_string, pattern) == t for t in outcome.targets)
+
+    return bool(subtask.metrics & TEXT_METRICS) and any(
+        survives(original, more) and not survives(translated, more) for more in ("", " And more")
+    )

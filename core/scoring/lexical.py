@@ -101,6 +101,11 @@ def tokens(text: str, language: str) -> list[str]:
     return found or list("".join(text.split()))
 
 
+def spaced(text: str) -> str:
+    """Put spaces around the characters that count as words, and change nothing else."""
+    return regex.sub(rf"(?V1){_BY_CHARACTER}\p{{M}}*", r" \g<0> ", text)
+
+
 def token_f1(found: Sequence[str], wanted: Sequence[str]) -> float:
     """Return the harmonic mean of precision and recall over two bags of tokens."""
     if not found and not wanted:
