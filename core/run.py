@@ -67,17 +67,7 @@ class Run:
         self._failure: str | None = None
         self._notes: dict[str, None] = {}
         self._statuses: Counter[Status] = Counter()
-        if on_dask and not settings.cache_url:
-            raise InputError(
-                "LANGGAP_DASK needs a cache that workers share. Set LANGGAP_CACHE_URL."
-            )
-        self.board: Board | None = None
-        postgres = open_postgres(settings.cache_url) if settings.cache_url else None
-        self.cache = resources.enter_context(closing(Cache(postgres or Sqlite(self.store))))
-        if postgres and (n_copied := copy_replies(self.store, postgres)):
-            self.note(f"Copied {n_copied:,} replies from {self.store.cache_path} to PostgreSQL.")
-        if postgres and on_dask:
-            self.board = resources.enter_context(open_board(postgres, self.id))
+        self.cache, self.board = self._open_cache(resources, on_dask)
         self.writer = resources.enter_context(closing(RunWriter(self.store, self.id)))
         self.plan = Plan() if options.plan else None
         self.journal = LocalJournal(self.writer)
@@ -91,6 +81,20 @@ class Run:
             partial(SharedGate, self.board) if self.board else None,
         )
         resources.callback(self.providers.close)
+
+    def _open_cache(self, resources: ExitStack, on_dask: bool) -> tuple[Cache, Board | None]:
+        """Return the cache and, for a run on Dask, the board that shares its database."""
+        if not self.settings.cache_url:
+            if on_dask:
+                raise InputError(
+                    "LANGGAP_DASK needs a cache that workers share. Set LANGGAP_CACHE_URL."
+                )
+            return resources.enter_context(closing(Cache(Sqlite(self.store)))), None
+        postgres = open_postgres(self.settings.cache_url)
+        cache = resources.enter_context(closing(Cache(postgres)))
+        if n_copied := copy_replies(self.store, postgres):
+            self.note(f"Copied {n_copied:,} replies from {self.store.cache_path} to PostgreSQL.")
+        return cache, resources.enter_context(open_board(postgres, self.id)) if on_dask else None
 
     def read_mail(self) -> None:
         """Take in the calls and notes that threads and workers have left."""

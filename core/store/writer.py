@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,7 +35,6 @@ class RunWriter:
         self._folder = store.staging_dir / run_id
         self._lock = threading.Lock()
         self._waiting: dict[str, list[pa.Table]] = defaultdict(list)
-        self._n_rows: Counter[str] = Counter()
         self._n_bytes = 0
         self._files: dict[str, pq.ParquetWriter] = {}
         self._fault: Exception | None = None
@@ -53,9 +52,8 @@ class RunWriter:
             for start in range(0, len(rows), _ROWS_PER_BATCH):
                 some = rows[start : start + _ROWS_PER_BATCH]
                 waiting.append(pa.Table.from_pylist(some, SCHEMAS[table]))
-                self._n_rows[table] += len(some)
                 self._n_bytes += waiting[-1].get_total_buffer_size()
-            if self._n_rows[table] >= _ROWS_PER_GROUP or self._n_bytes >= _BYTES_PER_GROUP:
+            if sum(map(len, waiting)) >= _ROWS_PER_GROUP or self._n_bytes >= _BYTES_PER_GROUP:
                 shielded(self._flush)
 
     def publish(self, only: Collection[str] = SCHEMAS) -> None:
@@ -111,7 +109,6 @@ class RunWriter:
                     path = self._path(table)
                     self._files[table] = pq.ParquetWriter(path, schema, compression="zstd")
                 self._files[table].write_table(pa.concat_tables(batches))
-        self._n_rows.clear()
         self._n_bytes = 0
 
 
