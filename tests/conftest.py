@@ -1,4 +1,5 @@
 import os
+import signal
 import string
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def pytest_configure(config):
     os.environ["PREFECT_HOME"] = str(ROOT / ".pytest_cache" / "prefect")
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
     Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
+    # A shell's background job ignores Ctrl-C, and so would every process that the tests start.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

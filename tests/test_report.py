@@ -2,11 +2,7 @@
 
 import re
 import shutil
-from collections import defaultdict
-from datetime import UTC, datetime, timedelta
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -14,108 +10,10 @@ from langgap.core.errors import RunStopped
 from langgap.core.report import failures, qa
 from langgap.core.report.build import write_report
 from langgap.core.store.layout import Store
-from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.warehouse import connect, fetch
+from tests.written_runs import TEXTS, Run, fill, filtered_from
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-NAMES = {"en": "English", "de": "German", "he": "Hebrew", "zh": "Chinese"}
-TEXTS = {
-    "en": ("The bridge was built of granite in 1901.", "What is it made of?", "granite", "oak"),
-    "de": ("Die Brücke wurde 1901 aus Granit gebaut.", "Woraus besteht sie?", "Granit", "Eiche"),
-    "he": ("NFL היא ליגה שנוסדה בשנת 1920 בקנטון.", "NFL נוסדה היכן?", "בקנטון", "Super Bowl"),
-    "zh": ("这座桥于1901年用花岗岩建成。", "这座桥是用什么建的？", "花岗岩", "橡木"),
-}
-
-
-class Run:
-    """Writes a run whose first `n_right` answers are right under each condition."""
-
-    def __init__(self, store, status="completed", detail=None):
-        store.create()
-        number = len(list(store.runs_dir.glob("run*")))
-        self.store, self.id, self.tables = store, f"run{number}", defaultdict(list)
-        started_at = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=number)
-        self.add("runs", flow="document-qa", started_at=started_at, status=status, detail=detail)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        (self.store.runs_dir / self.id).mkdir()
-        for name, rows in self.tables.items():
-            path = self.store.runs_dir / self.id / f"{name}.parquet"
-            pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[name]), path)
-
-    def add(self, table, **row):
-        self.tables[table].append({"run_id": self.id, **row})
-
-    def ask(self, language, n_right, n=100, *, tokens=100, price=None, row=None, **condition):
-        condition = {"setup_id": "s", "model": "m", "judge": "j", "translation": "none"} | condition
-        key = {"condition_id": f"c{hash((language, *sorted(condition.items()))):x}"}
-        known = {"dataset": "d", "source_language": "en", "prompts": "default", "repeats": 1}
-        named = {"language": language, "language_name": NAMES[language]}
-        self.add("qa_conditions", **key, **known | named | condition)
-        context, question, *_ = TEXTS["en" if condition["translation"] == "pivot" else language]
-        *_, gold, wrong = TEXTS[language]
-        for item in range(n):
-            call_id, is_right = f"{key['condition_id']}-{item}", item < n_right
-            result = {
-                "item_id": f"q{item:05}",
-                "passage_id": str(item),
-                "repeat": 0,
-                "context": context,
-                "question": question,
-                "gold_answers": [gold],
-                "answer": gold if is_right else wrong,
-                "status": "ok",
-                "is_correct": is_right if condition["judge"] else None,
-                "exact_match": float(is_right),
-                "f1": float(is_right),
-                "answer_call_id": call_id,
-            }
-            self.add("qa_results", **key, **result | (row(item) if row else {}))
-            if tokens:
-                use = {"input_tokens": tokens, "output_tokens": 0, "list_price": price}
-                use["price"] = price
-                who = {"model": condition["model"], "language": language, "is_cached": False}
-                self.add("calls", call_id=call_id, stage="answer", **use, **who)
-        return key
-
-    def audit(self, language, n_fooled, judge="j"):
-        for item in range(20):
-            key = {"judge": judge, "language": language, "item_id": str(item)}
-            self.add("planted_answers", **key, is_right=True, is_accepted=True)
-            self.add("planted_answers", **key, is_right=False, is_accepted=item < n_fooled)
-
-
-def filtered_from(first, detail="Blocked."):
-    unscored = {"status": "filtered", "detail": detail}
-    unscored |= dict.fromkeys(["answer", "is_correct", "exact_match", "f1"])
-    return lambda item: unscored if item >= first else {}
-
-
-def fill(store, model="m", judge="j", translator="t", text=None, **names):
-    """Give every section something to show. The judge is fooled in Hebrew."""
-    names |= {"model": model, "judge": judge}
-    with Run(store) as run:
-        run.ask("de", 100, **names)
-    with Run(store) as run:
-        own = {"context": text, "question": text, "answer": text, "gold_answers": [text]}
-        english = run.ask("en", 80, price=0.001, **names)
-        run.ask("de", 78, price=0.0012, row=(lambda _: own) if text else None, **names)
-        run.ask("he", 30, price=0.002, **names)
-        pivot = run.ask("he", 70, price=0.005, translation="pivot", translator=translator, **names)
-        run.ask("zh", 55, tokens=250, row=filtered_from(90, text), unreadable_share=0.05, **names)
-        run.add("translations", **pivot, kind="context", source="a", text="b", faults=["chatter"])
-        for language in NAMES:
-            run.audit(language, 15 if language == "he" else 0, judge)
-        for item in range(20):
-            label = {"item_id": f"q{item:05}", "repeat": 0, "label": item >= 2}
-            run.add("labels", **english, labelled_run_id=run.id, **label)
-            verdict = {"label": item < 10, "is_accepted": item < 8, "question": str(item)}
-            file = {"labels": text or "labels.csv", "prompts": "default", "language": "en"}
-            rules = {"is_exact_match": item < 4, "is_contained": item < 6}
-            run.add("judge_verdicts", judge=judge, number=item, **file, **verdict, **rules)
 
 
 @pytest.fixture(scope="module")
