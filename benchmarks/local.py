@@ -95,13 +95,13 @@ def pairs_of(outcomes):
     return [(each.prompt, choice) for each in outcomes for choice in each.choices]
 
 
-def count_equal(outcomes, ours, theirs):
+def count_equal(outcomes, *sides):
     def choices(values):
         values = iter(values)
         rows = [list(islice(values, len(each.choices))) for each in outcomes]
         return [row.index(max(row)) for row in rows]
 
-    return sum(a == b for a, b in zip(choices(ours), choices(theirs), strict=True))
+    return sum(len(set(made)) == 1 for made in zip(*map(choices, sides), strict=True))
 
 
 def compare(backend, setup, peer, drawn, sizes, clock):
@@ -109,7 +109,7 @@ def compare(backend, setup, peer, drawn, sizes, clock):
     peer.score([("One, two,", " three")], setup, 1)
     print(f"\nMultiple choice in {setup['precision']} on {setup['device']}, {clock} seconds")
     print(f"{'task':<32}shots  langgap  lm-eval  its batch  ratio  equal choices  largest gap")
-    ours, theirs, totals = [], [], {}
+    ours, theirs, totals, n_steady = [], [], {}, []
     for name, shots, outcomes in drawn:
         pairs = pairs_of(outcomes)
         own = timed(backend.score, [Continuation(*pair) for pair in pairs])
@@ -122,10 +122,14 @@ def compare(backend, setup, peer, drawn, sizes, clock):
         row = (getattr(own, clock), getattr(other, clock), n_equal, len(outcomes))
         print(f"{table_line(name, shots, best, *row)}{gap:13.4f}", flush=True)
         totals.setdefault(shots, []).append(row)
+        if len(tried) > 1:
+            n_steady.append(count_equal(outcomes, *(each.values for each in tried.values())))
         ours += values
         theirs += other.values
     for shots, rows in totals.items():
         print(table_line("all", shots, "", *map(sum, zip(*rows, strict=True))))
+    if n_steady:
+        print(f"lm-eval makes {sum(n_steady)} of its choices alike at batch sizes {BATCH_SIZES}.")
     return ours, theirs
 
 
