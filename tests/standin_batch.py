@@ -4,7 +4,7 @@ import json
 
 from aiohttp import web
 
-from tests.standin import OpenAiStandIn, Seen, completion
+from tests.standin import OpenAiStandIn, Seen, completion, error
 
 
 class BatchStandIn(OpenAiStandIn):
@@ -18,6 +18,8 @@ class BatchStandIn(OpenAiStandIn):
         self.is_held = False
         self.ending = lambda number: ("completed", 1)
         self.loses_first_reply = False
+        self.refuses_batches = False
+        self.hides_batches = False
 
     def routes(self):
         return [
@@ -43,6 +45,8 @@ class BatchStandIn(OpenAiStandIn):
         return web.Response(body=self.files[request.match_info["id"]])
 
     async def _create(self, request):
+        if self.refuses_batches:
+            return error(400, "billing_hard_limit_reached")
         batch = await request.json() | {"id": str(len(self.batches)), "status": "in_progress"}
         self.batches.append(batch)
         if self.loses_first_reply and len(self.batches) == 1:
@@ -54,6 +58,8 @@ class BatchStandIn(OpenAiStandIn):
         return web.json_response({"data": data, "has_more": False})
 
     async def _look(self, request):
+        if self.hides_batches:
+            return error(404)
         number = int(request.match_info["number"])
         batch = self.batches[number]
         if batch["status"] == "in_progress" and not self.is_held:
@@ -68,10 +74,11 @@ class BatchStandIn(OpenAiStandIn):
         for line in lines[:n_done]:
             self.batched.append(seen := Seen(line["url"], {}, line["body"]))
             reply = self.script(seen)
+            reply = completion(reply) if isinstance(reply, str) else reply
             is_error = isinstance(reply, web.Response)
             response = {
                 "status_code": reply.status if is_error else 200,
-                "body": json.loads(reply.text) if is_error else completion(reply),
+                "body": json.loads(reply.text) if is_error else reply,
             }
             result = {"custom_id": line["custom_id"], "response": response, "error": None}
             results["error_file_id" if is_error else "output_file_id"].append(result)

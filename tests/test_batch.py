@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tests.project import question
-from tests.standin import error, reader
+from tests.standin import completion, error, reader
 from tests.standin_batch import BatchStandIn
 
 ROWS = [question(number) for number in range(10)]
@@ -94,3 +94,42 @@ def test_a_budget_holds_in_batches(project, service):
     project.write("langgap.toml", PRICES)
     project.qa(ROWS, "--batch", "--budget", "0.002", status=1)
     assert 0.001 < len(service.batched) * 0.00015 <= 0.002
+
+
+def test_a_file_that_never_became_a_batch_is_not_started_later(project, service):
+    service.refuses_batches = True
+    project.qa(ROWS, "--batch", status=1)
+    service.refuses_batches = False
+    project.qa(ROWS[:2], "--batch")
+    assert len(service.batched) == 4
+    assert "wait in a batch" not in project.qa(ROWS, "--plan").err
+
+
+@pytest.fixture
+def pending(project, service):
+    """Leave a batch of answers uncollected, as a key of another project does."""
+    service.hides_batches = True
+    assert "a key of the project that submitted it" in project.qa(ROWS, "--batch", status=1).err
+    service.hides_batches = False
+
+
+def test_a_pending_batch_is_collected_under_a_higher_token_limit(project, service, pending):
+    def script(seen):
+        is_cut = "word3." in seen.prompt and seen.body["max_completion_tokens"] != 500
+        return completion("wo", "length") if is_cut else reader(seen)
+
+    service.script = script
+    project.qa(ROWS, "--batch", "--max-tokens", "500")
+    sizes = [len(service.files[each["input_file_id"]].splitlines()) for each in service.batches]
+    assert (sizes, project.one(RIGHT_ROWS)) == ([10, 1, 10], 10)
+
+
+def test_calls_that_were_made_directly_no_longer_wait_in_a_batch(project, pending):
+    assert "10 calls to openai:m wait" in project.qa(ROWS[:4]).err
+    assert "6 calls to openai:m wait" in project.qa(ROWS).err
+    assert "wait in a batch" not in project.qa(ROWS).err
+
+
+def test_a_damaged_list_of_batches_is_named(project, pending):
+    (project.processed / "batches.sqlite").write_bytes(b"no database" * 100)
+    assert "batches.sqlite is damaged" in project.qa(ROWS, status=1).err

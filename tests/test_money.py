@@ -106,6 +106,25 @@ def test_a_budget_covers_deepl(project, deepl):
     assert 0 < sum(map(len, deepl.texts)) * 25e-6 <= 0.035
 
 
+def test_a_budget_below_one_full_deepl_request_still_makes_progress(project, deepl):
+    project.write("langgap.toml", PRICES)
+    rows = [
+        question(n, context="The river runs past the mill. " * 30 + f"It is word{n}.")
+        for n in range(50)
+    ]
+    project.qa(rows, *TRANSLATED, "--budget", "0.5", status=1)
+    assert 0.4 < sum(map(len, deepl.texts)) * 25e-6 <= 0.5
+
+
+def test_a_higher_token_limit_does_not_pay_for_a_refusal_again(project, service):
+    service.script = lambda seen: (
+        completion(None, refusal="No.") if "word1." in seen.prompt else reader(seen)
+    )
+    project.qa(ROWS[:3])
+    project.qa(ROWS[:3], "--max-tokens", "5000")
+    assert len(service.seen) == 5
+
+
 def test_a_budget_without_a_price_is_refused(project, service):
     project.write("langgap.toml", PRICES)
     outcome = project.qa(ROWS, "--budget", "1", "--judge", "openai:other", status=2)

@@ -13,11 +13,11 @@ from langgap.core.errors import RunStopped
 from langgap.core.models.backend import Deliver, Reply, Request
 from langgap.core.models.batch_api import BatchApi, Gone
 from langgap.core.models.budget import Budget
+from langgap.core.models.caller import general_key
 from langgap.core.models.endpoint import PassingFault
 from langgap.core.models.hosted import HostedBackend
 from langgap.core.models.openai_replies import Failure, read_completion
 from langgap.core.store.batches import BatchLedger, Submission
-from langgap.core.store.cache import fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -47,35 +47,37 @@ class Batcher:
         self._halt = halt
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        places = {self._key(request): place for place, request in enumerate(requests)}
-        todo = dict(zip(places, requests, strict=True))
-        n_failures: Counter[str] = Counter()
+        todo = dict(enumerate(requests))
+        n_failures: Counter[int] = Counter()
         while todo:
-            ceilings = self._afford(todo)
-            for submission in self._submit({key: todo[key] for key in ceilings}):
+            # Requests that differ only in their limit share a key, and so take turns.
+            places = {self._key(request): place for place, request in todo.items()}
+            ceilings = self._afford({key: todo[place] for key, place in places.items()})
+            for submission in self._submit({key: todo[places[key]] for key in ceilings}):
                 batch = self._await(submission)
-                lines = self._api.results(batch) if batch else {}
+                lines = self._api.results(batch)
                 stop = self._ending(batch)
                 for key, sent in submission.sent.items():
+                    place = places[key]
                     try:
                         reply = self._read(lines.get(key), sent | {"batch": submission.batch_id})
                     except RunStopped as fault:
                         reply, stop = None, fault
                     except PassingFault as fault:
-                        n_failures[key] += 1
-                        is_spent = n_failures[key] == _MOST_SUBMISSIONS
+                        n_failures[place] += 1
+                        is_spent = n_failures[place] == _MOST_SUBMISSIONS
                         reply = Reply("", "error", detail=fault.detail) if is_spent else None
                     cost = self._hosted.price.of(reply) if reply else 0.0
                     self._budget.settle(ceilings[key], cost)
-                    if reply:
-                        deliver(places[key], reply)
-                        del todo[key]
+                    if reply and _serves(reply, sent, todo[place].max_tokens):
+                        deliver(place, reply)
+                        del todo[place]
                 self._ledger.strike(submission)
                 if stop:
                     raise stop
 
     def _key(self, request: Request) -> str:
-        return fingerprint(self._hosted.identity, self._namespace, request.fields())
+        return general_key(self._hosted.identity, self._namespace, request.fields())
 
     def _afford(self, todo: dict[str, Request]) -> dict[str, float]:
         """Set money aside for as many requests as the budget allows, and at least one."""
@@ -90,28 +92,27 @@ class Batcher:
         return held
 
     def _submit(self, requests: dict[str, Request]) -> list[Submission]:
-        """Return the batches that hold the requests, starting any that an earlier run did not."""
+        """Return the batches that hold the requests, starting one for those that are in none."""
         with self._ledger.lock:
-            submissions = self._ledger.find(requests)
-            for submission in submissions:
-                if not submission.batch_id:
-                    self._start(submission, may_exist=True)
+            submissions = list(filter(self._has_begun, self._ledger.find(requests)))
             pending = {key for submission in submissions for key in submission.sent}
             fresh = {key: request for key, request in requests.items() if key not in pending}
             for content, sent in self._files(fresh):
-                submission = Submission(self._api.upload(content), None, sent)
-                self._ledger.enter(self._hosted.identity, submission.file_id, sent)
-                self._start(submission, may_exist=False)
-                submissions.append(submission)
+                file_id = self._api.upload(content)
+                self._ledger.enter(self._hosted.identity, file_id, sent)
+                self._ledger.confirm(file_id, batch_id := self._api.start(file_id))
+                submissions.append(Submission(file_id, batch_id, sent))
         return submissions
 
-    def _start(self, submission: Submission, *, may_exist: bool) -> None:
-        try:
-            submission.batch_id = self._api.start(submission.file_id, may_exist=may_exist)
-        except Gone:
-            self._ledger.strike(submission)
-            raise
-        self._ledger.confirm(submission.file_id, submission.batch_id)
+    def _has_begun(self, submission: Submission) -> bool:
+        """Drop a file that never became a batch: it may hold calls that this run does not need."""
+        if not submission.batch_id:
+            submission.batch_id = self._api.find(submission.file_id)
+            if submission.batch_id:
+                self._ledger.confirm(submission.file_id, submission.batch_id)
+            else:
+                self._ledger.strike_file(submission.file_id)
+        return bool(submission.batch_id)
 
     def _files(self, requests: dict[str, Request]) -> Iterator[tuple[bytes, dict[str, Any]]]:
         content, settings = bytearray(), dict[str, Any]()
@@ -128,8 +129,8 @@ class Batcher:
         if settings:
             yield bytes(content), settings
 
-    def _await(self, submission: Submission) -> Batch | None:
-        """Return the batch once it has ended, or None if the service no longer knows it."""
+    def _await(self, submission: Submission) -> Batch:
+        """Return the batch once it has ended."""
         assert submission.batch_id
         logger.info(f"Waiting for {len(submission.sent):,} calls in batch {submission.batch_id}.")
         delay = _FIRST_POLL_SECONDS
@@ -138,13 +139,15 @@ class Batcher:
                 self._sleep(delay)
                 delay = min(_LONGEST_POLL_SECONDS, delay * 1.5)
         except Gone:
-            return None
+            raise RunStopped(
+                f"The service does not know batch {submission.batch_id}. Use a key of the project "
+                f"that submitted it. If it is gone for good, delete {self._ledger.path}; every "
+                "call that waits in a batch is then submitted anew."
+            ) from None
         return batch
 
-    def _ending(self, batch: Batch | None) -> RunStopped | None:
+    def _ending(self, batch: Batch) -> RunStopped | None:
         """Return the reason to stop once a batch's finished calls are stored, if there is one."""
-        if batch is None:
-            return RunStopped("The service has lost a batch. Run again to submit its calls anew.")
         if batch.status == "cancelled":
             return RunStopped(f"Batch {batch.id} was cancelled. Run again to submit what is left.")
         if batch.status == "failed":
@@ -169,3 +172,9 @@ class Batcher:
     def _sleep(self, seconds: float) -> None:
         if self._halt.wait(seconds):
             raise RunStopped("The run was stopped.")
+
+
+def _serves(reply: Reply, sent: dict[str, Any], limit: int) -> bool:
+    """An earlier run may have submitted the request with another token limit."""
+    is_same_limit = limit in (sent.get("max_tokens"), sent.get("max_completion_tokens"))
+    return is_same_limit or (reply.is_whole and reply.fits(limit))

@@ -35,8 +35,13 @@ class BatchApi:
 
         return self._request(upload)
 
-    def start(self, file_id: str, *, may_exist: bool) -> str:
-        """Return the id of the file's batch, creating one only if there is none."""
+    def find(self, file_id: str) -> str | None:
+        """Return the id of the file's batch, if it has one."""
+        return self._request(lambda: self._find(file_id))
+
+    def start(self, file_id: str) -> str:
+        """Create one batch for a new file, however many attempts that takes, and return its id."""
+        may_exist = False
 
         async def find_or_create() -> str:
             nonlocal may_exist

@@ -82,6 +82,9 @@ class Caller:
         replies |= {key: future.result() for key, future in awaited.items()}
         return [Call(key, replies[key]) for key in order.keys]
 
+    def count_uncached(self, keys: Sequence[str]) -> int:
+        return len(keys) - len(self._cache.get(keys))
+
     def _obtain(self, order: "_Order[R]", keys: list[str]) -> None:
         """Send the requests, or wait for the other process that is sending them."""
         n_idle_polls = 0
@@ -124,7 +127,7 @@ class Caller:
             self._journal.keep_failure(key, reply)
             return
         stored = (order.service.name, order.service.namespace, _fields(reply))
-        if not (reply.finish == "stop" and self._cache.put(order.asks[key].general_key, *stored)):
+        if not (reply.is_whole and self._cache.put(order.asks[key].general_key, *stored)):
             self._cache.put(key, *stored)
 
     def _look_up(self, order: "_Order[R]", keys: list[str]) -> dict[str, Reply]:
@@ -136,7 +139,7 @@ class Caller:
                 replies[key] = Reply(**stored[key])
             elif ask.general_key in stored:
                 reply = Reply(**stored[ask.general_key])
-                if _fits(reply, ask.fields.get("max_tokens", inf)):
+                if reply.fits(ask.fields.get("max_tokens", inf)):
                     replies[key] = reply
         return replies
 
@@ -179,23 +182,19 @@ class _Order(Generic[R]):
             fields = service.describe(request)
             self.keys.append(key := fingerprint(service.identity, service.namespace, fields))
             if key not in self.asks:
-                self.asks[key] = _Ask(request, fields, _general_key(service, fields))
+                general = general_key(service.identity, service.namespace, fields)
+                self.asks[key] = _Ask(request, fields, general)
         self.counts = Counter(self.keys)
 
 
-def _general_key(service: Service[Any], request: dict[str, Any]) -> str:
+def general_key(identity: str, namespace: str, request: dict[str, Any]) -> str:
     """Return the key of a request under any token limit.
 
     A reply that ended by itself is stored there, so that raising the limit for the few that were
     cut off does not pay for all the others again.
     """
     rest = {name: value for name, value in request.items() if name != "max_tokens"}
-    return fingerprint(service.identity, service.namespace, rest)
-
-
-def _fits(reply: Reply, limit: float) -> bool:
-    was_allowed = reply.sent.get("max_tokens") or reply.sent.get("max_completion_tokens") or 0
-    return bool(min(was_allowed, reply.output_tokens or inf) <= limit)
+    return fingerprint(identity, namespace, rest)
 
 
 def _row(

@@ -122,7 +122,8 @@ class Providers:
         from langgap.core.translation.deepl_engine import DeepLEngine
 
         price, namespace = self._price(DEEPL), self.options.translation_namespace
-        return DeepLEngine(self.endpoint(DEEPL), self.keys, price, self.caller, namespace)
+        endpoint, budget = self.endpoint(DEEPL), self.options.budget
+        return DeepLEngine(endpoint, self.keys, price, self.caller, namespace, budget)
 
     def _price(self, name: str) -> Price:
         if name.startswith("hf:"):
@@ -167,7 +168,8 @@ class Providers:
         )
         if self.options.batch and not price.is_batch:
             logger.info(f"{full_name} is called directly: --batch is for openai: models.")
-        if self.ledger and not price.is_batch and (n_pending := self.ledger.count(hosted.identity)):
+        entered = self.ledger.keys(hosted.identity) if self.ledger and not price.is_batch else []
+        if n_pending := self.caller.count_uncached(entered):
             logger.warning(
                 f"{n_pending:,} calls to {full_name} wait in a batch. Add --batch to collect "
                 "them, or any that this run needs are paid for again."

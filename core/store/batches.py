@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from langgap.core.store.faults import writing_to
+from langgap.core.store.faults import using_cache
 from langgap.core.store.layout import Store
 
 _TABLE = """
@@ -34,16 +34,16 @@ class Submission:
 
 class BatchLedger:
     def __init__(self, store: Store) -> None:
-        self._path = store.root / "batches.sqlite"
+        self.path = store.root / "batches.sqlite"
         # Held from looking a request up until it is entered, against a second run.
         self.lock = FileLock(store.root / "batches.lock")
 
-    def count(self, identity: str) -> int:
-        if not self._path.exists():
-            return 0
+    def keys(self, identity: str) -> list[str]:
+        if not self.path.exists():
+            return []
         with self._open() as db:
-            query = "select count(*) from pending where identity = ?"
-            return int(db.execute(query, [identity]).fetchone()[0])
+            query = "select key from pending where identity = ?"
+            return [key for (key,) in db.execute(query, [identity])]
 
     def find(self, keys: Collection[str]) -> list[Submission]:
         found: dict[str, Submission] = {}
@@ -69,8 +69,12 @@ class BatchLedger:
         with self._open() as db:
             db.executemany("delete from pending where key = ? and file_id = ?", rows)
 
+    def strike_file(self, file_id: str) -> None:
+        with self._open() as db:
+            db.execute("delete from pending where file_id = ?", [file_id])
+
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with writing_to(self._path.parent), closing(sqlite3.connect(self._path, 60)) as db, db:
+        with using_cache(self.path), closing(sqlite3.connect(self.path, 60)) as db, db:
             db.execute(_TABLE)
             yield db

@@ -2,9 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import Any
 
 import deepl
@@ -30,6 +31,7 @@ _MOST_BYTES = 128 * 1024 - 64  # Less what the SDK adds of its own.
 # In characters. JSON takes up to 12 bytes for one, so a piece and its context always fit.
 _LONGEST_PIECE = 5000
 _LONGEST_CONTEXT = 2000
+_MOST_OF_BUDGET = 0.05  # A request that the budget could not cover would stop every rerun too.
 _CODES = {"no": "NB", "fil": "TL", "ku": "KMR", "kok": "GOM"}
 
 
@@ -39,11 +41,18 @@ class DeepLEngine:
     chats = False
 
     def __init__(
-        self, endpoint: Endpoint, keys: Keys, price: Price, caller: Caller, namespace: str
+        self,
+        endpoint: Endpoint,
+        keys: Keys,
+        price: Price,
+        caller: Caller,
+        namespace: str,
+        budget: float | None,
     ) -> None:
         self._client = DeepLClient(endpoint.settings, keys)
         self._endpoint = endpoint
         self._caller = caller
+        self._most_cost = inf if budget is None else budget * _MOST_OF_BUDGET
         self.identity = f"deepl {self._client.address}"
         self._texts: Service[Fields] = Service(
             "deepl", self.identity, namespace, price, self._send, dict, _usage
@@ -91,7 +100,7 @@ class DeepLEngine:
         return Reply(" ".join(offered), "stop", sent=sent)
 
     def _send(self, requests: Sequence[Fields], deliver: Deliver) -> None:
-        batches = list(_pack(requests))
+        batches = list(_pack(requests, self._cost, self._most_cost))
         alone: list[list[int]] = []
 
         def unpack(number: int, reply: Reply) -> None:
@@ -111,8 +120,11 @@ class DeepLEngine:
             )
             batches, alone = alone, []
 
+    def _cost(self, request: Fields) -> float:
+        return self._texts.price.of_usage(_usage(request)) or 0.0
+
     def _errand(self, batch: list[Fields]) -> Errand:
-        cost = sum(self._texts.price.of_usage(_usage(request)) or 0.0 for request in batch)
+        cost = sum(map(self._cost, batch))
         return Errand(
             partial(self._attempt, batch),
             ceiling=cost,
@@ -173,21 +185,25 @@ def _size(value: object) -> int:
     return len(json.dumps(value))
 
 
-def _pack(requests: Sequence[Fields]) -> Iterator[list[int]]:
-    """Group the requests' places into batches that share a context and keep both limits."""
+def _pack(
+    requests: Sequence[Fields], cost_of: Callable[[Fields], float], most_cost: float
+) -> Iterator[list[int]]:
+    """Group the requests' places into batches that share a context and keep every limit."""
     groups = defaultdict(list)
     for index, request in enumerate(requests):
         groups[json.dumps({"text": [], **_options(request)})].append(index)
     for frame, indexes in groups.items():
         batch: list[int] = []
-        n_bytes = len(frame)
+        n_bytes, total = len(frame), 0.0
         for index in indexes:
-            size = _size(requests[index]["prompt"]) + len(", ")
-            if batch and (len(batch) == _MOST_TEXTS or n_bytes + size > _MOST_BYTES):
+            size, cost = _size(requests[index]["prompt"]) + len(", "), cost_of(requests[index])
+            is_full = len(batch) == _MOST_TEXTS or n_bytes + size > _MOST_BYTES
+            if batch and (is_full or total + cost > most_cost):
                 yield batch
-                batch, n_bytes = [], len(frame)
+                batch, n_bytes, total = [], len(frame), 0.0
             batch.append(index)
             n_bytes += size
+            total += cost
         yield batch
 
 
