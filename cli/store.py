@@ -40,14 +40,18 @@ def list_runs(*, format: Format = "table") -> None:
 
 @runs.command
 def remove(*run_ids: str) -> None:
-    """Remove runs from the store and the warehouse. Their replies stay in the cache.
+    """Remove runs from the store, the warehouse and the report. Their replies stay in the cache.
 
     Args:
         run_ids: As in `langgap runs list`.
     """
     if not run_ids:
         raise InputError("Name the runs to remove. `langgap runs list` shows their ids.")
-    upkeep.remove_runs(configured_store(), run_ids)
+    from langgap.core.report.build import write_report
+
+    store = configured_store()
+    upkeep.remove_runs(store, run_ids)
+    write_report(store, store.report_path)
     console().print(f"Removed {', '.join(dict.fromkeys(run_ids))}.", soft_wrap=True)
 
 

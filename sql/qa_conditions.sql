@@ -3,24 +3,46 @@ with conditions as materialized (
     select
         conditions.*,
         started_at,
+        cache_namespace,
+        edition is distinct from first_value(edition) over (partition by setup_id order by started_at desc)
+            as is_outdated,
         row_number() over (partition by condition_id order by started_at desc, run_id desc) = 1
             as is_latest
     from summary('qa_conditions') as conditions
     join runs using (run_id)
 ),
 
+-- Within a cache namespace a smaller audit replays part of a larger one, so the larger one stands.
+own_audits as (
+    select
+        conditions.*,
+        case
+            when n_verdicts < max(n_verdicts) over alike
+                then arg_max(own_audit, (n_verdicts, started_at)) over alike
+            else own_audit
+        end as audit
+    from conditions
+    left join (
+        select
+            run_id,
+            judge,
+            language,
+            n_wrong + n_right as n_verdicts,
+            {'run_id': run_id, 'is_trusted': is_trusted} as own_audit
+        from summary('judge_audits')
+    ) using (run_id, judge, language)
+    window alike as (partition by setup_id, judge, language, edition, cache_namespace)
+),
+
 -- A condition takes its judge's latest audit up to its own run, or else the latest of all.
 audited as (
     select
-        conditions.*,
-        last_value(audit ignore nulls) over own as audit_so_far,
-        last_value(audit ignore nulls) over (own rows between current row and unbounded following)
-            as last_audit
-    from conditions
-    left join (
-        select run_id, judge, language, {'is_trusted': is_trusted} as audit
-        from summary('judge_audits')
-    ) using (run_id, judge, language)
+        *,
+        coalesce(
+            last_value(audit ignore nulls) over own,
+            last_value(audit ignore nulls) over (own rows between current row and unbounded following)
+        ) as standing_audit
+    from own_audits
     window own as (partition by setup_id, judge, language order by started_at)
 )
 
@@ -33,6 +55,7 @@ select
     dataset,
     split,
     edition,
+    is_outdated,
     source_language,
     model,
     language,
@@ -42,7 +65,8 @@ select
     is_single_call,
     retrieval,
     judge,
-    coalesce(audit_so_far, last_audit).is_trusted as is_judge_trusted,
+    standing_audit.is_trusted as is_judge_trusted,
+    standing_audit.run_id as audit_run_id,
     case when judge is null then 'exact_match' else 'accuracy' end as metric,
     prompts,
     sample,

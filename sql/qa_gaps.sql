@@ -4,7 +4,7 @@
 -- baseline_score: The baseline's score on the paired questions.
 -- p_adjusted: p_value after Holm's correction for all comparisons of this setup and metric.
 -- n_unpaired: Shared questions left out because either side has no score.
--- floor_difference: The difference on all shared questions, with unscored ones counted as wrong.
+-- floor_difference: The difference on all shared questions, with unscored rows counted as wrong.
 -- n_needed: If the difference is not established, about how many questions would show one of its
 --   size, or of 3 points if it is smaller, four times in five.
 with tested as (

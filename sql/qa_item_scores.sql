@@ -1,7 +1,8 @@
 -- One row per run, condition and question: the unit of every paired comparison.
 --
 -- score: The mean over its scored repeats. Null if there are none.
--- served_score: The same, with an empty, refused or filtered reply counted as wrong.
+-- floor_score: The mean over all its repeats, with unscored ones counted as wrong.
+-- served_score: The mean with only an empty, refused or filtered reply counted as wrong.
 select
     run_id,
     condition_id,
@@ -9,6 +10,7 @@ select
     item_hash,
     passage_id,
     avg(score) as score,
+    avg(coalesce(score, 0)) as floor_score,
     avg(case when status in ('empty', 'refused', 'filtered') then 0 else score end) as served_score
 from qa_results
 group by run_id, condition_id, item_id, item_hash, passage_id

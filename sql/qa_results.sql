@@ -6,6 +6,7 @@
 -- context: The text that the model read.
 -- model_answer: The model's own answer, before any translation.
 -- wrong_language: The language of model_answer, if it is clearly not the one asked for.
+-- is_chopped: Whether model_answer ends at the token limit.
 -- is_gold_in_context: In full mode, whether a gold answer still stands in the translated context.
 -- translation_call_ids: The calls behind the row's translations, in calls.
 -- detail: Why the row is unscored, or what else is notable.
@@ -33,6 +34,7 @@ select
     model_answer,
     answer,
     wrong_language,
+    is_chopped,
     is_gold_in_context,
     status,
     detail,

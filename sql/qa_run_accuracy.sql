@@ -22,6 +22,7 @@ select
     n_unscored_rows,
     n_retrieved_rows,
     n_wrong_language_rows,
+    n_chopped_rows,
     qa_conditions.* exclude (dataset, model, language, translation, metric)
 from qa_conditions
 join summary('qa_totals') using (run_id, condition_id)

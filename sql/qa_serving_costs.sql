@@ -1,6 +1,7 @@
--- One row per condition, from its latest run: what it takes to answer a question, without the judge
--- and at list prices. Questions share the translation of their passage.
+-- One row per condition, from its latest run: what it takes to answer a question, at list prices,
+-- without the judge or the translation of gold answers. Questions share that of their passage.
 --
+-- n_items: The questions whose calls got a reply.
 -- cost_per_question: Money for the answer and its translations. Null if a call has no price.
 -- tokens_per_question: Tokens for the same.
 -- translated_characters_per_question: Characters sent to the translator.

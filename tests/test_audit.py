@@ -66,6 +66,34 @@ def test_a_judge_that_fails_in_one_language_is_flagged_beside_its_scores(project
     assert "untrusted judge" in project.qa(ROWS, "--audit", "0").out
 
 
+def test_a_smaller_rerun_does_not_clear_a_failed_audit(project, service):
+    service.script = fair
+    project.qa(ROWS, "--languages", "en", "--audit", "3")
+    service.script = lambda seen: "Yes" if seen.is_judge else fair(seen)
+    for size in ("12", "3"):
+        assert (
+            "Of planted answers in English"
+            in project.qa(ROWS, "--languages", "en", "--audit", size).out
+        )
+    assert project.column("select is_judge_trusted from qa_run_accuracy") == [False] * 3
+    assert project.one("select n_wrong, is_trusted from judge_audit") == (24, False)
+
+    service.script = fair
+    project.qa(ROWS, "--languages", "en", "--audit", "3", "--cache-namespace", "mended")
+    assert project.one("select n_wrong, is_trusted from judge_audit") == (6, True)
+
+
+def test_judges_are_not_compared_across_an_edit_of_the_labels(project):
+    for judge, label in [("openai:a", False), ("openai:b", True)]:
+        row = {"question": "Where?", "gold_answer": "Oslo", "answer": "Oslo", "label": label}
+        project.langgap(
+            "judge-audit", "--labels", project.write("l.jsonl", [row]), "--judges", judge
+        )
+    assert project.column("select judge from judge_agreement where prompts is not null") == [
+        "openai:b"
+    ]
+
+
 def test_the_audit_is_on_by_default_and_reaches_translated_test_sets(project, service, deepl):
     service.script = fair
     flags = ["--languages", "de", "--translation", "full", "--translator", "deepl"]

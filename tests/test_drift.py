@@ -58,3 +58,24 @@ def test_an_outage_does_not_hide_that_a_model_has_begun_to_refuse(project, servi
     service.script = lambda s: completion(None, refusal="No.") if "word1" in s.prompt else reader(s)
     outcome = project.qa(ROWS, "--cache-namespace", "after", "--fail-on-drift", status=1)
     assert "fell from 100% to 72%" in outcome.err
+
+
+def test_replaying_old_replies_is_no_drop_and_no_baseline(project, service):
+    service.script = forgetful(20)
+    project.qa(ROWS)
+    service.script = reader
+    project.qa(ROWS, "--cache-namespace", "better")
+    project.qa(ROWS, "--fail-on-drift")
+    service.script = forgetful(20)
+    outcome = project.qa(ROWS, "--fail-on-drift", "--cache-namespace", "worse", status=1)
+    assert "fell from 100% to 50%" in outcome.err
+
+
+def test_an_outage_in_one_language_does_not_hide_its_later_drop(project, service):
+    rows = [*ROWS, *(question(number, "de") for number in range(40))]
+    flags = ("--fail-on-drift", "--max-error-rate", "0.6", "--cache-namespace")
+    project.qa(rows, *flags, "before")
+    service.script = lambda seen: error(400) if "in de" in seen.prompt else reader(seen)
+    project.qa(rows, *flags, "outage")
+    service.script = lambda seen: forgetful(20 * ("in de" in seen.prompt))(seen)
+    assert "in German fell from 100% to 50%" in project.qa(rows, *flags, "after", status=1).err

@@ -1,7 +1,9 @@
+from collections import Counter
+
 import pytest
 
 from tests.project import question
-from tests.standin import completion, field, reader
+from tests.standin import completion, error, field, reader
 from tests.standin_translation import scramble, translation_source
 
 ROWS = [question(n, language) for language in ("en", "de") for n in range(30)]
@@ -109,9 +111,97 @@ def test_runs_between_which_the_file_was_edited_are_not_compared(project):
 def test_refusals_in_one_language_show_beside_the_gap(project, service):
     refusal = completion(None, refusal="No.")
     service.script = lambda s: refusal if "de ends with word1" in s.prompt else reader(s)
-    assert "−37 if 11 unscored count as wrong" in project.qa(ROWS).out
+    assert "−37 if unscored rows count as wrong" in project.qa(ROWS).out
     assert project.one("select n_pairs, difference from qa_gaps") == (19, 0)
 
 
 def test_languages_without_shared_ids_are_named(project):
     assert "Give translations the same id" in project.qa([question(1), question(2, "de")]).err
+
+
+def number(seen):
+    return int(field(seen.prompt, "Question").split()[1])
+
+
+def report_of(project):
+    return (project.processed / "report.html").read_text(encoding="utf-8")
+
+
+def test_refused_repeats_lower_the_floor(project, service):
+    n_asked = Counter()
+
+    def script(seen):
+        n_asked[seen.prompt] += 1
+        is_refused = not seen.is_judge and "in de" in seen.prompt and n_asked[seen.prompt] < 3
+        return completion(None, refusal="No.") if is_refused else reader(seen)
+
+    service.script = script
+    assert "−67 if unscored rows count as wrong" in project.qa(ROWS, "--repeats", "3").out
+    assert project.one("select difference, floor_difference from qa_gaps") == pytest.approx(
+        (0, -2 / 3)
+    )
+
+
+def test_a_language_without_any_score_is_among_the_findings(project, service):
+    service.script = lambda s: completion(None, refusal="No.") if "in de" in s.prompt else reader(s)
+    project.qa(ROWS)
+    assert "<b>no score</b> in German" in report_of(project)
+
+
+def test_answers_that_end_at_the_token_limit_are_counted_beside_the_score(project, service):
+    def script(seen):
+        is_cut = not seen.is_judge and "in de" in seen.prompt and number(seen) < 15
+        return completion("Laut dem Text", "length") if is_cut else reader(seen)
+
+    service.script = script
+    assert "15 ended at the token limit" in project.qa(ROWS).out
+    assert project.sql("select n_chopped_rows from qa_accuracy order by language") == [(15,), (0,)]
+    assert "The token limit ended 15 answers</b>, in German" in report_of(project)
+
+
+def test_an_edited_document_is_no_gap_between_models(project):
+    rows = [question(n, context=None, document="manual.txt", answer="granite") for n in range(9)]
+    flags = ("--judge", "openai:j", "--retrieval", "lexical")
+    project.write("manual.txt", "The old bridge was built of oak.")
+    project.qa(rows, *flags, models="openai:a")
+    project.write("manual.txt", "The old bridge was built of granite.")
+    assert (
+        "Some scores of openai:a are from before" in project.qa(rows, *flags, models="openai:b").out
+    )
+    assert not project.sql("from qa_gaps")
+    assert project.column("select is_outdated from qa_accuracy order by model") == [True, False]
+    assert "data set edited since" in report_of(project)
+
+    project.qa(rows, *flags, models="openai:a")
+    assert project.one("select difference from qa_gaps") == 0
+    assert "data set edited since" not in report_of(project)
+
+
+def test_a_sample_drawn_for_other_languages_does_not_replace_the_baseline(project):
+    spans = {"en": range(40), "de": range(12), "fr": range(20, 32)}
+    rows = [question(n, code, right=n > 5) for code, span in spans.items() for n in span]
+    for languages in ("en,de", "en,fr"):
+        project.qa(rows, "--languages", languages, "--sample", "10")
+    assert project.sql("select language, n_pairs, difference from qa_gaps order by 1") == [
+        ("de", 10, 0),
+        ("fr", 10, 0),
+    ]
+
+
+def test_failed_calls_do_not_make_a_language_look_cheap(project, service):
+    project.write("langgap.toml", PRICES)
+    service.script = lambda s: error(400) if "de ends with word1" in s.prompt else reader(s)
+    project.qa(ROWS, status=1)
+    assert project.sql("select n_items, cost_per_question from qa_serving_costs order by 1") == [
+        (19, pytest.approx(0.0003)),
+        (30, pytest.approx(0.0003)),
+    ]
+
+
+def test_translating_gold_answers_is_no_cost_of_serving(project, deepl):
+    rows = [question(n, answer=f"it is word{n}") for n in range(10)]
+    project.qa(rows, "--languages", "de", "--translation", "partial", "--translator", "deepl")
+    assert "it is word0" in deepl.texts
+    served = project.one("select sum(length(source)) from translations where kind <> 'gold_answer'")
+    found = project.one("select translated_characters_per_question from qa_serving_costs")
+    assert found == served / 10

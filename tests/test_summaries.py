@@ -4,6 +4,7 @@ import random
 import shutil
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import groupby
 
 import duckdb
 import pytest
@@ -136,11 +137,15 @@ def test_each_run_gets_its_predecessor_its_audit_and_one_latest(tmp_path, monkey
         for day, run in enumerate(runs):
             publish(store, day, **run)
 
-    def predecessor(day):
-        def rank(other):
-            return runs[other]["status"] == "failed", runs[other]["en"] == runs[day]["en"], -other
+    # These runs have no calls, so only neighbours with equal replies are one version.
+    versions = [list(days) for _, days in groupby(range(60), lambda day: runs[day]["en"])]
 
-        return f"run{min(range(day), key=rank)}" if day else None
+    def predecessor(day):
+        def rank(days):
+            return all(runs[other]["status"] == "failed" for other in days), -days[0]
+
+        earlier = [days for days in versions if days[-1] < day] or versions[:1]
+        return f"run{min(earlier, key=rank)[0]}" if day else None
 
     def is_trusted(day):
         audited = [other for other, run in enumerate(runs) if run["fooled"] is not None]

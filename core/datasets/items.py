@@ -37,3 +37,5 @@ class Dataset:
     n_questions: int  # In the source language, before sampling.
     n_unanswerable: int  # Among `n_questions`, whether or not they were left out.
     files: tuple[SourceFile, ...]
+    edition: str | None  # A hash of a user's file and its documents. A public set does not change.
+    drawn_for: tuple[str, ...]  # The languages, if the sample would be another without them.

@@ -1,6 +1,7 @@
 """Load a data set by name or path, and sample its questions."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from langgap.core.datasets.records import Parsed, Record
 from langgap.core.datasets.squad import is_squad, parse_squad
 from langgap.core.datasets.table import parse_table
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256
+from langgap.core.files.digest import file_sha256, short_hash
 from langgap.core.files.json_files import read_json_object
 from langgap.core.files.rows import cell_error
 from langgap.core.languages import ENGLISH
@@ -32,6 +33,7 @@ class _Contents:
     default_languages: tuple[str, ...]
     items: dict[str, list[Item]]
     files: tuple[SourceFile, ...]
+    edition: str | None = None
 
 
 def load_dataset(
@@ -63,6 +65,7 @@ def load_dataset(
                 "Add answers, or pass --include-unanswerable."
             )
     chosen = sample_ids(usable, sample, seed)
+    alone = {each: sample_ids({each: ids}, sample, seed)[each] for each, ids in usable.items()}
     source = contents.languages[0]
     return Dataset(
         split=split,
@@ -76,6 +79,8 @@ def load_dataset(
         n_questions=len(contents.items[source]),
         n_unanswerable=sum(not item.answers for item in contents.items[source]),
         files=contents.files,
+        edition=contents.edition,
+        drawn_for=() if chosen == alone else tuple(sorted(chosen)),
     )
 
 
@@ -127,7 +132,17 @@ def _load_file(path: Path, requested: Sequence[str] | None, remember: Remember) 
         language: _items(path, parsed, records[language], language, passage_ids)
         for language in _needed(languages, requested or defaults)
     }
-    return _Contents(languages, defaults, items, (source,))
+    return _Contents(languages, defaults, items, (source,), _edition(source, parsed["records"]))
+
+
+def _edition(source: SourceFile, records: list[Record]) -> str:
+    """Hash every document that the file names, so that no choice of questions changes the hash."""
+    hashes = [source.sha256]
+    for name in dict.fromkeys(filter(None, (record["document"] for record in records))):
+        document = source.path.absolute().parent / name
+        with suppress(InputError):  # It is named if a question needs it.
+            hashes.append(file_sha256(document) if _is_file(document) else "")
+    return short_hash(*hashes)[:12]
 
 
 def _needed(available: Sequence[str], requested: Sequence[str]) -> list[str]:

@@ -58,7 +58,7 @@ def _read(study: Study, row: Row, reply: Generation) -> Row:
         return replace(row, status="refused")
     detail = "The answer ends at the token limit." if reply.is_chopped else None
     abstains = _abstains(study, row, reply.text)
-    return replace(row, is_abstention=abstains, detail=detail)
+    return replace(row, is_abstention=abstains, is_chopped=reply.is_chopped, detail=detail)
 
 
 def _look_up(study: Study, row: Row, given: Mapping[str, str]) -> Row:

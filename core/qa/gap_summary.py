@@ -41,9 +41,8 @@ def _row(gap: Found, has_models: bool) -> list[Cell]:
     if gap["is_established"]:
         finding = f"{'better' if gap['difference'] > 0 else 'worse'} ({p_text(gap['p_adjusted'])})"
     warnings: tuple[str, ...] = ("untrusted judge",) if gap["is_judge_trusted"] is False else ()
-    if gap["n_unpaired"]:
-        floor = points(gap["floor_difference"])
-        warnings += (f"{floor} if {gap['n_unpaired']:,} unscored count as wrong",)
+    if (floor := points(gap["floor_difference"])) != points(gap["difference"]):
+        warnings += (f"{floor} if unscored rows count as wrong",)
     return [
         Cell(label, f"({', '.join(remarks)})" if remarks else ""),
         Cell(points(gap["difference"]), _range(gap), warnings),

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from langgap.core.datasets.catalogue import PUBLIC
 from langgap.core.language_id import other_language
 from langgap.core.languages import language_name, own_name
 from langgap.core.qa.rows import Condition, Row, Shard
@@ -44,6 +43,7 @@ def _setup_id(study: Study) -> str:
         study.dataset.split,
         options.sample_size,
         options.seed if options.sample_size else None,
+        study.dataset.drawn_for,
         options.repeats,
         options.include_unanswerable,
         float(options.temperature),
@@ -65,8 +65,7 @@ def _describe(study: Study, condition: Condition) -> Record:
         "setup_id": _setup_id(study),
         "dataset": options.dataset,
         "split": dataset.split,
-        # A public set has a file per language, and does not change.
-        "edition": None if options.dataset in PUBLIC else dataset.files[0].sha256[:12],
+        "edition": dataset.edition,
         "source_language": dataset.source_language,
         "model": condition.model,
         "language": condition.language,

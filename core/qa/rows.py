@@ -56,6 +56,7 @@ class Row:
     ranked_pages: tuple[int, ...] | None = None  # Best first, if the passages were retrieved.
     model_answer: str | None = None
     answer: str | None = None  # In the language that it is judged in.
+    is_chopped: bool = False
     is_abstention: bool | None = None
     is_correct: bool | None = None
     answer_call_id: str | None = None

@@ -22,7 +22,8 @@ def qa_tables(study: Study) -> list[Table]:
         db.narrow("qa_conditions", own_setup, [study.run.id])
         scores = fetch(db, "from qa_run_accuracy where run_id = ?", study.run.id)
         unscored = fetch(db, "from qa_unscored where run_id = ? order by n_rows desc", study.run.id)
-        findings, gaps, health = _audits(db, study) + _drops(db, study), gap_tables(db, study), []
+        findings = _audits(db, study) + _drops(db, study) + _edits(db, study)
+        gaps, health = gap_tables(db, study), []
         if study.options.single_call:
             health = fetch(db, "from translation_health where run_id = ?", study.run.id)
     cells = {tuple(score[key] for key in _KEYS): _cell(score, unscored) for score in scores}
@@ -43,7 +44,14 @@ def qa_tables(study: Study) -> list[Table]:
 
 
 def _audits(db: Snapshot, study: Study) -> list[str]:
-    query = "from judge_run_audit where run_id = ? and not is_trusted order by judge, language"
+    query = """
+        from judge_run_audit
+        semi join (
+            select audit_run_id as run_id, judge, language from qa_conditions where run_id = ?
+        ) using (run_id, judge, language)
+        where not is_trusted
+        order by judge, language
+    """
     return [
         f"Of planted answers in {language_name(audit['language'])}, {audit['judge']} passed "
         f"{percent(audit['false_accept_rate'] or 0)} of the wrong ones and failed "
@@ -65,6 +73,16 @@ def _drops(db: Snapshot, study: Study) -> list[str]:
     if drops and study.options.fail_on_drift:
         study.run.fail(f"--fail-on-drift: {drops[0]}")
     return drops
+
+
+def _edits(db: Snapshot, study: Study) -> list[str]:
+    query = "select distinct model from qa_conditions where is_latest and is_outdated order by 1"
+    if models := ", ".join(found["model"] for found in fetch(db, query)):
+        return [
+            f"Some scores of {models} are from before {study.options.dataset} or its documents "
+            "were edited. Run them again to compare them with these."
+        ]
+    return []
 
 
 def _title(study: Study) -> str:
@@ -92,6 +110,8 @@ def _cell(score: Found, unscored: list[Found]) -> Cell:
         warnings.append(f"{score['n_retrieved_rows']:,} shortened to fit the window")
     if score["n_wrong_language_rows"]:
         warnings.append(f"{score['n_wrong_language_rows']:,} answered in another language")
+    if score["n_chopped_rows"]:
+        warnings.append(f"{score['n_chopped_rows']:,} ended at the token limit")
     if score["is_judge_trusted"] is False:
         warnings.append("untrusted judge")
     if _is_unreadable(score):
@@ -116,6 +136,8 @@ def _notes(scores: list[Found], unscored: list[Found]) -> list[str]:
             "Where a local model cannot represent a language, the score measures its tokenizer. "
             "Where a local judge cannot, an answer passes only if it contains a gold answer."
         )
+    if any(score["n_chopped_rows"] for score in scores):
+        notes.append(f"An answer that ends at the limit is judged as it is. {_HINTS['cut_off']}")
     if unscored:
         notes.append("Unscored rows are left out of the score, not counted as wrong.")
     examples = {found["status"]: found["example"] for found in reversed(unscored)}

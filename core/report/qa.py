@@ -41,6 +41,11 @@ _OR_LABELLED = """
 """
 _LATEST = "semi join (from shown where is_latest) using (run_id, condition_id)"
 _THEIR_RUNS = "where run_id in (select run_id from shown where is_latest)"
+_THEIR_AUDITS = """
+    select run_id as audit_run_id, * exclude (run_id)
+    from judge_run_audit
+    where run_id in (select audit_run_id from shown where is_latest)
+"""
 
 
 def read_section(db: Snapshot, pieces: Pieces) -> Section | None:
@@ -107,7 +112,7 @@ def _read_views(db: Snapshot, conditions: list[Found]) -> dict[str, list[Found]]
     for row in advice:
         row["is_skewed"] = is_skewed(row["gain"], row["gain_floor"])
     is_audited = has(lambda each: each["is_judge_trusted"] is not None)
-    audits = fetch(db, f"from judge_run_audit {_THEIR_RUNS}") if is_audited else []
+    audits = fetch(db, _THEIR_AUDITS) if is_audited else []
     return {
         "scores": scores,
         "gaps": sorted(gaps, key=_weight),
@@ -117,7 +122,7 @@ def _read_views(db: Snapshot, conditions: list[Found]) -> dict[str, list[Found]]
         "corrected": read("from qa_corrected_accuracy", db.has("labels")),
         "translations": read("from translation_health", has(lambda c: c["translator"])),
         "drift": read(f"from qa_drift {_LATEST}", has(lambda c: not c["is_latest"])),
-        "audits": _behind(scores, audits, ("run_id", "judge", "language")),
+        "audits": _behind(scores, audits, ("audit_run_id", "judge", "language")),
         "costs": _behind(scores, fetch(db, f"from costs {_THEIR_RUNS} order by all"), ("run_id",)),
     }
 
@@ -170,7 +175,7 @@ def _setup(views: dict[str, list[Found]]) -> Found:
 def _distinct_audits(audits: list[Found]) -> list[Found]:
     """Runs of one setup replay the same audit, which is shown once."""
     distinct = {
-        tuple(value for key, value in audit.items() if key not in ("run_id", "condition")): audit
+        tuple(v for key, v in audit.items() if key not in ("audit_run_id", "condition")): audit
         for audit in audits
     }
     return sorted(distinct.values(), key=lambda audit: (audit["judge"], _order(audit)))

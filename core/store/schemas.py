@@ -101,6 +101,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         model_answer=_TEXT,
         answer=_TEXT,
         wrong_language=_TEXT,
+        is_chopped=_FLAG,
         is_gold_in_context=_FLAG,
         status=_TEXT,
         detail=_TEXT,

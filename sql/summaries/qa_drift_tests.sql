@@ -3,7 +3,7 @@ select run_id, condition_id, previous_run_id
 from qa_predecessors;
 
 with items as materialized (
-    select * exclude (score)
+    select * exclude (score, floor_score)
     from qa_item_scores
     where served_score is not null
 ),

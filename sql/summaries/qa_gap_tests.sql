@@ -3,7 +3,7 @@ select distinct run_id, condition_id, baseline_run_id, baseline_condition_id
 from qa_comparisons;
 
 with items as materialized (
-    select run_id, condition_id, item_id, passage_id, score
+    select run_id, condition_id, item_id, passage_id, score, floor_score
     from qa_item_scores
 ),
 
@@ -14,7 +14,7 @@ passages as (
         count(*) - n_pairs as n_unpaired,
         sum(this.score) filter (baseline.score is not null) as total,
         sum(baseline.score) filter (this.score is not null) as baseline_total,
-        sum(coalesce(this.score, 0) - coalesce(baseline.score, 0)) as floor_total
+        sum(this.floor_score - baseline.floor_score) as floor_total
     from missing as pair
     join items as this using (run_id, condition_id)
     join items as baseline
