@@ -35,6 +35,12 @@ def is_skewed(difference: float, floor_difference: float) -> bool:
     return round(abs(floor_difference - difference), 9) >= 0.05
 
 
+def floor_warning(gap: Found) -> tuple[str, ...]:
+    """Return what to say beside a gap that unscored rows may change, if anything."""
+    floor = points(gap["floor_difference"])
+    return () if floor == points(gap["difference"]) else (f"{floor} if unscored count as wrong",)
+
+
 def percent(rate: float) -> str:
     return f"{rate:.0%}"
 

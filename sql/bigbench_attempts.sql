@@ -14,6 +14,10 @@ select
     language,
     translator,
     is_by_generation,
+    edition,
+    edition is distinct from first_value(edition) over (partition by task order by started_at desc)
+        as is_outdated,
+    max_tokens,
     max_examples,
     seed
 from summary('bigbench_attempts')

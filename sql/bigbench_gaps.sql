@@ -5,6 +5,8 @@
 -- language: The language that the task was translated into.
 -- n_pairs: Examples scored in both languages.
 -- p_value: Two-sided, from a paired t test. It is not corrected for other comparisons.
+-- floor_difference: The difference on all examples, with unscored ones counted as wrong.
+-- seed: The seed that drew the examples and shots.
 select
     task,
     model,
@@ -16,6 +18,11 @@ select
     greatest(-1, mean - t_975(n_pairs - 1) * error) as ci_low,
     least(1, mean + t_975(n_pairs - 1) * error) as ci_high,
     coalesce(t_p(mean / error, n_pairs - 1), 1) as p_value,
+    floor_difference,
+    is_outdated,
+    max_tokens,
+    max_examples,
+    seed,
     run_id,
     attempt_id
 from bigbench_tasks

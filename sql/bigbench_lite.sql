@@ -15,11 +15,14 @@ select
     n_tasks < 24 as is_partial,
     sum(n_examples)::bigint as n_examples,
     sum(n_scored)::bigint as n_scored,
+    sum(n_chopped_rows)::bigint as n_chopped_rows,
+    bool_or(is_outdated) as is_outdated,
     bool_or(is_by_generation and grade is not null) as is_by_generation,
     translator,
+    max_tokens,
     max_examples,
     seed,
     arg_max(run_id, started_at) as run_id
 from bigbench_tasks
 where is_lite
-group by model, shots, language, translator, max_examples, seed
+group by model, shots, language, translator, max_tokens, max_examples, seed

@@ -6,6 +6,7 @@
 -- choices: The choices, in file order.
 -- targets: The right responses.
 -- response: The model's reply, cut by the task's stop string and pattern.
+-- is_chopped: Whether the token limit ended the response, before the stop string or pattern could.
 -- choice: The choice that the model made.
 -- choice_log_probs: Each choice's log-probability. Null if it was chosen in words.
 -- metric: The subtask's preferred metric.
@@ -25,6 +26,7 @@ select
     choices,
     targets,
     response,
+    is_chopped,
     choice,
     choice_log_probs,
     metric,

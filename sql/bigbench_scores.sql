@@ -17,6 +17,7 @@ select
     high_score,
     n_examples,
     n_scored,
+    n_chopped_rows,
     bigbench_attempts.* exclude (task, model)
 from stored('bigbench_scores')
 join bigbench_attempts using (run_id, attempt_id)

@@ -2,8 +2,6 @@
 --
 -- setup_id: The same for conditions that share their terms, corpus and all other settings.
 -- judge: The model that labels hallucinations. Null without one.
--- encoder: The encoder behind BERTScore.
--- layer: Its layer. Null for the last.
 -- sentence_encoder: The model that compares n-grams with the term.
 select
     run_id,

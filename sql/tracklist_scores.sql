@@ -10,6 +10,7 @@
 -- n_chopped: The answers that end at the token limit.
 -- n_zero_counts: The scored answers left out of the correlation, as the term never occurs.
 -- n_unknown_counts: Those left out as the corpus gave no count.
+-- setup_id: The same for conditions that can be compared. An edited corpus gets another.
 -- n_points: The answers in the correlation.
 select
     terms, corpus, unit, model, means.type, means.audience, n_items, n_scored, score,
@@ -20,7 +21,7 @@ select
     coalesce(n_terms, 0) as n_terms,
     pearson, pearson_p, pearson_ci_low, pearson_ci_high,
     spearman, spearman_p, spearman_ci_low, spearman_ci_high,
-    labeller, means.run_id, means.condition_id
+    labeller, encoder, layer, setup_id, means.run_id, means.condition_id
 from summary('tracklist_means') as means
 join tracklist_conditions using (run_id, condition_id)
 left join summary('tracklist_correlations') as found

@@ -3,7 +3,7 @@
 -- condition_id: The same in any run with this test, language, model, scoring, rotation and judge.
 -- setup_id: The same for conditions with the very same items, scoring and rotation.
 -- is_compared: Whether this is the model's latest run of its setup, which stands for it when
---   items are compared across models.
+--   items are compared across models. An outdated one does not.
 -- family_id: The same for the versions of one test in several languages.
 -- judge: The model that reads unparsed replies. Null without one.
 -- unreadable_share: The share of the test's letters lost by a local model's tokenizer.
@@ -11,7 +11,9 @@ with conditions as (
     select
         *,
         row_number() over (partition by condition_id order by started_at desc, run_id desc) = 1
-            as is_latest
+            as is_latest,
+        edition is not distinct from
+            first_value(edition) over (partition by family_id order by started_at desc) as is_current
     from summary('vocab_conditions')
     join (select run_id, started_at from runs) using (run_id)
 )
@@ -20,11 +22,13 @@ select
     run_id,
     started_at,
     is_latest,
+    not bool_or(is_current) over (partition by family_id, setup_id) as is_outdated,
     row_number() over (partition by setup_id, model order by started_at desc, run_id desc) = 1
-        and is_latest as is_compared,
+        and is_latest and not is_outdated as is_compared,
     condition_id,
     setup_id,
     family_id,
+    edition,
     test,
     kind,
     language,

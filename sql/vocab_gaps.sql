@@ -1,5 +1,6 @@
 -- One row per vocabulary condition in another language than English, and measure, against the
--- same model on the English version of the test. The items differ, so nothing is paired.
+-- same model on the English version of the test. The items differ, so nothing is paired. A score
+-- from before its file was edited is not compared with a later one.
 --
 -- baseline_test: The English test.
 -- measure: accuracy for multiple choice. For yes/no, whose mix of items varies between languages:
@@ -8,6 +9,7 @@
 -- baseline_score: The measure in English.
 -- difference: score less baseline_score.
 -- ci_low: The lower end of its 95% interval, by Newcombe's method for independent samples.
+-- floor_difference: The difference with unscored rows counted as wrong.
 -- condition_id: The condition, in vocab_conditions.
 -- unreadable_share: The share of this test's letters lost by a local model's tokenizer.
 with measures as materialized (
@@ -20,11 +22,19 @@ with measures as materialized (
         judge,
         unreadable_share,
         family_id,
+        edition,
+        is_outdated,
         kind,
         run_id,
         condition_id,
         unnest(['accuracy', 'word_accuracy', 'nonword_accuracy', 'lextale_score']) as measure,
         unnest([accuracy, word_accuracy, nonword_accuracy, lextale_score]) as score,
+        unnest([
+            accuracy_floor,
+            word_accuracy_floor,
+            nonword_accuracy_floor,
+            (word_accuracy_floor + nonword_accuracy_floor) / 2
+        ]) as score_floor,
         unnest([ci_low, word_ci_low, nonword_ci_low, lextale_ci_low]) as low,
         unnest([ci_high, word_ci_high, nonword_ci_high, lextale_ci_high]) as high
     from vocab_scores
@@ -41,9 +51,11 @@ select
     this.score - english.score as difference,
     difference - sqrt((this.score - this.low) ** 2 + (english.high - english.score) ** 2) as ci_low,
     difference + sqrt((this.high - this.score) ** 2 + (english.score - english.low) ** 2) as ci_high,
+    this.score_floor - english.score_floor as floor_difference,
     scoring,
     is_rotated,
     this.unreadable_share,
+    this.is_outdated or english.is_outdated as is_outdated,
     this.run_id,
     this.condition_id,
     english.run_id as baseline_run_id,
@@ -53,6 +65,7 @@ join measures as english using (family_id, kind, model, scoring, is_rotated, mea
 where
     split_part(english.language, '-', 1) = 'en'
     and split_part(this.language, '-', 1) <> 'en'
+    and (this.edition = english.edition or not (this.is_outdated or english.is_outdated))
     and this.judge is not distinct from english.judge
     and (measure = 'accuracy') = (kind = 'multiple_choice')
     and this.score is not null

@@ -19,6 +19,7 @@ select
     count(*) filter (status in ('refused', 'filtered')) as n_refused_rows,
     count(*) filter (status = 'no_verdict') as n_unparsed_rows,
     count(*) filter (read_by = 'judge') as n_judged_rows,
+    count(*) filter (is_chopped and status = 'ok') as n_chopped_rows,
     avg((answer = key)::integer) as score,
     count(*) filter (answer = key) / count(*) as score_floor,
     score <= 0.5 as is_failed

@@ -5,6 +5,7 @@
 -- rotation: How many places the options were moved up, from 0.
 -- options: The options in the order shown. Null in a yes/no test.
 -- reply: The reply, without reasoning. Null when scored by likelihood.
+-- is_chopped: Whether the reply ends at the token limit.
 -- likelihoods: The summed log-probability of each option, or of Yes and No. Options are compared
 --   per character.
 -- answer: What the model chose: yes, no, an option's letter as shown, or none if it rejected all.
@@ -30,6 +31,7 @@ select
     band,
     zipf,
     reply,
+    is_chopped,
     likelihoods,
     answer,
     read_by,

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from langgap.core.bigbench import finding
 from tests.conftest import ROOT
-from tests.standin import OpenAiStandIn, Seen, error
+from tests.standin import OpenAiStandIn, Seen, completion, error
 from tests.standin_translation import scramble
 
 TASKS = "raw/bigbench/benchmark_tasks"
@@ -271,3 +271,63 @@ def test_an_official_program_runs_only_by_its_path_and_its_fault_is_placed(proje
         in bigbench(project, "./mine", status=1).err
     )
     assert not project.sql("from bigbench_scores")
+
+
+def test_a_score_from_before_the_task_was_edited_is_flagged(project):
+    bigbench(project, task(n_examples=4), models="echo:a")
+    bigbench(project, task(n_examples=5), models="echo:b")
+    for view in ("bigbench_tasks", "bigbench_keywords"):
+        assert project.column(f"select is_outdated from {view} order by model") == [True, False]
+    assert (project.processed / "report.html").read_text("utf-8").count("task edited since") == 2
+
+
+def test_responses_that_the_limit_ends_are_counted_and_kept_apart(project, service):
+    replies = {"Say 0": "the quick", "Say 1": "the quick fox. And then"}
+    examples = [{"input": text, "target": "the quick fox"} for text in replies]
+    scoring = {"metrics": ["exact_str_match"], "preferred_score": "exact_str_match"}
+    service.script = lambda s: completion(
+        replies["Say 0" if "Say 0" in s.prompt else "Say 1"], "length"
+    )
+    own = task(examples=examples, **scoring)
+    assert "1 ended at the token limit" in bigbench(project, own, "--max-tokens", "3").out
+    service.script = lambda seen: "the quick fox"
+    bigbench(project, own)
+    assert project.sql(
+        "select max_tokens, normalized_score, n_chopped_rows from bigbench_tasks order by 1"
+    ) == [(3, 50, 1), (None, 100, 0)]
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [("First, the red house would fit if the", "cut_off"), ("The red house, since it is", "ok")],
+)
+def test_a_chopped_reply_names_a_choice_only_by_opening_with_it(project, service, reply, status):
+    service.script = lambda seen: completion(reply, "length")
+    examples = [{"input": "Which?", "target_scores": {"the red house": 0, "the blue house": 1}}]
+    bigbench(project, task(examples=examples), models="openai:m", status=int(status != "ok"))
+    assert project.one("select status from bigbench_results") == status
+
+
+def test_unscored_examples_show_beside_a_translated_tasks_gap(project, service, deepl):
+    def script(seen):
+        if "What colour" in seen.prompt:
+            return "green"
+        is_blocked = scramble("leaf 0") in seen.prompt
+        return completion("", "content_filter") if is_blocked else scramble("green")
+
+    service.script = script
+    flags = ("--languages", "de", "--translator", "deepl")
+    outcome = bigbench(project, task(), *flags, models="openai:m")
+    assert project.one("select n_pairs, difference, floor_difference from bigbench_gaps") == (
+        3,
+        0,
+        -0.25,
+    )
+    assert "−25 if unscored count as wrong" in outcome.out
+
+
+def test_a_score_file_says_that_it_rests_on_a_sample(project):
+    bigbench(project, task(), "--scores-dir", "scores", "--max-examples", "2")
+    [written] = (project.folder / "scores").rglob("*.json")
+    details = json.loads(written.read_bytes())["model"]["additional_details"]
+    assert details == "Up to 2 examples were drawn, with seed 42."

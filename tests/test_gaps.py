@@ -111,7 +111,7 @@ def test_runs_between_which_the_file_was_edited_are_not_compared(project):
 def test_refusals_in_one_language_show_beside_the_gap(project, service):
     refusal = completion(None, refusal="No.")
     service.script = lambda s: refusal if "de ends with word1" in s.prompt else reader(s)
-    assert "−37 if unscored rows count as wrong" in project.qa(ROWS).out
+    assert "−37 if unscored count as wrong" in project.qa(ROWS).out
     assert project.one("select n_pairs, difference from qa_gaps") == (19, 0)
 
 
@@ -136,7 +136,7 @@ def test_refused_repeats_lower_the_floor(project, service):
         return completion(None, refusal="No.") if is_refused else reader(seen)
 
     service.script = script
-    assert "−67 if unscored rows count as wrong" in project.qa(ROWS, "--repeats", "3").out
+    assert "−67 if unscored count as wrong" in project.qa(ROWS, "--repeats", "3").out
     assert project.one("select difference, floor_difference from qa_gaps") == pytest.approx(
         (0, -2 / 3)
     )

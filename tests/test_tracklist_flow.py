@@ -192,3 +192,15 @@ def test_refomed_is_translated_and_typed_by_a_model(project, service, tracklist)
 def test_bad_input_is_refused_before_any_call(service, tracklist, flags, message):
     assert message in tracklist(*flags, status=2).err
     assert not service.seen
+
+
+def test_an_edited_corpus_or_another_column_is_another_setup(project, tracklist):
+    tracklist()
+    project.write("corpus.jsonl", [row | {"title": "gout"} for row in CORPUS])
+    tracklist()
+    tracklist("--column", "title")
+    assert project.one("select count(distinct setup_id) from tracklist_scores") == 3
+    assert project.sql("select corpus, count from term_counts where term = 'gout' order by 1") == [
+        ("corpus.jsonl", 1),
+        ("corpus.jsonl (title)", 7),
+    ]

@@ -285,3 +285,41 @@ def test_the_multiple_choice_prompts_are_the_published_ones(real_data):
     sheet = openpyxl.load_workbook(test.files[0].path).worksheets[0]
     published = {" ".join(str(cell.value).split()) for cell in sheet["A"]}
     assert {" ".join(prompts.question(item, "es").split()) for item in test.items} <= published
+
+
+def miskeyed(rows):
+    return [row | {"is_word": False} if row["word"] == "w0" else row for row in rows]
+
+
+def test_a_file_that_gains_or_loses_a_language_leaves_no_stale_baseline(project, service):
+    service.script = knowing
+    english, german = lexicon("en", 8, 4), lexicon("de", 8, 4)
+    gaps = "select difference from vocab_gaps where measure = 'lextale_score'"
+    vocab(project, miskeyed(english))
+    vocab(project, english + german)
+    assert (project.column(gaps), project.one("select count(*) from vocab_scores")) == ([0], 2)
+    vocab(project, miskeyed(german))
+    assert not project.column(gaps)
+
+
+def test_scores_on_a_tests_old_items_are_flagged(project, service):
+    service.script = knowing
+    english, german = lexicon("en", 8, 4), lexicon("de", 8, 4)
+    vocab(project, miskeyed(english) + german, models="openai:a,openai:b")
+    assert project.column("select text from vocab_hard_items") == ["w0"]
+    vocab(project, english + german, models="openai:c")
+    outdated = "select model, language from vocab_scores where is_outdated order by 1"
+    assert project.sql(outdated) == [("openai:a", "en"), ("openai:b", "en")]
+    assert not project.sql("from vocab_hard_items")
+    assert "test edited since" in (project.processed / "report.html").read_text("utf-8")
+
+
+def test_refused_and_chopped_replies_show_beside_the_gap_and_the_score(project, service):
+    german = {"w0": completion(None, refusal="No."), "w1": completion("Yes, it is a", "length")}
+    service.script = lambda s: ("German" in s.prompt and german.get(asked(s))) or knowing(s)
+    vocab(project, lexicon("en", 4, 4) + lexicon("de", 4, 4))
+    gap = "select difference, floor_difference from vocab_gaps where measure = 'word_accuracy'"
+    assert project.one(gap) == (0, -0.25)
+    report = (project.processed / "report.html").read_text("utf-8")
+    assert "−25 if unscored count as wrong" in report
+    assert report.count("1 ended at the token limit") == 1

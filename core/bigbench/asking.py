@@ -9,7 +9,7 @@ from langgap.core.bigbench.metric_names import CHOICE_METRICS, TEXT_METRICS
 from langgap.core.bigbench.outcomes import Outcome, likeliest
 from langgap.core.bigbench.queries import cut
 from langgap.core.models.backend import Continuation, Request
-from langgap.core.models.model import Generation, Likelihood, Model
+from langgap.core.models.model import Generation, Likelihood, Model, Status
 from langgap.core.progress import Step
 from langgap.core.shards import update_where
 
@@ -48,8 +48,13 @@ class Examiner:
             outcomes, self.generate([o.prompt for o in outcomes]), strict=True
         ):
             own = outcome.query.subtask
-            response = cut(reply.untrimmed, own.stop_string, own.pattern(outcome.is_translated))
-            done.append(_after(outcome, [reply], replace(outcome, response=response)))
+            text = reply.untrimmed
+            response = cut(text, own.stop_string, own.pattern(outcome.is_translated))
+            is_stopped = text.find(own.stop_string or "") > 0
+            runs_to_end = not is_stopped and text.rstrip().endswith(response.rstrip())
+            is_chopped = reply.is_chopped and runs_to_end
+            responded = replace(outcome, response=response, is_chopped=is_chopped)
+            done.append(_after(outcome, [reply], responded))
         return done
 
     def _weigh_choices(self, outcomes: list[Outcome]) -> list[Outcome]:
@@ -80,13 +85,13 @@ class Examiner:
         ]
         done = []
         for outcome, reply in zip(outcomes, self.generate(prompts, 256), strict=True):
-            chosen = replace(
-                outcome, choice=read_choice(reply.text, outcome.choices, self.step.language)
+            choice = read_choice(
+                reply.text, outcome.choices, self.step.language, is_chopped=reply.is_chopped
             )
-            if chosen.choice is None and not reply.is_planned:
-                chosen = replace(
-                    chosen, status="no_verdict", detail=f"No one choice: {reply.text[:200]}"
-                )
+            chosen = replace(outcome, choice=choice)
+            if choice is None and not reply.is_planned:
+                status: Status = "cut_off" if reply.is_chopped else "no_verdict"
+                chosen = replace(chosen, status=status, detail=f"No one choice: {reply.text[:200]}")
             done.append(_after(outcome, [reply], chosen))
         return done
 

@@ -25,6 +25,7 @@ class Outcome:
     status: Status = "ok"
     detail: str | None = None
     response: str | None = None
+    is_chopped: bool = False  # The token limit ended the response, and no rule of the task did.
     choice: int | None = None
     choice_log_probs: tuple[float, ...] | None = None  # Not normalised. None if chosen in words.
     target_log_probs: tuple[float, ...] | None = None

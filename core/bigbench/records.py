@@ -12,7 +12,7 @@ from langgap.core.bigbench.outcomes import Outcome
 from langgap.core.bigbench.score_files import (
     Counts,
     describe_model,
-    with_unscored,
+    with_left_out,
     write_score_file,
 )
 from langgap.core.bigbench.suite import Attempt, Shard, Suite
@@ -50,6 +50,8 @@ class Recorder:
             "language": attempt.language,
             "translator": suite.translator if attempt.language else None,
             "is_by_generation": not model.can_score,
+            "edition": suite.editions[task.name],
+            "max_tokens": suite.options.max_tokens,
             "max_examples": suite.options.max_examples,
             "seed": suite.options.seed,
         }
@@ -59,27 +61,28 @@ class Recorder:
             "bigbench_scores", [{"attempt_id": about["attempt_id"], **r} for r in rows]
         )
         if suite.options.scores_dir and not attempt.language:
-            described = with_unscored(described, task.name, counts)
+            described = with_left_out(described, task.name, counts, suite.options)
             write_score_file(Path(suite.options.scores_dir), task.name, described, records)
 
     def _score(self, attempt: Attempt, outcomes: list[Outcome]) -> None:
         by_query = {id(outcome.query): outcome for outcome in outcomes}
-        records, counts = [], dict[tuple[str, int], tuple[int, int]]()
+        records, counts = [], dict[tuple[str, int], tuple[int, int, int]]()
         for group in attempt.groups:
             subtask, n_shots = group[0].subtask, len(group[0].shots)
             own = [by_query[id(query)] for query in group]
             language = attempt.language or attempt.source_language
             records.append(score_subtask(subtask, n_shots, own, language))
             for name in {subtask.name, attempt.task.name}:
-                n_examples, n_scored = counts.get((name, n_shots), (0, 0))
+                n_examples, n_scored, n_chopped = counts.get((name, n_shots), (0, 0, 0))
                 n_scored += sum(outcome.status == "ok" for outcome in own)
-                counts[name, n_shots] = (n_examples + len(own), n_scored)
+                n_chopped += sum(outcome.is_chopped for outcome in own)
+                counts[name, n_shots] = (n_examples + len(own), n_scored, n_chopped)
         self.add_scores(attempt, records, counts)
 
     def _id(self, attempt: Attempt) -> str:
         options = self._suite.options
         translation = (attempt.language, self._suite.translator) if attempt.language else None
-        setup = (options.max_examples, options.seed)
+        setup = (options.max_examples, options.seed, options.max_tokens)
         return fingerprint(attempt.task.name, attempt.model, translation, setup)[:12]
 
 
@@ -87,7 +90,7 @@ def score_rows(task: str, records: list[ScoreData], counts: Counts) -> Iterator[
     """Yield a row per score. A preferred score that is missing has a row, without a value."""
     for record in records:
         name, shots = record.subtask_description, record.number_of_shots
-        n_examples, n_scored = counts.get((name, shots), (None, None))
+        n_examples, n_scored, n_chopped = counts.get((name, shots), (None, None, None))
         for metric in dict.fromkeys([*record.score_dict, record.preferred_score]):
             is_preferred = metric == record.preferred_score
             yield {
@@ -100,6 +103,7 @@ def score_rows(task: str, records: list[ScoreData], counts: Counts) -> Iterator[
                 "high_score": record.high_score if is_preferred else None,
                 "n_examples": n_examples,
                 "n_scored": n_scored,
+                "n_chopped_rows": n_chopped,
             }
 
 
@@ -113,6 +117,7 @@ def _result(attempt: Attempt, outcome: Outcome) -> Record:
         "choices": outcome.choices,
         "targets": outcome.targets,
         "response": outcome.response,
+        "is_chopped": outcome.is_chopped,
         "choice": None if outcome.choice is None else outcome.choices[outcome.choice],
         "choice_log_probs": outcome.choice_log_probs,
         "metric": query.subtask.preferred_score,

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from langgap.core.bigbench.api import ModelData, ScoreData
 from langgap.core.bigbench.json_task import read_json
+from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.errors import InputError
 from langgap.core.files.output import replacing
 from langgap.core.models.model import Model
 from langgap.core.store.faults import writing_to
 
-Counts = Mapping[tuple[str, int], tuple[int, int]]  # By name and shots: examples, and those scored.
+# By name and shots: the examples, those scored, and those chopped.
+Counts = Mapping[tuple[str, int], tuple[int, int, int]]
 
 
 def describe_model(model: Model) -> ModelData:
@@ -25,13 +27,17 @@ def describe_model(model: Model) -> ModelData:
     return ModelData(family, name, *sizes, description, {"temperature": 0}, details)
 
 
-def with_unscored(model: ModelData, task: str, counts: Counts) -> ModelData:
+def with_left_out(
+    model: ModelData, task: str, counts: Counts, options: BigBenchOptions
+) -> ModelData:
     """Tell of the examples that the scores leave out, for which the format has no field."""
     notes = [
         f"At {shots} shots, {n_examples - n_scored} of {n_examples} examples are unscored."
-        for (name, shots), (n_examples, n_scored) in counts.items()
+        for (name, shots), (n_examples, n_scored, _) in counts.items()
         if name == task and n_scored < n_examples
     ]
+    if options.max_examples:
+        notes.append(f"Up to {options.max_examples} examples were drawn, with seed {options.seed}.")
     return replace(model, additional_details=" ".join([model.additional_details, *notes]).strip())
 
 

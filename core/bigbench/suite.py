@@ -14,7 +14,7 @@ from langgap.core.bigbench.programs import Program, load_program
 from langgap.core.bigbench.queries import Query, draw
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256
+from langgap.core.files.digest import file_sha256, short_hash
 from langgap.core.files.output import check_writable
 from langgap.core.language_id import detect_language
 from langgap.core.languages import ENGLISH, base_language
@@ -69,6 +69,7 @@ class Suite:
         self.models = split_list(options.models)
         self.translator = options.translator or self.models[0]
         self.attempts: list[Attempt] = []
+        self.editions: dict[str, str] = {}  # By task: a hash of its files.
         self._faults: list[str] = []
         if options.scores_dir and not Path(options.scores_dir).is_dir():
             check_writable(Path(options.scores_dir))
@@ -120,7 +121,9 @@ class Suite:
         task = load_program(path) if path.suffix == ".py" else read_json_task(path)
         if any(attempt.task.name == task.name for attempt in self.attempts):
             raise InputError(f"{path}: another task is named {task.name}. Rename one.")
-        self.run.inputs += [SourceFile(each.resolve(), file_sha256(each)) for each in task.paths]
+        files = [SourceFile(each.resolve(), file_sha256(each)) for each in task.paths]
+        self.run.inputs += files
+        self.editions[task.name] = short_hash(*(file.sha256 for file in files))[:12]
         if isinstance(task, Program):
             return [Attempt(task, model) for model in self.models]
         options = self.options

@@ -30,6 +30,7 @@ class Corpus(Protocol):
 
     name: str
     unit: Unit
+    edition: str  # Follows the content. A remote index is taken not to change.
 
     def count(self, terms: Sequence[str], step: Step) -> list[Count]:
         """Count each term, in the corpus's unit."""

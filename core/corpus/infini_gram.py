@@ -21,6 +21,7 @@ class InfiniGram:
     """Implements `Corpus`."""
 
     unit: Unit = "occurrences"
+    edition = ""
 
     def __init__(self, index: str, run: Run) -> None:
         self._index = _INDEXES.get(index, index)

@@ -47,6 +47,7 @@ class LocalCorpus:
         self._stamps = {path: _stamp(path) for path in self._paths}
         self._hashes = dict(zip(self._paths, self._each_file(_sha256), strict=True))
         run.inputs.extend(SourceFile(path, sha256) for path, sha256 in self._hashes.items())
+        self.edition = fingerprint(sorted(self._hashes.values()))
         self._key = fingerprint([self._file_key(path) for path in self._paths])
 
     def count(self, terms: Sequence[str], step: Step) -> list[Count]:

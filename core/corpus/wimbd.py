@@ -19,6 +19,7 @@ class Wimbd:
     """Implements `Corpus`."""
 
     unit: Unit = "documents"
+    edition = ""
 
     def __init__(self, index: str, run: Run) -> None:
         self._index = index

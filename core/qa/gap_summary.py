@@ -4,7 +4,7 @@ from langgap.core.languages import language_name
 from langgap.core.qa.study import Study
 from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch
-from langgap.core.summary import Cell, Found, Table, about, p_text, points
+from langgap.core.summary import Cell, Found, Table, about, floor_warning, p_text, points
 
 _MOST_GAPS = 16
 
@@ -41,8 +41,7 @@ def _row(gap: Found, has_models: bool) -> list[Cell]:
     if gap["is_established"]:
         finding = f"{'better' if gap['difference'] > 0 else 'worse'} ({p_text(gap['p_adjusted'])})"
     warnings: tuple[str, ...] = ("untrusted judge",) if gap["is_judge_trusted"] is False else ()
-    if (floor := points(gap["floor_difference"])) != points(gap["difference"]):
-        warnings += (f"{floor} if unscored rows count as wrong",)
+    warnings += floor_warning(gap)
     return [
         Cell(label, f"({', '.join(remarks)})" if remarks else ""),
         Cell(points(gap["difference"]), _range(gap), warnings),

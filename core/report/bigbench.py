@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from langgap.core.report.page import Section
 from langgap.core.store.snapshot import Snapshot
@@ -19,14 +19,15 @@ _QUERIES = {
             select attempt_id, shots, low_score from bigbench_scores
             where subtask is null and is_preferred
         ) using (attempt_id, shots)
-        order by task, language nulls first, translator, shots, model, max_examples, seed
+        order by
+            task, language nulls first, translator, shots, model, max_examples, seed, max_tokens
     """,
     "lite": "from bigbench_lite order by language nulls first, translator, shots",
     "keywords": """
         from bigbench_keywords
         order by max(n_tasks) over (partition by keyword) desc, keyword, shots
     """,
-    "gaps": "from bigbench_gaps order by task, language, shots, model",
+    "gaps": "from bigbench_gaps order by task, language, shots, model, max_examples, seed",
 }
 _PUBLISHED = """
     select
@@ -49,7 +50,7 @@ def read_section(db: Snapshot) -> Section | None:
     db.keep("bigbench_scores")
     found = {name: fetch(db, query) for name, query in _QUERIES.items()}
     columns = list(dict.fromkeys(map(_column, sorted(found["scores"], key=lambda r: r["model"]))))
-    for row in (*found["scores"], *found["lite"], *found["keywords"]):
+    for row in chain(*found.values()):
         row["column"] = columns.index(_column(row))
     raters = {row["task"]: row for row in fetch(db, "from bigbench_raters")}
     sheets = _sheets(found["scores"], fetch(db, _PUBLISHED), raters)
@@ -67,8 +68,8 @@ def read_section(db: Snapshot) -> Section | None:
     return Section("bigbench.html", values)
 
 
-def _column(row: Found) -> tuple[str, int | None, int]:
-    return row["model"], row["max_examples"], row["seed"]
+def _column(row: Found) -> tuple[str, int | None, int, int | None]:
+    return row["model"], row["max_examples"], row["seed"], row["max_tokens"]
 
 
 def _rows(cells: list[Found], *keys: str) -> list[list[Found]]:

@@ -12,12 +12,13 @@ _MOST_SETUPS = 6
 _MOST_DOTS = 400  # For each model and query type.
 _SETUPS = """
     select
-        terms, corpus, unit, translator, encoder, layer,
+        setup_id, terms, corpus, unit, translator, encoder, layer,
+        max(started_at) as latest_at,
         list(condition_id order by model) as condition_ids,
         list(run_id) as run_ids
     from tracklist_conditions where is_latest
     group by setup_id, terms, corpus, unit, translator, encoder, layer
-    order by max(started_at) desc
+    order by latest_at desc
 """
 _DOTS = f"""
     select model, type, term, count, score from tracklist_results

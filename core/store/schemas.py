@@ -156,6 +156,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         language=_TEXT,
         translator=_TEXT,
         is_by_generation=_FLAG,
+        edition=_TEXT,
+        max_tokens=_COUNT,
         max_examples=_COUNT,
         seed=_COUNT,
     ),
@@ -168,6 +170,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         choices=_TEXTS,
         targets=_TEXTS,
         response=_TEXT,
+        is_chopped=_FLAG,
         choice=_TEXT,
         choice_log_probs=pa.list_(_NUMBER),
         metric=_TEXT,
@@ -176,7 +179,9 @@ SCHEMAS: dict[str, pa.Schema] = {
         detail=_TEXT,
         call_ids=_TEXTS,
     ),
-    "bigbench_scores": _table(attempt_id=_TEXT, **_SCORE, n_examples=_COUNT, n_scored=_COUNT),
+    "bigbench_scores": _table(
+        attempt_id=_TEXT, **_SCORE, **_all(_COUNT, "n_examples n_scored n_chopped_rows")
+    ),
     "bigbench_published": _table(
         task=_TEXT, is_lite=_FLAG, family=_TEXT, model=_TEXT, total_params=_COUNT, **_SCORE
     ),
@@ -211,6 +216,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         condition_id=_TEXT,
         setup_id=_TEXT,
         family_id=_TEXT,
+        edition=_TEXT,
         test=_TEXT,
         kind=_TEXT,
         language=_TEXT,
@@ -232,6 +238,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         band=_TEXT,
         zipf=_NUMBER,
         reply=_TEXT,
+        is_chopped=_FLAG,
         likelihoods=pa.list_(_NUMBER),
         answer=_TEXT,
         read_by=_TEXT,

@@ -50,7 +50,8 @@ class Study:
 
     @property
     def corpus_name(self) -> str:
-        return self.corpus.name if self.options.corpus else "sample"
+        name = self.corpus.name if self.options.corpus else "sample"
+        return name if self.options.column == "text" else f"{name} ({self.options.column})"
 
     @property
     def n_rows(self) -> int:
@@ -70,7 +71,7 @@ class Study:
     def setup_id(self) -> str:
         options = self.options
         setup = (
-            [self.corpus_name, options.column, options.translator_name(), self.labeller],
+            [self.corpus_name, self.corpus.edition, options.translator_name(), self.labeller],
             [options.encoder, self.layer, self.sentence_encoder.name, options.head_tail],
             [options.max_tokens, options.judge_name()],
         )

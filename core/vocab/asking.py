@@ -100,7 +100,7 @@ def _read(row: Row, reply: str, is_chopped: bool = False) -> Row:
 def _answered(row: Row, reply: Generation) -> Row:
     detail = "The reply ends at the token limit." if reply.is_chopped else None
     row = replace(row, status=reply.status, detail=reply.detail or detail)
-    row = replace(row, call_ids=(reply.call_id,))
+    row = replace(row, is_chopped=reply.is_chopped, call_ids=(reply.call_id,))
     if reply.is_planned:
         return replace(row, status="no_verdict", reply=reply.text)
     return _read(row, reply.text, reply.is_chopped) if reply.status == "ok" else row

@@ -1,10 +1,12 @@
 """Turn vocabulary conditions and finished rows into stored records."""
 
 from dataclasses import astuple
+from pathlib import Path
 
 from langgap.core.languages import language_name
 from langgap.core.store.cache import fingerprint
 from langgap.core.store.writer import Record
+from langgap.core.vocab.published import PUBLISHED
 from langgap.core.vocab.rows import Condition, Row, Shard, key_of
 from langgap.core.vocab.study import Study
 
@@ -24,19 +26,24 @@ def store_shard(study: Study, shard: Shard) -> None:
 
 
 def condition_id(study: Study, condition: Condition) -> str:
-    """Leave out the items, so that a run of a corrected file replaces the one before it."""
+    """Leave out the items, so that a run of a corrected file replaces the one before it.
+
+    Likewise the name of a file's test, which changes when the file gains a language.
+    """
     test = condition.test
+    name = test.name if test.name in PUBLISHED else None
     method = (condition.model, condition.scoring, condition.is_rotated, condition.judge)
-    return fingerprint(study.families[test.name], test.name, test.language, test.kind, *method)[:12]
+    return fingerprint(study.families[test.name], name, test.language, test.kind, *method)[:12]
 
 
 def _describe(study: Study, condition: Condition) -> Record:
     test = condition.test
-    items = sorted(map(astuple, test.items))
+    items, family = sorted(map(astuple, test.items)), study.families[test.name]
     return {
         "condition_id": condition_id(study, condition),
         "setup_id": fingerprint(test.language, items, condition.scoring, condition.is_rotated)[:12],
-        "family_id": fingerprint(study.families[test.name])[:12],
+        "family_id": fingerprint(family)[:12],
+        "edition": test.files[0].sha256[:12] if Path(family).is_absolute() else None,
         "test": test.name,
         "kind": test.kind,
         "language": test.language,

@@ -32,6 +32,7 @@ class Row:
     status: Status = "ok"
     detail: str | None = None
     reply: str | None = None
+    is_chopped: bool = False
     likelihoods: tuple[float, ...] | None = None
     answer: str | None = None
     read_by: Literal["parser", "judge", "likelihood"] | None = None

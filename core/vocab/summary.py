@@ -3,7 +3,16 @@
 from collections.abc import Callable
 
 from langgap.core.store.warehouse import fetch, snapshot
-from langgap.core.summary import UNREADABLE, Cell, Found, Table, interval, percent, points
+from langgap.core.summary import (
+    UNREADABLE,
+    Cell,
+    Found,
+    Table,
+    floor_warning,
+    interval,
+    percent,
+    points,
+)
 from langgap.core.vocab.records import condition_id
 from langgap.core.vocab.study import Study
 
@@ -110,7 +119,8 @@ def _gaps(gaps: list[Found]) -> Table:
 
 
 def _gap(gap: Found) -> Cell:
-    return Cell(points(gap["difference"]), f"[{points(gap['ci_low'])}, {points(gap['ci_high'])}]")
+    ends = f"[{points(gap['ci_low'])}, {points(gap['ci_high'])}]"
+    return Cell(points(gap["difference"]), ends, floor_warning(gap))
 
 
 def _names(found: Found) -> list[Cell]:
@@ -132,6 +142,8 @@ def _count(score: Found, unscored: list[Found]) -> Cell:
     ]
     if warnings:
         warnings.append(f"accuracy {percent(score['accuracy_floor'])} if those are wrong")
+    if score["n_chopped_rows"]:
+        warnings.append(f"{score['n_chopped_rows']:,} ended at the token limit")
     if score["n_judged_rows"]:
         warnings.append(f"{score['n_judged_rows']:,} read by the judge")
     if (score["unreadable_share"] or 0) >= UNREADABLE:

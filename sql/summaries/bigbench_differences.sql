@@ -1,6 +1,11 @@
 -- One row per run, translated attempt and shot count.
 with pairs as (
-    select this.run_id, this.attempt_id, this.shots, this.score - original.score as difference
+    select
+        this.run_id,
+        this.attempt_id,
+        this.shots,
+        this.score - original.score as difference,
+        coalesce(this.score, 0) - coalesce(original.score, 0) as floor_difference
     from bigbench_results as this
     join bigbench_results as original using (run_id, task, model, shots, example)
     where
@@ -8,15 +13,16 @@ with pairs as (
         and original.language is null
         and original.subtask is not distinct from this.subtask
         and (this.metric = 'multiple_choice_grade' or contains(this.metric, '_match'))
-        and this.score - original.score is not null
 )
 
 select
     run_id,
     attempt_id,
     shots,
-    count(*) as n_pairs,
+    count(difference) as n_pairs,
     avg(difference) as mean,
-    sqrt(greatest(var_samp(difference) / count(*), 2 / count(*) ** 2)) as error
+    sqrt(greatest(var_samp(difference) / n_pairs, 2 / n_pairs ** 2)) as error,
+    avg(floor_difference) as floor_difference
 from pairs
 group by run_id, attempt_id, shots
+having n_pairs > 0

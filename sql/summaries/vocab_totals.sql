@@ -17,7 +17,8 @@ with totals as (
         sum(n_unscored_rows)::bigint as n_unscored_rows,
         sum(n_refused_rows)::bigint as n_refused_rows,
         sum(n_unparsed_rows)::bigint as n_unparsed_rows,
-        sum(n_judged_rows)::bigint as n_judged_rows
+        sum(n_judged_rows)::bigint as n_judged_rows,
+        sum(n_chopped_rows)::bigint as n_chopped_rows
     from vocab_item_scores
     group by run_id, condition_id
 ),
@@ -80,5 +81,6 @@ select
     n_unscored_rows,
     n_refused_rows,
     n_unparsed_rows,
-    n_judged_rows
+    n_judged_rows,
+    n_chopped_rows
 from separated
