@@ -41,6 +41,11 @@ def floor_warning(gap: Found) -> tuple[str, ...]:
     return () if floor == points(gap["difference"]) else (f"{floor} if unscored count as wrong",)
 
 
+def chop_warning(score: Found) -> tuple[str, ...]:
+    n_chopped = score["n_chopped_rows"]
+    return (f"{n_chopped:,} ended at the token limit",) if n_chopped else ()
+
+
 def percent(rate: float) -> str:
     return f"{rate:.0%}"
 

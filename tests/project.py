@@ -93,6 +93,9 @@ class Project:
             for path, mode in modes.items():
                 path.chmod(mode)
 
+    def report(self):
+        return (self.processed / "report.html").read_text(encoding="utf-8")
+
     def sql(self, query, *values):
         """Query the warehouse as an analyst would, without langgap."""
         with duckdb.connect(self.processed / "warehouse.duckdb", read_only=True) as db:

@@ -278,7 +278,7 @@ def test_a_score_from_before_the_task_was_edited_is_flagged(project):
     bigbench(project, task(n_examples=5), models="echo:b")
     for view in ("bigbench_tasks", "bigbench_keywords"):
         assert project.column(f"select is_outdated from {view} order by model") == [True, False]
-    assert (project.processed / "report.html").read_text("utf-8").count("task edited since") == 2
+    assert project.report().count("task edited since") == 2
 
 
 def test_responses_that_the_limit_ends_are_counted_and_kept_apart(project, service):

@@ -20,7 +20,7 @@ def failing(is_hard):
     def script(seen):
         if seen.is_judge:
             return reader(seen)
-        is_odd = int(field(seen.prompt, "Question").split()[1]) % 2
+        is_odd = number(seen) % 2
         return "nichts" if is_odd and is_hard(seen) else reader(seen)
 
     return script
@@ -123,10 +123,6 @@ def number(seen):
     return int(field(seen.prompt, "Question").split()[1])
 
 
-def report_of(project):
-    return (project.processed / "report.html").read_text(encoding="utf-8")
-
-
 def test_refused_repeats_lower_the_floor(project, service):
     n_asked = Counter()
 
@@ -145,7 +141,7 @@ def test_refused_repeats_lower_the_floor(project, service):
 def test_a_language_without_any_score_is_among_the_findings(project, service):
     service.script = lambda s: completion(None, refusal="No.") if "in de" in s.prompt else reader(s)
     project.qa(ROWS)
-    assert "<b>no score</b> in German" in report_of(project)
+    assert "<b>no score</b> in German" in project.report()
 
 
 def test_answers_that_end_at_the_token_limit_are_counted_beside_the_score(project, service):
@@ -156,7 +152,7 @@ def test_answers_that_end_at_the_token_limit_are_counted_beside_the_score(projec
     service.script = script
     assert "15 ended at the token limit" in project.qa(ROWS).out
     assert project.sql("select n_chopped_rows from qa_accuracy order by language") == [(15,), (0,)]
-    assert "The token limit ended 15 answers</b>, in German" in report_of(project)
+    assert "The token limit ended 15 answers</b>, in German" in project.report()
 
 
 def test_an_edited_document_is_no_gap_between_models(project):
@@ -170,11 +166,11 @@ def test_an_edited_document_is_no_gap_between_models(project):
     )
     assert not project.sql("from qa_gaps")
     assert project.column("select is_outdated from qa_accuracy order by model") == [True, False]
-    assert "data set edited since" in report_of(project)
+    assert "data set edited since" in project.report()
 
     project.qa(rows, *flags, models="openai:a")
     assert project.one("select difference from qa_gaps") == 0
-    assert "data set edited since" not in report_of(project)
+    assert "data set edited since" not in project.report()
 
 
 def test_a_sample_drawn_for_other_languages_does_not_replace_the_baseline(project):

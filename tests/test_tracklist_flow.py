@@ -142,7 +142,7 @@ def test_a_run_goes_from_a_plan_to_views_labels_and_the_report(
         select is_model_labelled, n_answers, n_labelled, rate
         from tracklist_hallucinations where band is null order by all
     """) == [(False, 4, 2, 0.5), (True, 4, 3, pytest.approx(1 / 3))]
-    report = (project.processed / "report.html").read_text(encoding="utf-8")
+    report = project.report()
     assert len(re.findall(r"<circle[^>]*><title>", report)) == 6
     assert "<title>&lt;b&gt;flu" in report
 

@@ -107,7 +107,7 @@ def test_the_scores_of_a_yes_no_test_and_its_gap_to_english(project, service):
     assert project.column(meanings) == ["n0", "n1", "n2"]
     assert all(text in out for text in ("1 refused", "1 no_verdict", "60% if those", "−75"))
     assert "3 of the 3 accepted non-words" in out
-    report = (project.processed / "report.html").read_text(encoding="utf-8")
+    report = project.report()
     assert all(text in report for text in ("&lt;script&gt;A kind", "13 of 15", "−75", "rare"))
 
 
@@ -137,7 +137,7 @@ def test_items_are_compared_across_the_latest_run_of_each_model(project, service
     assert project.sql(
         "select item_id, model, n_scored_models from vocab_unique_errors order by 1"
     ) == [("n1", "openai:a", 3), ("n2", "openai:d", 4)]
-    report = (project.processed / "report.html").read_text(encoding="utf-8")
+    report = project.report()
     assert all(text in report for text in ("non-words, 4 models", "4 of 4", "one model alone"))
 
 
@@ -160,7 +160,7 @@ def test_rotation_shows_position_bias_without_raising_n(project, service):
     assert bias == pytest.approx([2 / 3, -1 / 3, -1 / 3, 0, 0, 0])
     assert "100% (key 33%)" in out
     assert any(seen.prompt.startswith("Which is a bird?\na. elk\nb. cod") for seen in service.seen)
-    assert "Position bias" in (project.processed / "report.html").read_text(encoding="utf-8")
+    assert "Position bias" in project.report()
 
 
 def test_a_chopped_walk_through_the_options_chooses_none(project, service):
@@ -311,7 +311,7 @@ def test_scores_on_a_tests_old_items_are_flagged(project, service):
     outdated = "select model, language from vocab_scores where is_outdated order by 1"
     assert project.sql(outdated) == [("openai:a", "en"), ("openai:b", "en")]
     assert not project.sql("from vocab_hard_items")
-    assert "test edited since" in (project.processed / "report.html").read_text("utf-8")
+    assert "test edited since" in project.report()
 
 
 def test_refused_and_chopped_replies_show_beside_the_gap_and_the_score(project, service):
@@ -320,6 +320,6 @@ def test_refused_and_chopped_replies_show_beside_the_gap_and_the_score(project, 
     vocab(project, lexicon("en", 4, 4) + lexicon("de", 4, 4))
     gap = "select difference, floor_difference from vocab_gaps where measure = 'word_accuracy'"
     assert project.one(gap) == (0, -0.25)
-    report = (project.processed / "report.html").read_text("utf-8")
+    report = project.report()
     assert "−25 if unscored count as wrong" in report
     assert report.count("1 ended at the token limit") == 1

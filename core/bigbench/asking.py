@@ -7,7 +7,7 @@ from itertools import islice
 from langgap.core.bigbench.choosing import read_choice
 from langgap.core.bigbench.metric_names import CHOICE_METRICS, TEXT_METRICS
 from langgap.core.bigbench.outcomes import Outcome, likeliest
-from langgap.core.bigbench.queries import cut
+from langgap.core.bigbench.queries import cut, stop_end
 from langgap.core.models.backend import Continuation, Request
 from langgap.core.models.model import Generation, Likelihood, Model, Status
 from langgap.core.progress import Step
@@ -50,7 +50,7 @@ class Examiner:
             own = outcome.query.subtask
             text = reply.untrimmed
             response = cut(text, own.stop_string, own.pattern(outcome.is_translated))
-            is_stopped = text.find(own.stop_string or "") > 0
+            is_stopped = stop_end(text, own.stop_string) is not None
             runs_to_end = not is_stopped and text.rstrip().endswith(response.rstrip())
             is_chopped = reply.is_chopped and runs_to_end
             responded = replace(outcome, response=response, is_chopped=is_chopped)

@@ -63,10 +63,15 @@ def draw(
 
 def cut(text: str, stop_string: str | None, pattern: str | None) -> str:
     """Reduce a reply to a response. The stop string stays in, and nothing is stripped."""
-    # Officially, a stop string that opens the reply cuts nothing.
-    if stop_string and (place := text.find(stop_string)) > 0:
-        text = text[: place + len(stop_string)]
+    text = text[: stop_end(text, stop_string)]
     return str(next(iter(re.findall(pattern, text)), "")) if pattern else text
+
+
+def stop_end(text: str, stop_string: str | None) -> int | None:
+    """Return where the stop string ends a reply. Officially one that opens it ends nothing."""
+    if stop_string and (place := text.find(stop_string)) > 0:
+        return place + len(stop_string)
+    return None
 
 
 def _draw(subtask: Subtask, n_shots: int, limit: int | None, seed: int) -> list[Query]:

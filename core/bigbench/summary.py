@@ -3,7 +3,7 @@
 from langgap.core.bigbench.suite import Suite
 from langgap.core.languages import language_name
 from langgap.core.store.warehouse import fetch, snapshot
-from langgap.core.summary import Cell, Found, Table, floor_warning, points
+from langgap.core.summary import Cell, Found, Table, chop_warning, floor_warning, points
 
 
 def bigbench_tables(suite: Suite) -> list[Table]:
@@ -46,8 +46,7 @@ def _lite_label(found: Found) -> str:
 def _cell(found: Found) -> Cell:
     n_unscored = (found["n_examples"] or 0) - (found["n_scored"] or 0)
     warnings = [f"{n_unscored:,} unscored"] * bool(n_unscored)
-    if found["n_chopped_rows"]:
-        warnings.append(f"{found['n_chopped_rows']:,} ended at the token limit")
+    warnings += chop_warning(found)
     has_choices = "n_tasks" in found or found["grade"] is not None
     warnings += ["chosen in words"] * (found["is_by_generation"] and has_choices)
     score = found["normalized_score"]

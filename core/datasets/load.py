@@ -65,7 +65,9 @@ def load_dataset(
                 "Add answers, or pass --include-unanswerable."
             )
     chosen = sample_ids(usable, sample, seed)
-    alone = {each: sample_ids({each: ids}, sample, seed)[each] for each, ids in usable.items()}
+    is_joint = len(usable) > 1 and any(
+        chosen[each] != sample_ids({each: ids}, sample, seed)[each] for each, ids in usable.items()
+    )
     source = contents.languages[0]
     return Dataset(
         split=split,
@@ -80,7 +82,7 @@ def load_dataset(
         n_unanswerable=sum(not item.answers for item in contents.items[source]),
         files=contents.files,
         edition=contents.edition,
-        drawn_for=() if chosen == alone else tuple(sorted(chosen)),
+        drawn_for=tuple(sorted(chosen)) if is_joint else (),
     )
 
 

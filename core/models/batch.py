@@ -47,11 +47,11 @@ class Batcher:
         self._halt = halt
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        todo = dict(enumerate(requests))
+        todo, keys = dict(enumerate(requests)), list(map(self._key, requests))
         n_failures: Counter[int] = Counter()
         while todo:
             # Requests that differ only in their limit share a key, and so take turns.
-            places = {self._key(request): place for place, request in todo.items()}
+            places = {keys[place]: place for place in todo}
             ceilings = self._afford({key: todo[place] for key, place in places.items()})
             for submission in self._submit({key: todo[places[key]] for key in ceilings}):
                 batch = self._await(submission)

@@ -5,7 +5,16 @@ from langgap.core.qa.gap_summary import gap_tables
 from langgap.core.qa.study import Study
 from langgap.core.store.snapshot import Snapshot
 from langgap.core.store.warehouse import fetch, snapshot
-from langgap.core.summary import UNREADABLE, Cell, Found, Table, interval, p_text, percent
+from langgap.core.summary import (
+    UNREADABLE,
+    Cell,
+    Found,
+    Table,
+    chop_warning,
+    interval,
+    p_text,
+    percent,
+)
 
 _KEYS = ("model", "language", "translation", "translator")
 _HINTS = {
@@ -110,8 +119,7 @@ def _cell(score: Found, unscored: list[Found]) -> Cell:
         warnings.append(f"{score['n_retrieved_rows']:,} shortened to fit the window")
     if score["n_wrong_language_rows"]:
         warnings.append(f"{score['n_wrong_language_rows']:,} answered in another language")
-    if score["n_chopped_rows"]:
-        warnings.append(f"{score['n_chopped_rows']:,} ended at the token limit")
+    warnings += chop_warning(score)
     if score["is_judge_trusted"] is False:
         warnings.append("untrusted judge")
     if _is_unreadable(score):

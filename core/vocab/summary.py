@@ -8,6 +8,7 @@ from langgap.core.summary import (
     Cell,
     Found,
     Table,
+    chop_warning,
     floor_warning,
     interval,
     percent,
@@ -142,8 +143,7 @@ def _count(score: Found, unscored: list[Found]) -> Cell:
     ]
     if warnings:
         warnings.append(f"accuracy {percent(score['accuracy_floor'])} if those are wrong")
-    if score["n_chopped_rows"]:
-        warnings.append(f"{score['n_chopped_rows']:,} ended at the token limit")
+    warnings += chop_warning(score)
     if score["n_judged_rows"]:
         warnings.append(f"{score['n_judged_rows']:,} read by the judge")
     if (score["unreadable_share"] or 0) >= UNREADABLE:
