@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import Config, Settings
@@ -54,7 +54,7 @@ def measure(folder: Path, texts: list[str], terms: list[str], n_bytes: int) -> N
     for name in ("langgap", "langgap again"):
         settings = Settings(folder, folder / "processed", Config())
         with timed(name, times), open_run("benchmark", RunOptions(), settings) as run:
-            open_corpus(str(corpus), run).count(terms, Step("count", "en", len(terms)))
+            open_corpus(str(corpus), run).count(terms, Job("count", "en", len(terms)))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB")
     # grep stops at the first match if it finds that it is writing to /dev/null.
     # The C locale is its fastest: in UTF-8, one accented term slows it many times over.

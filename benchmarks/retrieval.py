@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import bm25s
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.retrieval.index import Index, split_pages
@@ -77,8 +77,8 @@ def xquad_cases(folder: Path, run: Run, pairs: str, translator: str | None) -> I
         yield Case(pair, written, asked, pages, questions)
         if translator and written != asked:
             sources = [Source(question) for question, _ in questions]
-            step = Step("translate", asked, len(sources))
-            results = run.providers.translator(translator).translate(sources, asked, written, step)
+            job = Job("translate", asked, len(sources))
+            results = run.providers.translator(translator).translate(sources, asked, written, job)
             both = zip(results, questions, strict=True)
             done = [(result.text, evidence) for result, (_, evidence) in both if result.text]
             print(f"{pair}: {len(done)} of {len(questions)} questions were translated.")

@@ -18,7 +18,7 @@ from prefect.client.schemas.objects import RunInput, TaskRunResult
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.files.digest import code_version
 from langgap.core.runs.cluster.config import without_keys
@@ -66,10 +66,10 @@ class Cluster:
         return max(SHARDS_IN_FLIGHT, self._n_threads)
 
     def submit(
-        self, stage: Task[..., S], study: object, shard: S, step: Step, after: StageRun[S] | None
+        self, stage: Task[..., S], study: object, shard: S, job: Job, after: StageRun[S] | None
     ) -> StageRun[S]:
         packed_study, description = self._ship(study)
-        work = WorkerTask(stage.fn, description, packed_study.pack(shard), step)
+        work = WorkerTask(stage.fn, description, packed_study.pack(shard), job)
         # As `wait_for`, the earlier task would be held in memory and redone if its worker died.
         earlier: set[RunInput] = {TaskRunResult(id=after.task_run.task_run_id)} if after else set()
         with _reaching_scheduler():

@@ -49,7 +49,7 @@ def using_cluster(run: Run) -> Iterator[None]:
 def run_stages(
     study: Study[Any], rounds: Iterable[Round[C, R]], stages: Stages[C, R], *, here: bool = False
 ) -> Iterator[Shard[C, R]]:
-    """Call each stage with the study, a shard and a step, and yield shards as they finish.
+    """Call each stage with the study, a shard and a job, and yield shards as they finish.
 
     A round is asked for only when all shards before it have been taken, so a study may look at
     the results so far. With `here`, the stages stay in this process even if the run has a cluster.
@@ -84,10 +84,10 @@ class _Underway(Generic[C, R]):
 
     index: int  # Of the stage.
     shard: Shard[C, R]
-    step: progress.Step
+    job: progress.Job
     stage_run: StageRun[Shard[C, R]]
     places: list[int]  # Of the rows that have not gone ahead.
-    overtaken_at: float | None = None  # The step's `replied_at`, when rows last went ahead.
+    overtaken_at: float | None = None  # The job's `replied_at`, when rows last went ahead.
 
 
 def _run_round(
@@ -99,15 +99,15 @@ def _run_round(
     active: dict[Future[Any], _Underway[C, R]] = {}
 
     def submit(index: int, shard: Shard[C, R], after: StageRun[Shard[C, R]] | None) -> None:
-        step = run.progress.begin(stages[index].name, shard.condition.language, len(shard.rows))
-        stage_run = runner.submit(stages[index], study, shard, step, after)
+        job = run.progress.begin(stages[index].name, shard.condition.language, len(shard.rows))
+        stage_run = runner.submit(stages[index], study, shard, job, after)
         places = list(range(len(shard.rows)))
-        active[stage_run.ended] = _Underway(index, shard, step, stage_run, places)
+        active[stage_run.ended] = _Underway(index, shard, job, stage_run, places)
 
     def held_up() -> list[_Underway[C, R]]:
         """Return the shards that only wait for a few slow calls."""
         is_waiting = run.providers.is_calling and not run.options.batch
-        return [each for each in active.values() if is_waiting and is_held_up(each.step)]
+        return [each for each in active.values() if is_waiting and is_held_up(each.job)]
 
     def has_room() -> bool:
         moving = set(active.values()) - set(held_up())
@@ -116,8 +116,8 @@ def _run_round(
         return is_short and len(active) < max(capacity, MOST_SHARDS)
 
     def overtake(own: _Underway[C, R]) -> None:
-        own.overtaken_at = own.step.replied_at
-        ready = finish_ready(partial(stages[own.index].fn, study), own.shard, own.places, own.step)
+        own.overtaken_at = own.job.replied_at
+        ready = finish_ready(partial(stages[own.index].fn, study), own.shard, own.places, own.job)
         if ready:
             own.places = [place for place in own.places if place not in ready]
             submit(own.index + 1, replace(own.shard, rows=[*ready.values()]), None)
@@ -126,7 +126,7 @@ def _run_round(
     try:
         while True:
             for each in held_up() if run.providers.has_free_slots else []:
-                has_news = each.places and each.overtaken_at != each.step.replied_at
+                has_news = each.places and each.overtaken_at != each.job.replied_at
                 if has_news and each.index + 1 < len(stages) and len(active) < MOST_SHARDS:
                     overtake(each)
             while has_room() and (shard := next(waiting, None)):
@@ -142,7 +142,7 @@ def _run_round(
             for ended in wait(active, _TICK_SECONDS, FIRST_COMPLETED).done:
                 own = active.pop(ended)
                 shard = own.stage_run.result()
-                run.progress.finish(own.step)
+                run.progress.finish(own.job)
                 shard = replace(shard, rows=[shard.rows[place] for place in own.places])
                 if own.index + 1 == len(stages):
                     yield shard

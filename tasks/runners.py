@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from prefect import Task
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.runs.run import Run
 from langgap.tasks.stage import whole
 
@@ -33,7 +33,7 @@ class Runner(Protocol):
         """Return how many shards to keep in flight."""
 
     def submit(
-        self, stage: Task[..., S], study: object, shard: S, step: Step, after: StageRun[S] | None
+        self, stage: Task[..., S], study: object, shard: S, job: Job, after: StageRun[S] | None
     ) -> StageRun[S]: ...
 
     def stop(self, active: list[Future[Any]]) -> None:
@@ -50,9 +50,9 @@ class Threads:
         return SHARDS_IN_FLIGHT
 
     def submit(
-        self, stage: Task[..., S], study: object, shard: S, step: Step, after: StageRun[S] | None
+        self, stage: Task[..., S], study: object, shard: S, job: Job, after: StageRun[S] | None
     ) -> StageRun[S]:
-        arguments = map(whole, (study, shard, step))
+        arguments = map(whole, (study, shard, job))
         future = stage.submit(*arguments, wait_for=[after.task_run] if after else [])
         assert isinstance(future, PrefectConcurrentFuture)
         return StageRun(future, future.wrapped_future, future.result)

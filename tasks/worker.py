@@ -6,7 +6,7 @@ from typing import Any
 import httpx
 
 from langgap.core.calls.keys import Keys
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.files.digest import code_version
 from langgap.core.runs.cluster.worker_run import OTHER_CODE, RunDescription, joining
 from langgap.tasks.secret_blocks import read_secret
@@ -19,15 +19,15 @@ class WorkerTask:
 
     def __init__(
         self,
-        stage: Callable[[Any, Any, Step], object],
+        stage: Callable[[Any, Any, Job], object],
         description: RunDescription,
         shard: bytes,
-        step: Step,
+        job: Job,
     ) -> None:
         self.stage = stage
         self.description = description
         self.shard = shard
-        self.step = step
+        self.job = job
 
 
 def work_on(shard: str, work: WorkerTask) -> bytes:
@@ -35,7 +35,7 @@ def work_on(shard: str, work: WorkerTask) -> bytes:
     with joining(work.description, Keys(read_secret)) as worker_run:
         packed_study = worker_run.packed_study
         return packed_study.pack(
-            work.stage(packed_study.study, packed_study.unpack(work.shard), work.step)
+            work.stage(packed_study.study, packed_study.unpack(work.shard), work.job)
         )
 
 

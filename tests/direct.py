@@ -18,7 +18,7 @@ by hand can use `warm`, which `direct` has.
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.judging import judge_shard
 from langgap.core.qa.options import QaOptions
@@ -58,8 +58,8 @@ def pass_through(study, *stages):
     for each in study.rounds():
         for shard in each.shards:
             for stage in stages:
-                step = Step(stage.__name__, shard.condition.language, len(shard.rows))
-                shard = stage(study, shard, step)
+                job = Job(stage.__name__, shard.condition.language, len(shard.rows))
+                shard = stage(study, shard, job)
             rows += shard.rows
     return rows
 
@@ -76,8 +76,8 @@ def leave_out_prefect(monkeypatch, resources):
         plain = (each.unquote() if isinstance(each, quote) else each for each in arguments)
         return work.fn(*plain, **keywords)
 
-    def submit(_, stage, study, shard, step, after):
-        future = pool.submit(stage.fn, study, shard, step)
+    def submit(_, stage, study, shard, job, after):
+        future = pool.submit(stage.fn, study, shard, job)
         return StageRun(None, future, future.result)
 
     monkeypatch.setattr(Flow, "__call__", call)

@@ -8,7 +8,7 @@ from typing import Any
 
 from langgap.core.audit.labelled import Labelled, read_labelled
 from langgap.core.audit.options import AuditOptions
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import Case, Grader, Probe, decide_probes
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.lexical import exact_match
@@ -52,9 +52,9 @@ class AuditStudy(Study[AuditOptions]):
             probes |= {PlainCondition(language, judge): own for judge in self.judges}
         yield self.round_of(probes)
 
-    def judge(self, shard: LabelledShard, step: Step) -> LabelledShard:
+    def judge(self, shard: LabelledShard, job: Job) -> LabelledShard:
         grader = self.grader(shard.condition.model)
-        return replace(shard, rows=decide_probes(grader, shard.rows, step))
+        return replace(shard, rows=decide_probes(grader, shard.rows, job))
 
     def store(self, shard: LabelledShard) -> None:
         key = {"labels": self.options.labels, "prompts": self.options.prompts}

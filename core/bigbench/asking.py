@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from langgap.core.bigbench.metric_names import CHOICE_METRICS, TEXT_METRICS
 from langgap.core.bigbench.outcomes import Outcome, likeliest
 from langgap.core.bigbench.queries import cut, stop_end
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.choices.copied import read_copy
 from langgap.core.grading.choices.likelihood import Weighed, weigh
 from langgap.core.models.backend import Request
@@ -20,7 +20,7 @@ _OFFICIAL_TOKENS = 30
 class Examiner:
     model: Model
     max_tokens: int | None
-    step: Step
+    job: Job
 
     def answer(self, outcomes: list[Outcome]) -> list[Outcome]:
         choose = self._weigh_choices if self.model.can_score else self._ask_choices
@@ -33,12 +33,12 @@ class Examiner:
 
     def generate(self, prompts: Sequence[str], n_tokens: int | None = None) -> list[Generation]:
         limit = self.max_tokens or self.model.limit(n_tokens or _OFFICIAL_TOKENS)
-        replies = self.model.generate([Request(prompt, limit) for prompt in prompts], self.step)
+        replies = self.model.generate([Request(prompt, limit) for prompt in prompts], self.job)
         # Officially a blank reply is a response like any other.
         return [replace(r, status="ok", detail=None) if _is_blank(r) else r for r in replies]
 
     def weigh(self, pairs: Sequence[tuple[str, Sequence[str]]]) -> list[Weighed]:
-        return weigh(self.model, pairs, self.step)
+        return weigh(self.model, pairs, self.job)
 
     def _respond(self, outcomes: list[Outcome]) -> list[Outcome]:
         return list(map(_responded, outcomes, self.generate([o.prompt for o in outcomes])))
@@ -63,7 +63,7 @@ class Examiner:
         done = []
         for outcome, reply in zip(outcomes, self.generate(prompts, 256), strict=True):
             choice = read_copy(
-                reply.text, outcome.choices, self.step.language, is_chopped=reply.is_chopped
+                reply.text, outcome.choices, self.job.language, is_chopped=reply.is_chopped
             )
             chosen = replace(outcome, choice=choice)
             if choice is None and not reply.is_planned:

@@ -8,21 +8,21 @@ from langgap.core.bigbench.outcomes import Outcome
 from langgap.core.bigbench.programs import Program
 from langgap.core.bigbench.queries import Query, cut
 from langgap.core.bigbench.study import Attempt, BigBenchStudy, ProgramRun, ProgramShard, QueryShard
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
 from langgap.core.translation.translator import Source, Translation
 
 
-def answer_shard(study: BigBenchStudy, shard: QueryShard, step: Step) -> QueryShard:
-    return replace(shard, rows=_examiner(study, shard.condition, step).answer(shard.rows))
+def answer_shard(study: BigBenchStudy, shard: QueryShard, job: Job) -> QueryShard:
+    return replace(shard, rows=_examiner(study, shard.condition, job).answer(shard.rows))
 
 
-def run_shard(study: BigBenchStudy, shard: ProgramShard, step: Step) -> ProgramShard:
+def run_shard(study: BigBenchStudy, shard: ProgramShard, job: Job) -> ProgramShard:
     program, options = shard.condition.task, study.options
     assert isinstance(program, Program)
     try:
         scores = program.evaluate(
-            _examiner(study, shard.condition, step), options.max_examples, options.seed
+            _examiner(study, shard.condition, job), options.max_examples, options.seed
         )
     except InputError as error:
         fault = f"The task {program.name} could not be run on {shard.condition.model}. {error}"
@@ -32,11 +32,11 @@ def run_shard(study: BigBenchStudy, shard: ProgramShard, step: Step) -> ProgramS
     return replace(shard, rows=[ProgramRun(scores)])
 
 
-def _examiner(study: BigBenchStudy, attempt: Attempt, step: Step) -> Examiner:
-    return Examiner(study.run.providers.model(attempt.model), study.options.max_tokens, step)
+def _examiner(study: BigBenchStudy, attempt: Attempt, job: Job) -> Examiner:
+    return Examiner(study.run.providers.model(attempt.model), study.options.max_tokens, job)
 
 
-def translate_shard(study: BigBenchStudy, shard: QueryShard, step: Step) -> QueryShard:
+def translate_shard(study: BigBenchStudy, shard: QueryShard, job: Job) -> QueryShard:
     """Examples, shots and the order of choices stay those of the original."""
     attempt = shard.condition
     if attempt.target_language is None:
@@ -45,7 +45,7 @@ def translate_shard(study: BigBenchStudy, shard: QueryShard, step: Step) -> Quer
     distinct = list(dict.fromkeys(text for own in texts for text in own))
     translator = study.run.providers.translator(study.translator)
     sources = [Source(text.strip()) for text in distinct]
-    results = translator.translate(sources, attempt.source_language, attempt.target_language, step)
+    results = translator.translate(sources, attempt.source_language, attempt.target_language, job)
     done = dict(zip(distinct, results, strict=True))
     outcomes = [
         _reworded(outcome, {text: done[text] for text in own})

@@ -14,7 +14,7 @@ from langgap.core.calls.cache import Cache
 from langgap.core.calls.journal import Journal
 from langgap.core.calls.plan import Plan
 from langgap.core.calls.prices import Price, Usage
-from langgap.core.calls.progress import NotReady, Step
+from langgap.core.calls.progress import Job, NotReady
 from langgap.core.calls.reply import CutCheck, Deliver, Reply
 from langgap.core.errors import RunStopped
 from langgap.core.files.digest import fingerprint, to_json
@@ -74,13 +74,13 @@ class Caller:
     def cache(self) -> Cache:
         return self._cache
 
-    def call(self, service: Service[R], requests: Sequence[R], step: Step) -> list[Call]:
+    def call(self, service: Service[R], requests: Sequence[R], job: Job) -> list[Call]:
         """Return one call per request, in order."""
-        order = _Order(service, requests, step)
+        order = _Order(service, requests, job)
         # A reply is stored before it leaves `_in_flight`, so under the lock it is in one of them.
         with self._lock:
             replies = self._look_up(order, [k for k in order.asks if k not in self._in_flight])
-            if not step.may_wait and len(replies) < len(order.asks):
+            if not job.may_wait and len(replies) < len(order.asks):
                 raise NotReady
             own = [key for key in order.asks if key not in replies and key not in self._in_flight]
             self._in_flight |= {key: Future() for key in own}
@@ -188,22 +188,22 @@ class Caller:
         return cuts
 
     def _record(self, order: "_Order[R]", replies: dict[str, Reply], *, is_cached: bool) -> None:
-        service, step, records = order.service, order.step, []
+        service, job, records = order.service, order.job, []
         for key, reply in replies.items():
             ask = order.asks[key]
-            step.replied_at = time.monotonic()
-            step.advance(order.counts[key] / len(order.keys))
+            job.replied_at = time.monotonic()
+            job.advance(order.counts[key] / len(order.keys))
             # A look-up without text, such as for a service's languages, is no part of the results.
             if not (n_characters := len(_text(ask.fields))):
                 continue
             if self._plan is None:
-                records.append(_row(key, service, ask.fields, reply, step, is_cached))
+                records.append(_row(key, service, ask.fields, reply, job, is_cached))
             elif reply.finish != "planned":
-                self._plan.add_cached(key, step.stage, service.name)
+                self._plan.add_cached(key, job.stage, service.name)
             elif not is_cached:
                 usage = service.estimate(ask.request)
                 cost = service.price.of_usage(usage)
-                self._plan.add(step.stage, service.name, usage, n_characters, cost)
+                self._plan.add(job.stage, service.name, usage, n_characters, cost)
         if records:
             self._journal.record(records)
 
@@ -222,9 +222,9 @@ class _Ask(Generic[R]):
 class _Order(Generic[R]):
     """The requests of one `call`, by key."""
 
-    def __init__(self, service: Service[R], requests: Sequence[R], step: Step) -> None:
+    def __init__(self, service: Service[R], requests: Sequence[R], job: Job) -> None:
         self.service = service
-        self.step = step
+        self.job = job
         self.keys: list[str] = []
         self.asks: dict[str, _Ask[R]] = {}
         identity = (service.concealed or service).identity
@@ -260,15 +260,15 @@ def _row(
     service: Service[Any],
     request: dict[str, Any],
     reply: Reply,
-    step: Step,
+    job: Job,
     is_cached: bool,
 ) -> Record:
     price = service.price.of(reply)
     return {
         "call_id": key,
-        "stage": step.stage,
+        "stage": job.stage,
         "model": service.name,
-        "language": step.language,
+        "language": job.language,
         "repeat": request.get("repeat", 0),
         "identity": service.identity,
         "system": request.get("system"),

@@ -13,11 +13,11 @@ display: ContextVar[Callable[[Snapshot], None] | None] = ContextVar("display", d
 
 
 class NotReady(Exception):
-    """A step that may not wait would have to."""
+    """A job that may not wait would have to."""
 
 
 @dataclass
-class Step:
+class Job:
     """One stage's work on one shard. Its calls are booked under this stage and language."""
 
     stage: str
@@ -38,40 +38,40 @@ class Progress:
         self._lock = threading.Lock()
         self._totals: dict[str, int] = {}
         self._finished: dict[str, int] = {}
-        self._active: dict[int, Step] = {}
+        self._active: dict[int, Job] = {}
 
     def expect(self, stage: str, n_rows: int) -> None:
         with self._lock:
             self._totals[stage] = self._totals.get(stage, 0) + n_rows
 
-    def begin(self, stage: str, language: str, n_rows: int) -> Step:
-        """Count a shard's rows as done in part, as far as the step advances."""
-        step = Step(stage, language, n_rows)
+    def begin(self, stage: str, language: str, n_rows: int) -> Job:
+        """Count a shard's rows as done in part, as far as the job advances."""
+        job = Job(stage, language, n_rows)
         with self._lock:
-            self._active[id(step)] = step
-        return step
+            self._active[id(job)] = job
+        return job
 
-    def finish(self, step: Step) -> None:
+    def finish(self, job: Job) -> None:
         with self._lock:
-            del self._active[id(step)]
-            self._finished[step.stage] = self._finished.get(step.stage, 0) + step.n_rows
+            del self._active[id(job)]
+            self._finished[job.stage] = self._finished.get(job.stage, 0) + job.n_rows
 
     @contextmanager
-    def step(self, stage: str, language: str, n_rows: int) -> Iterator[Step]:
+    def job(self, stage: str, language: str, n_rows: int) -> Iterator[Job]:
         """Count rows as done if the block ends well, and not at all if it is to be retried."""
-        step = self.begin(stage, language, n_rows)
+        job = self.begin(stage, language, n_rows)
         try:
-            yield step
+            yield job
         except BaseException:
-            step.n_rows = 0
+            job.n_rows = 0
             raise
         finally:
-            self.finish(step)
+            self.finish(job)
 
     def snapshot(self) -> Snapshot:
         with self._lock:
             done = {stage: float(self._finished.get(stage, 0)) for stage in self._totals}
-            for step in self._active.values():
-                if step.stage in done:
-                    done[step.stage] += step.share_done * step.n_rows
+            for job in self._active.values():
+                if job.stage in done:
+                    done[job.stage] += job.share_done * job.n_rows
             return {stage: (int(done[stage]), total) for stage, total in self._totals.items()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, Protocol, TypeVar
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.model import Status
 
 Known = TypeVar("Known")
@@ -72,11 +72,11 @@ class Grader(Protocol):
     def reads_declines(self) -> bool:
         """Whether it can tell a decline that is in none of the fixed phrases."""
 
-    def decide(self, cases: Sequence[Case], step: Step) -> list[Verdict]:
-        """Return one verdict per case. The cases are in the step's language."""
+    def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        """Return one verdict per case. The cases are in the job's language."""
 
-    def find_declines(self, exchanges: Sequence[Exchange], step: Step) -> list[DeclineVerdict]:
-        """Return one verdict per exchange. The exchanges are in the step's language."""
+    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
+        """Return one verdict per exchange. The exchanges are in the job's language."""
 
     def most_calls(self, case: Case, language: str) -> int:
         """Return how many calls it takes to ask each of its models about a case."""
@@ -98,6 +98,6 @@ class Probe(Generic[Known]):
         return "no_verdict" if self.verdict.judges_own is None else "ok"
 
 
-def decide_probes(grader: Grader, probes: list[Probe[Known]], step: Step) -> list[Probe[Known]]:
-    verdicts = grader.decide([probe.case for probe in probes], step)
+def decide_probes(grader: Grader, probes: list[Probe[Known]], job: Job) -> list[Probe[Known]]:
+    verdicts = grader.decide([probe.case for probe in probes], job)
     return [replace(probe, verdict=each) for probe, each in zip(probes, verdicts, strict=True)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Verdict
 from langgap.core.grading.prompts import Prompts
 from langgap.core.grading.rules import holds_gold
@@ -25,20 +25,20 @@ class Judge:
     max_tokens: int | None
     reads_declines = True
 
-    def decide(self, cases: Sequence[Case], step: Step) -> list[Verdict]:
-        requests = [self._requests(case, step.language) for case in cases]
+    def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        requests = [self._requests(case, job.language) for case in cases]
         return [
-            self._verdict(replies, step.language) if replies else _by_containment(case, step)
-            for case, replies in zip(cases, self._ask(requests, step), strict=True)
+            self._verdict(replies, job.language) if replies else _by_containment(case, job)
+            for case, replies in zip(cases, self._ask(requests, job), strict=True)
         ]
 
-    def find_declines(self, exchanges: Sequence[Exchange], step: Step) -> list[DeclineVerdict]:
-        requests = [self._decline_requests(each, step.language) for each in exchanges]
+    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
+        requests = [self._decline_requests(each, job.language) for each in exchanges]
         return [
-            _decline_verdict(replies[0], step.language)
+            _decline_verdict(replies[0], job.language)
             if replies
             else DeclineVerdict(None, (), "The judge cannot read this script.")
-            for replies in self._ask(requests, step)
+            for replies in self._ask(requests, job)
         ]
 
     def most_calls(self, case: Case, language: str) -> int:
@@ -55,8 +55,8 @@ class Judge:
         """To a tokenizer that lacks their script, any two texts look alike."""
         return (self.unreadable_share(text) or 0) < _ILLEGIBLE
 
-    def _ask(self, requests: list[list[Request]], step: Step) -> list[list[Generation]]:
-        replies = iter(self.model.generate([each for own in requests for each in own], step))
+    def _ask(self, requests: list[list[Request]], job: Job) -> list[list[Generation]]:
+        replies = iter(self.model.generate([each for own in requests for each in own], job))
         return [list(islice(replies, len(own))) for own in requests]
 
     def _requests(self, case: Case, language: str) -> list[Request]:
@@ -99,6 +99,6 @@ def _why_unread(reply: Generation) -> str:
     return f"The judge's call ended as {reply.status}. {reply.detail or ''}".strip()
 
 
-def _by_containment(case: Case, step: Step) -> Verdict:
+def _by_containment(case: Case, job: Job) -> Verdict:
     detail = "The judge cannot read this script; scored by containment."
-    return Verdict(holds_gold(case, step.language), (), detail, basis="fallback")
+    return Verdict(holds_gold(case, job.language), (), detail, basis="fallback")

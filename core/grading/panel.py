@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Grader, Verdict, Vote
 
 T = TypeVar("T")
@@ -24,9 +24,9 @@ class Panel:
     def reads_declines(self) -> bool:
         return any(member.reads_declines for member in self.members.values())
 
-    def decide(self, cases: Sequence[Case], step: Step) -> list[Verdict]:
+    def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         def ask(name: str, some: list[Case]) -> Iterator[Vote]:
-            for each in self.members[name].decide(some, step):
+            for each in self.members[name].decide(some, job):
                 # A fallback is no vote, or containment could outvote the members that can read.
                 detail = "It cannot read this script." if each.basis == "fallback" else each.detail
                 yield Vote(name, each.judges_own, each.call_ids, detail, each.is_planned)
@@ -36,9 +36,9 @@ class Panel:
             for poll in _hold(list(self.members), cases, ask)
         ]
 
-    def find_declines(self, exchanges: Sequence[Exchange], step: Step) -> list[DeclineVerdict]:
+    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
         def ask(name: str, some: list[Exchange]) -> Iterator[Vote]:
-            for each in self.members[name].find_declines(some, step):
+            for each in self.members[name].find_declines(some, job):
                 yield Vote(name, each.is_decline, each.call_ids, each.detail, each.is_planned)
 
         # A rule would vote against every decline that is not in fixed phrases.

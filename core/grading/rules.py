@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Grader, Verdict
 from langgap.core.grading.lexical import contains, exact_match
 from langgap.core.text.languages import base_language
@@ -32,11 +32,11 @@ class Containment:
 
     reads_declines = False
 
-    def decide(self, cases: Sequence[Case], step: Step) -> list[Verdict]:
-        language = step.language
+    def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        language = job.language
         return [Verdict(holds_gold(_with_prefixes(case, language), language), ()) for case in cases]
 
-    def find_declines(self, exchanges: Sequence[Exchange], step: Step) -> list[DeclineVerdict]:
+    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
         """The fixed phrases have passed these replies, and a rule has nothing to add."""
         return [DeclineVerdict(False, ()) for _ in exchanges]
 
@@ -57,17 +57,17 @@ class ExactFirst:
     def reads_declines(self) -> bool:
         return self.rest.reads_declines
 
-    def decide(self, cases: Sequence[Case], step: Step) -> list[Verdict]:
-        matches = [exact_match(case.answer, case.gold_answers, step.language) for case in cases]
+    def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        matches = [exact_match(case.answer, case.gold_answers, job.language) for case in cases]
         others = [case for case, is_exact in zip(cases, matches, strict=True) if not is_exact]
-        verdicts = iter(self.rest.decide(others, step))
+        verdicts = iter(self.rest.decide(others, job))
         return [
             Verdict(True, (), basis="exact_match") if is_exact else next(verdicts)
             for is_exact in matches
         ]
 
-    def find_declines(self, exchanges: Sequence[Exchange], step: Step) -> list[DeclineVerdict]:
-        return self.rest.find_declines(exchanges, step)
+    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
+        return self.rest.find_declines(exchanges, job)
 
     def most_calls(self, case: Case, language: str) -> int:
         return self.rest.most_calls(case, language)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from langgap.core.calls.caller import Call, Caller, Service
 from langgap.core.calls.prices import Price, Usage
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.backend import Backend, Continuation, Request, Send
 from langgap.core.text.reasoning import strip_reasoning
 
@@ -103,13 +103,13 @@ class Model:
         n_prompt = self.backend.count_tokens((request.system or "") + request.prompt)
         return self.backend.assumed_window - n_prompt - request.max_tokens
 
-    def generate(self, requests: Sequence[Request], step: Step) -> list[Generation]:
+    def generate(self, requests: Sequence[Request], job: Job) -> list[Generation]:
         requests = list(map(self._as_sent, requests))
-        calls = self._caller.call(self._service, requests, step)
+        calls = self._caller.call(self._service, requests, job)
         return [_read(call, request) for call, request in zip(calls, requests, strict=True)]
 
-    def log_likelihood(self, requests: Sequence[Continuation], step: Step) -> list[Likelihood]:
-        return list(map(_read_likelihood, self._caller.call(self._scoring, requests, step)))
+    def log_likelihood(self, requests: Sequence[Continuation], job: Job) -> list[Likelihood]:
+        return list(map(_read_likelihood, self._caller.call(self._scoring, requests, job)))
 
     def _as_sent(self, request: Request) -> Request:
         """The cache's key must follow what the model is really asked."""

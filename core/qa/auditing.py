@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from heapq import nsmallest
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import Case, Probe, decide_probes
 from langgap.core.grading.planting import Planted, Seed, plant
@@ -74,8 +74,8 @@ class Audit:
         self.planted += _store(self._study, shard)
 
 
-def audit_shard(study: QaStudy, shard: AuditShard, step: Step) -> AuditShard:
-    return replace(shard, rows=decide_probes(study.grader(shard.condition.model), shard.rows, step))
+def audit_shard(study: QaStudy, shard: AuditShard, job: Job) -> AuditShard:
+    return replace(shard, rows=decide_probes(study.grader(shard.condition.model), shard.rows, job))
 
 
 def _store(study: QaStudy, shard: AuditShard) -> list[Record]:

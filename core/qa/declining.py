@@ -5,7 +5,7 @@ It reads the answerer's own words, before any translation, so no decline is paid
 
 from dataclasses import replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import DeclineVerdict, Exchange
 from langgap.core.grading.lexical import contains
 from langgap.core.qa.forms.open import is_gold
@@ -16,16 +16,16 @@ from langgap.core.text.scripts import length
 _SHORTEST_TELLING_GOLD = 4
 
 
-def find_declines(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
+def find_declines(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     if shard.condition.judge is None:
         return shard
     grader = study.grader(shard.condition.judge)
-    step.language = shard.condition.model_language
+    job.language = shard.condition.model_language
 
     def decide(rows: list[Row]) -> list[Row]:
         exchanges = [Exchange(row.question, row.model_answer or "", row.repeat) for row in rows]
-        verdicts = grader.find_declines(exchanges, step)
-        return [_decided(*each, step.language) for each in zip(rows, verdicts, strict=True)]
+        verdicts = grader.find_declines(exchanges, job)
+        return [_decided(*each, job.language) for each in zip(rows, verdicts, strict=True)]
 
     return shard.update(decide, _may_be_decline)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import Case, Verdict
 from langgap.core.grading.votes import panel_key, vote_records
 from langgap.core.qa.conditions import Condition
@@ -12,14 +12,14 @@ from langgap.core.qa.study import QaStudy
 from langgap.core.store.writer import Record
 
 
-def judge_shard(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
+def judge_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     if shard.condition.judge is None:
         return study.form.mark(shard)
     grader = study.grader(shard.condition.judge)
 
     def decide(rows: list[Row]) -> list[Row]:
         cases = [_case(shard.condition, row) for row in rows if _needs_judge(row)]
-        verdicts = iter(grader.decide(cases, step))
+        verdicts = iter(grader.decide(cases, job))
         return [
             _judged(row, next(verdicts)) if _needs_judge(row) else _by_rule(row) for row in rows
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.library import Library
@@ -36,9 +36,9 @@ def document_rounds(study: QaStudy, asked: list[Condition]) -> Iterator[Round[Co
         yield study.round_of(dict.fromkeys(conditions, parts), is_tallied=False)
 
 
-def translate_parts(study: QaStudy, shard: PartShard, step: Step) -> PartShard:
+def translate_parts(study: QaStudy, shard: PartShard, job: Job) -> PartShard:
     texts = [part.text for part in shard.rows]
-    done = _translate(study, shard.condition, texts, step)
+    done = _translate(study, shard.condition, texts, job)
     return replace(shard, rows=list(map(Part, texts, done)))
 
 
@@ -54,12 +54,12 @@ def store_parts(study: QaStudy, shard: PartShard) -> None:
     study.run.writer.add("translations", [{**key, **translation_record(each)} for each in done])
 
 
-def in_users_language(study: QaStudy, shard: QaShard, step: Step) -> tuple[QaShard, Library]:
+def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard, Library]:
     """Return the rows with the translated passages that they read, and the translated library."""
     condition = shard.condition
 
     def replay(texts: list[str]) -> list[str | None]:
-        done = _translate(study, condition, texts, Step(STAGE, condition.language, len(texts)))
+        done = _translate(study, condition, texts, Job(STAGE, condition.language, len(texts)))
         return [each.text for each in done]
 
     library = study.library.translated(condition.language, condition.translator or "", replay)
@@ -87,13 +87,13 @@ def in_users_language(study: QaStudy, shard: QaShard, step: Step) -> tuple[QaSha
         return replace(row, retrieved_text="\n\n".join(originals))
 
     shard = shard.update(lambda rows: list(map(swap, rows)))
-    shard = study.answerers[condition.model].retrieve(shard, library, replace(step))
+    shard = study.answerers[condition.model].retrieve(shard, library, replace(job))
     return shard.update(lambda rows: list(map(check, rows))), library
 
 
 def _translate(
-    study: QaStudy, condition: Condition, texts: list[str], step: Step
+    study: QaStudy, condition: Condition, texts: list[str], job: Job
 ) -> list[Translation]:
     assert condition.context_language
-    translate = by_route(study, condition, step)
+    translate = by_route(study, condition, job)
     return translate(list(map(Source, texts)), condition.context_language, condition.language)

@@ -7,7 +7,7 @@ from functools import partial
 
 from more_itertools import map_reduce
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import Kind, QaShard, Row, Translated, Untranslated
@@ -20,7 +20,7 @@ Texts = dict[Kind, list[str]]
 Translate = Callable[[list[Source], str, str], list[Translation]]
 
 
-def translate_test(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
+def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     """Give a language that has no questions of its own those of another."""
     language, translator = shard.condition.language, shard.condition.test_translator
     if not translator:
@@ -40,11 +40,11 @@ def translate_test(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
         item = replace(item, answers=row.gold_answers, choices=row.choices)
         return replace(row, item=item, question=question)
 
-    work = partial(study.run.providers.translator(translator).translate, step=step)
+    work = partial(study.run.providers.translator(translator).translate, job=job)
     return shard.update(lambda rows: _translate(work, rows, originals, apply))
 
 
-def translate_inputs(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
+def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     """Bring the context, question and choices into the language that the model is to read."""
     condition = shard.condition
     if not condition.route.translates_input:
@@ -77,11 +77,11 @@ def translate_inputs(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
         )
 
     return shard.update(
-        lambda rows: _translate(by_route(study, condition, step), rows, originals, apply)
+        lambda rows: _translate(by_route(study, condition, job), rows, originals, apply)
     )
 
 
-def translate_answers(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
+def translate_answers(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     """Bring the model's answer into the language that it is judged in."""
     condition = shard.condition
     if not condition.translates_answer:
@@ -101,14 +101,14 @@ def translate_answers(study: QaStudy, shard: QaShard, step: Step) -> QaShard:
         return replace(_with_golds(row, texts), answer=next(iter(texts["answer"]), row.answer))
 
     return shard.update(
-        lambda rows: _translate(by_route(study, condition, step), rows, originals, apply)
+        lambda rows: _translate(by_route(study, condition, job), rows, originals, apply)
     )
 
 
-def by_route(study: QaStudy, condition: Condition, step: Step) -> Translate:
+def by_route(study: QaStudy, condition: Condition, job: Job) -> Translate:
     assert condition.translator
     translate = study.run.providers.translator(condition.translator).translate
-    return partial(translate, step=step, single_call=bool(condition.is_single_call))
+    return partial(translate, job=job, single_call=bool(condition.is_single_call))
 
 
 def _context_to_translate(study: QaStudy, condition: Condition, row: Row) -> str | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from more_itertools import map_reduce
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
@@ -69,19 +69,19 @@ class QuestionStudy(Study[QuestionOptions]):
             yield self.round_of(map_reduce(drafts, lambda draft: PlainCondition(draft.language)))
             self._sift()
 
-    def ask(self, shard: DraftShard, step: Step) -> DraftShard:
-        return replace(shard, rows=write_questions(self.model, shard.rows, step))
+    def ask(self, shard: DraftShard, job: Job) -> DraftShard:
+        return replace(shard, rows=write_questions(self.model, shard.rows, job))
 
-    def answer(self, shard: DraftShard, step: Step) -> DraftShard:
+    def answer(self, shard: DraftShard, job: Job) -> DraftShard:
         return shard.update(
-            lambda drafts: write_answers(self.model, drafts, step),
+            lambda drafts: write_answers(self.model, drafts, job),
             lambda draft: not (draft.rejection or draft.is_unanswerable),
         )
 
-    def confirm(self, shard: DraftShard, step: Step) -> DraftShard:
+    def confirm(self, shard: DraftShard, job: Job) -> DraftShard:
         assert self._search
         return shard.update(
-            partial(confirm_unanswerable, self.model, self._search, step=step),
+            partial(confirm_unanswerable, self.model, self._search, job=job),
             lambda draft: draft.is_unanswerable and not draft.rejection,
         )
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from more_itertools import map_reduce
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.grading.verdict import parse_verdict
@@ -68,22 +68,22 @@ class Search:
 
 
 def confirm_unanswerable(
-    model: Model, search: Search, drafts: Sequence[Draft], step: Step
+    model: Model, search: Search, drafts: Sequence[Draft], job: Job
 ) -> list[Draft]:
     """Keep a question only if the model says of every passage found that it gives no answer."""
     # A weak writer mostly asks what its own passage answers, and overlooks that in a long text.
-    drafts = _checked(model, drafts, [[draft.source.passage.text] for draft in drafts], step)
+    drafts = _checked(model, drafts, [[draft.source.passage.text] for draft in drafts], job)
     left = [draft for draft in drafts if not draft.rejection]
     found = [search.best(draft.question, draft.language) for draft in left]
-    searched = iter(_checked(model, left, found, step))
+    searched = iter(_checked(model, left, found, job))
     return [draft if draft.rejection else next(searched) for draft in drafts]
 
 
 def _checked(
-    model: Model, drafts: Sequence[Draft], passages: list[list[str]], step: Step
+    model: Model, drafts: Sequence[Draft], passages: list[list[str]], job: Job
 ) -> list[Draft]:
     requests = [_requests(model, *each) for each in zip(drafts, passages, strict=True)]
-    replies = iter(model.generate([request for own in requests for request in own], step))
+    replies = iter(model.generate([request for own in requests for request in own], job))
     return [
         _decided(draft, list(islice(replies, len(own))))
         for draft, own in zip(drafts, requests, strict=True)

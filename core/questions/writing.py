@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.lexical import contains, f1, tokens
 from langgap.core.models.backend import Request
 from langgap.core.models.model import Model, Status
@@ -57,7 +57,7 @@ class Draft:
         return next((each for each in get_args(Status) if each == self.rejection), "ok")
 
 
-def write_questions(model: Model, drafts: Sequence[Draft], step: Step) -> list[Draft]:
+def write_questions(model: Model, drafts: Sequence[Draft], job: Job) -> list[Draft]:
     prompts = [
         fill(
             _ASK_BEYOND if draft.is_unanswerable else _ASK,
@@ -68,15 +68,15 @@ def write_questions(model: Model, drafts: Sequence[Draft], step: Step) -> list[D
     ]
     return [
         _checked(replace(draft, question=text), _question_fault)
-        for draft, text in _generate(model, drafts, prompts, step)
+        for draft, text in _generate(model, drafts, prompts, job)
     ]
 
 
-def write_answers(model: Model, drafts: Sequence[Draft], step: Step) -> list[Draft]:
+def write_answers(model: Model, drafts: Sequence[Draft], job: Job) -> list[Draft]:
     prompts = [fill(_ANSWER, passage=d.source.passage.text, question=d.question) for d in drafts]
     return [
         _checked(replace(draft, answer=text.strip('"“”').removesuffix(".")), _answer_fault)
-        for draft, text in _generate(model, drafts, prompts, step)
+        for draft, text in _generate(model, drafts, prompts, job)
     ]
 
 
@@ -110,11 +110,11 @@ def _repeats(draft: Draft, other: Draft) -> bool:
 
 
 def _generate(
-    model: Model, drafts: Sequence[Draft], prompts: list[str], step: Step
+    model: Model, drafts: Sequence[Draft], prompts: list[str], job: Job
 ) -> list[tuple[Draft, str]]:
     requests = [Request(text, model.limit(_REPLY_TOKENS), stop=model.line_stop) for text in prompts]
     results = []
-    for draft, reply in zip(drafts, model.generate(requests, step), strict=True):
+    for draft, reply in zip(drafts, model.generate(requests, job), strict=True):
         status = "cut_off" if reply.is_chopped else reply.status
         rejection = None if status == "ok" else status
         draft = replace(draft, rejection=rejection, call_ids=(*draft.call_ids, reply.call_id))

@@ -5,22 +5,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from langgap.core.calls.progress import NotReady, Step
+from langgap.core.calls.progress import Job, NotReady
 from langgap.core.runs.shards import C, R, Shard
 
-# An endpoint takes calls in turn, so once a step's replies have begun, they follow closely.
+# An endpoint takes calls in turn, so once a job's replies have begun, they follow closely.
 _PATIENCE_SECONDS = 0.5
 
 
-def is_held_up(step: Step) -> bool:
-    return step.replied_at is not None and time.monotonic() - step.replied_at > _PATIENCE_SECONDS
+def is_held_up(job: Job) -> bool:
+    return job.replied_at is not None and time.monotonic() - job.replied_at > _PATIENCE_SECONDS
 
 
 def finish_ready(
-    stage: Callable[[Shard[C, R], Step], Shard[C, R]],
+    stage: Callable[[Shard[C, R], Job], Shard[C, R]],
     shard: Shard[C, R],
     places: list[int],
-    step: Step,
+    job: Job,
 ) -> dict[int, R]:
     """Return what the stage makes of those of the rows whose replies have all come, by place.
 
@@ -32,7 +32,7 @@ def finish_ready(
     def attempt(some: list[int]) -> dict[int, R]:
         with suppress(NotReady):
             part = replace(shard, rows=[shard.rows[place] for place in some])
-            return dict(zip(some, stage(part, replace(step, may_wait=False)).rows, strict=True))
+            return dict(zip(some, stage(part, replace(job, may_wait=False)).rows, strict=True))
         return {}
 
     def find(some: list[int]) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.backend import Request
 from langgap.core.models.model import Generation
@@ -22,22 +22,22 @@ _LABEL_TOKENS = 32
 _HEADING = re.compile(r"\A(A|Answer):\s*")
 
 
-def translate_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermShard:
+def translate_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     translator = study.run.providers.translator(study.options.translator_name() or "")
     sources = [Source(text) for row in shard.rows for text in (row.term, row.reference)]
-    done = translator.translate(sources, FRENCH, ENGLISH, step)
+    done = translator.translate(sources, FRENCH, ENGLISH, job)
     return replace(shard, rows=list(map(_translated, shard.rows, done[::2], done[1::2])))
 
 
-def label_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermShard:
+def label_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     def label(rows: list[Row]) -> list[Row]:
-        replies = _ask(study, study.labeller, list(map(prompts.type_prompt, rows)), step)
+        replies = _ask(study, study.labeller, list(map(prompts.type_prompt, rows)), job)
         return list(map(_typed, rows, replies))
 
     return shard.update(label)
 
 
-def answer_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermShard:
+def answer_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     model = study.run.providers.model(shard.condition.model)
     limit = study.options.max_tokens or model.limit(_ANSWER_TOKENS)
     is_instructed = model.backend.is_instructed
@@ -45,26 +45,26 @@ def answer_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermSha
     def ask(rows: list[Row]) -> list[Row]:
         texts = [prompts.answer_prompt(row, is_instructed=is_instructed) for row in rows]
         replies = model.generate(
-            [Request(text, limit, stop=model.line_stop) for text in texts], step
+            [Request(text, limit, stop=model.line_stop) for text in texts], job
         )
         return list(map(_answered, rows, replies))
 
     return shard.update(ask)
 
 
-def judge_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermShard:
+def judge_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     def judge(rows: list[Row]) -> list[Row]:
         texts = list(map(prompts.judge_prompt, rows))
-        return list(map(_judged, rows, _ask(study, study.options.judge_name(), texts, step)))
+        return list(map(_judged, rows, _ask(study, study.options.judge_name(), texts, job)))
 
     return shard.update(judge, lambda row: is_ok(row) and row.band)
 
 
-def _ask(study: TrackListStudy, name: str | None, texts: list[str], step: Step) -> list[Generation]:
+def _ask(study: TrackListStudy, name: str | None, texts: list[str], job: Job) -> list[Generation]:
     assert name
     model = study.run.providers.model(name)
     requests = [Request(text, model.limit(_LABEL_TOKENS), stop=model.line_stop) for text in texts]
-    return model.generate(requests, step)
+    return model.generate(requests, job)
 
 
 def _translated(row: Row, term: Translation, reference: Translation) -> Row:

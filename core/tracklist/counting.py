@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.files.digest import short_hash
 from langgap.core.text.languages import ENGLISH
 from langgap.core.tracklist.corpus.counts import Count, Trace
@@ -22,8 +22,8 @@ class Counted:
 
 def count_terms(study: TrackListStudy, rows: list[Row]) -> Counted:
     terms = sorted({row.term for row in rows if row.status == "ok" and words(row.term)})
-    with _step(study, "count", len(terms)) as step:
-        counts = dict(zip(terms, study.corpus.count(terms, step) if terms else [], strict=True))
+    with _job(study, "count", len(terms)) as job:
+        counts = dict(zip(terms, study.corpus.count(terms, job) if terms else [], strict=True))
     values = {term: count.value for term, count in counts.items()}
     if study.run.plan:
         # A planned count or translation finds nothing, yet later stages need head and tail terms.
@@ -60,8 +60,8 @@ def trace_terms(study: TrackListStudy, rows: list[Row]) -> dict[str, list[Trace]
     terms = sorted({row.term for row in rows if row.band})
     if not terms or not study.options.traces:
         return {}
-    with _step(study, "trace", len(terms)) as step:
-        return dict(zip(terms, study.corpus.trace(terms, study.options.traces, step), strict=True))
+    with _job(study, "trace", len(terms)) as job:
+        return dict(zip(terms, study.corpus.trace(terms, study.options.traces, job), strict=True))
 
 
 def count_pairs(study: TrackListStudy, shards: Iterable[TermShard]) -> dict[tuple[str, str], Count]:
@@ -75,9 +75,9 @@ def count_pairs(study: TrackListStudy, shards: Iterable[TermShard]) -> dict[tupl
     pairs = sorted(spellings)
     if not pairs:
         return {}
-    with _step(study, "count-together", len(pairs)) as step:
+    with _job(study, "count-together", len(pairs)) as job:
         asked = [(term, spellings[term, ngram]) for term, ngram in pairs]
-        counts = study.corpus.count_together(asked, step)
+        counts = study.corpus.count_together(asked, job)
     # The correlations leave these out, and a sampled index fails on the commonest terms first.
     if not study.run.plan and (unknown := [count for count in counts if count.value is None]):
         study.run.note(
@@ -92,8 +92,8 @@ def _key(row: Row) -> tuple[str, str]:
 
 
 @contextmanager
-def _step(study: TrackListStudy, name: str, n_rows: int) -> Iterator[Step]:
+def _job(study: TrackListStudy, name: str, n_rows: int) -> Iterator[Job]:
     if name not in study.run.progress.snapshot():  # It is there if the task is being retried.
         study.run.progress.expect(name, n_rows)
-    with study.run.progress.step(name, ENGLISH, n_rows) as step:
-        yield step
+    with study.run.progress.job(name, ENGLISH, n_rows) as job:
+        yield job

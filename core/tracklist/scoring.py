@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.runs.shards import is_ok
 from langgap.core.tracklist.flags import is_definition, is_echo, words
 from langgap.core.tracklist.rows import Row, TermShard
@@ -12,7 +12,7 @@ _NGRAM_SIZES = range(2, 6)
 _BEST_NGRAMS = 3
 
 
-def score_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermShard:
+def score_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     def score(rows: list[Row]) -> list[Row]:
         pairs = [(row.answer or "", row.reference) for row in rows]
         return list(map(_scored, rows, study.encoder.bert_scores(pairs, study.layer)))
@@ -20,7 +20,7 @@ def score_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermShar
     return shard if study.run.plan else shard.update(score)
 
 
-def match_shard(study: TrackListStudy, shard: TermShard, step: Step) -> TermShard:
+def match_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     """Keep the n-grams that are most like the term, for head and tail terms."""
 
     def match(rows: list[Row]) -> list[Row]:

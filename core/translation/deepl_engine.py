@@ -15,7 +15,7 @@ from langgap.core.calls.caller import Call, Caller, Service
 from langgap.core.calls.endpoint import Endpoint, PassingFault, PendingCall
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.prices import Price, Usage
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply, as_count
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.models.model import Generation
@@ -67,7 +67,7 @@ class DeepLEngine:
             )
         # As a call, a yes is cached and a no is asked again: DeepL adds languages.
         pair = {"prompt": "", "languages": [source, target]}
-        [call] = self._caller.call(self._pairs, [pair], Step("list_languages", target, 0))
+        [call] = self._caller.call(self._pairs, [pair], Job("list_languages", target, 0))
         if call.reply.finish == "error":
             raise InputError(f"{call.reply.detail} Choose a model as --translator.")
 
@@ -87,7 +87,7 @@ class DeepLEngine:
             | ({"context": piece.hint[:_LONGEST_CONTEXT]} if piece.hint else {})
             for piece in pieces
         ]
-        return [_read(call) for call in self._caller.call(self._texts, requests, direction.step)]
+        return [_read(call) for call in self._caller.call(self._texts, requests, direction.job)]
 
     def _confirm(self, pairs: Sequence[Fields], deliver: Deliver) -> None:
         pending_calls = [PendingCall(partial(self._look_up, pair["languages"])) for pair in pairs]

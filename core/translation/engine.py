@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.model import Generation
 
 
@@ -20,7 +20,7 @@ class Direction:
 
     source: str
     target: str
-    step: Step
+    job: Job
     single_call: bool
 
 

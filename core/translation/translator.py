@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.model import Generation
 from langgap.core.text.scripts import has_letters, length, scripts_of
 from langgap.core.text.segments import sentences, split_text
@@ -46,7 +46,7 @@ class Translator:
         sources: Sequence[Source],
         source: str,
         target: str,
-        step: Step,
+        job: Job,
         *,
         single_call: bool = False,
     ) -> list[Translation]:
@@ -55,7 +55,7 @@ class Translator:
             whole: [whole.text] if single_call else self._engine.split(whole.text)
             for whole in dict.fromkeys(sources)
         }
-        done = self._in_pieces(split, Direction(source, target, step, single_call), n_redone=0)
+        done = self._in_pieces(split, Direction(source, target, job, single_call), n_redone=0)
         return [done[whole] for whole in sources]
 
     def _in_pieces(

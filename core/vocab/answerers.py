@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.datasets.answers import read_answers
 from langgap.core.errors import InputError
 from langgap.core.grading.choices.likelihood import scoring_of, weigh
@@ -26,9 +26,9 @@ class Answerer(Protocol):
     def condition(self, test: Test) -> Condition | None:
         """Return how it takes a test, if it does."""
 
-    def answer(self, shard: VocabShard, step: Step) -> VocabShard: ...
+    def answer(self, shard: VocabShard, job: Job) -> VocabShard: ...
 
-    def follow_up(self, shard: VocabShard, step: Step) -> VocabShard:
+    def follow_up(self, shard: VocabShard, job: Job) -> VocabShard:
         """Ask for the meaning of each non-word that it accepted."""
 
     def unreadable_share(self, text: str) -> float | None: ...
@@ -55,23 +55,23 @@ class ModelAnswerer:
             judge=options.judge_for(self._name) if self._scoring == "generation" else None,
         )
 
-    def answer(self, shard: VocabShard, step: Step) -> VocabShard:
+    def answer(self, shard: VocabShard, job: Job) -> VocabShard:
         rows, language = shard.rows, shard.condition.language
         if shard.condition.scoring == "likelihood":
-            found = weigh(self._model, (continuations(row.item, language) for row in rows), step)
+            found = weigh(self._model, (continuations(row.item, language) for row in rows), job)
             return replace(shard, rows=list(map(likeliest, rows, found)))
-        replies = self._ask([question(row.item, language) for row in rows], step)
+        replies = self._ask([question(row.item, language) for row in rows], job)
         pairs = zip(rows, replies, strict=True)
         return replace(shard, rows=[answered(*each, shard.condition.language) for each in pairs])
 
-    def follow_up(self, shard: VocabShard, step: Step) -> VocabShard:
+    def follow_up(self, shard: VocabShard, job: Job) -> VocabShard:
         def is_accepted_nonword(row: Row) -> bool:
             may_be_accepted = self._run.plan is not None and row.answer is None
             return row.item.is_word is False and (row.answer == "yes" or may_be_accepted)
 
         def explain(rows: list[Row]) -> list[Row]:
             questions = [meaning_prompt(row.item, shard.condition.language) for row in rows]
-            return list(map(explained, rows, self._ask(questions, step)))
+            return list(map(explained, rows, self._ask(questions, job)))
 
         return shard.update(explain, is_accepted_nonword)
 
@@ -82,15 +82,15 @@ class ModelAnswerer:
     def _model(self) -> Model:
         return self._run.providers.model(self._name)
 
-    def _ask(self, questions: list[str], step: Step) -> list[Generation]:
-        return ask(self._options, self._model, questions, _REPLY_TOKENS, step)
+    def _ask(self, questions: list[str], job: Job) -> list[Generation]:
+        return ask(self._options, self._model, questions, _REPLY_TOKENS, job)
 
 
 def ask(
-    options: VocabOptions, model: Model, questions: list[str], n_tokens: int, step: Step
+    options: VocabOptions, model: Model, questions: list[str], n_tokens: int, job: Job
 ) -> list[Generation]:
     limit = options.max_tokens or model.limit(n_tokens)
-    return model.generate([Request(prompt, limit) for prompt in questions], step)
+    return model.generate([Request(prompt, limit) for prompt in questions], job)
 
 
 class FileAnswerer:
@@ -106,13 +106,13 @@ class FileAnswerer:
     def condition(self, test: Test) -> Condition | None:
         return next((each for each in self._replies if each.test is test), None)
 
-    def answer(self, shard: VocabShard, step: Step) -> VocabShard:
+    def answer(self, shard: VocabShard, job: Job) -> VocabShard:
         given, language = self._replies[shard.condition], shard.condition.language
         return shard.update(
             lambda rows: [looked_up(row, given.get(row.item.id), language) for row in rows]
         )
 
-    def follow_up(self, shard: VocabShard, step: Step) -> VocabShard:
+    def follow_up(self, shard: VocabShard, job: Job) -> VocabShard:
         return shard
 
     def unreadable_share(self, text: str) -> float | None:

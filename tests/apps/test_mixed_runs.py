@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.qa.answering import answer_shard, retrieve_shard
 from langgap.core.qa.evidence import find_evidence
 from langgap.core.runs.shards import Shard
@@ -59,7 +59,7 @@ def test_text_that_is_cut_again_no_longer_counts_as_read(direct):
     own = study(direct, "", [bare(1, question="Parcels?", answer="granite")], "openai:m", **FOLDER)
     [shard] = next(own.rounds()).shards
     shard = replace(shard, rows=[replace(shard.rows[0], retrieved_text=BRIDGE)])
-    assert find_evidence(own, answer_shard(own, shard, Step("answer", "en", 1))) == [False]
+    assert find_evidence(own, answer_shard(own, shard, Job("answer", "en", 1))) == [False]
 
 
 def test_a_secret_is_found_behind_the_escapes_of_an_error(direct, app, monkeypatch):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.prompts import load_prompts
 from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.judging import judge_shard
@@ -75,9 +75,9 @@ def test_a_row_does_not_overtake_before_its_last_vote(direct, service):
     for judge in ("openai:a", "openai:b"):
         direct.ask(rows, judge=judge)
     study = direct.study(QaStudy, QaOptions(dataset="qa.jsonl", models="openai:m", judge=PANEL))
-    [shard], step = next(study.rounds()).shards, Step("judge", "he", 2)
-    shard, n_calls = answer_shard(study, shard, step), len(service.seen)
-    done = finish_ready(lambda *args: judge_shard(study, *args), shard, [0, 1], step)
+    [shard], job = next(study.rounds()).shards, Job("judge", "he", 2)
+    shard, n_calls = answer_shard(study, shard, job), len(service.seen)
+    done = finish_ready(lambda *args: judge_shard(study, *args), shard, [0, 1], job)
     assert ([row.item.id for row in done.values()], len(service.seen)) == (["q1"], n_calls)
 
 
@@ -85,11 +85,11 @@ def test_votes_come_back_from_a_worker(direct):
     options = QaOptions(
         dataset=direct.write("q.jsonl", [question(1)]), models="openai:m", judge=PANEL
     )
-    study, step = direct.study(QaStudy, options), Step("judge", "en", 1)
+    study, job = direct.study(QaStudy, options), Job("judge", "en", 1)
     sent, content = pack_study(study, study.run)
     worker = unpack_study(content, study.run)
     [shard] = next(worker.study.rounds()).shards
-    shard = judge_shard(worker.study, answer_shard(worker.study, shard, step), step)
+    shard = judge_shard(worker.study, answer_shard(worker.study, shard, job), job)
     [row] = sent.unpack(worker.pack(shard)).rows
     assert [vote.member for vote in row.votes] == ["openai:a", "openai:b"]
 

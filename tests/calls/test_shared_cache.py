@@ -11,7 +11,7 @@ import pytest
 
 from langgap.core.calls.cache import Cache
 from langgap.core.calls.database import open_database
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import RunStopped
 from langgap.core.models.backend import Request
 from langgap.core.runs.options import RunOptions
@@ -35,7 +35,7 @@ def url(request, tmp_path, monkeypatch):
 def generate(requests):
     with open_run("test", RunOptions(), load_settings()) as run:
         model = run.providers.model("openai:m")
-        return [reply.text for reply in model.generate(requests, Step("answer", "en", 1))]
+        return [reply.text for reply in model.generate(requests, Job("answer", "en", 1))]
 
 
 def test_runs_at_the_same_time_pay_once(url, service):

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
 from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Verdict
 from langgap.core.grading.panel import Panel
@@ -22,16 +22,16 @@ class Says:
     def __init__(self, vote, **more):
         self.vote, self.more, self.n_asked = vote, more, 0
 
-    def decide(self, cases, step):
+    def decide(self, cases, job):
         self.n_asked += len(cases)
         return [Verdict(self.vote, ("call",), **self.more) for _ in cases]
 
-    def find_declines(self, exchanges, step):
+    def find_declines(self, exchanges, job):
         return [DeclineVerdict(self.vote, ("call",)) for _ in exchanges]
 
 
 def decided(grader, case=CASE, language="en"):
-    [verdict] = grader.decide([case], Step("judge", language, 1))
+    [verdict] = grader.decide([case], Job("judge", language, 1))
     return verdict
 
 
@@ -71,7 +71,7 @@ def test_a_member_that_cannot_read_the_script_has_no_vote():
 
 def test_a_rule_has_no_vote_on_declines():
     [verdict] = panel(Containment(), Says(True)).find_declines(
-        [Exchange("Where?", "No idea")], Step("judge", "en", 1)
+        [Exchange("Where?", "No idea")], Job("judge", "en", 1)
     )
     assert (verdict.is_decline, [vote.member for vote in verdict.votes]) == (True, ["m1"])
 
@@ -103,7 +103,7 @@ def test_containment_keeps_to_words(language, gold, answer, is_right):
 def test_only_an_exact_match_skips_the_judge():
     judge = Says(False)
     cases = [CASE, Case("Where?", ["Bergen", "Oslo"], "oslo."), Case("How?", ["-7"], "7")]
-    verdicts = ExactFirst(judge).decide(cases, Step("judge", "en", 3))
+    verdicts = ExactFirst(judge).decide(cases, Job("judge", "en", 3))
     assert ([each.is_correct for each in verdicts], judge.n_asked) == ([False, True, False], 2)
 
 

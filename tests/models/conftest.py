@@ -1,6 +1,6 @@
 import pytest
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.backend import Request
 from langgap.core.qa.options import QaOptions
 
@@ -12,6 +12,6 @@ def ask(direct):
     def ask(*prompts, model="openai:m", limit=100, **options):
         run = direct.study(lambda run, _: run, QaOptions(models=model, **options))
         requests = [Request(prompt, limit) for prompt in prompts or ["Where?"]]
-        return run.providers.model(model).generate(requests, Step("answer", "en", len(requests)))
+        return run.providers.model(model).generate(requests, Job("answer", "en", len(requests)))
 
     return ask

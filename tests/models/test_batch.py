@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import RunStopped
 from langgap.core.models.backend import Request
 from langgap.core.qa.options import QaOptions
@@ -96,7 +96,7 @@ def test_a_batch_that_is_lost_sight_of_still_counts_against_the_budget(direct, s
     model = direct.study(QaStudy, options).run.providers.model("openai:m")
     for prompt, message in (("One?", "does not know batch"), ("Two?", "within --budget")):
         with pytest.raises(RunStopped, match=message):
-            model.generate([Request(prompt, 128)], Step("answer", "en", 1))
+            model.generate([Request(prompt, 128)], Job("answer", "en", 1))
     assert len(service.batches) == 1
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.backend import Request
 from langgap.core.qa.options import QaOptions
 from langgap.core.runs.run import open_run
@@ -41,6 +41,6 @@ def test_a_prompt_beyond_the_window_is_too_long(direct, ollama, llama_cpp, monke
     with open_run("document-qa", QaOptions(), load_settings()) as run:
         model = run.providers.model("openai:smol")
         assert model.spare_tokens(request) > 0
-        [reply] = model.generate([request], Step("answer", "th", 1))
+        [reply] = model.generate([request], Job("answer", "th", 1))
     assert reply.status == "too_long"
     assert "256" in reply.detail

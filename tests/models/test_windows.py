@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import pytest
 from aiohttp import web
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.backend import Request
 from langgap.core.models.openai.windows import (
     Stated,
@@ -61,7 +61,7 @@ def answer(direct, *rows, stages=(answer_shard,), **options):
 def generate(*prompts):
     with open_run("document-qa", QaOptions(), load_settings()) as run:
         model = run.providers.model("openai:m")
-        replies = model.generate([Request(each, 8) for each in prompts], Step("answer", "en", 1))
+        replies = model.generate([Request(each, 8) for each in prompts], Job("answer", "en", 1))
         return [reply.status for reply in replies]
 
 
@@ -149,7 +149,7 @@ def test_a_translator_whose_prompt_is_cut_gets_smaller_pieces(direct, serve):
     with open_run("document-qa", QaOptions(), load_settings()) as run:
         translator = run.providers.translator("openai:m")
         text = " ".join(f"{WALK}That was week {n}." for n in range(15))
-        [done] = translator.translate([Source(text)], "en", "de", Step("translate", "de", 1))
+        [done] = translator.translate([Source(text)], "en", "de", Job("translate", "de", 1))
     assert server.cut
     assert done.text == scramble(text)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from langgap.core.calls.progress import NotReady, Step
+from langgap.core.calls.progress import Job, NotReady
 from langgap.core.runs.overtaking import finish_ready
 from langgap.core.runs.shards import Shard
 from langgap.tasks.runners import SHARDS_IN_FLIGHT
@@ -61,11 +61,11 @@ def test_further_shards_start_while_every_one_in_flight_waits(direct, service, m
 def test_rows_that_go_ahead_are_checked_beside_one_another():
     """As a translator's canned reply shows only where two rows got it."""
 
-    def stage(shard, step):
+    def stage(shard, job):
         if "slow" in shard.rows:
             raise NotReady
         return replace(shard, rows=[(row, shard.rows.count(row)) for row in shard.rows])
 
-    shard, step = Shard("any", ["same", "slow", "same", "same"]), Step("translate", "de", 4)
-    assert finish_ready(stage, shard, [0, 1, 2, 3], step) == dict.fromkeys([0, 2, 3], ("same", 3))
-    assert finish_ready(stage, shard, [1, 3], step) == {3: ("same", 3)}
+    shard, job = Shard("any", ["same", "slow", "same", "same"]), Job("translate", "de", 4)
+    assert finish_ready(stage, shard, [0, 1, 2, 3], job) == dict.fromkeys([0, 2, 3], ("same", 3))
+    assert finish_ready(stage, shard, [1, 3], job) == {3: ("same", 3)}

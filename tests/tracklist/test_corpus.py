@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
@@ -23,7 +23,7 @@ from langgap.core.tracklist.corpus.corpus import open_corpus
 from langgap.core.tracklist.corpus.counts import Trace
 from langgap.core.tracklist.corpus.phrases import as_written, normalise, normalise_padded, snippet
 
-STEP = Step("count", "en", 1)
+JOB = Job("count", "en", 1)
 TEXTS = ["A year of EAR-ache, ear ache.", "Inner ear", "ache"]
 LINES = "".join(json.dumps({"text": text}) + "\n" for text in TEXTS).encode()
 PACKERS = {
@@ -69,9 +69,9 @@ def assert_equals_a_regular_expression(corpus, texts, terms):
         pattern = re.compile(r"[\W_]+".join([first, *words[1:]]) + r"(?![^\W_])")
         holders[term] = {at for at, text in enumerate(texts) if pattern.search(text)}
     pairs = list(zip(terms, terms[1:] + terms[:1], strict=True))
-    assert values(corpus.count(terms, STEP)) == [len(holders[term]) for term in terms]
+    assert values(corpus.count(terms, JOB)) == [len(holders[term]) for term in terms]
     together = [len(holders[a] & holders[b]) for a, b in pairs]
-    assert values(corpus.count_together(pairs, STEP)) == together
+    assert values(corpus.count_together(pairs, JOB)) == together
     return together
 
 
@@ -139,12 +139,12 @@ def test_compressed_files_are_read_whole_or_refused(tmp_path, new_run, suffix):
     pack = PACKERS[suffix]
     (tmp_path / f"a.jsonl{suffix}").write_bytes(pack(b"\xef\xbb\xbf" + LINES) + pack(LINES))
     (tmp_path / f"b.txt{suffix}").write_bytes(pack("\r\n\r\n".join(TEXTS).encode()))
-    counts = open_corpus(".", new_run()).count(["ear", "ear ache", "ear ache ear", "x", "?"], STEP)
+    counts = open_corpus(".", new_run()).count(["ear", "ear ache", "ear ache ear", "x", "?"], JOB)
     assert values(counts) == [6, 3, 3, 0, None]
     if suffix:
         (tmp_path / f"cut.jsonl{suffix}").write_bytes(pack(LINES * 2000)[:-9])
         with pytest.raises(InputError, match=r"cut\.jsonl.* cannot be read"):
-            open_corpus(".", new_run()).count(["ear"], STEP)
+            open_corpus(".", new_run()).count(["ear"], JOB)
 
 
 def test_traces_run_across_batches_and_files(tmp_path, new_run, monkeypatch):
@@ -153,7 +153,7 @@ def test_traces_run_across_batches_and_files(tmp_path, new_run, monkeypatch):
     table = pa.table({"id": [7, 8, 9, 10], "body": ["他有糖尿病。", None, "ear", "ear"]})
     pq.write_table(table, tmp_path / "b.parquet")
     run = new_run()
-    assert open_corpus("*.*", run, column="body").trace(["ear", "糖尿", "x"], 3, STEP) == [
+    assert open_corpus("*.*", run, column="body").trace(["ear", "糖尿", "x"], 3, JOB) == [
         [Trace("a.jsonl:1", TEXTS[0]), Trace("a.jsonl:2", TEXTS[1]), Trace("9", "ear")],
         [Trace("7", "他有糖尿病。")],
         [],
@@ -189,9 +189,9 @@ def test_broken_lines_are_skipped_and_named_on_every_run(tmp_path, new_run, monk
         caplog.clear()
         with caplog.at_level("INFO", "langgap"):
             corpus = open_corpus("c.jsonl", new_run())
-            assert values(corpus.count(["ear"], STEP)) == [3]
+            assert values(corpus.count(["ear"], JOB)) == [3]
         assert "c.jsonl: skipped 6 broken (line 1: it is not JSON; line 2: it is not" in caplog.text
-    assert corpus.trace(["ear"], 1, STEP) == [[Trace("c.jsonl:7", "ear ?")]]
+    assert corpus.trace(["ear"], 1, JOB) == [[Trace("c.jsonl:7", "ear ?")]]
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_an_unusable_corpus_is_refused_when_opened(tmp_path, new_run, name, mess
 def test_only_new_terms_and_new_content_are_read(tmp_path, new_run, passes):
     def count(*terms):
         passes.clear()
-        return values(open_corpus(".", new_run()).count(terms, STEP))
+        return values(open_corpus(".", new_run()).count(terms, JOB))
 
     (tmp_path / "a.jsonl").write_bytes(LINES)
     assert count("ear") == count("EAR!") == [2]
@@ -241,15 +241,15 @@ def test_a_file_that_changes_during_a_run_stops_it(tmp_path, new_run):
     corpus = open_corpus("c.jsonl", new_run())
     (tmp_path / "c.jsonl").write_bytes(LINES * 2)
     with pytest.raises(RunStopped, match="changed during the run"):
-        corpus.count(["ear"], STEP)
+        corpus.count(["ear"], JOB)
 
 
 def test_a_halted_pass_ends_within_a_batch_and_keeps_no_count(tmp_path, new_run, monkeypatch):
     monkeypatch.setattr(scan, "_BATCH_DOCUMENTS", 1)
     (tmp_path / "c.jsonl").write_bytes(LINES)
-    run, step, batches = new_run(), Step("count", "en", 1), []
-    step.advance = lambda share: batches.append(run.providers.halt.set())
+    run, job, batches = new_run(), Job("count", "en", 1), []
+    job.advance = lambda share: batches.append(run.providers.halt.set())
     with pytest.raises(RunStopped, match="was stopped"):
-        open_corpus("c.jsonl", run).count(["ear"], step)
+        open_corpus("c.jsonl", run).count(["ear"], job)
     assert len(batches) == 1
-    assert values(open_corpus("c.jsonl", new_run()).count(["ear"], STEP)) == [2]
+    assert values(open_corpus("c.jsonl", new_run()).count(["ear"], JOB)) == [2]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
@@ -16,7 +16,7 @@ from langgap.core.tracklist.corpus.wimbd import _cloud_url
 from langgap.core.tracklist.counting import count_pairs
 from tests.standin import Loopback, Seen
 
-STEP = Step("count", "en", 1)
+JOB = Job("count", "en", 1)
 KEY = "wimbd-0123456789"
 SHARDS = {"total": 2, "successful": 2, "failed": 0}
 SEVEN = {"count": 7, "approx": False, "_shards": SHARDS}
@@ -62,11 +62,11 @@ def remote(server, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("name", "unit"), [("pile", "occurrences"), ("wimbd:c4", "documents")])
 def test_a_count_is_asked_once_and_never_under_plan(server, remote, name, unit):
     planned = remote(name, plan=True)
-    assert planned.count(["ear"], STEP)[0].value is None
-    assert planned.trace(["ear"], 3, STEP) == [[]]
+    assert planned.count(["ear"], JOB)[0].value is None
+    assert planned.trace(["ear"], 3, JOB) == [[]]
     assert not server.seen
     for _ in range(2):
-        counts = remote(name).count(["ear", "?", "ear"], STEP)
+        counts = remote(name).count(["ear", "?", "ear"], JOB)
         assert [count.value for count in counts] == [7, None, 7]
     assert len(server.seen) == 1
     assert planned.unit == unit
@@ -75,7 +75,7 @@ def test_a_count_is_asked_once_and_never_under_plan(server, remote, name, unit):
 def test_infini_gram_marks_samples_and_sends_no_stray_operator(server, remote):
     server.script = lambda body: {"count": 40 * ("ache" in body["query"]), "approx": True}
     pairs = [("Ear", "ache"), ("ear", "oil"), ("ear", "nose OR")]
-    sampled, none, operator = remote("dolma").count_together(pairs, STEP)
+    sampled, none, operator = remote("dolma").count_together(pairs, JOB)
     assert sampled == Count(40, True)
     assert (none.value, none.is_approximate, operator.value) == (None, True, None)
     assert {(seen.body["index"], seen.body["query"]) for seen in server.seen} == {
@@ -100,14 +100,14 @@ def test_infini_gram_traces_distinct_documents_from_all_shards(server, remote):
         return {"doc_ix": body["s"], "spans": [["An", None], [body["query"], "0"]]}
 
     server.script = script
-    assert remote("pile").trace(["ear"], 3, STEP) == [[Trace("0", "An ear"), Trace("2", "An ear")]]
+    assert remote("pile").trace(["ear"], 3, JOB) == [[Trace("0", "An ear"), Trace("2", "An ear")]]
     places = {(seen.body["s"], seen.body["rank"]) for seen in server.seen[1:]}
     assert places == {(0, 11), (0, 13), (2, 21)}
 
 
 def test_wimbd_filters_on_both_phrases_and_traces(server, remote):
     corpus = remote("wimbd:docs")
-    assert corpus.count_together([("inner ear", "ache")], STEP) == [Count(7)]
+    assert corpus.count_together([("inner ear", "ache")], JOB) == [Count(7)]
     [seen] = server.seen
     assert (seen.path, seen.headers["Authorization"]) == ("/docs/_count", f"ApiKey {KEY}")
     assert seen.body["query"]["bool"]["filter"] == [
@@ -115,7 +115,7 @@ def test_wimbd_filters_on_both_phrases_and_traces(server, remote):
     ]
     hit = {"_id": "a1", "highlight": {"text": ["An\near"]}}
     server.script = lambda body: {"_shards": SHARDS, "hits": {"hits": [hit] * body["size"]}}
-    assert corpus.trace(["ear"], 1, STEP) == [[Trace("a1", "An ear")]]
+    assert corpus.trace(["ear"], 1, JOB) == [[Trace("a1", "An ear")]]
 
 
 def matches(query, document):
@@ -153,9 +153,9 @@ def test_wimbd_counts_and_traces_only_the_english_subset_of_c4(server, remote, i
 
     server.script = script
     corpus = remote(f"wimbd:{index}")
-    assert corpus.count(["ear"], STEP) == [Count(len(found))]
-    assert corpus.count_together([("ear", "ache")], STEP) == [Count(len(found))]
-    assert [trace.document_id for trace in corpus.trace(["ear"], 5, STEP)[0]] == found
+    assert corpus.count(["ear"], JOB) == [Count(len(found))]
+    assert corpus.count_together([("ear", "ache")], JOB) == [Count(len(found))]
+    assert [trace.document_id for trace in corpus.trace(["ear"], 5, JOB)[0]] == found
     assert bool(corpus.edition) == (index != "oscar")  # Apart from runs that counted every subset.
 
 
@@ -175,11 +175,11 @@ def test_wimbd_counts_and_traces_only_the_english_subset_of_c4(server, remote, i
 )
 def test_a_failure_is_unknown_and_not_cached(server, remote, name, reply, n_attempts, detail):
     server.script = lambda body: reply
-    [count] = remote(name).count(["ear"], STEP)
+    [count] = remote(name).count(["ear"], JOB)
     assert (count.value, len(server.seen)) == (None, n_attempts)
     assert detail in count.detail
     server.script = lambda body: SEVEN
-    assert remote(name).count(["ear"], STEP) == [Count(7)]
+    assert remote(name).count(["ear"], JOB) == [Count(7)]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_a_failure_is_unknown_and_not_cached(server, remote, name, reply, n_atte
 def test_a_wrong_index_or_key_stops_the_run(server, remote, name, reply, message):
     server.script = lambda body: reply
     with pytest.raises(RunStopped, match=message):
-        remote(name).count(["ear"], STEP)
+        remote(name).count(["ear"], JOB)
 
 
 def test_a_missing_key_index_or_address_is_refused(remote, monkeypatch):

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 from aiohttp import web
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
@@ -43,10 +43,10 @@ def opened(tmp_path):
 def translate(opened):
     def run(name, texts, pair="en de", *, single_call=False, **config):
         sources = [Source(text) if isinstance(text, str) else text for text in texts]
-        step = Step("translate", pair.split()[1], len(texts))
+        job = Job("translate", pair.split()[1], len(texts))
         with opened(name, **config) as translator:
             translator.check(*pair.split())
-            return translator.translate(sources, *pair.split(), step, single_call=single_call)
+            return translator.translate(sources, *pair.split(), job, single_call=single_call)
 
     return run
 
@@ -180,7 +180,7 @@ def test_threads_share_what_is_in_flight(opened, deepl):
 
     def work(start):
         sources = [Source(text) for text in SENTENCES[start : start + 30]]
-        return [done.text for done in translator.translate(sources, "en", "de", Step("t", "de", 1))]
+        return [done.text for done in translator.translate(sources, "en", "de", Job("t", "de", 1))]
 
     deepl.script = slowly
     with opened("deepl") as translator, ThreadPoolExecutor(4) as pool:
@@ -290,7 +290,7 @@ def test_a_rejected_text_does_not_fail_its_neighbours(translate, deepl):
 def test_a_lasting_fault_stops_the_run(opened, deepl, status, message, said):
     deepl.script = lambda _: deepl_error(status, message)
     with opened("deepl") as translator, pytest.raises(RunStopped, match=said):
-        translator.translate([Source("river")], "en", "de", Step("translate", "de", 1))
+        translator.translate([Source("river")], "en", "de", Job("translate", "de", 1))
     assert len(deepl.seen) == 1
 
 

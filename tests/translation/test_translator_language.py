@@ -2,7 +2,7 @@
 
 import pytest
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import Config, Settings
@@ -136,7 +136,7 @@ def test_one_reply_to_unlike_texts_is_no_translation_in_any_language(tmp_path, s
     with open_run("test", RunOptions(), Settings(tmp_path, tmp_path, Config())) as run:
         translator = run.providers.translator("openai:m")
         sources = [Source(text), Source("Who owned the fields by the river")]
-        done = translator.translate(sources, "en", "mi", Step("translate", "mi", 2))
+        done = translator.translate(sources, "en", "mi", Job("translate", "mi", 2))
     assert [(each.text, each.faults) for each in done] == [(None, {"chatter"})] * 2
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
 from langgap.core.models.backend import Continuation
 from langgap.core.models.model import Likelihood, Model
@@ -37,10 +37,10 @@ class Weighed(NamedTuple):
         return rates.index(max(rates)) if rates.count(max(rates)) == 1 else None
 
 
-def weigh(model: Model, prompts: Iterable[tuple[str, Sequence[str]]], step: Step) -> list[Weighed]:
+def weigh(model: Model, prompts: Iterable[tuple[str, Sequence[str]]], job: Job) -> list[Weighed]:
     """Score each prompt's endings."""
     forks = [[Continuation(prompt, text) for text in endings] for prompt, endings in prompts]
-    found = iter(model.log_likelihood([each for fork in forks for each in fork], step))
+    found = iter(model.log_likelihood([each for fork in forks for each in fork], job))
     return [Weighed(list(islice(found, len(fork)))) for fork in forks]
 
 

@@ -12,7 +12,7 @@ from langgap.core.calls.keys import Keys
 from langgap.core.calls.masking import MASK, masked
 from langgap.core.calls.overrun import Overrun
 from langgap.core.calls.prices import Price, Usage
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint, to_json
@@ -92,8 +92,8 @@ class App:
     def reads_context(self) -> bool:
         return "context" in self.transport.marks
 
-    def ask(self, queries: Sequence[Query], step: Step) -> list[Outcome]:
-        calls = self._caller.call(self._service, queries, step)
+    def ask(self, queries: Sequence[Query], job: Job) -> list[Outcome]:
+        calls = self._caller.call(self._service, queries, job)
         outcomes = list(map(self._read, calls))
         # The cache may hold replies from before the path was changed.
         for call, outcome in zip(calls, outcomes, strict=True):

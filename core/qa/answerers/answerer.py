@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Protocol
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.library import Library
 from langgap.core.qa.rows import QaShard, Row
@@ -31,10 +31,10 @@ class Answerer(Protocol):
     def serves(self, wanted: list[Way]) -> list[Way]:
         """Return the ways in which it takes part, given those that the run asks for."""
 
-    def retrieve(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         """Keep only the passages that it will read."""
 
-    def answer(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         """Give each `ok` row an answer, or another status."""
 
     def unreadable_share(self, text: str) -> float | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.backend import Request
@@ -46,8 +46,8 @@ class Asker:
             repeat=row.repeat,
         )
 
-    def ask(self, rows: list[Row], step: Step) -> list[Row]:
-        replies = self.model.generate(list(map(self.request, rows)), step)
+    def ask(self, rows: list[Row], job: Job) -> list[Row]:
+        replies = self.model.generate(list(map(self.request, rows)), job)
         return [generated(self.form, *each) for each in zip(rows, replies, strict=True)]
 
     def fit(self, row: Row) -> Row:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.models.apps.exchange import Outcome, Query
 from langgap.core.qa.answerers.answerer import with_sources
 from langgap.core.qa.conditions import Way
@@ -61,10 +61,10 @@ class AppAnswerer:
         unserved = {way.language for way in wanted} - {way.language for way in ways}
         return ways + [Way(language, DIRECT) for language in sorted(unserved)]
 
-    def retrieve(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         return self._search(shard, library, shard.condition.item_language)
 
-    def answer(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         app, language = self._run.providers.app(self._name), shard.condition.model_language
         message = self._form.message
 
@@ -73,7 +73,7 @@ class AppAnswerer:
                 Query(message(row), language, row.context, row.item.id, row.repeat, self._run_id)
                 for row in rows
             ]
-            return list(map(self._read, rows, app.ask(queries, step)))
+            return list(map(self._read, rows, app.ask(queries, job)))
 
         # Some routes search only now, with what they have translated.
         return self._search(shard, library, language).update(ask)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.datasets.answers import Answer, read_answers
 from langgap.core.datasets.items import Dataset
 from langgap.core.errors import InputError
@@ -37,10 +37,10 @@ class FileAnswerer:
     def serves(self, wanted: list[Way]) -> list[Way]:
         return [Way(language, DIRECT) for language in self._given]
 
-    def retrieve(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         return shard
 
-    def answer(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         given = self._given[shard.condition.language]
 
         def look_up(row: Row) -> Row:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.choices.likelihood import scoring_of
 from langgap.core.models.model import Model
 from langgap.core.qa.answerers.asker import Asker
@@ -44,18 +44,18 @@ class ModelAnswerer:
     def serves(self, wanted: list[Way]) -> list[Way]:
         return wanted
 
-    def retrieve(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         asker = self._asker(shard, library)
 
         def fit(row: Row) -> Row:
-            step.advance(1 / len(shard.rows))
+            job.advance(1 / len(shard.rows))
             return asker.fit(row) if row.item.document else row
 
         return shard.update(lambda rows: [fit(row) for row in rows])
 
-    def answer(self, shard: QaShard, library: Library, step: Step) -> QaShard:
+    def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         asker = self._asker(shard, library)
-        ask = partial(asker.ask, step=step)
+        ask = partial(asker.ask, job=job)
 
         def ask_with_less(rows: list[Row]) -> list[Row]:
             halves = [asker.halve(row) for row in rows]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.grading.choices.letters import LETTERS
 from langgap.core.grading.choices.likelihood import TIE, Weighed, weigh
 from langgap.core.models.backend import Request
@@ -21,10 +21,10 @@ class Weigher(Asker):
         whole = "\n\n".join(filter(None, [self.prompts.answer_system, prompt]))
         return Request(whole, _LETTER_TOKENS)
 
-    def ask(self, rows: list[Row], step: Step) -> list[Row]:
+    def ask(self, rows: list[Row], job: Job) -> list[Row]:
         endings = [f" {letter}" for letter in LETTERS]
         prompts = ((self.request(row).prompt, endings[: len(row.choices)]) for row in rows)
-        return list(map(_picked, rows, weigh(self.model, prompts, step)))
+        return list(map(_picked, rows, weigh(self.model, prompts, job)))
 
 
 def _picked(row: Row, found: Weighed) -> Row:

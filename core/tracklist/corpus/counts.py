@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 
 Unit = Literal["documents", "occurrences"]
 
@@ -32,11 +32,11 @@ class Corpus(Protocol):
     unit: Unit
     edition: str  # Follows the content. A remote index is taken not to change.
 
-    def count(self, terms: Sequence[str], step: Step) -> list[Count]:
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
         """Count each term, in the corpus's unit."""
 
-    def count_together(self, pairs: Sequence[tuple[str, str]], step: Step) -> list[Count]:
+    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
         """Count the documents with both phrases or, in occurrences, the places with both near."""
 
-    def trace(self, terms: Sequence[str], limit: int, step: Step) -> list[list[Trace]]:
+    def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
         """Return up to `limit` documents that hold each term."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.runs.run import Run
 from langgap.core.tracklist.corpus.counts import NO_WORDS, Count, Trace, Unit
 from langgap.core.tracklist.corpus.phrases import normalise, one_line
@@ -25,25 +25,25 @@ class InfiniGram(RemoteIndex):
     def __init__(self, index: str, run: Run) -> None:
         super().__init__("infini-gram", _INDEXES.get(index, index), run, lambda: _URL)
 
-    def count(self, terms: Sequence[str], step: Step) -> list[Count]:
-        return self._counts([self._question("count", [term]) for term in terms], _count, step)
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
+        return self._counts([self._question("count", [term]) for term in terms], _count, job)
 
-    def count_together(self, pairs: Sequence[tuple[str, str]], step: Step) -> list[Count]:
+    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
         """Count the places where the phrases lie within 1,000 tokens, in one document."""
         questions = [self._question("count", pair, **_WIDEST) for pair in pairs]
-        return self._counts(questions, _count, step)
+        return self._counts(questions, _count, job)
 
-    def trace(self, terms: Sequence[str], limit: int, step: Step) -> list[list[Trace]]:
+    def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
         """Fetch the documents of `limit` occurrences. Some may lie in the same document."""
         finds = [self._question("find", [term]) for term in terms]
-        found = self.ask(finds, _segments, Step(step.stage, step.language, 0))
+        found = self.ask(finds, _segments, Job(job.stage, job.language, 0))
         owners, questions = [], []
         for at, answer in enumerate(found):
             for shard, rank in [] if isinstance(answer, str) else _spread(answer, limit):
                 where = {"s": shard, "rank": rank, "max_disp_len": _SNIPPET_TOKENS}
                 owners.append(at)
                 questions.append(self._question("get_doc_by_rank", [terms[at]], **where))
-        documents = self.ask(questions, _trace, step)
+        documents = self.ask(questions, _trace, job)
         traces: list[dict[str, Trace]] = [{} for _ in terms]
         for at, trace in zip(owners, documents, strict=True):
             if not isinstance(trace, str):

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint
@@ -50,22 +50,22 @@ class LocalCorpus:
         self.edition = fingerprint(sorted(self._hashes.values()))
         self._key = fingerprint([self._file_key(path) for path in self._paths])
 
-    def count(self, terms: Sequence[str], step: Step) -> list[Count]:
-        return self._count([(term,) for term in terms], step)
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
+        return self._count([(term,) for term in terms], job)
 
-    def count_together(self, pairs: Sequence[tuple[str, str]], step: Step) -> list[Count]:
-        return self._count(pairs, step)
+    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
+        return self._count(pairs, job)
 
-    def trace(self, terms: Sequence[str], limit: int, step: Step) -> list[list[Trace]]:
-        answers = self._answers([(term,) for term in terms], limit, step)
+    def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
+        answers = self._answers([(term,) for term in terms], limit, job)
         return [[Trace(*each) for each in answer["traces"]] if answer else [] for answer in answers]
 
-    def _count(self, groups: Sequence[Sequence[str]], step: Step) -> list[Count]:
-        answers = self._answers(groups, 0, step)
+    def _count(self, groups: Sequence[Sequence[str]], job: Job) -> list[Count]:
+        answers = self._answers(groups, 0, job)
         return [Count(answer["count"]) if answer else NO_WORDS for answer in answers]
 
     def _answers(
-        self, groups: Sequence[Sequence[str]], limit: int, step: Step
+        self, groups: Sequence[Sequence[str]], limit: int, job: Job
     ) -> list[dict[str, Any] | None]:
         """Answer from the cache, with one pass for the rest. None is for a wordless phrase."""
         store = self._run.cache
@@ -73,21 +73,21 @@ class LocalCorpus:
         keys = {query: fingerprint(self._key, query, limit) for query in queries if all(query)}
         answers = {query: store.recall(key) for query, key in keys.items()}
         if missing := sorted(query for query, answer in answers.items() if answer is None):
-            for query, answer in zip(missing, self._pass(missing, limit, step), strict=True):
+            for query, answer in zip(missing, self._pass(missing, limit, job), strict=True):
                 answers[query] = store.remember(keys[query], answer.copy)
         for path in self._paths:
             if broken := store.recall(self._file_key(path)):
                 self._run.note(f"{path}: {broken}")
         return [answers.get(query) for query in queries]
 
-    def _pass(self, queries: list[Query], limit: int, step: Step) -> list[dict[str, Any]]:
+    def _pass(self, queries: list[Query], limit: int, job: Job) -> list[dict[str, Any]]:
         n_bytes = sum(size for size, _ in self._stamps.values())
         asked = fingerprint(queries, limit)
 
         def read(path: Path, check: Check) -> Findings:
             def on_batch(n_read: int) -> None:
                 check()
-                step.advance(n_read / n_bytes)
+                job.advance(n_read / n_bytes)
 
             findings = scan(path, self._labels[path], self._column, queries, limit, on_batch)
             if _stamp(path) != self._stamps[path]:

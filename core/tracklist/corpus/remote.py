@@ -12,7 +12,7 @@ import httpx
 from langgap.core.calls.caller import Service
 from langgap.core.calls.endpoint import PassingFault, PendingCall, checked_address
 from langgap.core.calls.prices import Price, Usage
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.run import Run
@@ -54,7 +54,7 @@ class RemoteIndex:
         self._headers = {"Authorization": f"ApiKey {key}"} if key else {}
 
     def ask(
-        self, questions: Sequence[Question | str], read: Callable[[Json], T], step: Step
+        self, questions: Sequence[Question | str], read: Callable[[Json], T], job: Job
     ) -> list[T | str]:
         """Return each question's answer as read, or why there is none. A text is its own reason.
 
@@ -70,14 +70,14 @@ class RemoteIndex:
             lambda question: Usage(),
         )
         asked = [each for each in questions if isinstance(each, Question)]
-        calls = self._run.providers.caller.call(service, asked, step)
+        calls = self._run.providers.caller.call(service, asked, job)
         found = (_answer(call.reply, read) for call in calls)
         return [each if isinstance(each, str) else next(found) for each in questions]
 
     def _counts(
-        self, questions: Sequence[Question | str], read: Callable[[Json], Count], step: Step
+        self, questions: Sequence[Question | str], read: Callable[[Json], Count], job: Job
     ) -> list[Count]:
-        answers = self.ask(questions, read, step)
+        answers = self.ask(questions, read, job)
         return [Count(None, detail=each) if isinstance(each, str) else each for each in answers]
 
     def _send(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from langgap.core.calls.progress import Step
+from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
 from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
@@ -26,13 +26,13 @@ class Wimbd(RemoteIndex):
         self._subset = _subset_filters(index)
         self.edition = "en" if self._subset else ""
 
-    def count(self, terms: Sequence[str], step: Step) -> list[Count]:
-        return self._counts([self._question("_count", [term], {}) for term in terms], _count, step)
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
+        return self._counts([self._question("_count", [term], {}) for term in terms], _count, job)
 
-    def count_together(self, pairs: Sequence[tuple[str, str]], step: Step) -> list[Count]:
-        return self._counts([self._question("_count", pair, {}) for pair in pairs], _count, step)
+    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
+        return self._counts([self._question("_count", pair, {}) for pair in pairs], _count, job)
 
-    def trace(self, terms: Sequence[str], limit: int, step: Step) -> list[list[Trace]]:
+    def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
         # Elasticsearch cuts the snippets, so that the cache does not fill with whole documents.
         options = {
             "size": min(limit, _MOST_HITS),
@@ -46,7 +46,7 @@ class Wimbd(RemoteIndex):
             },
         }
         questions = [self._question("_search", [term], options) for term in terms]
-        answers = self.ask(questions, _traces, step)
+        answers = self.ask(questions, _traces, job)
         faults = [each for each in answers if isinstance(each, str)]
         if faults and not self._run.plan:
             self._run.note(f"{self.name}: {len(faults):,} terms were not traced. {faults[0]}")
