@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from langgap.core.text.messages import Message
+
 
 @dataclass(frozen=True, slots=True)
 class Item:
@@ -12,7 +14,7 @@ class Item:
     language: str
     passage_id: str  # Questions on one passage or document are not independent evidence.
     question: str
-    answers: tuple[str, ...]  # Distinct gold answers; empty if the question is unanswerable.
+    answers: tuple[str, ...]  # Distinct gold answers; empty if there is none, or none is known.
     context: str | None = None  # Never set with `document`. A question may have neither.
     document: Path | None = None
     context_language: str | None = None  # If the passage keeps one language for all users.
@@ -20,6 +22,13 @@ class Item:
     evidence: str | None = None  # The passage that answers it, which no answerer is given.
     choices: tuple[str, ...] = ()  # If any, `answers` holds the right one's text alone.
     right_choice: int | None = None  # Its place among them, from 0. Two may read alike.
+    history: tuple[Message, ...] = ()  # The turns before the question, oldest first.
+    has_gold: bool = True  # False if nobody has said what the answer is, or that there is none.
+
+    @property
+    def is_unanswerable(self) -> bool:
+        """Whether the question is known to have no answer, so that declining is right."""
+        return self.has_gold and not self.answers
 
 
 @dataclass(frozen=True, slots=True)
