@@ -6,7 +6,7 @@ from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.race import Race
 from langgap.core.qa.auditing import Audit
 from langgap.core.qa.records import store_conditions
-from langgap.core.report.advice.terminal import advice_tables
+from langgap.core.report.advice import advice_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.flows.document_qa import ask

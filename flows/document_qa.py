@@ -9,7 +9,7 @@ from langgap.core.qa.records import store_conditions, store_shard
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translated_documents import document_rounds, store_parts
 from langgap.core.qa.verdicts.samplers import Sampler, open_sampler
-from langgap.core.report.qa.baseline import baseline_tables
+from langgap.core.report.qa.comparisons import baseline_tables
 from langgap.core.report.qa.terminal import qa_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from langgap.core.files.output import replacing
 from langgap.core.report import last_run
-from langgap.core.report.advice.section import with_advice
+from langgap.core.report.advice import with_advice
 from langgap.core.report.audit import section as audit
 from langgap.core.report.bigbench import section as bigbench
 from langgap.core.report.earlier import as_after

@@ -5,9 +5,8 @@ import pytest
 from langgap.cli.terminal import print_summary
 from langgap.core.qa.uncompared import some_of
 from langgap.core.report.many import first_notes, shortened
-from langgap.core.report.qa.reading import narrow_to_run
-from langgap.core.report.qa.verdict_lists import verdict_lists
-from langgap.core.report.qa.verdicts import fetch_verdicts
+from langgap.core.report.qa.rows import narrow_to_run
+from langgap.core.report.qa.verdicts import fetch_verdicts, verdict_lists
 from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Summary, Table
 from langgap.core.warehouse.database import snapshot

@@ -3,7 +3,7 @@ from math import exp, log, sqrt
 
 import pytest
 
-from langgap.core.report.qa.remedies import remedy
+from langgap.core.report.qa.verdicts import remedy
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import fetch, snapshot
 from tests.report.test_reading import shown

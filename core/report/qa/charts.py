@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from langgap.core.report.plots import grouped, round_ticks
-from langgap.core.report.qa.reading import SCORINGS
+from langgap.core.report.qa.rows import SCORINGS
 from langgap.core.summary import ViewRow
 
 _SERIES_PER_CHART = 5  # Each has a shape of its own.

@@ -11,7 +11,7 @@ from langgap.core.report.findings import Finding, html
 from langgap.core.report.flags import for_terminal, stopped_notes
 from langgap.core.report.formats import counted, interval
 from langgap.core.report.many import has_many_languages, shortened
-from langgap.core.report.qa.reading import doubts, in_order
+from langgap.core.report.qa.rows import doubts, in_order
 from langgap.core.summary import Cell, Table, ViewRow, percent
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.snapshot import Snapshot

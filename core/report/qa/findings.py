@@ -16,8 +16,8 @@ from langgap.core.report.flags import (
     stopped_notes,
 )
 from langgap.core.report.formats import about, change_span, counted, moment, name, points, priced
-from langgap.core.report.qa.baseline import baseline_findings
-from langgap.core.report.qa.reading import other_route, series_of
+from langgap.core.report.qa.comparisons import baseline_findings
+from langgap.core.report.qa.rows import other_route, series_of
 from langgap.core.summary import ViewRow
 from langgap.core.text.languages import ENGLISH, base_language, language_name
 from langgap.core.translation.routes import ROUTES

@@ -6,7 +6,7 @@ from dataclasses import replace
 from langgap.core.files.junit import Case, Result, write_junit
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.verdicts.coverage import baseline_remedy, unjudged
-from langgap.core.report.qa.reading import narrow_to_run
+from langgap.core.report.qa.rows import narrow_to_run
 from langgap.core.report.qa.verdicts import (
     Outcome,
     Reading,

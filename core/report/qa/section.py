@@ -10,14 +10,13 @@ from langgap.core.report.page import Section
 from langgap.core.report.pieces import Pieces, piece_key
 from langgap.core.report.plots import grouped
 from langgap.core.report.qa import findings
-from langgap.core.report.qa.baseline import with_changes
 from langgap.core.report.qa.charts import cost_charts, heat_maps
-from langgap.core.report.qa.decision import decide
+from langgap.core.report.qa.comparisons import with_changes
+from langgap.core.report.qa.decision import decide, doubts_of, read_past
 from langgap.core.report.qa.diagnosis import diagnose
 from langgap.core.report.qa.failures import name_filters, read_failures
 from langgap.core.report.qa.panels import panel_tables
-from langgap.core.report.qa.past import doubts_of, read_past
-from langgap.core.report.qa.reading import (
+from langgap.core.report.qa.rows import (
     METRICS,
     UNLIKE_PAIRS,
     gap_outcome,

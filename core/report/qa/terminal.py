@@ -9,11 +9,11 @@ from langgap.core.report.flags import for_terminal, status_flags, stopped_notes
 from langgap.core.report.formats import interval
 from langgap.core.report.many import MOST_ROWS, first_notes, has_many_languages, rest_in, shortened
 from langgap.core.report.plots import grouped
+from langgap.core.report.qa.comparisons import gap_tables
 from langgap.core.report.qa.diagnosis import diagnosis_tables
 from langgap.core.report.qa.findings import STATUSES, warnings
-from langgap.core.report.qa.gap_table import gap_tables
 from langgap.core.report.qa.panels import panel_tables
-from langgap.core.report.qa.reading import (
+from langgap.core.report.qa.rows import (
     SCORINGS,
     UNLIKE_PAIRS,
     linked,
@@ -21,8 +21,7 @@ from langgap.core.report.qa.reading import (
     score_flags,
     translated_test_flags,
 )
-from langgap.core.report.qa.verdict_lists import verdict_lists
-from langgap.core.report.qa.verdicts import fetch_verdicts, verdict_tables
+from langgap.core.report.qa.verdicts import fetch_verdicts, verdict_lists, verdict_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Table, ViewRow, percent
 from langgap.core.text.languages import language_name

@@ -1,16 +1,22 @@
 """One reading of verdicts and checks of accuracy, for the terminal, the page and the gate."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
 from markupsafe import Markup
+from more_itertools import map_reduce
 
 from langgap.core.grading.spec import CONTAINS
+from langgap.core.qa.verdicts.looks import MAIN_LOOK
+from langgap.core.report.findings import languages_of
 from langgap.core.report.flags import Flag, count_flags, for_terminal, stopped_notes
 from langgap.core.report.formats import tenths
-from langgap.core.report.qa.reading import linked
-from langgap.core.report.qa.remedies import clearance, remedy
+from langgap.core.report.many import rest_in
+from langgap.core.report.qa.rows import linked, series_of, sign_texts
 from langgap.core.summary import Cell, Table, ViewRow, percent
 from langgap.core.warehouse.database import Database, fetch
 
@@ -204,3 +210,144 @@ def _points(margin: float) -> str:
 
 def _plain(text: str) -> str:
     return Markup.escape(text).striptags()
+
+
+_MOST_WORTH_ASKING = 10_000
+_NEAR = 0.02  # Further from the bar, it is a lack of passages that makes so many needed.
+_OBSTACLES = {
+    "untrusted_grader": "The judge failed its audit. Try another --judge.",
+    "too_many_failed": "Too many questions have no score. The view qa_unscored says why.",
+    "no_shared_questions": "No question has an id of the baseline. Give translations its ids.",
+}
+
+
+def clearance(row: ViewRow) -> float:
+    """Return how far a figure lies above its bar. One without a score lies below all others."""
+    is_of_accuracy = "min_accuracy" in row
+    figure = row["score" if is_of_accuracy else "difference"]
+    bar = row["min_accuracy"] if is_of_accuracy else -row["margin"]
+    return -math.inf if figure is None else float(figure - bar)
+
+
+def remedy(row: ViewRow, more: str = "Use a larger one, with more passages.") -> str:
+    """`row` is linked to its condition, and has the `n_items` that it was asked."""
+    if obstacle := _OBSTACLES.get(row["reason"]) or _OBSTACLES.get(row["stop_reason"]):
+        return obstacle
+    n_needed, n_available = row["n_needed"], _n_available(row)
+    if not n_needed or (n_needed > _MOST_WORTH_ASKING and abs(clearance(row)) < _NEAR):
+        is_small = not (row["condition"]["is_sequential"] or n_available)
+        return _too_near(row) + " More questions may move it: --sample auto." * is_small
+    needed = f"About {_rounded_up(n_needed):,} questions would settle it"
+    if n_available and n_needed > n_available:
+        return f"{needed}, but the data set has only {n_available:,}. {more}"
+    if n_available:
+        return f"{needed}: --sample all."
+    if n_needed > (n_most := row["condition"]["n_in_dataset"] or math.inf):
+        return f"{needed}, but the data set has at most {n_most:,}. {more}"
+    if row["condition"]["is_sequential"]:  # Room to spare costs nothing: it stops at its verdict.
+        return f"{needed}: --max-sample {_rounded_up(2 * n_needed)}."
+    is_apart = row["run_id"] != row["baseline"]["run_id"]
+    both = f", in {row['baseline']['language_name']} too" * is_apart
+    return f"{needed}{both}: --sample {_rounded_up(n_needed)}, if the data set has them."
+
+
+def _too_near(row: ViewRow) -> str:
+    """Name a bar in whole points that the interval lies strictly above."""
+    bar = math.ceil(round(row["ci_low"] * 100, 6)) - 1
+    if "min_accuracy" in row:
+        passing = f" It would pass at --min-accuracy {bar / 100:g}." * (bar > 0)
+        return f"The score is too near the least to tell.{passing}"
+    if not row["margin"]:
+        return "At --margin 0, only a language that is better than its baseline is within."
+    # The interval of a sample that was given up early says little of a margin that would do.
+    is_telling = bar > -100 and row["stop_reason"] != "cannot_settle"
+    passing = f" It would pass at --margin {-bar / 100:g}." * is_telling
+    return f"The gap is too near the margin to tell.{passing}"
+
+
+def _n_available(row: ViewRow) -> int | None:
+    """Return how many questions the data set has, if the run shows that."""
+    condition, n_items = row["condition"], int(row["n_items"])
+    if not condition["is_sequential"]:
+        return n_items if n_items < (condition["sample"] or math.inf) else None
+    if condition["stop_reason"] == "no_more_questions":
+        return n_items
+    n_at_main_look = condition["n_at_main_look"] or MAIN_LOOK
+    return n_at_main_look if n_at_main_look < MAIN_LOOK else None
+
+
+def _rounded_up(n: int) -> int:
+    step: int = 10 ** max(0, len(str(n)) - 2)
+    return -(-n // step) * step
+
+
+_MOST_LINES = 250  # Two models in all of Belebele's languages. More are cut to:
+_MOST_OF_A_VERDICT = 5
+
+
+def verdict_lists(rows: Sequence[ViewRow]) -> list[Table]:
+    """Return a table for each model and route, grouped by verdict and worst first."""
+    most = _MOST_OF_A_VERDICT if len(rows) > _MOST_LINES else None
+    tables = []
+    for whole in reading_tables(rows):
+        series = map_reduce(whole.readings, lambda each: series_of(each.row["condition"]))
+        for who, mode in sorted(series):
+            about = Markup(", ").join(filter(None, [who, mode])).striptags()
+            title = whole.title + f" ({about})" * bool(mode or len(series) > 1)
+            tables.append(_table(title, whole, series[who, mode], most))
+        signs = sign_texts(flag for each in whole.readings for flag in each.flags)
+        legend = "  ".join(f"{sign} {text}" for sign, text in signs.items())
+        tables[-1].notes.extend(filter(None, [legend, *_meanings(whole.readings), *whole.notes]))
+    return tables
+
+
+def _table(title: str, whole: ReadingTable, readings: list[Reading], most: int | None) -> Table:
+    groups = map_reduce(readings, lambda each: each.word)
+    worded = [flag for flag in readings[0].flags if _is_worded(flag)]
+    shared = [flag for flag in worded if all(flag in each.flags for each in readings)]
+    rows = [_cells(each, shared) for own in groups.values() for each in own[:most]]
+    counts = ", ".join(f"{len(own):,} {word}" for word, own in groups.items())
+    notes = [f"{counts}.", *(f"All of these: {flag.text}." for flag in shared)]
+    if chances := [each.row["chance"] for each in readings if each.row.get("chance")]:
+        notes.append(f"Random picks would score {percent(fmean(chances))}.")
+    is_of_accuracy = readings[0].is_of_accuracy
+    if len(rows) < len(readings):
+        view = "qa_accuracy_checks" if is_of_accuracy else "qa_verdicts"
+        notes[0] += f" These are the worst of each. {rest_in(view)}"
+    header = ["Language", "Verdict", *["Score"] * (not is_of_accuracy), whole.figure, "n"]
+    return Table(title, header, rows, notes, grouped_by=header.index("Verdict"))
+
+
+def _cells(reading: Reading, said: list[Flag]) -> list[Cell]:
+    row, signs = reading.row, "".join(sign_texts(reading.flags))
+    own = tuple(flag.text for flag in reading.flags if _is_worded(flag) and flag not in said)
+    score = Cell("" if row["score"] is None else f"{percent(row['score']):>4}")
+    return [
+        Cell(f"{row['condition']['language_name']} {signs}".strip()),
+        Cell(reading.word),
+        *[score] * (not reading.is_of_accuracy),
+        Cell(f"{reading.figure:>5}", reading.interval, own),
+        Cell(f"{reading.n_questions:,}"),
+    ]
+
+
+def _is_worded(flag: Flag) -> bool:
+    return flag.in_terminal and not flag.sign
+
+
+def _meanings(readings: list[Reading]) -> Iterator[str]:
+    """Say each kind of thing once. Of remedies that differ in a figure, give the middle one."""
+    kinds = map_reduce(readings, lambda each: (each.word, re.sub(r"\d[\d,.]*", "", each.meaning)))
+    for (word, _), own in kinds.items():
+        conditions = [each.row["condition"] for each in own]
+        if own[0].outcome != "undecided":
+            yield from dict.fromkeys(f"{word}: {each.meaning}" for each in own)
+        elif len({each.meaning for each in own}) == 1:
+            yield f"{word} in {languages_of(conditions)}: {own[0].meaning}"
+        else:
+            own.sort(key=lambda each: (each.row["n_needed"] or 0, clearance(each.row)))
+            middle = own[len(own) // 2]
+            yield (
+                f"{word} in {middle.row['condition']['language_name']}, for example: "
+                f"{middle.meaning} The report has the figures of all {len(own):,} such cases."
+            )
