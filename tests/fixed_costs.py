@@ -12,7 +12,7 @@ import certifi
 import duckdb
 
 from langgap.core.store.layout import Store
-from langgap.core.warehouse import catalogue, snapshot, summaries, views
+from langgap.core.warehouse import database, engine, summaries, views
 from langgap.core.warehouse.engine import quoted
 
 
@@ -30,7 +30,7 @@ class Warehouses:
         self._built = {}
 
     def share(self, monkeypatch):
-        build = catalogue.write_catalogue
+        build = database.write_catalogue
 
         def build_once(path, store, stamp):
             if repr(stamp) not in self._built:
@@ -38,7 +38,7 @@ class Warehouses:
                 self._built[repr(stamp)] = path.read_bytes()
             path.write_bytes(self._built[repr(stamp)])
 
-        monkeypatch.setattr(catalogue, "write_catalogue", build_once)
+        monkeypatch.setattr(database, "write_catalogue", build_once)
 
 
 class EmptyStore:
@@ -73,21 +73,21 @@ class Engines:
     def attached(self, path, options="", search_path="warehouse"):
         """Yield a new connection to a database, on an engine that nobody else is using."""
         try:
-            engine = self._idle.pop()
+            own = self._idle.pop()
         except IndexError:
             config = {"autoinstall_known_extensions": False, "enable_external_file_cache": False}
-            engine = duckdb.connect(config=config)
-            engine.execute(self._preparation)
+            own = duckdb.connect(config=config)
+            own.execute(self._preparation)
         try:
-            with engine.cursor() as db:
+            with own.cursor() as db:
                 db.execute(f"attach {quoted(str(path))} as warehouse {options}")
                 db.execute(f"set search_path = '{search_path}'; set enable_progress_bar = false")
                 yield db
-            engine.execute("detach warehouse; reset disabled_optimizers")
+            own.execute("detach warehouse; reset disabled_optimizers")
         except BaseException:
-            engine.close()  # A damaged file can leave it unusable.
+            own.close()  # A damaged file can leave it unusable.
             raise
-        self._idle.append(engine)
+        self._idle.append(own)
 
 
 PLAIN_ENGINES, _WITH_MACROS = Engines(), Engines(views.read_macros())
@@ -96,5 +96,5 @@ PLAIN_ENGINES, _WITH_MACROS = Engines(), Engines(views.read_macros())
 def share_engines(monkeypatch):
     """Give each snapshot an empty database on an engine that has the macros already."""
     empty = partial(_WITH_MACROS.attached, ":memory:", search_path="warehouse,memory")
-    monkeypatch.setattr(snapshot, "new_database", empty)
-    monkeypatch.setattr(snapshot, "read_macros", lambda: "")
+    monkeypatch.setattr(engine, "new_database", empty)
+    monkeypatch.setattr(engine, "read_macros", lambda: "")

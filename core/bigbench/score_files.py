@@ -16,7 +16,7 @@ from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.errors import InputError
 from langgap.core.files.output import replacing
 from langgap.core.models.model import Model
-from langgap.core.store.faults import writing_to
+from langgap.core.store.layout import writing_to
 
 _ORIGIN = "langgap"
 

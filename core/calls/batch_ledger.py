@@ -9,8 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from langgap.core.store.faults import using_cache
-from langgap.core.store.layout import Store
+from langgap.core.store.layout import Store, using_cache
 
 _TABLE = """
     create table if not exists pending (

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from langgap.core.calls.database import Database
 from langgap.core.errors import InputError, require
-from langgap.core.store.faults import using_cache
-from langgap.core.store.layout import Store
+from langgap.core.store.layout import Store, using_cache
 
 CACHE_COLUMNS = ("kind", "model", "namespace", "n_entries", "n_bytes", "last_used_at")
 _CACHE_CONTENTS = """

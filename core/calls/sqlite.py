@@ -11,8 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from langgap.core.store.faults import using_cache
-from langgap.core.store.layout import FORMAT_VERSION, Store
+from langgap.core.store.layout import FORMAT_VERSION, Store, using_cache
 
 _DIALECT = {
     "{listed}": "select value from json_each(?)",

@@ -12,7 +12,7 @@ from langgap.core.qa.study import QaStudy
 from langgap.core.qa.uncompared import DIMENSIONS, named, some_of
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import fetch, snapshot
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 # What a match must share, and what it may differ in, from the weightiest down.
 _FIXED = ("language", "translation", "context_language")

@@ -25,7 +25,7 @@ from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Table, ViewRow, percent
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import Database, fetch, snapshot
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _WORST_FIRST = ["behind", "undecided", "within"]
 _ROUTES = {

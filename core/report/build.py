@@ -20,7 +20,7 @@ from langgap.core.report.tracklist import section as tracklist
 from langgap.core.report.vocab import section as vocab
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import snapshot
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 # In the order of the page, after QA. Each returns None if it has nothing to show. It is read only
 # if a run has one of its tables, and read again only when such a run comes or goes.

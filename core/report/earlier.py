@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from langgap.core.errors import InputError
-from langgap.core.store.faults import writing_to
-from langgap.core.store.layout import Store
+from langgap.core.store.layout import Store, writing_to
 from langgap.core.warehouse.database import fetch, snapshot
 from langgap.core.warehouse.summaries import folder_of
 

@@ -5,7 +5,7 @@ import json
 from langgap.core.report.formats import counted, priced
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 MOST_RUNS = 200  # In the picker.
 _RUNS = """

@@ -3,7 +3,7 @@
 from langgap.core.report.formats import counted
 from langgap.core.report.page import Section
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _FAILED_RERUNS = """
     select run_id, standing_run_id, count(*) as n_conditions

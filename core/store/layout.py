@@ -1,15 +1,16 @@
-"""What lies where in the processed folder, and its format version."""
+"""What lies where in the processed folder, its format version, and faults in writing to it."""
 
 import os
 import re
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import duckdb
 from filelock import FileLock
 
-from langgap.core.errors import InputError
-from langgap.core.store.faults import writing_to
+from langgap.core.errors import InputError, RunStopped
 
 FORMAT_VERSION = 1
 
@@ -98,3 +99,35 @@ def sync(path: Path) -> None:
     """Put a file on the disk before a rename publishes it."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Stop the run if the block cannot write."""
+    try:
+        yield
+    except (
+        OSError,
+        sqlite3.OperationalError,
+        duckdb.IOException,
+        duckdb.TransactionException,  # A commit that could not be logged.
+        duckdb.FatalException,  # A checkpoint that could not be written.
+    ) as error:
+        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+        raise RunStopped(
+            f"Cannot write to {folder}: {cause}. Free some space, make the folder writable, "
+            "or point LANGGAP_DATA_DIR elsewhere. Earlier results are untouched."
+        ) from None
+
+
+@contextmanager
+def using_cache(path: Path) -> Iterator[None]:
+    """Stop if the block cannot write the cache, or finds it damaged."""
+    try:
+        with writing_to(path.parent):
+            yield
+    except sqlite3.DatabaseError as error:
+        raise RunStopped(
+            f"{path} is damaged ({error}). Restore it from a backup, or move it away "
+            "and pay for its calls again."
+        ) from None

@@ -14,9 +14,8 @@ from filelock import FileLock, Timeout
 from more_itertools import chunked
 
 from langgap.core.errors import RunStopped
-from langgap.core.store.faults import writing_to
 from langgap.core.store.interrupts import uninterrupted
-from langgap.core.store.layout import Store, sync
+from langgap.core.store.layout import Store, sync, writing_to
 from langgap.core.store.schemas import SCHEMAS
 
 Record = Mapping[str, Any]

@@ -1,9 +1,14 @@
 """The DuckDB file of views over the Parquet store: keep it in step with the runs, and query it."""
 
+import json
+import os
+import re
 import shutil
+import time
+import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -13,16 +18,41 @@ import duckdb
 from filelock import FileLock
 
 from langgap.core.errors import InputError, RunStopped
-from langgap.core.store.faults import writing_to
+from langgap.core.files.digest import to_json
 from langgap.core.store.health import reading_runs, survey
-from langgap.core.store.layout import Store
-from langgap.core.warehouse import catalogue, summaries
-from langgap.core.warehouse.catalogue import Stamp
-from langgap.core.warehouse.engine import new_database, quoted
-from langgap.core.warehouse.snapshot import Snapshot, open_snapshot
-from langgap.core.warehouse.swap import swap_in
+from langgap.core.store.layout import Store, sync, writing_to
+from langgap.core.warehouse import summaries, views
+from langgap.core.warehouse.engine import (
+    Snapshot,
+    identifier,
+    new_database,
+    open_snapshot,
+    pattern,
+    quoted,
+    read_parquet,
+)
+from langgap.core.warehouse.summaries import Index, Models
+from langgap.core.warehouse.views import View, read_views, resolved
 
 Database = duckdb.DuckDBPyConnection | Snapshot
+
+# A client that has just followed the link needs the old file until it has opened it.
+GRACE_SECONDS = 600
+# DuckDB binds a view when it is created, which opens every file that the view reads. In a
+# database of this name the views read only the files without rows.
+_DRAFT = "langgap_draft"
+_FOLDER = "parse_path(filename)[-2]"
+_MODEL_COLUMNS = re.compile(r",\s*one_column_per_model\((\d)\)")
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a warehouse was built from."""
+
+    location: str
+    definitions: str
+    models: Models
+    left_out: list[str] = field(default_factory=list)
 
 
 def rebuild(store: Store, *, force: bool = False) -> None:
@@ -32,7 +62,7 @@ def rebuild(store: Store, *, force: bool = False) -> None:
     """
     store.create()
     with writing_to(store.root), FileLock(store.lock_path):
-        stamp = catalogue.make_stamp(store, summaries.update(store, afresh=force))
+        stamp = make_stamp(store, summaries.update(store, afresh=force))
         before = None if force else _stamp(store)
         if stamp == before:
             return
@@ -52,12 +82,12 @@ def rebuild(store: Store, *, force: bool = False) -> None:
 
 def _write_draft(draft: Path, store: Store, stamp: Stamp) -> None:
     if "?" not in str(draft):
-        catalogue.write_catalogue(draft, store, stamp)
+        write_catalogue(draft, store, stamp)
         return
     # DuckDB reads such a file, but names its log as if the path were a URL with a query.
     place = "/tmp" if "?" in gettempdir() else None
     with TemporaryDirectory(prefix="langgap-", dir=place) as folder:
-        catalogue.write_catalogue(Path(folder, draft.name), store, stamp)
+        write_catalogue(Path(folder, draft.name), store, stamp)
         shutil.copyfile(Path(folder, draft.name), draft)
 
 
@@ -66,7 +96,7 @@ def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open the warehouse for reading, rebuilt first if it is missing, damaged, old or moved."""
     store.require()
     stamp, index = _stamp(store), summaries.current_index(store, survey(store))
-    if not (index and stamp == catalogue.make_stamp(store, index)):
+    if not (index and stamp == make_stamp(store, index)):
         try:
             rebuild(store)
         except RunStopped:
@@ -118,7 +148,7 @@ def _stamp(store: Store) -> Stamp | None:
         return None
     try:
         with _attached(store) as db:
-            return catalogue.read_stamp(db)
+            return read_stamp(db)
     except (duckdb.Error, TypeError):
         return None
 
@@ -141,3 +171,107 @@ def remove_runs(store: Store, run_ids: Sequence[str]) -> None:
             (store.runs_dir / run_id).rename(removed)
         shutil.rmtree(removed)
     rebuild(store)
+
+
+def read_stamp(db: duckdb.DuckDBPyConnection) -> Stamp:
+    [(text,)] = db.execute("select built_from()").fetchall()
+    return Stamp(**json.loads(text))
+
+
+def make_stamp(store: Store, index: Index) -> Stamp:
+    """Return what a warehouse would be built from now."""
+    return Stamp(str(store.root), views.definitions(), index.paper_models, index.left_out)
+
+
+def write_catalogue(path: Path, store: Store, stamp: Stamp) -> None:
+    """Write a warehouse, without opening any run.
+
+    If `path` holds one whose stamp differs only in its models, just their views are replaced.
+    """
+    index, is_new = summaries.read_index(store), not path.exists()
+    assert index, "The summaries come first"
+    chosen = [v for v in read_views().values() if is_new or _MODEL_COLUMNS.search(v.query)]
+    with new_database() as db:
+        # DuckDB 1.x cannot open a file in the default format of 2.x.
+        db.execute(f"attach {quoted(str(path))} as {_DRAFT} (storage_version 'v1.0.0')")
+        db.execute(f"use {_DRAFT}")
+        db.execute("begin")
+        if is_new:
+            db.execute(views.read_macros())
+        for view in chosen:
+            query = _MODEL_COLUMNS.sub(partial(_model_columns, stamp.models), view.query)
+            db.execute(f"create or replace view {view.name} as {_resolved(query, store, index)}")
+        _describe(db, chosen)
+        db.execute(f"create or replace macro built_from() as {quoted(to_json(asdict(stamp)))}")
+        db.execute("commit")
+        db.execute(f"checkpoint {_DRAFT}")
+
+
+def _model_columns(models: Models, table: re.Match[str]) -> str:
+    """A view's columns must be fixed, so the models that it has are written into it."""
+    names = models.get(table[1], [])
+    return "".join(f", max(cell) filter (model = {quoted(m)}) as {identifier(m)}" for m in names)
+
+
+def _resolved(query: str, store: Store, index: Index) -> str:
+    def files(name: str) -> str:
+        empty, every = pattern(store.schemas_dir, name), pattern(store.runs_dir, "*", name)
+        return f"case current_database() when '{_DRAFT}' then {empty} else {every} end"
+
+    def stored(table: str) -> str:
+        # A copied or renamed folder or file is no run.
+        rows = read_parquet(files(f"{table}.*parquet"), filename=True)
+        wanted = [f"{_FOLDER} = run_id", f"parse_filename(filename) = '{table}.parquet'"]
+        for name in index.left_out:
+            if Path(name).stem == table:
+                wanted.append(f"{_FOLDER} <> {quoted(Path(name).parent.name)}")
+        return f"(select * exclude (filename) from {rows} where {' and '.join(wanted)})"
+
+    described = f"glob({files('runs.parquet')})"
+    return resolved(
+        query,
+        stored=stored,
+        summary=partial(summaries.reading, store, index),
+        published_runs=f"(select parse_path(file)[-2] as run_id from {described})",
+    )
+
+
+def _describe(db: duckdb.DuckDBPyConnection, chosen: list[View]) -> None:
+    meanings = {view.name: view.columns for view in chosen}
+    comments = [f"comment on view {view.name} is {quoted(view.description)}" for view in chosen]
+    listing = (
+        f"select table_name, column_name from duckdb_columns() where database_name = '{_DRAFT}'"
+    )
+    for view, column in db.execute(listing).fetchall():
+        if view in meanings:
+            meaning = quoted(meanings[view].get(column) or meanings[view]["each_model"])
+            comments.append(f"comment on column {view}.{identifier(column)} is {meaning}")
+    db.execute(";".join(comments))
+
+
+def swap_in(store: Store, draft: Path) -> None:
+    """Make `draft` the warehouse, while clients are opening the old one. Hold the store's lock.
+
+    DuckDB 2 opens a file once for its header and again for its blocks, so a rename between the two
+    would mix two files. It follows a link only once, before both. So each warehouse keeps a place
+    of its own, and what is swapped is a link.
+    """
+    path, link = store.warehouse_path, draft.with_suffix(".link")
+    # DuckDB names a database after its file.
+    kept = store.warehouses_dir / uuid.uuid4().hex[:12] / path.name
+    kept.parent.mkdir(parents=True)
+    sync(draft)
+    draft.replace(kept)
+    try:
+        link.symlink_to(kept.relative_to(store.root))
+    except OSError:  # This disk has no links.
+        kept.replace(link)
+    with suppress(OSError):
+        if path.is_symlink():
+            os.utime(path.resolve().parent)
+    # The log of a DuckDB 1 client that wrote to the old file would be replayed onto the new one.
+    path.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+    link.replace(path)
+    for folder in store.warehouses_dir.iterdir():
+        if folder != kept.parent and folder.stat().st_mtime < time.time() - GRACE_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)

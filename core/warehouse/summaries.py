@@ -24,8 +24,13 @@ from langgap.core.errors import InputError
 from langgap.core.store.health import Health, reading_runs, survey
 from langgap.core.store.layout import Store, sync
 from langgap.core.warehouse import views
-from langgap.core.warehouse.engine import Columns, read_json_lines
-from langgap.core.warehouse.snapshot import Snapshot, open_snapshot, write_empty_tables
+from langgap.core.warehouse.engine import (
+    Columns,
+    Snapshot,
+    open_snapshot,
+    read_json_lines,
+    write_empty_tables,
+)
 from langgap.core.warehouse.views import KeptSummary, read_summaries, tables_behind
 
 _INDEX = "index.json"

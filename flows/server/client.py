@@ -26,7 +26,7 @@ import prefect
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from langgap.core.errors import RunStopped
-from langgap.core.store.faults import writing_to
+from langgap.core.store.layout import writing_to
 from langgap.flows.server.process import (
     DATABASE,
     STOP_SECONDS,

@@ -17,7 +17,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from langgap.core.errors import InputError, RunStopped
-from langgap.core.store.faults import writing_to
+from langgap.core.store.layout import writing_to
 
 DATABASE = "prefect.db"
 STOP_SECONDS = 5

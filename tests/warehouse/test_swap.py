@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from langgap.core.store.layout import Store
-from langgap.core.warehouse import swap
+from langgap.core.warehouse import database
 from tests.conftest import ROOT
 
 ANALYST = """
@@ -43,7 +43,7 @@ def make_file(store, number):
 def swap_in(store, path):
     draft = store.staging_dir / "draft.duckdb"
     draft.hardlink_to(path)
-    swap.swap_in(store, draft)
+    database.swap_in(store, draft)
 
 
 def read(store):
@@ -67,7 +67,7 @@ def test_a_client_that_opens_during_a_swap_gets_one_whole_file(direct, store, pa
 def test_an_old_file_goes_once_it_has_been_out_of_use_for_a_while(store):
     def age_all():
         for folder in store.warehouses_dir.iterdir():
-            os.utime(folder, (0, time.time() - swap.GRACE_SECONDS - 1))
+            os.utime(folder, (0, time.time() - database.GRACE_SECONDS - 1))
 
     places = []
     for number in (1, 2, 3):

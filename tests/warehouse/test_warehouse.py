@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 from langgap.core.store.layout import Store
-from langgap.core.warehouse import catalogue, summaries, views
+from langgap.core.warehouse import database, summaries, views
 from langgap.core.warehouse.database import rebuild
 from langgap.core.warehouse.views import read_macros, read_views
 from tests.conftest import ROOT
@@ -155,10 +155,10 @@ def test_a_run_rebuilds_only_for_a_new_model_in_the_papers_tables_or_new_views(d
 def test_creating_the_views_opens_no_run_and_a_damaged_run_can_be_removed(direct):
     direct.qa(ROWS)
     store, run_id = Store(direct.processed), direct.one("select run_id from runs")
-    stamp = catalogue.make_stamp(store, summaries.read_index(store))
+    stamp = database.make_stamp(store, summaries.read_index(store))
     for path in (store.runs_dir / run_id).iterdir():
         path.write_bytes(b"This is not Parquet.")
-    catalogue.write_catalogue(direct.folder / "new.duckdb", store, stamp)
+    database.write_catalogue(direct.folder / "new.duckdb", store, stamp)
 
     outcome = direct.langgap("rebuild")
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)

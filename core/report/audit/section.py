@@ -5,7 +5,7 @@ from langgap.core.report.page import Section
 from langgap.core.report.plots import grouped
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 
 def read_section(db: Snapshot) -> Section:

@@ -3,7 +3,7 @@
 from langgap.core.bigbench.metric_names import BRIER, ECE, NORMALIZED
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 # A task lacks a score if any of its subtasks does, so those come first.
 _UNSCORED_PART = f"""

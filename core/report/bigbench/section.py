@@ -11,7 +11,7 @@ from langgap.core.report.plots import grouped, round_ticks
 from langgap.core.summary import ViewRow
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _MOST_PLOTTED = 50  # Pairs of a task and a shot count.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.25, 0.05  # As shares of a plot on a phone.

@@ -19,7 +19,7 @@ from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Table, ViewRow, p_text, percent
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import Database, fetch, snapshot
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _MOST_GAPS = 16
 _GAP_OR_VERDICT = (

@@ -12,7 +12,7 @@ from langgap.core.summary import ViewRow, percent
 from langgap.core.text.languages import language_name
 from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _MOST_OTHERS = 3
 _CHOOSING = (

@@ -14,7 +14,7 @@ from langgap.core.report.many import has_many_languages, shortened
 from langgap.core.report.qa.rows import doubts, in_order
 from langgap.core.summary import Cell, Table, ViewRow, percent
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 # Each cause's heading, what it shows, and what to do. In the order of a question's way.
 CAUSES = {

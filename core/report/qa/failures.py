@@ -10,7 +10,7 @@ from langgap.core.report.qa.diagnosis import CAUSES
 from langgap.core.report.qa.findings import STATUSES
 from langgap.core.summary import ViewRow
 from langgap.core.translation.routes import ROUTES
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _LONGEST = 1_500  # Characters of any one text.
 _PASSAGE_BUDGET = 20_000_000  # Characters of all of a setup's passages.

@@ -20,7 +20,7 @@ from langgap.core.report.formats import about, moment, name
 from langgap.core.summary import ViewRow, p_text
 from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 UNLIKE_PAIRS = "from qa_pairs where not is_comparable"
 METRICS = {"accuracy": "Accuracy", "exact_match": "Exact match"}

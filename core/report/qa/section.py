@@ -31,7 +31,7 @@ from langgap.core.report.qa.rows import (
 from langgap.core.report.qa.verdicts import fetch_verdicts, reading_tables
 from langgap.core.summary import Table, ViewRow
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _MOST_SETUPS = 6
 _MOST_FAILURES, _MOST_OLDER_FAILURES = 100_000, 2_000

@@ -26,7 +26,7 @@ from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Table, ViewRow, percent
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import connect, fetch, snapshot
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _Way = tuple[str, str, str | None]  # A language, a route and its translator.
 

@@ -7,7 +7,7 @@ from langgap.core.report.plots import grouped
 from langgap.core.report.tracklist.tables import TYPE_ORDER, read_setup
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _MOST_SETUPS = 6
 _MOST_DOTS = 400  # For each model and query type.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from langgap.core.report.findings import Finding, not_compared
 from langgap.core.report.flags import Flag, chop_flags, count_flags, tokenizer_flags
 from langgap.core.summary import ViewRow, percent
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 MEASURES = {
     "accuracy": "Accuracy",

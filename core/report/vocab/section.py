@@ -5,7 +5,7 @@ from langgap.core.report.vocab import reading
 from langgap.core.report.vocab.findings import vocab_findings
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.snapshot import Snapshot
+from langgap.core.warehouse.engine import Snapshot
 
 _MOST_ITEMS = 200
 _QUERIES = {
