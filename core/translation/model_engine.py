@@ -63,7 +63,7 @@ class ModelEngine:
                 )
                 return [Generation("", "error", detail=detail)] * len(pieces)
         requests = [self._within_window(self._request(piece, direction)) for piece in pieces]
-        return self._model.generate(requests, direction.step)
+        return self._model.generate(requests, direction.job)
 
     def _request(self, piece: Source, direction: Direction) -> Request:
         source, target = language_name(direction.source), language_name(direction.target)
