@@ -3,11 +3,11 @@
 from functools import partial
 
 from langgap.core.qa.auditing import Audit
-from langgap.core.qa.baseline import match_baseline
+from langgap.core.qa.drift import match_baseline
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.records import store_conditions, store_shard
 from langgap.core.qa.study import QaStudy
-from langgap.core.qa.translated_documents import document_rounds, store_parts
+from langgap.core.qa.translating import document_rounds, store_parts
 from langgap.core.qa.verdicts.samplers import Sampler, open_sampler
 from langgap.core.report.qa.comparisons import baseline_tables
 from langgap.core.report.qa.terminal import qa_tables

@@ -1,12 +1,11 @@
 """The stages of document QA."""
 
 from langgap.core.qa import drift, translating
-from langgap.core.qa.answering import answer_shard, retrieve_shard
+from langgap.core.qa.answering import answer_shard, find_declines, retrieve_shard
 from langgap.core.qa.auditing import audit_shard
-from langgap.core.qa.declining import find_declines
 from langgap.core.qa.judging import judge_shard
 from langgap.core.qa.study import QaStudy
-from langgap.core.qa.translated_documents import STAGE, translate_parts
+from langgap.core.qa.translating import STAGE, translate_parts
 from langgap.core.qa.verdicts.coverage import require_verdicts
 from langgap.core.report.qa import gate
 from langgap.tasks.stage import ingestion, stage

@@ -1,9 +1,17 @@
-"""The stages that are the answerer's own."""
+"""The stages that get a reply: retrieve, answer, and tell whether the reply declines."""
+
+from dataclasses import replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.qa.rows import QaShard
+from langgap.core.grading.grader import DeclineVerdict, Exchange
+from langgap.core.grading.lexical import contains
+from langgap.core.qa.forms import is_gold
+from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
-from langgap.core.qa.translated_documents import in_users_language
+from langgap.core.qa.translating import in_users_language
+from langgap.core.text.scripts import length
+
+_SHORTEST_TELLING_GOLD = 4
 
 
 def retrieve_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -20,3 +28,54 @@ def answer_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     if shard.condition.route.translates_documents and library.documents:
         shard, library = in_users_language(study, shard, job)
     return study.answerers[shard.condition.model].answer(shard, library, job)
+
+
+def find_declines(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
+    """Have the judge say which replies decline, before any is paid to be translated."""
+    if shard.condition.judge is None:
+        return shard
+    grader = study.grader(shard.condition.judge)
+    job.language = shard.condition.model_language
+
+    def decide(rows: list[Row]) -> list[Row]:
+        exchanges = [Exchange(row.question, row.model_answer or "", row.repeat) for row in rows]
+        verdicts = grader.find_declines(exchanges, job)
+        return [_decided(*each, job.language) for each in zip(rows, verdicts, strict=True)]
+
+    return shard.update(decide, _may_be_decline)
+
+
+def _may_be_decline(row: Row) -> bool:
+    """Any reply may be, unless a fixed phrase or a gold answer settles it."""
+    if row.status not in ("ok", "refused") or not row.model_answer:
+        return False
+    return not (row.is_abstention or is_gold(row, row.model_answer) or _gives_gold(row))
+
+
+def _gives_gold(row: Row) -> bool:
+    """A decline may hold a short word such as "no" by chance, or repeat one of the question's."""
+    language = row.item.language
+    return any(
+        length(gold) >= _SHORTEST_TELLING_GOLD
+        and contains(row.model_answer or "", gold, language)
+        and not contains(row.question, gold, language)
+        for gold in row.gold_answers
+    )
+
+
+def _decided(row: Row, verdict: DeclineVerdict, language: str) -> Row:
+    row = replace(row, judge_call_ids=verdict.call_ids, decline_votes=verdict.votes)
+    if verdict.is_decline:
+        return replace(row, status="ok", is_abstention=True)
+    if verdict.is_decline is False or row.status == "refused":
+        return row
+    # Where the judge cannot be asked, containment stands in for it, as it does for correctness.
+    if not verdict.call_ids and contains(row.context, row.model_answer or "", language):
+        return row
+    # Given a gold answer, the score is known all the same: a reply that lacks it is wrong.
+    return replace(
+        row,
+        status="ok" if row.gold_answers else "no_verdict",
+        is_abstention=None,
+        detail=f"It is unknown whether the reply declines. {verdict.detail or ''}".strip(),
+    )

@@ -1,9 +1,221 @@
-"""The significant drops of a run's scores from the run before, or from that of --baseline."""
+"""Compare a run with an earlier one: match their conditions, find drops, and say what differs."""
 
-from langgap.core.qa.uncompared import missing_from, named, some_of, unchecked_for_drift
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from langgap.core.errors import InputError
+from langgap.core.files.digest import to_json
+from langgap.core.qa.conditions import Condition
+from langgap.core.qa.setups import STORED_SETUPS, differences, stored_setup
+from langgap.core.qa.study import QaStudy
+from langgap.core.runs.comparable import differing_settings
 from langgap.core.runs.run import Run
 from langgap.core.summary import ViewRow, p_text, percent
+from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import Database, fetch, snapshot
+from langgap.core.warehouse.engine import Snapshot
+
+# What a match must share, and what it may differ in, from the weightiest down.
+_FIXED = ("language", "translation", "context_language")
+_FREE = ("model", "translator", "prompts", "is_single_call", "test_translator", "judge")
+_RECENT = """
+    select run_id, any_value(dataset) as dataset, list_sort(list(distinct model)) as models
+    from qa_conditions
+    semi join (from runs where flow = 'document-qa') using (run_id)
+    group by run_id
+    order by max(started_at) desc
+    limit 5
+"""
+_SCORED = """
+    select condition_id, list([item_id, item_hash]) as items
+    from qa_item_scores
+    where served_score is not null
+    group by condition_id
+"""
+_WORDING = "the wording of --prompts"
+DIMENSIONS = {
+    "model": "the answerer",
+    "language": "the language",
+    "translation": "--translation",
+    "translator": "--translator",
+    "is_single_call": "--single-call",
+    "test_translator": "--test-translator",
+    "judge": "--judge",
+    "scoring": "--scoring",
+}
+_MOST_NAMED = 11
+_NEAREST = f"""
+    {STORED_SETUPS} where started_at < ?
+    order by
+        condition_id <> ?, dataset <> ?, language <> ?, translation <> ?, model <> ?,
+        started_at desc
+    limit 1
+"""
+_NEAREST_BASELINE = f"""
+    {STORED_SETUPS}
+    where dataset = ? and model = ? and language <> ? and run_id <> ?
+        and is_direct(translation) and language in ('en', source_language)
+    order by started_at desc
+    limit 1
+"""
+
+
+def match_baseline(study: QaStudy) -> dict[Condition, str]:
+    """Return the id of each condition's match. Refuse a run that would compare nothing."""
+    run_id = study.options.baseline
+    if run_id is None:
+        return {}
+    if not study.run.store.run_folders():
+        raise InputError(
+            f"--baseline: there is no run {run_id!r}, nor any other, in {study.run.store.root}. "
+            "Bring the data folder that holds it, or run once without --baseline."
+        )
+    with snapshot(study.run.store) as db:
+        if fault := _fault(db, run_id):
+            raise _refusal(db, fault)
+        pairs, unmatched = _pair(study, db, run_id)
+        if not pairs:
+            reasons = " ".join(unmatched)
+            raise _refusal(db, f"nothing can be compared with run {run_id}. {reasons}")
+    for reason, names in unmatched.items():
+        study.run.note(f"--baseline: nothing is compared for {some_of(names)}. {reason}")
+    for sentence in describe_changes(pairs.values()):
+        study.run.note(f"--baseline: {sentence}")
+    return {condition: other["condition_id"] for condition, (_, other) in pairs.items()}
+
+
+def find_match(own: ViewRow, ours: list[ViewRow], theirs: list[ViewRow]) -> ViewRow | str:
+    """Return the one of `theirs` that `own`, which is among `ours`, succeeds; or why none is."""
+    for other in theirs:
+        if other["condition_id"] == own["condition_id"]:
+            return other
+    rivals, found = (
+        [each for each in side if all(each[key] == own[key] for key in _FIXED)]
+        for side in (ours, theirs)
+    )
+    if not found:
+        is_crossed = any(each["context_language"] for each in (own, *theirs))
+        return f"That run has no such language and route{' and --context-language' * is_crossed}."
+    scorings = found[0]["scoring"], own["scoring"]
+    if not (found := [each for each in found if each["scoring"] == own["scoring"]]):
+        if not all(scorings):
+            return "Only one run's questions have choices."
+        return "That run had --scoring {}, which is not compared with {}.".format(*scorings)
+    found = [each for each in found if bool(each["judge"]) == bool(own["judge"])]
+    if not found:
+        return "One run is judged, and the other scored by exact match (--judge none)."
+    for key in _FREE:
+        values = {each[key] for each in found}
+        # Of a,b then and a,c now, a has its own successor, which leaves b to c.
+        left = values & {own[key]} or values - {each[key] for each in rivals} or values
+        if len(left) > 1:
+            flag, listed = DIMENSIONS.get(key, "--prompts"), ", ".join(sorted(map(str, left)))
+            return f"That run has several candidates, which differ in {flag}: {listed}."
+        found = [each for each in found if each[key] in left]
+        rivals = [each for each in rivals if each[key] == own[key]]
+    return found[0]
+
+
+def _pair(
+    study: QaStudy, db: Snapshot, run_id: str
+) -> tuple[dict[Condition, tuple[ViewRow, ViewRow]], dict[str, list[str]]]:
+    """Return the conditions that have a match, and the names of the others by the reason."""
+    theirs = fetch(db, f"{STORED_SETUPS} where run_id = ?", run_id)
+    with db.rows_of([run_id]):
+        scored = {row["condition_id"]: set(map(tuple, row["items"])) for row in fetch(db, _SCORED)}
+    ours = {condition: _as_stored(study, condition) for condition in study.conditions}
+    pairs, unmatched = {}, defaultdict(list)
+    for condition, own in ours.items():
+        other = find_match(own, [*ours.values()], theirs)
+        items = ((item.id, study.item_hash(item)) for item in study.items(condition))
+        if isinstance(other, str):
+            unmatched[other].append(named(own))
+        elif scored.get(other["condition_id"], set()).isdisjoint(items):
+            reason = "That run scored no question with the same id, text and passage or documents."
+            unmatched[reason].append(named(own))
+        else:
+            pairs[condition] = own, other
+    return pairs, unmatched
+
+
+def _as_stored(study: QaStudy, condition: Condition) -> ViewRow:
+    return asdict(condition) | {
+        "condition_id": study.condition_id(condition),
+        "setup_id": study.setup_id,
+        "setup": to_json(study.setup),
+        "prompts": study.wordings[condition.wording].name,
+        "settings": [],  # Known only once the calls are made.
+    }
+
+
+def _fault(db: Snapshot, run_id: str) -> str | None:
+    for run in fetch(db, "from runs where run_id = ?", run_id):
+        if run["flow"] != "document-qa":
+            return f"run {run_id} is one of {run['flow']}, not of `langgap qa`."
+        is_stopped = run["status"] == "stopped"
+        return f"run {run_id} was stopped, and has no results." if is_stopped else None
+    return f"there is no run {run_id!r}."
+
+
+def _refusal(db: Snapshot, fault: str) -> InputError:
+    recent = "; ".join(
+        f"{run['run_id']} ({', '.join(run['models'])} on {run['dataset']})"
+        for run in fetch(db, _RECENT)
+    )
+    remedy = f"The latest runs with results are {recent}." if recent else "Run once without it."
+    return InputError(f"--baseline: {fault} {remedy}")
+
+
+def read_pairs(db: Database, drift: list[ViewRow]) -> list[tuple[ViewRow, ViewRow]]:
+    """Return the two conditions of each row of qa_drift, with their setups and settings."""
+    run_ids = sorted({row[key] for row in drift for key in ("run_id", "previous_run_id")})
+    query = f"{STORED_SETUPS} where list_contains(?, run_id)"
+    found = fetch(db, query, run_ids) if drift else []
+    known = {(each["run_id"], each["condition_id"]): each for each in found}
+    return [
+        (
+            known[row["run_id"], row["condition_id"]],
+            known[row["previous_run_id"], row["previous_condition_id"]],
+        )
+        for row in drift
+    ]
+
+
+def describe_changes(pairs: Iterable[tuple[ViewRow, ViewRow]]) -> list[str]:
+    """Return sentences on pairs of a condition and its match, all in one baseline."""
+    alike = defaultdict(list)
+    caveats: list[str] = []
+    for own, other in pairs:
+        alike[other["run_id"], ", ".join(_differences(own, other))].append(named(own))
+        caveats += _caveats(own, other)
+    return [
+        f"{some_of(own) if len(alike) > 1 else 'This run'} differs from run {run_id} in {found}."
+        for (run_id, found), own in alike.items()
+        if found
+    ] + list(dict.fromkeys(caveats))
+
+
+def has_other_judge(own: ViewRow, other: ViewRow) -> bool:
+    """A judge of the same name is another if its weights, its address or its settings are."""
+    if own["judge"] != other["judge"]:
+        return True
+    return any(f" of {own['judge']} (" in each for each in differing_settings(own, other))
+
+
+def _differences(own: ViewRow, other: ViewRow) -> list[str]:
+    found = apart(own, other, [*DIMENSIONS]) + differing_settings(own, other)
+    # One hash covers the answerer's prompts and the judge's.
+    both = f"{_WORDING} (the answerer's or the judge's)" if own["judge"] else _WORDING
+    return [both if each == _WORDING else each for each in found]
+
+
+def _caveats(own: ViewRow, other: ViewRow) -> Iterable[str]:
+    if has_other_judge(own, other):
+        is_renamed = own["judge"] != other["judge"]
+        flags = other["judge"].replace("+exact", " --skip-exact")
+        remedy = f" The baseline had --judge {flags}." * is_renamed
+        yield f"The judge has changed, so a rise or a drop may be its doing.{remedy}"
 
 
 def check_drift(run: Run) -> None:
@@ -47,3 +259,69 @@ def describe_drops(db: Database, run_id: str) -> list[str]:
 def describe_fall(drop: ViewRow) -> str:
     whose = f" (with {drop['previous_model']})" * (drop["previous_model"] != drop["model"])
     return f"fell from {percent(drop['previous_score'])}{whose} to {percent(drop['score'])}"
+
+
+def unchecked_for_drift(db: Database, unchecked: list[ViewRow]) -> dict[str, list[str]]:
+    """Return the names of conditions that have no row in qa_drift, by the reason."""
+    reasons = defaultdict(list)
+    for own in unchecked:
+        likeness = [own[key] for key in ("condition_id", "dataset", "language", "translation")]
+        reason = "There is no earlier run."
+        for other in fetch(db, _NEAREST, own["started_at"], *likeness, own["model"]):
+            found = differing_settings(own, other, chosen_only=True) + apart(
+                own, other, [*DIMENSIONS]
+            )
+            reason = (
+                f"This run differs from run {other['run_id']} in {', '.join(found)}."
+                if found
+                else f"It replays the replies of run {other['run_id']} or one before, or no "
+                "unedited question is scored in both."
+            )
+        reasons[reason].append(named(own))
+    return reasons
+
+
+def without_baseline(db: Database, run_id: str) -> list[str]:
+    """Tell of the run's conditions whose English was run, but under another setup or judge."""
+    reasons = defaultdict(list)
+    for own in missing_from(db, "(from qa_pairs where comparison = 'language')", run_id):
+        keys = (own[key] for key in ("dataset", "model", "language", "run_id"))
+        for other in fetch(db, _NEAREST_BASELINE, *keys):
+            if found := ", ".join(apart(own, other, ["judge", "scoring"])):
+                baseline = f"{other['language_name']} of run {other['run_id']}"
+                reasons[f"{baseline}. They differ in {found}"].append(named(own))
+    return [f"{some_of(own)} is not compared with {reason}." for reason, own in reasons.items()]
+
+
+def named(row: ViewRow) -> str:
+    route = f", {row['translation']}" if row["translator"] else ""
+    route += f", with {row['prompts']}" if row["wording"] else ""
+    route += " (machine-translated test)" if row["test_translator"] else ""
+    return f"{row['model']} in {language_name(row['language'])}{route}"
+
+
+def some_of(names: list[str]) -> str:
+    """Join the names of conditions, or the first of many."""
+    if len(names) > _MOST_NAMED + 1:
+        names = [*names[:_MOST_NAMED], f"and {len(names) - _MOST_NAMED:,} more"]
+    return "; ".join(names)
+
+
+def missing_from(db: Database, pairs: str, run_id: str) -> list[ViewRow]:
+    """Return the run's conditions that have no row in `pairs`."""
+    query = f"from ({STORED_SETUPS}) anti join {pairs} using (run_id, condition_id)"
+    return fetch(db, f"{query} where run_id = ? order by model, language, translation", run_id)
+
+
+def apart(own: ViewRow, other: ViewRow, dimensions: list[str]) -> list[str]:
+    """Name what two conditions differ in, of these dimensions, their wordings and their setups."""
+    found = [
+        f"{DIMENSIONS[key]} ({own[key] or 'none'} against {other[key] or 'none'})"
+        for key in dimensions
+        if own[key] != other[key]
+    ]
+    if own["wording"] != other["wording"]:
+        found.append(f"--prompts ({own['prompts']} against {other['prompts']})")
+    if own["setup_id"] != other["setup_id"]:
+        found += differences(stored_setup(own), stored_setup(other)) or ["its file of questions"]
+    return found

@@ -20,10 +20,10 @@ from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.answerers.from_app import AppAnswerer, with_apps
 from langgap.core.qa.answerers.from_file import FileAnswerer
 from langgap.core.qa.answerers.from_model import ModelAnswerer
+from langgap.core.qa.baselines import find_baselines, require_contests, with_baseline
 from langgap.core.qa.conditions import Condition, Way, conditions_of, list_ways
-from langgap.core.qa.crossing import load_crossed
-from langgap.core.qa.forms.forms import note_unlike_scorings, open_form
-from langgap.core.qa.homes import find_baselines, require_contests, with_baseline
+from langgap.core.qa.context_language import load_crossed
+from langgap.core.qa.forms import note_unlike_scorings, open_form
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import Row

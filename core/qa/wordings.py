@@ -7,7 +7,7 @@ from pathlib import Path
 from langgap.core.errors import InputError, require
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.prompts import Prompts, load_prompts
-from langgap.core.qa.forms.form import Form
+from langgap.core.qa.forms import Form
 from langgap.core.qa.options import QaOptions
 from langgap.core.runs.options import split_paths
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from math import nan
 from pathlib import PurePath
 
-from langgap.core.advise.costing import MONTHS
 from langgap.core.advise.options import AdviseOptions
+from langgap.core.advise.race import MONTHS
 from langgap.core.report.decision import Decision, Line, worst
 from langgap.core.report.findings import languages_of
 from langgap.core.report.flags import TRANSLATED, UNTRUSTED, is_unreadable

@@ -3,8 +3,7 @@ import json
 import pytest
 from scipy import stats
 
-from langgap.core.qa.baseline import find_match
-from langgap.core.qa.changes import describe_changes
+from langgap.core.qa.drift import describe_changes, find_match
 from langgap.core.qa.options import QaOptions
 from tests.project import question
 from tests.qa.test_drift import LATEST, ROWS, forgetful

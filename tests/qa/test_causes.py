@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from langgap.core.qa.evidence import Evidence, find_evidence
+from langgap.core.qa.causes import Evidence, find_evidence
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from tests.project import question

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from langgap.core.grading.prompts import load_prompts
-from langgap.core.qa.answering import answer_shard
-from langgap.core.qa.declining import find_declines
+from langgap.core.qa.answering import answer_shard, find_declines
 from langgap.core.qa.judging import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy

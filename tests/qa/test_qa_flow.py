@@ -205,7 +205,7 @@ def test_concurrency_holds_across_stages_models_and_shards(project, service):
 
 
 def test_a_retried_task_replays_its_finished_calls(project, service, monkeypatch):
-    from langgap.core.qa.forms import open as form
+    from langgap.core.qa import forms as form
 
     faults = [OSError("a passing fault")]
     is_refusal = form.is_refusal

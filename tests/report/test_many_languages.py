@@ -3,7 +3,7 @@
 import pytest
 
 from langgap.cli.terminal import print_summary
-from langgap.core.qa.uncompared import some_of
+from langgap.core.qa.drift import some_of
 from langgap.core.report.many import first_notes, shortened
 from langgap.core.report.qa.rows import narrow_to_run
 from langgap.core.report.qa.verdicts import fetch_verdicts, verdict_lists

@@ -6,7 +6,7 @@ from langgap.core.calls.progress import Job
 from langgap.core.models.apps.exchange import Outcome, Query
 from langgap.core.qa.answerers.answerer import with_sources
 from langgap.core.qa.conditions import Way
-from langgap.core.qa.forms.form import Form, generated
+from langgap.core.qa.forms import Form, generated
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row

@@ -9,7 +9,7 @@ from langgap.core.datasets.items import Dataset
 from langgap.core.errors import InputError
 from langgap.core.qa.answerers.answerer import with_sources
 from langgap.core.qa.conditions import Way, own_language
-from langgap.core.qa.forms.form import Form
+from langgap.core.qa.forms import Form
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row

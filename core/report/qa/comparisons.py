@@ -6,8 +6,14 @@ from collections.abc import Iterator
 from markupsafe import Markup
 from more_itertools import map_reduce
 
-from langgap.core.qa.changes import describe_changes, has_other_judge, read_pairs
-from langgap.core.qa.uncompared import missing_from, named, some_of
+from langgap.core.qa.drift import (
+    describe_changes,
+    has_other_judge,
+    missing_from,
+    named,
+    read_pairs,
+    some_of,
+)
 from langgap.core.report.findings import Finding, html
 from langgap.core.report.flags import Flag, for_terminal, stopped_notes
 from langgap.core.report.formats import change_interval, counted, points

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.drift import describe_drops
-from langgap.core.qa.uncompared import without_baseline
+from langgap.core.qa.drift import describe_drops, without_baseline
 from langgap.core.report.flags import for_terminal, status_flags, stopped_notes
 from langgap.core.report.formats import interval
 from langgap.core.report.many import MOST_ROWS, first_notes, has_many_languages, rest_in, shortened

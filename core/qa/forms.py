@@ -1,0 +1,245 @@
+"""The forms that a question takes, open or with choices, and how each is put and read."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from math import sqrt
+from statistics import fmean
+from typing import Protocol
+
+from langgap.core.datasets.items import Dataset, Item
+from langgap.core.errors import InputError, require
+from langgap.core.grading.choices.letters import LETTERS, listed_by_line, read_letter
+from langgap.core.grading.lexical import exact_match, f1
+from langgap.core.grading.prompts import Prompts
+from langgap.core.grading.squad import squad_em, squad_f1
+from langgap.core.models.model import Generation, Status
+from langgap.core.qa.conditions import Condition
+from langgap.core.qa.options import QaOptions
+from langgap.core.qa.rows import QaShard, Row
+from langgap.core.store.writer import Record
+from langgap.core.summary import percent
+from langgap.core.text.replies import is_abstention, is_refusal
+
+_SHOWN_CHARACTERS = 200
+_LOPSIDED = 4  # Standard errors above chance, which shuffled choices hardly ever reach.
+
+
+class Form(Protocol):
+    """How all of a study's questions are put, read and scored. Fit to pickle."""
+
+    @property
+    def template(self) -> str:
+        """The name of its template in a file of --prompts."""
+
+    def scoring(self, own: str) -> str | None:
+        """Return a condition's `scoring`, given its answerer's."""
+
+    def wording(self, prompts: Prompts) -> str:
+        """Return its template, with all that is the same for every question filled in."""
+
+    def prompt(self, prompts: Prompts, row: Row, language: str) -> str:
+        """Return what a model is asked."""
+
+    def message(self, row: Row) -> str:
+        """Return what an app is asked."""
+
+    def read(self, row: Row, reply: Generation) -> Row:
+        """Give a row the answer in an `ok` reply, or another status."""
+
+    def take(self, row: Row, text: str) -> Row:
+        """Give a row the answer that a user's file has for it."""
+
+    def mark(self, shard: QaShard) -> QaShard:
+        """Say which answers are right, as far as that needs no judge."""
+
+    def scores(self, condition: Condition, row: Row, abstains_in_words: bool) -> Record:
+        """Return the stored columns that only this form has."""
+
+
+def generated(form: Form, row: Row, reply: Generation) -> Row:
+    """Give a row the status and the answer that its call came to."""
+    row = replace(row, answer_call_id=reply.call_id, status=reply.status, detail=reply.detail)
+    return form.read(row, reply) if reply.status == "ok" else row
+
+
+@dataclass(frozen=True)
+class OpenForm:
+    """Implements `Form`."""
+
+    options: QaOptions
+    template = "answer"
+
+    def scoring(self, own: str) -> str | None:
+        return None
+
+    def wording(self, prompts: Prompts) -> str:
+        abstain = prompts.abstain if self.options.invites_abstention else ""
+        return prompts.answer.replace("{abstain}", abstain)
+
+    def prompt(self, prompts: Prompts, row: Row, language: str) -> str:
+        may_abstain = self.options.invites_abstention
+        return prompts.for_answer(row.context, row.question, language, may_abstain)
+
+    def message(self, row: Row) -> str:
+        return row.question
+
+    def read(self, row: Row, reply: Generation) -> Row:
+        if is_refusal(reply.text) and not is_gold(row, reply.text):
+            return replace(row, model_answer=reply.text, answer=reply.text, status="refused")
+        detail = "The answer ends at the token limit." if reply.is_chopped else None
+        return replace(self.take(row, reply.text), is_chopped=reply.is_chopped, detail=detail)
+
+    def take(self, row: Row, text: str) -> Row:
+        declines = self.options.may_decline and is_abstention(text) and not is_gold(row, text)
+        abstains = declines or not text.strip()
+        return replace(row, model_answer=text, answer=text, is_abstention=abstains)
+
+    def mark(self, shard: QaShard) -> QaShard:
+        return shard
+
+    def scores(self, condition: Condition, row: Row, abstains_in_words: bool) -> Record:
+        if row.answer is None or row.status not in ("ok", "no_verdict"):
+            return {}
+        golds, language = row.gold_answers, condition.language
+        if not golds and row.is_abstention is None:
+            return {}
+        # The official script reads only an empty string as "no answer"; a user's file is its input.
+        official = "" if row.is_abstention and abstains_in_words else row.answer
+        if golds and not row.is_abstention:
+            overlap = f1(row.answer, golds, language)
+            match = overlap == 1 and exact_match(row.answer, golds, language)
+        else:
+            match = overlap = bool(row.is_abstention) and not golds
+        return {
+            "exact_match": float(match),
+            "f1": float(overlap),
+            "squad_em": float(squad_em(official, golds)),
+            "squad_f1": squad_f1(official, golds),
+        }
+
+
+def is_gold(row: Row, text: str) -> bool:
+    return bool(row.gold_answers) and exact_match(text, row.gold_answers, row.item.language)
+
+
+class ChoiceForm:
+    """Implements `Form`."""
+
+    template = "choose"
+
+    def scoring(self, own: str) -> str | None:
+        return own
+
+    def wording(self, prompts: Prompts) -> str:
+        return prompts.choose
+
+    def prompt(self, prompts: Prompts, row: Row, language: str) -> str:
+        return prompts.for_choice(row.context, row.question, row.choices, language)
+
+    def message(self, row: Row) -> str:
+        choices = listed_by_line(row.choices)
+        return f"{row.question}\n\n{choices}\n\nReply with the letter of the right choice alone."
+
+    def read(self, row: Row, reply: Generation) -> Row:
+        return _picked(row, reply.text, reply.is_chopped)
+
+    def take(self, row: Row, text: str) -> Row:
+        if not text.strip():
+            return _declined(row, text)
+        # Its system may never have seen a letter, so "A" is first of all a choice that reads so.
+        if text.strip() in row.choices:
+            return replace(row, model_answer=text, pick=row.choices.index(text.strip()))
+        return _picked(row, text, is_chopped=False)
+
+    def mark(self, shard: QaShard) -> QaShard:
+        def by_key(row: Row) -> Row:
+            """A choice that reads just as the right one is right too. Belebele has a few."""
+            if row.pick is None:
+                return replace(row, is_abstention=True, is_correct=False)
+            own = row.item.choices
+            shown = own if shard.condition.route.serves_user_input else row.choices
+            is_correct = own[row.pick] in row.item.answers
+            return replace(row, answer=shown[row.pick], is_abstention=False, is_correct=is_correct)
+
+        return shard.update(lambda rows: list(map(by_key, rows)))
+
+    def scores(self, condition: Condition, row: Row, abstains_in_words: bool) -> Record:
+        own, key = row.item.choices, row.item.right_choice
+        assert key is not None
+        return {
+            "choices": row.choices,
+            "key": LETTERS[key],
+            "choice": None if row.pick is None else LETTERS[row.pick],
+            "chance": own.count(own[key]) / len(own),
+        }
+
+
+def _declined(row: Row, text: str) -> Row:
+    return replace(row, model_answer=text, answer=text)
+
+
+def _picked(row: Row, text: str, is_chopped: bool) -> Row:
+    """Unless it declines, a reply that names no one choice may be right, so it is not wrong."""
+    if is_refusal(text) and text not in row.choices:
+        return replace(row, model_answer=text, answer=text, status="refused")
+    place = read_letter(text, row.choices, is_chopped=is_chopped)
+    if place is not None:
+        return replace(row, model_answer=text, pick=place)
+    from langgap.core.grading.choices.prose import rejects_all  # Slow to import.
+
+    if not is_chopped and (is_abstention(text) or rejects_all(text)):
+        return _declined(row, text)
+    detail = f"The reply names no one choice: {text[:_SHOWN_CHARACTERS]}"
+    status: Status = "cut_off" if is_chopped else "no_verdict"
+    return replace(row, model_answer=text, status=status, detail=detail)
+
+
+def open_form(options: QaOptions, dataset: Dataset, note: Callable[[str], None]) -> Form:
+    """The readers see to it that all questions have choices, or none."""
+    most = max(chain(*dataset.items.values()), key=lambda item: len(item.choices))
+    if not most.choices:
+        wanted = "left out where the questions have no choices"
+        require(options.scoring != "likelihood", "scoring", wanted)
+        golds = {gold for item in chain(*dataset.items.values()) for gold in item.answers}
+        if len(golds) > 1 and golds <= set(LETTERS):
+            note(
+                f"{options.dataset}: every answer is a letter, but there is no column 'choices', "
+                "and no model sees other columns. Join the choices in one: Oslo | Bergen."
+            )
+        return OpenForm(options)
+    if len(most.choices) > len(LETTERS):
+        raise InputError(
+            f"{options.dataset}: question '{most.id}' has {len(most.choices)} choices. "
+            f"Keep at most {len(LETTERS)}, one for each letter."
+        )
+    if any(route.translates_answer and not route.translates_input for route in options.routes()):
+        raise InputError(
+            "--translation partial translates only the answer, and a choice's letter needs no "
+            "translation. Use full or pivot."
+        )
+    if options.judge not in (None, "none"):
+        note("Choices are scored without a judge, so --judge is not used.")
+    _note_lopsided_keys(dataset.items[dataset.source_language], note)
+    return ChoiceForm()
+
+
+def _note_lopsided_keys(items: list[Item], note: Callable[[str], None]) -> None:
+    [(place, count)] = Counter(item.right_choice or 0 for item in items).most_common(1)
+    share, chance = count / len(items), fmean(1 / len(item.choices) for item in items)
+    if share - chance > _LOPSIDED * sqrt(chance * (1 - chance) / len(items)):
+        note(
+            f"The right choice is {LETTERS[place]} in {percent(share)} of the questions. A model "
+            "that favours that letter scores well in any language, so shuffle the choices."
+        )
+
+
+def note_unlike_scorings(conditions: Sequence[Condition], note: Callable[[str], None]) -> None:
+    scorings = {each.model: each.scoring for each in conditions}
+    weighed = [name for name, scoring in scorings.items() if scoring == "likelihood"]
+    if weighed and len(weighed) < len(scorings):
+        note(
+            f"The choices of {', '.join(weighed)} are picked by likelihood and the others' by "
+            "letter, so the two kinds are not compared. --scoring generation asks all by letter."
+        )

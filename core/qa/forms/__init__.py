@@ -1,1 +1,0 @@
-"""The forms that a question takes: open, or with choices."""
