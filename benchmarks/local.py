@@ -23,9 +23,9 @@ from langgap.core.bigbench.queries import draw
 from langgap.core.datasets.load import load_dataset
 from langgap.core.errors import InputError
 from langgap.core.grading.prompts import load_prompts
-from langgap.core.models.backend import Continuation, Request
 from langgap.core.models.local.backend import LocalBackend
-from langgap.core.models.local.imports import locate
+from langgap.core.models.local.loading import locate
+from langgap.core.models.model import Continuation, Request
 from langgap.core.settings import ModelSettings, load_settings
 
 HERE = Path(__file__).parent

@@ -8,8 +8,14 @@ from rich.filesize import decimal
 
 from langgap.cli.query import Format, configured_store, print_query, print_rows
 from langgap.cli.terminal import console
-from langgap.core.calls import cache_upkeep
-from langgap.core.calls.database import Database, open_database
+from langgap.core.calls.cache import (
+    CACHE_COLUMNS,
+    Criteria,
+    Database,
+    cache_contents,
+    open_database,
+    prune_cache,
+)
 from langgap.core.errors import InputError
 from langgap.core.settings import load_settings
 from langgap.core.store.health import survey
@@ -66,7 +72,7 @@ def show(*, format: Format = "table") -> None:
         format: How to print the rows.
     """
     with closing(_configured_cache()) as db:
-        print_rows(cache_upkeep.CACHE_COLUMNS, iter(cache_upkeep.cache_contents(db)), format)
+        print_rows(CACHE_COLUMNS, iter(cache_contents(db)), format)
         if format == "table":
             console().print(f"{db.name} takes {decimal(db.size())}.", soft_wrap=True)
 
@@ -74,7 +80,7 @@ def show(*, format: Format = "table") -> None:
 @cache.command
 def prune(
     *,
-    criteria: Annotated[cache_upkeep.Criteria | None, Parameter(name="*")] = None,
+    criteria: Annotated[Criteria | None, Parameter(name="*")] = None,
     dry_run: bool = False,
 ) -> None:
     """Remove cached entries that meet every criterion. A run that needs one pays for it again.
@@ -82,10 +88,10 @@ def prune(
     Args:
         dry_run: Only count them.
     """
-    criteria = criteria or cache_upkeep.Criteria()
+    criteria = criteria or Criteria()
     with closing(_configured_cache()) as db:
         before = db.size()
-        n_replies, n_files = cache_upkeep.prune_cache(db, criteria, dry_run=dry_run)
+        n_replies, n_files = prune_cache(db, criteria, dry_run=dry_run)
         sizes = f"{decimal(before)} to {decimal(db.size())}"
     entries = f"replies: {n_replies:,}, parsed files: {n_files:,}"
     if dry_run:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.study import AdviceStudy
-from langgap.core.calls.prices import Usage
+from langgap.core.calls.money import Usage
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.verdicts.samplers import AutoSampler
 from langgap.core.qa.verdicts.stopping import RACING, SETTLING

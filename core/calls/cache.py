@@ -1,13 +1,139 @@
 """The cache of replies and of parsed files."""
 
 import json
+import os
+import secrets
+import socket
+import sqlite3
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
-from langgap.core.calls.database import Database
+from filelock import FileLock, Timeout
+
+from langgap.core.errors import InputError, missing_extra, require
 from langgap.core.files.digest import code_version, to_json
+from langgap.core.store.layout import FORMAT_VERSION, Store, using_cache
+
+if TYPE_CHECKING:
+    from langgap.core.calls.postgres import Postgres
+
+
+class Database(Protocol):
+    """A connection that threads may share."""
+
+    name: str  # For messages. Holds no password.
+    owner: int  # Marks this connection's claims.
+
+    def run(self, query: str, *values: object) -> list[Any]:
+        """Run and commit one statement, with `?` for each value.
+
+        Three phrases are put into the database's dialect: `{listed}` selects a column `value`
+        from a JSON list, `{unless_locked}` ends a select whose rows are to be changed, and
+        `{bytes}(text)` measures a text.
+        """
+
+    def is_alive(self, owner: int) -> bool:
+        """Return whether that connection is still open."""
+
+    def size(self) -> int:
+        """Return the bytes that the cache takes on disk."""
+
+    def compact(self) -> None:
+        """Free the room of removed rows."""
+
+    def close(self) -> None: ...
+
+
+def open_database(store: Store, url: str | None) -> Database:
+    return open_postgres(url) if url else Sqlite(store)
+
+
+def open_postgres(url: str) -> "Postgres":
+    try:
+        from langgap.core.calls.postgres import Postgres
+    except ImportError:
+        raise missing_extra("LANGGAP_CACHE_URL", "postgres") from None
+    return Postgres(url)
+
+
+_DIALECT = {
+    "{listed}": "select value from json_each(?)",
+    "{unless_locked}": "",
+    "{bytes}(reply)": "length(cast(reply as blob))",
+    "{bytes}(value)": "length(cast(value as blob))",
+}
+
+
+class Sqlite:
+    """Implements `Database`. In a read-only folder it can still be read."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._path = store.cache_path
+        self._lock = threading.Lock()
+        self.name = str(self._path)
+        self.owner = secrets.randbits(63)
+        self._sign_of_life = self._lock_of(self.owner)
+        with using_cache(self._path):
+            if self._path.exists() and not os.access(store.root, os.W_OK):
+                self._db = store.peek_at_cache()
+            else:
+                self._open()
+
+    def run(self, query: str, *values: object) -> list[Any]:
+        for phrase, words in _DIALECT.items():
+            query = query.replace(phrase, words)
+        with self._lock, using_cache(self._path):
+            return self._db.execute(query, values).fetchall()
+
+    def is_alive(self, owner: int) -> bool:
+        with using_cache(self._path), suppress(Timeout), self._lock_of(owner):
+            return False
+        return True
+
+    def size(self) -> int:
+        paths = (self._path, Path(f"{self._path}-wal"))
+        return sum(path.stat().st_size for path in paths if path.exists())
+
+    def compact(self) -> None:
+        self.run("vacuum")
+        self.run("pragma wal_checkpoint(truncate)")
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+        self._sign_of_life.release()
+        with suppress(OSError):
+            Path(self._sign_of_life.lock_file).unlink()
+
+    def _open(self) -> None:
+        # SQLite does not wait for its own lock while it switches a new file to WAL.
+        with FileLock(self._store.lock_path):
+            self._db = sqlite3.connect(
+                self._path, timeout=60, isolation_level=None, check_same_thread=False
+            )
+            version = self._db.execute("pragma user_version").fetchone()[0]
+            self._store.check_version(version, self._path)
+            self._db.execute("pragma journal_mode = wal")
+            # A commit then survives a killed process without waiting for the disk.
+            self._db.execute("pragma synchronous = normal")
+            self._db.executescript((files(__package__) / "cache.sql").read_text("utf-8"))
+            if not version:
+                self._db.execute(f"pragma user_version = {FORMAT_VERSION}")
+            self._sign_of_life.acquire()
+
+    def _lock_of(self, owner: int) -> FileLock:
+        """The system frees this lock however its process ends. The next run removes the file."""
+        path = self._store.staging_dir / f"cache-{owner}.lock"
+        return FileLock(path, blocking=False, thread_local=False)
+
 
 # Pruning counts in days, so most reads need not write.
 _FRESH_SECONDS = 3600
@@ -90,3 +216,108 @@ class Cache:
                 json.dumps(stale),
             )
         return {key: json.loads(text) for key, text, _ in rows}
+
+
+CACHE_COLUMNS = ("kind", "model", "namespace", "n_entries", "n_bytes", "last_used_at")
+_CACHE_CONTENTS = """
+    select 'reply', model, nullif(namespace, ''), count(*), sum({bytes}(reply)), max(used_at)
+    from replies
+    group by model, namespace
+    union all
+    select 'parsed file', null, null, n_entries, n_bytes, used_at
+    from (
+        select count(*) as n_entries, sum({bytes}(value)) as n_bytes, max(used_at) as used_at
+        from parsed_files
+    ) as totals
+    where n_entries > 0
+    order by 1 desc, 2, 3 nulls first
+"""
+_WAS_COPIED = "select 1 from copied_files where path = ? and state = ?"
+_COPY = """
+    insert into replies
+    select value ->> 0, value ->> 1, value ->> 2, value ->> 3, (value ->> 4)::double precision
+    from json_array_elements(?::json)
+    order by 1
+    on conflict do nothing
+    returning 1
+"""
+_DAY_SECONDS = 24 * 60 * 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Criteria:
+    """Which cached entries to remove: those that meet every criterion given."""
+
+    unused_days: int | None = None
+    """Entries that no run has used for this many days."""
+
+    model: str | None = None
+    """Replies of this model, named as in `langgap cache show`."""
+
+    namespace: str | None = None
+    """Replies in this cache namespace."""
+
+    all: bool = False
+    """Every entry."""
+
+    def __post_init__(self) -> None:
+        given = any(each is not None for each in (self.unused_days, self.model, self.namespace))
+        if given == self.all:
+            raise InputError(
+                "Say what to remove: any of --unused-days, --model and --namespace, or --all alone."
+            )
+        days = self.unused_days
+        require(days is None or 1 <= days <= 36500, "unused-days", "a number from 1 to 36500")
+        # An unset shell variable must not pass for the default namespace.
+        require(self.namespace != "", "namespace", "a name from `langgap cache show`")
+
+
+def cache_contents(db: Database) -> list[tuple[object, ...]]:
+    """Return rows of `CACHE_COLUMNS`."""
+    return [
+        (*row, f"{datetime.fromtimestamp(used_at, UTC):%Y-%m-%d %H:%M:%S}")
+        for *row, used_at in db.run(_CACHE_CONTENTS)
+    ]
+
+
+def prune_cache(db: Database, criteria: Criteria, *, dry_run: bool) -> tuple[int, int]:
+    """Return how many replies and parsed files match. Remove them and free their room."""
+    days = criteria.unused_days
+    given = {
+        "used_at < ?": days and time.time() - days * _DAY_SECONDS,
+        "model = ?": criteria.model,
+        "namespace = ?": criteria.namespace,
+    }
+    tests = {test: value for test, value in given.items() if value is not None}
+    is_about_replies = criteria.model is not None or criteria.namespace is not None
+    counts = {"replies": 0, "parsed_files": 0}
+    for table in ["replies"] if is_about_replies else counts:
+        chosen = f"from {table} where {' and '.join(tests) or 'true'}"
+        counts[table] = db.run(f"select count(*) {chosen}", *tests.values())[0][0]
+        if not dry_run:
+            db.run(f"delete {chosen}", *tests.values())
+    if not dry_run:
+        db.compact()
+    return counts["replies"], counts["parsed_files"]
+
+
+def copy_replies(store: Store, db: Database) -> int:
+    """Give PostgreSQL SQLite's replies if that file has changed. Return how many it lacked."""
+    path = store.cache_path
+    found = [each.stat() for each in (path, Path(f"{path}-wal")) if each.exists()]
+    source = f"{socket.gethostname()}:{str(path)!a}"
+    state = str([(each.st_mtime_ns, each.st_size) for each in found if each.st_size])
+    if not found or db.run(_WAS_COPIED, source, state):
+        return 0
+    n_copied = 0
+    with using_cache(path), closing(store.peek_at_cache()) as local:
+        rows = local.execute("select * from replies")
+        while batch := rows.fetchmany(1000):
+            n_copied += len(db.run(_COPY, json.dumps(batch)))
+    db.run(
+        "insert into copied_files values (?, ?)"
+        " on conflict (path) do update set state = excluded.state",
+        source,
+        state,
+    )
+    return n_copied

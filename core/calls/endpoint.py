@@ -4,16 +4,119 @@ import asyncio
 import random
 import threading
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
-from langgap.core.calls.gate import RECHECK_SECONDS, Gate, Ticket
-from langgap.core.calls.overrun import Overrun
+from langgap.core.calls.money import Budget, Overbilling
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.settings import EndpointSettings
+
+_WINDOW_SECONDS = 61  # The service's minute starts a little after ours.
+_FULL_RECHECK_SECONDS = 0.05
+
+
+@dataclass
+class Entry:
+    sent_at: float
+    n_tokens: int
+
+
+class Pacer:
+    """Spaces requests evenly, and counts tokens over a sliding minute."""
+
+    def __init__(self, requests_per_minute: float | None, tokens_per_minute: int | None) -> None:
+        self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._token_limit = tokens_per_minute
+        self._free_at = 0.0
+        self._recent: deque[Entry] = deque()
+        self._n_recent_tokens = 0
+
+    def pause(self, until: float) -> None:
+        self._free_at = max(self._free_at, until)
+
+    def wait(self, n_tokens: int, now: float) -> float:
+        """Return how long to wait before asking again, or 0 if a request may go now."""
+        while self._recent and self._recent[0].sent_at <= now - _WINDOW_SECONDS:
+            self.correct(self._recent.popleft(), 0)
+        # A request larger than the limit goes alone, and the service decides.
+        limit = self._token_limit
+        is_full = limit and self._recent and self._n_recent_tokens + n_tokens > limit
+        return max(self._free_at - now, _FULL_RECHECK_SECONDS if is_full else 0.0)
+
+    def take(self, n_tokens: int, now: float) -> Entry:
+        """Count a request as sent, with the most tokens that it may use."""
+        self._free_at = now + self._gap
+        entry = Entry(now, n_tokens if self._token_limit else 0)
+        if self._token_limit:
+            self._recent.append(entry)
+            self._n_recent_tokens += n_tokens
+        return entry
+
+    def correct(self, entry: Entry, n_tokens: int) -> None:
+        """Replace a request's allowance by what it used, unless its minute has passed."""
+        if entry.n_tokens:
+            self._n_recent_tokens += n_tokens - entry.n_tokens
+            entry.n_tokens = n_tokens
+
+
+RECHECK_SECONDS = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """An attempt in flight, and the tokens and money that are set aside for it."""
+
+    entry: Entry
+    ceiling: float
+
+
+class Gate(Protocol):
+    """One endpoint's gate, used from its event loop alone."""
+
+    n_replies: int  # How many attempts have got through so far.
+
+    def enter(self, n_tokens: int, ceiling: float) -> Ticket | float:
+        """Return a ticket, or the seconds to wait. Raise RunStopped if the budget is used up."""
+
+    def leave(
+        self, ticket: Ticket, n_tokens: int | None, cost: float | None, replied: bool
+    ) -> None:
+        """Replace what was set aside by what was used. An unknown amount counts in full."""
+
+    def pause(self, seconds: float) -> None:
+        """Admit nothing for a while."""
+
+
+class LocalGate:
+    """Implements `Gate` for a run in one process, where `Endpoint` alone limits concurrency."""
+
+    def __init__(self, settings: EndpointSettings, budget: Budget) -> None:
+        self._pacer = Pacer(settings.requests_per_minute, settings.tokens_per_minute)
+        self._budget = budget
+        self.n_replies = 0
+
+    def enter(self, n_tokens: int, ceiling: float) -> Ticket | float:
+        if wait := self._pacer.wait(n_tokens, time.monotonic()):
+            return wait
+        if not self._budget.hold(ceiling):
+            return RECHECK_SECONDS
+        return Ticket(self._pacer.take(n_tokens, time.monotonic()), ceiling)
+
+    def leave(
+        self, ticket: Ticket, n_tokens: int | None, cost: float | None, replied: bool
+    ) -> None:
+        self._budget.settle(ticket.ceiling, cost)
+        if n_tokens is not None:
+            self._pacer.correct(ticket.entry, n_tokens)
+        self.n_replies += replied
+
+    def pause(self, seconds: float) -> None:
+        self._pacer.pause(time.monotonic() + seconds)
+
 
 T = TypeVar("T")
 
@@ -41,7 +144,7 @@ class PendingCall:
     n_tokens: int = 0
     ceiling: float = 0.0
     price: Callable[[Reply], float | None] = lambda _: 0.0
-    overrun: Overrun | None = None  # Of its model, under a budget.
+    overbilling: Overbilling | None = None  # Of its model, under a budget.
     most_output: int = 0  # In tokens.
     returns_unused: bool = True  # Whether the limit per minute gets unused tokens back.
 
@@ -149,8 +252,8 @@ class Endpoint:
             raise
         finally:
             self._in_flight.discard(asyncio.current_task())
-            if pending.overrun:
-                pending.overrun.n_in_flight -= 1
+            if pending.overbilling:
+                pending.overbilling.n_in_flight -= 1
             self._gate.leave(ticket, n_tokens, cost, reply is not None)
 
     async def _admit(self, pending: PendingCall) -> Ticket:
@@ -167,12 +270,12 @@ class Endpoint:
         raise asyncio.CancelledError
 
     def _enter(self, pending: PendingCall) -> Ticket | float:
-        if not (overrun := pending.overrun):
+        if not (overbilling := pending.overbilling):
             return self._gate.enter(pending.n_tokens, pending.ceiling)
-        if not overrun.has_room:
+        if not overbilling.has_room:
             return RECHECK_SECONDS
-        outcome = self._gate.enter(pending.n_tokens, pending.ceiling + overrun.surcharge)
-        overrun.n_in_flight += isinstance(outcome, Ticket)
+        outcome = self._gate.enter(pending.n_tokens, pending.ceiling + overbilling.surcharge)
+        overbilling.n_in_flight += isinstance(outcome, Ticket)
         return outcome
 
     async def _back_off(self, fault: PassingFault, n_failures: int) -> None:
@@ -201,8 +304,8 @@ class Endpoint:
 def _used(pending: PendingCall, reply: Reply) -> tuple[int | None, float | None]:
     """Return the tokens and the money that an attempt took, where they are known."""
     cost = pending.price(reply)
-    if pending.overrun:
-        pending.overrun.observe(reply, cost, pending.ceiling, pending.most_output)
+    if pending.overbilling:
+        pending.overbilling.observe(reply, cost, pending.ceiling, pending.most_output)
     if reply.input_tokens is None or reply.output_tokens is None or not pending.returns_unused:
         return None, cost
     return reply.input_tokens + reply.output_tokens, cost

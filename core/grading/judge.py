@@ -9,8 +9,7 @@ from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Verdict
 from langgap.core.grading.prompts import Prompts
 from langgap.core.grading.rules import holds_gold
 from langgap.core.grading.verdict import parse_verdict
-from langgap.core.models.backend import Request
-from langgap.core.models.model import Generation, Model
+from langgap.core.models.model import Generation, Model, Request
 
 _VERDICT_TOKENS = 64
 _ILLEGIBLE = 0.5

@@ -12,9 +12,8 @@ from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.grading.verdict import parse_verdict
-from langgap.core.models.backend import Request
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
-from langgap.core.models.model import Generation, Model
+from langgap.core.models.model import Generation, Model, Request
 from langgap.core.questions.writing import Draft
 from langgap.core.retrieval.index import Index, choose_retrieval, split_pages
 from langgap.core.runs.inputs import language_of

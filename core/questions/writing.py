@@ -8,8 +8,7 @@ from typing import get_args
 
 from langgap.core.calls.progress import Job
 from langgap.core.grading.lexical import contains, f1, tokens
-from langgap.core.models.backend import Request
-from langgap.core.models.model import Model, Status
+from langgap.core.models.model import Model, Request, Status
 from langgap.core.questions.sources import Source
 from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import language_name

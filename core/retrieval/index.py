@@ -7,7 +7,7 @@ from itertools import groupby
 from langgap.core.calls.cache import Cache
 from langgap.core.documents.document import Passage
 from langgap.core.models.local.encoder import Encoder
-from langgap.core.models.local.imports import has_extra, require_extra
+from langgap.core.models.local.loading import has_extra, require_extra
 from langgap.core.text.segments import split_text
 
 PASSAGE_CHARACTERS = 3000

@@ -6,17 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from langgap.core.calls.batch_ledger import BatchLedger
-from langgap.core.calls.budget import Budget
+from langgap.core.calls.batches import BatchLedger
 from langgap.core.calls.caller import Caller
-from langgap.core.calls.endpoint import Endpoint
-from langgap.core.calls.gate import Gate, LocalGate
+from langgap.core.calls.endpoint import Endpoint, Gate, LocalGate
 from langgap.core.calls.keys import Keys
-from langgap.core.calls.overrun import Overrun
-from langgap.core.calls.prices import Price
+from langgap.core.calls.money import Budget, Overbilling, Price
 from langgap.core.errors import InputError
-from langgap.core.models.backend import Backend
-from langgap.core.models.model import Model
+from langgap.core.models.model import Backend, Model
 from langgap.core.models.openai.windows import Inquiry, Stated, is_openai_itself
 from langgap.core.runs.options import RunOptions
 from langgap.core.settings import CONFIG_NAME, Config, EndpointSettings, ModelSettings
@@ -239,7 +235,7 @@ class Providers:
         price = self._price(full_name)
         has_budget = self.options.budget is not None
         extra = ExtraBody(settings.extra_body, full_name, has_budget=has_budget)
-        overrun = Overrun(price) if has_budget and (price.input or price.output) else None
+        overbilling = Overbilling(price) if has_budget and (price.input or price.output) else None
         connection, inquiry = self._connections[provider], None
         if connection.inquiry_key and not is_openai_itself(connection.address):
             inquiry = Inquiry(connection.address, connection.inquiry_key, name, endpoint)
@@ -249,7 +245,16 @@ class Providers:
             )
         stated = self.windows[full_name]
         hosted = HostedBackend(
-            name, settings, extra, connection, endpoint, self.keys, price, overrun, inquiry, stated
+            name,
+            settings,
+            extra,
+            connection,
+            endpoint,
+            self.keys,
+            price,
+            overbilling,
+            inquiry,
+            stated,
         )
         if hosted.window != settings.context_window:
             logger.info(f"{full_name} has a window of {hosted.window:,} tokens, says its server.")

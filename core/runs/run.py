@@ -11,16 +11,12 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from langgap.core.calls.batch_ledger import BatchLedger
-from langgap.core.calls.cache import Cache
-from langgap.core.calls.cache_upkeep import copy_replies
+from langgap.core.calls.batches import BatchLedger
+from langgap.core.calls.cache import Cache, Sqlite, copy_replies, open_postgres
 from langgap.core.calls.caller import Caller
-from langgap.core.calls.database import open_postgres
-from langgap.core.calls.journal import LocalJournal
+from langgap.core.calls.journal import LocalJournal, Plan
 from langgap.core.calls.keys import Keys
-from langgap.core.calls.plan import Plan
 from langgap.core.calls.progress import Progress
-from langgap.core.calls.sqlite import Sqlite
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError, LanggapError
 from langgap.core.files.bad_rows import Skip

@@ -14,7 +14,7 @@ import langcodes
 from langgap.core.calls.caller import Call, Caller, Service
 from langgap.core.calls.endpoint import Endpoint, PassingFault, PendingCall
 from langgap.core.calls.keys import Keys
-from langgap.core.calls.prices import Price, Usage
+from langgap.core.calls.money import Price, Usage
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply, as_count
 from langgap.core.errors import InputError, RunStopped

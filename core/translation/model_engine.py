@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from langgap.core.files.digest import to_json
-from langgap.core.models.backend import Request
-from langgap.core.models.model import Generation, Model
+from langgap.core.models.model import Generation, Model, Request
 from langgap.core.text.languages import language_name, own_name
 from langgap.core.text.scripts import length, scripts_of
 from langgap.core.text.segments import sentences, split_text

@@ -8,8 +8,7 @@ from langgap.core.calls.progress import Job
 from langgap.core.datasets.answers import read_answers
 from langgap.core.errors import InputError
 from langgap.core.grading.choices.likelihood import scoring_of, weigh
-from langgap.core.models.backend import Request
-from langgap.core.models.model import Generation, Model
+from langgap.core.models.model import Generation, Model, Request
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import language_name
 from langgap.core.vocab.items import Item, Test

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langgap.core.calls.pacer import Pacer
+from langgap.core.calls.endpoint import Pacer
 from langgap.core.runs.options import RunOptions
 from tests.project import question
 from tests.standin import completion, error, reader

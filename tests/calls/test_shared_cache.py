@@ -9,11 +9,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from langgap.core.calls.cache import Cache
-from langgap.core.calls.database import open_database
+from langgap.core.calls.cache import Cache, open_database
 from langgap.core.calls.progress import Job
 from langgap.core.errors import RunStopped
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import load_settings

@@ -17,8 +17,7 @@ import pytest
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfgen.canvas import Canvas
 
-from langgap.core.calls.cache import Cache
-from langgap.core.calls.sqlite import Sqlite
+from langgap.core.calls.cache import Cache, Sqlite
 from langgap.core.documents import workers
 from langgap.core.documents.document import Passage
 from langgap.core.documents.read import read_documents
@@ -35,7 +34,7 @@ from pathlib import Path
 from langgap.core.documents import workers
 from langgap.core.documents.read import read_documents
 from langgap.core.calls.cache import Cache
-from langgap.core.calls.sqlite import Sqlite
+from langgap.core.calls.cache import Sqlite
 from langgap.core.store.layout import Store
 
 workers._n_cores = lambda: 2

@@ -1,7 +1,7 @@
 import pytest
 
 from langgap.core.calls.progress import Job
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from langgap.core.qa.options import QaOptions
 
 

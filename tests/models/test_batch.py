@@ -4,7 +4,7 @@ import pytest
 
 from langgap.core.calls.progress import Job
 from langgap.core.errors import RunStopped
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from tests.project import question

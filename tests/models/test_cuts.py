@@ -3,8 +3,7 @@
 import pytest
 
 from langgap.core.calls.reply import Reply
-from langgap.core.models.openai.cuts import CutDetector
-from langgap.core.models.openai.windows import Stated
+from langgap.core.models.openai.windows import CutDetector, Stated
 
 ORDINARY = [(400, 100), (600, 140), (800, 190)]  # Bytes, and the tokens counted in them.
 

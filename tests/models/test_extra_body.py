@@ -151,7 +151,7 @@ def test_replies_cached_with_a_key_in_them_are_found_and_cleaned(configure, dire
     ],
 )
 def test_a_key_is_known_by_its_name_or_its_shape(body):
-    from langgap.core.calls.masking import is_masked, masked, secrets_in
+    from langgap.core.calls.keys import is_masked, masked, secrets_in
 
     assert "Zq81" not in json.dumps(masked(body))
     assert is_masked(masked(body))
@@ -159,7 +159,7 @@ def test_a_key_is_known_by_its_name_or_its_shape(body):
 
 
 def test_ordinary_fields_are_left_as_they_are():
-    from langgap.core.calls.masking import masked
+    from langgap.core.calls.keys import masked
 
     body = {
         "reasoning_effort": "low",

@@ -10,8 +10,7 @@ from aiohttp import web
 
 from langgap.core.calls.caller import Call
 from langgap.core.calls.reply import Reply
-from langgap.core.models.backend import Request
-from langgap.core.models.model import _read
+from langgap.core.models.model import Request, _read
 from tests.conftest import KEY
 from tests.project import question
 from tests.standin import OpenAiStandIn, completion, error, reader

@@ -1,8 +1,8 @@
 import pytest
 
 from langgap.core.errors import RunStopped
-from langgap.core.models.backend import Continuation
-from langgap.core.models.openai.echo import read_echo
+from langgap.core.models.model import Continuation
+from langgap.core.models.openai.replies import read_echo
 
 
 def echoed(tokens, values, n_new=0, text=None):

@@ -3,7 +3,7 @@
 import pytest
 
 from langgap.core.calls.progress import Job
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from langgap.core.qa.options import QaOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import load_settings

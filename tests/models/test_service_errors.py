@@ -130,7 +130,7 @@ def test_the_same_answer_to_a_size_that_got_through_stops_the_run(ask, azure):
 def test_azure_gives_no_unused_tokens_back(
     direct, ask, azure, monkeypatch, provider, n_first_minute
 ):
-    from langgap.core.calls.pacer import Pacer
+    from langgap.core.calls.endpoint import Pacer
 
     wait = Pacer.wait
 

@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 
 from langgap.core.calls.progress import Job
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from langgap.core.models.openai.windows import (
     Stated,
     choose_window,

@@ -149,7 +149,7 @@ def test_only_an_edited_file_is_indexed_again(direct, monkeypatch, tiny_encoder)
 
     monkeypatch.setattr("langgap.core.qa.library.DEFAULT_ENCODER", str(tiny_encoder))
     search()
-    from langgap.core.models.local.embedding import Embedder
+    from langgap.core.models.local.encoder import Embedder
 
     embed = Mock(wraps=Embedder.embed)
     monkeypatch.setattr(Embedder, "embed", lambda *arguments: embed(*arguments))

@@ -9,8 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from langgap.core.calls.cache import Cache
-from langgap.core.calls.sqlite import Sqlite
+from langgap.core.calls.cache import Cache, Sqlite
 from langgap.core.documents.document import Passage
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
@@ -157,7 +156,7 @@ def test_vectors_are_cached_by_text_and_by_the_models_content(cache, tmp_path, m
     shutil.copytree(tmp_path / "model", tmp_path / "copy")
     assert not np.allclose(embed(tmp_path / "model", "b a"), first)
     assert not np.allclose(embed(save_tiny_encoder(tmp_path / "model", seed=1), "a b"), first)
-    monkeypatch.delattr("langgap.core.models.local.embedding.Embedder")
+    monkeypatch.delattr("langgap.core.models.local.encoder.Embedder")
     assert (embed(tmp_path / "copy", "a b") == first).all()
 
 

@@ -5,9 +5,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from langgap.core.calls.cache import Cache
-from langgap.core.calls.database import open_postgres
-from langgap.core.calls.gate import Ticket
+from langgap.core.calls.cache import Cache, open_postgres
+from langgap.core.calls.endpoint import Ticket
 from langgap.core.errors import RunStopped
 from langgap.core.runs.cluster.gate import SharedGate
 from langgap.core.runs.cluster.shared_run import SharedRun, open_shared_run

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
-from langgap.core.models.backend import Continuation
-from langgap.core.models.model import Likelihood, Model
+from langgap.core.models.model import Continuation, Likelihood, Model
 from langgap.core.settings import CONFIG_NAME
 
 TIE = "The best options are equally likely."

@@ -2,29 +2,59 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from langgap.core.calls.caller import Call, Caller, Concealed, Service
 from langgap.core.calls.endpoint import Endpoint, PendingCall
-from langgap.core.calls.keys import Keys
-from langgap.core.calls.masking import MASK, masked
-from langgap.core.calls.overrun import Overrun
-from langgap.core.calls.prices import Price, Usage
+from langgap.core.calls.keys import MASK, Keys, masked
+from langgap.core.calls.money import Overbilling, Price, Usage
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint, to_json
-from langgap.core.models.apps.as_function import FunctionTransport
-from langgap.core.models.apps.exchange import Outcome, Query
-from langgap.core.models.apps.over_http import HttpTransport
-from langgap.core.models.apps.reading import NoAnswer, Paths, parse, unescaped
-from langgap.core.models.apps.template import PLACEHOLDERS, marks_in, read_variables, request_of
-from langgap.core.models.apps.transport import Transport, Unserved
+from langgap.core.models.apps.section import (
+    PLACEHOLDERS,
+    NoAnswer,
+    Paths,
+    marks_in,
+    parse,
+    read_variables,
+    request_of,
+    unescaped,
+)
+from langgap.core.models.apps.transports import (
+    FunctionTransport,
+    HttpTransport,
+    Transport,
+    Unserved,
+)
 from langgap.core.models.model import Generation
 from langgap.core.settings import CONFIG_NAME, AppSettings
 from langgap.core.text.reasoning import strip_reasoning
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """The first four fields fill the placeholders of their names."""
+
+    question: str
+    language: str
+    context: str
+    id: str
+    repeat: int
+    run_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    generation: Generation  # It is `ok` and has no text if the app declined with a null.
+    sources: tuple[str, ...] | None = None
+    cost: float | None = None
+    latency_seconds: float | None = None
+    remarks: dict[str, str] = field(default_factory=dict)  # For the user, by their subject.
+
 
 _MOST_TOKENS = 250_000  # Decides how much of a reply is kept, and its sources are part of it.
 _BYTES_PER_TOKEN = 4
@@ -71,8 +101,8 @@ class App:
                 "for each question, or the path to one in the reply."
             )
         self._price = _StatedPrice(paths=self._paths)
-        self._overrun = (
-            Overrun(self._price) if has_budget and isinstance(settings.cost, str) else None
+        self._overbilling = (
+            Overbilling(self._price) if has_budget and isinstance(settings.cost, str) else None
         )
         self._first_call = threading.Lock()
         self._was_called = self._has_answered = False
@@ -156,7 +186,7 @@ class App:
                 n_tokens=len("".join(self._sent(query).values()).encode()) // _BYTES_PER_TOKEN,
                 ceiling=self._price.of_usage(Usage()) or 0.0,
                 price=self._price.of,
-                overrun=self._overrun,
+                overbilling=self._overbilling,
             )
             for query in queries
         ]
@@ -180,7 +210,7 @@ class App:
             self._paths.answer(value)
         except NoAnswer as fault:
             return str(fault)
-        if self._overrun and not self._has_answered and self._paths.cost(value) is None:
+        if self._overbilling and not self._has_answered and self._paths.cost(value) is None:
             return f"--budget needs the cost. {self._paths.missing('cost', value)}"
         self._has_answered = True
         return None

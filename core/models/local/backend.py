@@ -12,17 +12,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.files.digest import fingerprint
-from langgap.core.models.backend import LOW_WINDOW, Continuation, Request
-from langgap.core.models.local.faults import check_halt, holding
-from langgap.core.models.local.imports import importing_transformers, locate, require_extra
-from langgap.core.models.local.stems import arrange
+from langgap.core.models.local.loading import (
+    check_halt,
+    holding,
+    importing_transformers,
+    locate,
+    require_extra,
+)
+from langgap.core.models.model import LOW_WINDOW, Continuation, Request
 from langgap.core.settings import ModelSettings
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig
 
-    from langgap.core.models.local.generation import Prompt
-    from langgap.core.models.local.scoring import Fork
+    from langgap.core.models.local.inference import Fork, Prompt
     from langgap.core.models.local.tokenizer import Tokenizer
     from langgap.core.models.local.weights import Weights
 
@@ -105,7 +108,7 @@ class LocalBackend:
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
         tokenizer = self._tokenizer
-        from langgap.core.models.local.generation import Prompt, generate
+        from langgap.core.models.local.inference import Prompt, generate
 
         groups: dict[tuple[int, float], list[Prompt]] = defaultdict(list)
         for index, request in enumerate(requests):
@@ -124,7 +127,7 @@ class LocalBackend:
 
     def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
         tokenizer = self._tokenizer
-        from langgap.core.models.local.scoring import MOST_ENDINGS, Fork, score
+        from langgap.core.models.local.inference import MOST_ENDINGS, Fork, score
 
         by_prompt: dict[str, list[Fork]] = {}
         for index, request in enumerate(requests):
@@ -152,7 +155,7 @@ class LocalBackend:
 
     def _read_traits(self, wanted_window: int | None) -> dict[str, Any]:
         config, tokenizer, weights = self._open()
-        from langgap.core.models.local.config import can_share, choose_window
+        from langgap.core.models.local.weights import can_share, choose_window
 
         return {
             "window": choose_window(
@@ -178,9 +181,8 @@ class LocalBackend:
         with self._opening:
             if self._opened is None:
                 with importing_transformers():
-                    from langgap.core.models.local.config import read_config
                     from langgap.core.models.local.tokenizer import Tokenizer
-                    from langgap.core.models.local.weights import Weights
+                    from langgap.core.models.local.weights import Weights, read_config
 
                     config, tokenizer = read_config(self._files), Tokenizer(self._files)
                 weights = Weights(self._files, config, self._precision, self._halt)
@@ -188,7 +190,7 @@ class LocalBackend:
             return self._opened
 
     def _run(self, rows: list[Row], work: Callable[..., list[Any]]) -> Iterator[tuple[Row, Any]]:
-        from langgap.core.models.local.prefixes import Prefixes
+        from langgap.core.models.local.prefixes import Prefixes, arrange
 
         # The last token is left to the pass that predicts from it.
         openings = [row.ids[:-1] if self._can_share else [] for row in rows]

@@ -14,7 +14,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
 
 from langgap.core.errors import InputError
-from langgap.core.models.local.faults import POLL_SECONDS, blame_model, check_halt, first_line
+from langgap.core.models.local.loading import POLL_SECONDS, blame_model, check_halt, first_line
 from langgap.core.store.interrupts import in_background
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from langgap.core.errors import InputError
-from langgap.core.models.local.faults import blame_model
 from langgap.core.models.local.files import ModelFiles
+from langgap.core.models.local.loading import blame_model
 
 _THINKING = re.compile(r"<think>|\[THINK\]|enable_thinking|reasoning_(content|effort)")
 # A tokenizer with no limit states a huge one.

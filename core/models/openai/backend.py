@@ -5,23 +5,19 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from langgap.core.calls.batches import BatchQueue
 from langgap.core.calls.caller import Concealed
 from langgap.core.calls.endpoint import Endpoint, PassingFault, PendingCall
 from langgap.core.calls.keys import Keys
-from langgap.core.calls.overrun import Overrun
-from langgap.core.calls.prices import Price, Usage
+from langgap.core.calls.money import Overbilling, Price, Usage
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.files.digest import to_json
-from langgap.core.models.backend import Continuation, Request
-from langgap.core.models.openai.batch_queue import BatchQueue
+from langgap.core.models.model import Continuation, Request
 from langgap.core.models.openai.clients import Connection
-from langgap.core.models.openai.cuts import CutDetector
-from langgap.core.models.openai.echo import read_echo
 from langgap.core.models.openai.extra_body import ExtraBody
-from langgap.core.models.openai.failures import Failure, is_error
-from langgap.core.models.openai.faults import Faults
-from langgap.core.models.openai.replies import read_completion
-from langgap.core.models.openai.windows import Inquiry, Stated, choose_window
+from langgap.core.models.openai.failures import Failure, Faults, is_error
+from langgap.core.models.openai.replies import read_completion, read_echo
+from langgap.core.models.openai.windows import CutDetector, Inquiry, Stated, choose_window
 from langgap.core.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -49,7 +45,7 @@ class HostedBackend:
         endpoint: Endpoint,
         keys: Keys,
         price: Price,
-        overrun: Overrun | None,
+        overbilling: Overbilling | None,
         inquiry: Inquiry | None,
         stated: Stated | None,
     ) -> None:
@@ -60,7 +56,7 @@ class HostedBackend:
         self.keys = keys
         self.price = price
         self._rejected: set[str] = set()
-        self.overrun = overrun
+        self.overbilling = overbilling
         self.faults = Faults(endpoint.name, name, connection, extra, keys)
         self.batch_queue = BatchQueue(settings.batch_tokens)
         self.fixed = extra.fixed
@@ -124,7 +120,7 @@ class HostedBackend:
             self.prompt_tokens(request) + (most.output_tokens or 0),
             self.price.direct.of_usage(most) or 0.0,
             partial(self.price.at_most, most=most),
-            self.overrun,
+            self.overbilling,
             most.output_tokens or 0,
             returns_unused=not self.connection.is_azure,
         )

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from langgap.core.calls.endpoint import checked_address
 from langgap.core.calls.keys import Keys
 from langgap.core.errors import RunStopped, missing_extra
-from langgap.core.models.backend import LOW_WINDOW
+from langgap.core.models.model import LOW_WINDOW
 from langgap.core.settings import CONFIG_NAME, EndpointSettings
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
-from langgap.core.calls.masking import MASK, is_masked, masked, secrets_in
+from langgap.core.calls.keys import MASK, is_masked, masked, secrets_in
 from langgap.core.calls.reply import Reply, as_count
 from langgap.core.errors import InputError
 from langgap.core.files.digest import to_json

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.models.apps.exchange import Outcome, Query
+from langgap.core.models.apps.app import Outcome, Query
 from langgap.core.qa.answerers.answerer import with_sources
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.forms import Form, generated

@@ -9,8 +9,7 @@ from langgap.core.documents.document import Passage
 from langgap.core.grading.choices.letters import LETTERS
 from langgap.core.grading.choices.likelihood import TIE, Weighed, scoring_of, weigh
 from langgap.core.grading.prompts import Prompts
-from langgap.core.models.backend import Request
-from langgap.core.models.model import Model
+from langgap.core.models.model import Model, Request
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.forms import Form, generated
 from langgap.core.qa.library import Library

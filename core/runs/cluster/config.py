@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from langgap.core.calls.masking import is_masked, masked
-from langgap.core.models.apps.template import written_keys
+from langgap.core.calls.keys import is_masked, masked
+from langgap.core.models.apps.section import written_keys
 from langgap.core.settings import AppSettings, Config, ModelSettings, load_config
 
 _WITHHELD = AppSettings()

@@ -1,8 +1,7 @@
 """An endpoint's limits and the budget, held across all of a run's processes."""
 
-from langgap.core.calls.budget import refusal
-from langgap.core.calls.gate import RECHECK_SECONDS, Ticket
-from langgap.core.calls.pacer import Entry
+from langgap.core.calls.endpoint import RECHECK_SECONDS, Entry, Ticket
+from langgap.core.calls.money import refusal
 from langgap.core.errors import RunStopped
 from langgap.core.runs.cluster.shared_run import SharedRun
 from langgap.core.settings import EndpointSettings

@@ -9,9 +9,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from langgap.core.calls.cache import Cache
+from langgap.core.calls.cache import Cache, open_postgres
 from langgap.core.calls.caller import Caller
-from langgap.core.calls.database import open_postgres
 from langgap.core.calls.keys import Keys
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.files.digest import code_version

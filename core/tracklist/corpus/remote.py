@@ -11,7 +11,7 @@ import httpx
 
 from langgap.core.calls.caller import Service
 from langgap.core.calls.endpoint import PassingFault, PendingCall, checked_address
-from langgap.core.calls.prices import Price, Usage
+from langgap.core.calls.money import Price, Usage
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from langgap.core.errors import RunStopped
-from langgap.core.models.backend import Continuation, Request
+from langgap.core.models.model import Continuation, Request
 from tests.models.local.models import PROMPTS, ask, open_model, torch, transformers, weigh
 
 

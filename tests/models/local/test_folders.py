@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from langgap.core.errors import InputError
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from tests.models.local.models import T5, ask, edit_json, open_model
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from tests.models.local.models import (
     PROMPTS,
     TURNS,

@@ -58,9 +58,9 @@ def run_against(hub, home, code):
     opening = """
 import logging, sys, threading
 from langgap.core.errors import InputError
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from langgap.core.models.local.backend import LocalBackend
-from langgap.core.models.local.imports import locate
+from langgap.core.models.local.loading import locate
 from langgap.core.settings import ModelSettings
 assert not {"torch", "transformers"} & set(sys.modules)
 logging.basicConfig(stream=sys.stdout, format="%(message)s")

@@ -5,9 +5,9 @@ from importlib.resources import files
 import pytest
 
 from langgap.core.grading.prompts import load_prompts
-from langgap.core.models.backend import Continuation, Request
-from langgap.core.models.local.config import TESTED_TYPES, can_share
-from langgap.core.models.local.stems import arrange
+from langgap.core.models.local.prefixes import arrange
+from langgap.core.models.local.weights import TESTED_TYPES, can_share
+from langgap.core.models.model import Continuation, Request
 from tests.models.local.models import (
     ask,
     byte_tokenizer,

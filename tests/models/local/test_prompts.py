@@ -1,7 +1,7 @@
 import pytest
 
 from langgap.core.errors import InputError
-from langgap.core.models.backend import Request
+from langgap.core.models.model import Request
 from tests.models.local.models import T5, TURNS, ask, open_model, with_template
 
 

@@ -5,10 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from langgap.core.calls.cache import Cache
-from langgap.core.calls.sqlite import Sqlite
-from langgap.core.models.backend import Request
+from langgap.core.calls.cache import Cache, Sqlite
 from langgap.core.models.local.backend import LocalBackend
+from langgap.core.models.model import Request
 from langgap.core.settings import ModelSettings
 from langgap.core.store.layout import Store
 from tests.models.local.models import TURNS, ask, open_model, torch

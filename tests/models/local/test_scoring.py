@@ -1,8 +1,8 @@
 import pytest
 
-from langgap.core.models.backend import Continuation
+from langgap.core.models.local.inference import Fork, score
 from langgap.core.models.local.prefixes import Prefixes
-from langgap.core.models.local.scoring import Fork, score
+from langgap.core.models.model import Continuation
 from tests.models.local.models import (
     CHAT,
     T5,

@@ -1,10 +1,13 @@
 """Which requests are waiting in which batch, so that a restart submits none of them again."""
 
 import json
+import re
 import sqlite3
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from filelock import FileLock
@@ -78,3 +81,54 @@ class BatchLedger:
         with using_cache(self.path), closing(sqlite3.connect(self.path, 60)) as db, db:
             db.execute(_TABLE)
             yield db
+
+
+FULL_CODES = frozenset({"token_limit_exceeded", "request_limit_exceeded"})
+
+_STATED_LIMIT = re.compile(r"(?i)limit(?::| of) (\d[\d,]{0,15})([km]?)\b(?! enqueued requests)")
+_UNITS = {"": 1, "k": 1000, "m": 1_000_000}
+
+
+class QueueFull(Exception):
+    """The service turned a batch away, unbilled. The text is its message."""
+
+
+class BatchQueue:
+    """Shared by a run's threads.
+
+    No request tells the limit, other programs use it too, and tokens are only estimated. So the
+    room is halved when a batch is turned away, and doubled when one gets through.
+    """
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit: float = limit or inf
+        self._room = self.limit
+        self._n_enqueued = 0
+        self._was_blocked = False
+        self._lock = threading.Lock()
+
+    def take(self, n_tokens: int, *, alone: bool) -> bool:
+        """Count a request as enqueued, if it fits or would be alone."""
+        with self._lock:
+            room = 0 if alone else self._room
+            fits = not self._n_enqueued or self._n_enqueued + n_tokens <= room
+            self._n_enqueued += n_tokens if fits else 0
+            return fits
+
+    def give_back(self, n_tokens: int) -> None:
+        with self._lock:
+            self._n_enqueued -= n_tokens
+
+    def widen(self) -> None:
+        with self._lock:
+            self._room = self.limit if self._was_blocked else min(self.limit, 2 * self._room)
+            self._was_blocked = False
+
+    def narrow(self, message: str, *, is_blocked: bool) -> None:
+        """Learn from a refusal. A blocked queue, full of other batches, tells nothing of size."""
+        with self._lock:
+            if stated := _STATED_LIMIT.search(message):
+                limit = int(stated[1].replace(",", "")) * _UNITS[stated[2].lower()]
+                self.limit = min(self.limit, limit or inf)
+            self._room = self.limit if self._n_enqueued > self.limit else self._n_enqueued // 2
+            self._was_blocked = is_blocked
