@@ -1,20 +1,20 @@
 """The commands. Each imports what it needs when called, so that `--help` is instant."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+from cyclopts.help import DefaultFormatter, HelpPanel
+from rich.console import Console, ConsoleOptions
 
 from langgap.cli import store
-from langgap.cli.export import export
-from langgap.cli.help import Sectioned
 from langgap.cli.imports import bigbench_import, labels, tracklist_labels
-from langgap.cli.query import Format, configured_store, print_query, save_query
-from langgap.cli.serve import serve
+from langgap.cli.launch import serve
+from langgap.cli.results import Format, configured_store, export, print_query, save_query
 from langgap.cli.terminal import console, warn_of_damage
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.errors import InputError
@@ -22,6 +22,51 @@ from langgap.core.files.output import check_writable
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.runs.options import RunOptions
 from langgap.flows.catalogue import FLOWS, ListedFlow
+
+_BEFORE = {
+    "Flows": list(FLOWS),
+    "Results": ["sql", "report", "export", "labels", "tracklist-labels", "bigbench-import"],
+}
+_AFTER = {
+    "Your tables": ["--skip-bad-rows"],
+    "Every flow": [f"--{field.name.replace('_', '-')}" for field in fields(RunOptions)],
+}
+
+
+class Sectioned(DefaultFormatter):
+    """Lists the commands by their job, and a flow's own flags before those of every flow."""
+
+    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
+        rest = {
+            entry.display_labels[0]: entry.copy(default=None) if entry.default == "False" else entry
+            for entry in panel.entries
+        }
+
+        def take(sections: dict[str, list[str]]) -> list[HelpPanel]:
+            return [
+                panel.copy(title=title, entries=[rest.pop(name) for name in names if name in rest])
+                for title, names in sections.items()
+            ]
+
+        before, after = take(_BEFORE), take(_AFTER)
+        others = "Operating" if any(each.entries for each in before) else panel.title
+        for each in (*before, panel.copy(title=others, entries=[*rest.values()]), *after):
+            if each.entries:
+                super().__call__(console, options, each)
+
+
+def explain(error: CycloptsError) -> str:
+    """Add the remedy that the parser's own message lacks."""
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        return (
+            f"'{error.unused_tokens[0]}' belongs to no flag. Join a list with commas, as in en,de, "
+            "put quotes around text with spaces, and give a file after its flag, such as --dataset."
+        )
+    message = str(error)
+    if "specified multiple times" in message:
+        return f"{message} Give it once, and join a list with commas."
+    return message
+
 
 FLAGS = Parameter(name="*")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from langgap.cli.query import configured_store
+from langgap.cli.results import configured_store
 from langgap.cli.terminal import console, print_summary, warn_of_damage
 from langgap.core.errors import InputError
 from langgap.core.settings import Settings, load_settings

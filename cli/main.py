@@ -68,8 +68,7 @@ def run(arguments: list[str]) -> int:
 def _run(arguments: list[str]) -> int:
     from cyclopts import CycloptsError
 
-    from langgap.cli.commands import app, forget_last_results
-    from langgap.cli.help import explain
+    from langgap.cli.commands import app, explain, forget_last_results
     from langgap.cli.terminal import complain
     from langgap.core.errors import LanggapError
 

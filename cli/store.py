@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 from rich.filesize import decimal
 
-from langgap.cli.query import Format, configured_store, print_query, print_rows
+from langgap.cli.results import Format, configured_store, print_query, print_rows
 from langgap.cli.terminal import console
 from langgap.core.calls.cache import (
     CACHE_COLUMNS,

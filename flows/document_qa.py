@@ -13,8 +13,7 @@ from langgap.core.report.qa.comparisons import baseline_tables
 from langgap.core.report.qa.terminal import qa_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
-from langgap.flows.skeleton.definition import langgap_flow
-from langgap.flows.skeleton.finish import finish
+from langgap.flows.skeleton import finish, langgap_flow
 from langgap.tasks import qa
 from langgap.tasks.pipeline import run_stages
 from langgap.tasks.stage import whole

@@ -1,21 +1,26 @@
 """The `generate-questions` flow."""
 
 from langgap.core.questions.options import QuestionOptions
+from langgap.core.questions.study import QuestionStudy
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
-from langgap.flows.skeleton.definition import langgap_flow
-from langgap.flows.skeleton.finish import finish
-from langgap.tasks import questions
+from langgap.flows.skeleton import finish, langgap_flow
 from langgap.tasks.pipeline import run_stages
+from langgap.tasks.stage import ingestion, stage
+
+ingest = ingestion(QuestionStudy)
+ask = stage("ask", QuestionStudy.ask)
+answer = stage("answer", QuestionStudy.answer)
+confirm = stage("confirm", QuestionStudy.confirm)
 
 
 @langgap_flow
 def generate_questions(run: Run, options: QuestionOptions) -> Summary:
-    study = questions.ingest(run, options)
+    study = ingest(run, options)
     stages = [
-        questions.ask,
-        questions.answer,
-        *([questions.confirm] if options.unanswerable else []),
+        ask,
+        answer,
+        *([confirm] if options.unanswerable else []),
     ]
     for shard in run_stages(study, study.rounds(), stages):
         study.add(shard)

@@ -3,22 +3,28 @@
 from langgap.core.report.vocab.terminal import vocab_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
+from langgap.core.vocab.asking import answer_shard, follow_up_shard, judge_shard
 from langgap.core.vocab.options import VocabOptions
 from langgap.core.vocab.records import condition_id, store_conditions, store_shard
-from langgap.flows.skeleton.definition import langgap_flow
-from langgap.flows.skeleton.finish import finish
-from langgap.tasks import vocab
+from langgap.core.vocab.study import VocabStudy
+from langgap.flows.skeleton import finish, langgap_flow
 from langgap.tasks.pipeline import run_stages
+from langgap.tasks.stage import ingestion, stage
+
+ingest = ingestion(VocabStudy)
+answer = stage("answer", answer_shard)
+judge = stage("judge", judge_shard)
+follow_up = stage("follow-up", follow_up_shard)
 
 
 @langgap_flow
 def vocabulary(run: Run, options: VocabOptions) -> Summary:
-    study = vocab.ingest(run, options)
+    study = ingest(run, options)
     store_conditions(study)
     stages = [
-        vocab.answer,
-        *([vocab.judge] if any(each.judge for each in study.conditions) else []),
-        *([vocab.follow_up] if options.follow_up else []),
+        answer,
+        *([judge] if any(each.judge for each in study.conditions) else []),
+        *([follow_up] if options.follow_up else []),
     ]
     for shard in run_stages(study, study.rounds(), stages):
         store_shard(study, shard)

@@ -1,6 +1,22 @@
-"""One Prefect task per stage."""
+"""The running of stages as Prefect tasks, and the stages that several flows share."""
 
-from langgap.tasks.telemetry import opt_out
+import os
+
+
+def _opt_out() -> None:
+    """Keep Prefect's telemetry off unless the user turned it on."""
+    was_set = "DO_NOT_TRACK" in os.environ
+    os.environ.setdefault("DO_NOT_TRACK", "1")
+
+    from prefect.settings import get_current_settings
+
+    server = get_current_settings().server
+    if "analytics_enabled" not in server.model_fields_set:
+        # Any server that this process starts inherits it.
+        os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+    elif server.analytics_enabled and not was_set:
+        del os.environ["DO_NOT_TRACK"]
+
 
 # Prefect reports its own import, so this must come before any module here is loaded.
-opt_out()
+_opt_out()

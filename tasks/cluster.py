@@ -21,13 +21,11 @@ from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.files.digest import code_version
-from langgap.core.runs.cluster.config import without_keys
-from langgap.core.runs.cluster.packing import PackedStudy, pack_study
-from langgap.core.runs.cluster.shared_run import SharedRun
-from langgap.core.runs.cluster.worker_run import RunDescription
 from langgap.core.runs.run import Run
+from langgap.core.runs.shared_run import SharedRun
+from langgap.core.runs.worker_run import PackedStudy, RunDescription, pack_study, without_keys
 from langgap.core.store.interrupts import STOP_SIGNALS
-from langgap.tasks.runners import SHARDS_IN_FLIGHT, StageRun
+from langgap.tasks.pipeline import SHARDS_IN_FLIGHT, StageRun
 from langgap.tasks.stage import stage as make_stage
 from langgap.tasks.worker import WorkerTask, find_fault, work_on
 

@@ -2,25 +2,32 @@
 
 import logging
 import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, Generic
+from typing import Any, Generic, Protocol, TypeVar
 
 from prefect import Task
+from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 
 from langgap.core.calls import progress
+from langgap.core.calls.progress import Job
 from langgap.core.errors import missing_extra
 from langgap.core.runs.overtaking import finish_ready, is_held_up
 from langgap.core.runs.run import Run
-from langgap.core.runs.shards import C, R, Round, Shard
-from langgap.core.runs.study import Study
+from langgap.core.runs.study import C, R, Round, Shard, Study
 from langgap.core.store.interrupts import uninterrupted
-from langgap.tasks.runners import MOST_SHARDS, Runner, StageRun, Threads
+from langgap.tasks.stage import whole
+
+S = TypeVar("S")
+
+# Enough to keep calls flowing across shard borders, and few enough to bound memory.
+SHARDS_IN_FLIGHT = 8
+MOST_SHARDS = 64  # With those that are small, or wait for a few slow calls.
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +35,50 @@ Stages = Sequence[Task[..., Shard[C, R]]]
 
 _TICK_SECONDS = 0.2
 _LOG_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class StageRun(Generic[S]):
+    """One stage's task run on one shard."""
+
+    task_run: PrefectFuture[Any]
+    ended: Future[Any]
+    result: Callable[[], S]
+
+
+class Runner(Protocol):
+    def capacity(self) -> int:
+        """Return how many shards to keep in flight."""
+
+    def submit(
+        self, stage: Task[..., S], study: object, shard: S, job: Job, after: StageRun[S] | None
+    ) -> StageRun[S]: ...
+
+    def stop(self, active: list[Future[Any]]) -> None:
+        """End the run's calls, and wait for its tasks."""
+
+
+class Threads:
+    """Implements `Runner` with the flow's own task runner."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def capacity(self) -> int:
+        return SHARDS_IN_FLIGHT
+
+    def submit(
+        self, stage: Task[..., S], study: object, shard: S, job: Job, after: StageRun[S] | None
+    ) -> StageRun[S]:
+        arguments = map(whole, (study, shard, job))
+        future = stage.submit(*arguments, wait_for=[after.task_run] if after else [])
+        assert isinstance(future, PrefectConcurrentFuture)
+        return StageRun(future, future.wrapped_future, future.result)
+
+    def stop(self, active: list[Future[Any]]) -> None:
+        self._run.providers.stop()
+        wait(active)
+
 
 _cluster: ContextVar[Runner | None] = ContextVar("cluster", default=None)
 

@@ -1,14 +1,17 @@
-"""What makes a function a stage."""
+"""What makes a function a stage, and the Secret blocks that stages read keys from."""
 
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
+import httpx
 from prefect import Task, task
+from prefect.blocks.system import Secret
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
+from prefect.exceptions import ObjectNotFound
 from prefect.utilities.annotations import quote
 
-from langgap.core.errors import LanggapError
+from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Options
 
@@ -53,3 +56,21 @@ def whole(argument: object) -> Any:
 
 def _may_pass(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
     return not isinstance(state.data, LanggapError)
+
+
+def read_secret(name: str) -> str | None:
+    """Return what the Secret block of this name holds, if there is one."""
+    try:
+        block = Secret.load(name)
+    except httpx.HTTPError:
+        raise RunStopped(
+            f"Prefect did not answer when asked for the Secret block {name}. Check the server."
+        ) from None
+    except ValueError as error:
+        if isinstance(error.__cause__, ObjectNotFound):
+            return None
+        block = None  # Pydantic's own message may quote the value.
+    key = block.get() if isinstance(block, Secret) else None
+    if not isinstance(key, str | int):
+        raise InputError(f"The Secret block {name} must hold the key alone, as text.")
+    return str(key)

@@ -8,8 +8,8 @@ import httpx
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import code_version
-from langgap.core.runs.cluster.worker_run import OTHER_CODE, RunDescription, joining
-from langgap.tasks.secret_blocks import read_secret
+from langgap.core.runs.worker_run import OTHER_CODE, RunDescription, joining
+from langgap.tasks.stage import read_secret
 
 code_version()  # Now, while the files still hold the code that this process runs.
 

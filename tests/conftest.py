@@ -81,7 +81,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def prefect_api():
-    from langgap.flows.server.client import prefect_server  # noqa: I001  It turns telemetry off first.
+    from langgap.flows.server import prefect_server  # noqa: I001  It turns telemetry off first.
     from prefect.settings import get_current_settings
 
     with prefect_server():

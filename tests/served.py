@@ -38,7 +38,7 @@ BLOCK_KEY = "sk-block-0123456789abcdef"
 
 
 def save_secret(api_url, name, value):
-    from langgap.tasks.secret_blocks import Secret  # noqa: I001  It turns telemetry off first.
+    from langgap.tasks.stage import Secret  # noqa: I001  It turns telemetry off first.
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     with temporary_settings({PREFECT_API_URL: api_url}):

@@ -14,11 +14,10 @@ from langgap.core.files.digest import fingerprint
 from langgap.core.files.lists import as_one_text
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.questions.options import QuestionOptions
-from langgap.core.questions.sources import spread
 from langgap.core.questions.study import TRIES_PER_QUESTION, QuestionStudy
-from langgap.core.questions.writing import Draft
+from langgap.core.questions.writing import Draft, spread
 from langgap.core.runs.run import Run
-from langgap.core.runs.shards import PlainCondition, Round
+from langgap.core.runs.study import PlainCondition, Round
 from langgap.core.warehouse.export import export
 
 _PLACEHOLDER_CHARACTERS = 60, 20  # Of a question and of its answer.

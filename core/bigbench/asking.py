@@ -10,7 +10,7 @@ from langgap.core.calls.progress import Job
 from langgap.core.grading.choices.copied import read_copy
 from langgap.core.grading.choices.likelihood import Weighed, weigh
 from langgap.core.models.model import Generation, Likelihood, Model, Request, Status
-from langgap.core.runs.shards import update_where
+from langgap.core.runs.study import update_where
 
 _OFFICIAL_TOKENS = 30
 

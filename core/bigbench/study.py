@@ -18,8 +18,7 @@ from langgap.core.files.output import check_writable
 from langgap.core.models.model import Status
 from langgap.core.runs.options import split_list
 from langgap.core.runs.run import Run
-from langgap.core.runs.shards import Round, Shard
-from langgap.core.runs.study import Study
+from langgap.core.runs.study import Round, Shard, Study
 from langgap.core.text.language_id import detect_language
 from langgap.core.text.languages import ENGLISH, base_language
 from langgap.core.text.scripts import is_in_other_script

@@ -14,7 +14,7 @@ from langgap.core.qa.conditions import Condition
 from langgap.core.qa.judging import judged_question
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
-from langgap.core.runs.shards import PlainCondition, Round, Shard
+from langgap.core.runs.study import PlainCondition, Round, Shard
 from langgap.core.store.writer import Record
 
 _SPARE_SEEDS = 40  # Further questions whose answers may serve as wrong ones.

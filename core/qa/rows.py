@@ -8,7 +8,7 @@ from langgap.core.documents.document import Passage
 from langgap.core.grading.grader import Vote
 from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
-from langgap.core.runs.shards import Shard
+from langgap.core.runs.study import Shard
 from langgap.core.translation.translator import Source, Translation
 
 Kind = Literal[

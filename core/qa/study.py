@@ -30,8 +30,7 @@ from langgap.core.qa.rows import Row
 from langgap.core.qa.setups import describe_setup, identify, moved_answers
 from langgap.core.qa.wordings import load_wordings
 from langgap.core.runs.run import Run
-from langgap.core.runs.shards import Round
-from langgap.core.runs.study import Study, in_turn
+from langgap.core.runs.study import Round, Study, in_turn
 from langgap.core.text.languages import language_code, language_name
 
 _DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.

@@ -18,7 +18,7 @@ from langgap.core.qa.library import Library
 from langgap.core.qa.records import translation_record
 from langgap.core.qa.rows import Kind, QaShard, Row, Translated, Untranslated
 from langgap.core.qa.study import QaStudy
-from langgap.core.runs.shards import Round, Shard
+from langgap.core.runs.study import Round, Shard
 from langgap.core.text.languages import base_language
 from langgap.core.text.scripts import is_in_other_script
 from langgap.core.translation.translator import Source, Translation

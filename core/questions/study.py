@@ -19,13 +19,19 @@ from langgap.core.files.lists import as_one_text
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.models.model import Model
 from langgap.core.questions.options import QuestionOptions
-from langgap.core.questions.sources import named_paths, spread
-from langgap.core.questions.unanswerable import Search, confirm_unanswerable
-from langgap.core.questions.writing import Draft, Repeats, write_answers, write_questions
+from langgap.core.questions.writing import (
+    Draft,
+    Repeats,
+    Search,
+    confirm_unanswerable,
+    named_paths,
+    spread,
+    write_answers,
+    write_questions,
+)
 from langgap.core.runs.inputs import find_documents, language_of, read_inputs
 from langgap.core.runs.run import Run
-from langgap.core.runs.shards import PlainCondition, Round, Shard
-from langgap.core.runs.study import Study
+from langgap.core.runs.study import PlainCondition, Round, Shard, Study
 from langgap.core.summary import Cell, Table
 from langgap.core.text.languages import ENGLISH, language_code
 from langgap.core.warehouse.export import export

@@ -1,15 +1,33 @@
 """A spreadsheet that a user fills in with yes or no."""
 
+import string
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+import regex
 
 from langgap.core.datasets.records import Repeats
 from langgap.core.errors import InputError
 from langgap.core.files.rows import BadCell, Row, spell
 from langgap.core.files.tables import read_table
-from langgap.core.runs.sheet_cells import is_intact, may_be_converted
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.export import as_text, check_export_path
+
+# With what spreadsheets write for TRUE and FALSE in other languages.
+YES_OR_NO = {
+    **dict.fromkeys(
+        ["true", "yes", "y", "1", "wahr", "vrai", "verdadero", "ja", "oui", "sí"], True
+    ),
+    **dict.fromkeys(["false", "no", "n", "0", "falsch", "faux", "falso", "nein", "non"], False),
+}
+YES_OR_NO |= {"1.0": True, "0.0": False}  # As a data frame writes a column with gaps.
+VERDICTS = YES_OR_NO | {"correct": True, "right": True, "incorrect": False, "wrong": False}
+
+_SHORTEST_CLIP = 250  # Some programs keep 255 characters of a cell.
+_WORD = regex.compile(r"\p{L}+")
+_FORMULA = regex.compile(r"\s*[=+\-@]")
+_PADDING_ZEROS = regex.compile(r"(?<![\d.,])0+(?=\d)|[.,]0+\b|(?<=[.,]\d+?)0+\b")
 
 
 def check_new_sheet(path: Path) -> None:
@@ -78,19 +96,38 @@ def replaced_note(run_id: str, n_changed: int) -> list[str]:
     return [note] if n_changed else []
 
 
-# With what spreadsheets write for TRUE and FALSE in other languages.
-YES_OR_NO = {
-    **dict.fromkeys(
-        ["true", "yes", "y", "1", "wahr", "vrai", "verdadero", "ja", "oui", "sí"], True
-    ),
-    **dict.fromkeys(["false", "no", "n", "0", "falsch", "faux", "falso", "nein", "non"], False),
-}
-YES_OR_NO |= {"1.0": True, "0.0": False}  # As a data frame writes a column with gaps.
-VERDICTS = YES_OR_NO | {"correct": True, "right": True, "incorrect": False, "wrong": False}
-
-
 def read_label(row: Row, column: str, words: dict[str, bool] = VERDICTS) -> bool:
     text = row.filled(column)
     if text.casefold() not in words:
         raise row.error(column, f"{text[:40]!r} is no verdict. Write yes or no.")
     return words[text.casefold()]
+
+
+def is_intact(shown: str, exported: str) -> bool:
+    """A long cell may be clipped, and an empty one says nothing."""
+    if not shown or _gist(shown) == _gist(exported):
+        return True
+    # The cut may fall inside a number, and so change its zeros.
+    kept = _gist(shown).rstrip(string.digits)
+    return len(shown) >= _SHORTEST_CLIP and _gist(exported).startswith(kept)
+
+
+def may_be_converted(shown: str, exported: str) -> bool:
+    """Return whether opening and saving can do this: "March 14" comes back as "14-Mar"."""
+    if _FORMULA.match(exported) or (exported.casefold() in ("true", "false") and shown.isalpha()):
+        return True
+    if all(regex.search(r"\d", t) and len(_WORD.findall(t)) <= 2 for t in (shown, exported)):
+        return True
+    # A code page loses the letters that it lacks, or swaps them for others.
+    if exported.isascii():
+        return False
+    is_lossy = sum(map(shown.count, "?\ufffd")) > exported.count("?")
+    kept, rest = [letter for letter in _gist(exported) if letter.isascii()], iter(_gist(shown))
+    is_latin = 2 * len(kept) > len(_gist(exported)) and len(shown) <= len(exported.encode())
+    return is_lossy or (is_latin and all(letter in rest for letter in kept))
+
+
+def _gist(text: str) -> str:
+    """Return a text's letters and digits. Spaces, quotes and guards against formulas all vary."""
+    plain = _PADDING_ZEROS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return regex.sub(r"[^\p{L}\p{M}\p{N}]+", "", plain)

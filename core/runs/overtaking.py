@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from langgap.core.calls.progress import Job, NotReady
-from langgap.core.runs.shards import C, R, Shard
+from langgap.core.runs.study import C, R, Shard
 
 # An endpoint takes calls in turn, so once a job's replies have begun, they follow closely.
 _PATIENCE_SECONDS = 0.5

@@ -2,11 +2,12 @@
 
 import logging
 import secrets
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -18,15 +19,13 @@ from langgap.core.calls.journal import LocalJournal, Plan
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.progress import Progress
 from langgap.core.datasets.items import SourceFile
-from langgap.core.errors import InputError, LanggapError
+from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.files.bad_rows import Skip
 from langgap.core.files.digest import file_sha256, to_json
-from langgap.core.runs.cluster.gate import SharedGate
-from langgap.core.runs.cluster.shared_run import SharedRun, open_shared_run
+from langgap.core.models.model import FAILED, Status
 from langgap.core.runs.options import RunOptions, TableOptions
 from langgap.core.runs.providers import Providers
-from langgap.core.runs.replays import describe_replay
-from langgap.core.runs.tally import Tally
+from langgap.core.runs.shared_run import SharedGate, SharedRun, open_shared_run
 from langgap.core.settings import Settings
 from langgap.core.store.health import survey
 from langgap.core.store.interrupts import uninterrupted
@@ -34,10 +33,54 @@ from langgap.core.store.layout import FORMAT_VERSION, Store
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record, RunWriter
 from langgap.core.warehouse import database, summaries
+from langgap.core.warehouse.database import fetch, snapshot
+
+_ERRORS_BEFORE_GIVING_UP = 1000
 
 logger = logging.getLogger(__name__)
 
 _CALLS_OF_A_LONG_RUN = 500
+
+
+class Tally:
+    def __init__(self, max_error_rate: float) -> None:
+        self._rate = max_error_rate
+        self._in_all: Counter[Status] = Counter()
+        self._by_condition: dict[Hashable, Counter[Status]] = defaultdict(Counter)
+
+    def add(self, condition: Hashable, statuses: Iterable[Status], n_rows_in_run: int) -> None:
+        """Count finished rows, and give up on a long run that can no longer pass."""
+        counts = Counter(statuses)
+        self._in_all += counts
+        self._by_condition[condition] += counts
+        allowed = max(_ERRORS_BEFORE_GIVING_UP, self._rate * n_rows_in_run)
+        if self._in_all["error"] > allowed and self._in_all.total() < n_rows_in_run:
+            raise RunStopped(
+                f"{self._in_all['error']:,} rows have ended in an error, more than "
+                '--max-error-rate allows. `langgap sql "select distinct detail from calls"` '
+                "shows why."
+            )
+
+    def forget(self, condition: Hashable) -> None:
+        self._in_all -= self._by_condition.pop(condition, Counter())
+
+    @property
+    def has_failed_rows(self) -> bool:
+        return not FAILED.isdisjoint(self._in_all)
+
+    def failure(self) -> str | None:
+        """Return why the rows so far make a failed run, if they do."""
+        parts = sorted(self._by_condition.items(), key=lambda each: str(each[0]))
+        for where, counts in [("", self._in_all), *((f" for {c}", own) for c, own in parts)]:
+            n_failed = sum(counts[status] for status in FAILED)
+            if n_failed / max(1, counts.total()) > self._rate:
+                return (
+                    f"{n_failed:,} of {counts.total():,} rows failed{where}, more than "
+                    f"--max-error-rate {self._rate:g} allows. A rerun repeats no finished call."
+                )
+        if self._in_all and not self._in_all["ok"]:
+            return f"None of the {self._in_all.total():,} rows could be scored."
+        return None
 
 
 class Run:
@@ -241,3 +284,28 @@ def store_import(
             run.writer.add(table, records)
         run.publish()
     return run.id
+
+
+def describe_replay(journal: LocalJournal, store: Store) -> str | None:
+    if journal.has_new_replies or not journal.oldest_cached:
+        return None
+    age = "of unknown age"
+    if moment := _received_at(journal.oldest_cached, store):
+        days = (datetime.now(UTC) - moment).days
+        ago = f"{days:,} day{'s' * (days > 1)}" if days > 0 else "under a day"
+        age = f"{ago} old, from {moment:%Y-%m-%d %H:%M} UTC"
+    return (
+        f"No call {'got through' if journal.n_new_calls else 'was made'}: the replies are from "
+        f"the cache, and the oldest is {age}. A new --cache-namespace asks afresh."
+    )
+
+
+def _received_at(call: Record, store: Store) -> datetime | None:
+    if call["received_at"]:
+        return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=call["received_at"])
+    # Not every cached reply has its time, but the run that got it may still be stored.
+    query = "select max(started_at) as at from runs join calls using (run_id)"
+    with snapshot(store) as db:
+        [found] = fetch(db, f"{query} where call_id = ? and not is_cached", call["call_id"])
+    moment: datetime | None = found["at"]
+    return moment and moment.replace(tzinfo=UTC)

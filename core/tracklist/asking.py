@@ -6,7 +6,7 @@ from dataclasses import replace
 from langgap.core.calls.progress import Job
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.model import Generation, Request
-from langgap.core.runs.shards import is_ok
+from langgap.core.runs.study import is_ok
 from langgap.core.text.languages import ENGLISH
 from langgap.core.text.replies import is_refusal
 from langgap.core.tracklist import prompts

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from langgap.core.models.model import Status
-from langgap.core.runs.shards import PlainCondition, Shard
+from langgap.core.runs.study import PlainCondition, Shard
 
 Band = Literal["head", "tail"]
 

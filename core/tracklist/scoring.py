@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.runs.shards import is_ok
+from langgap.core.runs.study import is_ok
 from langgap.core.tracklist.flags import is_definition, is_echo, words
 from langgap.core.tracklist.rows import Row, TermShard
 from langgap.core.tracklist.study import TrackListStudy

@@ -8,8 +8,7 @@ from langgap.core.errors import InputError
 from langgap.core.files.digest import short_hash
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.runs.run import Run
-from langgap.core.runs.shards import PlainCondition, Round
-from langgap.core.runs.study import Study
+from langgap.core.runs.study import PlainCondition, Round, Study
 from langgap.core.text.languages import ENGLISH
 from langgap.core.tracklist.corpus.corpus import open_corpus
 from langgap.core.tracklist.options import TrackListOptions

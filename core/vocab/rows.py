@@ -5,7 +5,7 @@ from string import ascii_lowercase
 from typing import Literal
 
 from langgap.core.models.model import Status
-from langgap.core.runs.shards import Shard
+from langgap.core.runs.study import Shard
 from langgap.core.vocab.items import Item, Test
 
 

@@ -9,8 +9,7 @@ from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.runs.run import Run
-from langgap.core.runs.shards import Round
-from langgap.core.runs.study import Study
+from langgap.core.runs.study import Round, Study
 from langgap.core.text.languages import language_name
 from langgap.core.vocab.answerers import Answerer, FileAnswerer, ModelAnswerer
 from langgap.core.vocab.items import Test

@@ -10,7 +10,7 @@ from langgap.core.errors import InputError, RunStopped
 from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
-from langgap.core.runs.cluster.config import with_own_keys, without_keys
+from langgap.core.runs.worker_run import with_own_keys, without_keys
 from langgap.core.settings import load_config
 from tests.direct import pass_through
 from tests.project import question

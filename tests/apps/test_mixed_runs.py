@@ -9,7 +9,7 @@ from aiohttp import web
 from langgap.core.calls.progress import Job
 from langgap.core.qa.answering import answer_shard, retrieve_shard
 from langgap.core.qa.causes import find_evidence
-from langgap.core.runs.shards import Shard
+from langgap.core.runs.study import Shard
 from tests.apps.test_app_runs import right, run
 from tests.apps.test_apps import bare, study
 from tests.direct import pass_through

@@ -10,8 +10,8 @@ from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.judging import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
-from langgap.core.runs.cluster.packing import pack_study, unpack_study
 from langgap.core.runs.overtaking import finish_ready
+from langgap.core.runs.worker_run import pack_study, unpack_study
 from tests.project import question
 from tests.standin import field, reader
 from tests.standin_batch import BatchStandIn

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from langgap.core.audit.labelled import read_labelled
+from langgap.core.audit.study import read_labelled
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.bigbench.study import BigBenchStudy
 from langgap.core.datasets.load import load_dataset

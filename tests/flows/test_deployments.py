@@ -20,7 +20,7 @@ from langgap.cli.commands import app
 from langgap.core.qa.options import QaOptions
 from langgap.core.settings import Config
 from langgap.core.summary import Cell, Table
-from langgap.flows.deployments.presets import read_presets
+from langgap.flows.deployments import read_presets
 from tests.conftest import KEY, ROOT
 from tests.project import question
 from tests.served import (
@@ -37,10 +37,10 @@ from tests.served import (
 
 def register(project="one", **sections):
     """Do what `langgap serve` does before it serves, and return the names served."""
-    from langgap.flows.deployments import listing, serving
+    from langgap.flows import deployments
 
-    listed = listing.list_deployments(Config(deployments=sections))
-    served = listing.register(serving.make_runner(), listed, project)
+    listed = deployments.list_deployments(Config(deployments=sections))
+    served = deployments.register(deployments.make_runner(), listed, project)
     return [deployment.full_name for deployment in served.values()]
 
 
@@ -166,7 +166,7 @@ def test_a_run_in_a_workers_own_temporary_folder_is_refused(project, service, mo
 
 
 def test_prefect_yaml_lists_what_serve_serves():
-    from langgap.flows.deployments.listing import list_deployments
+    from langgap.flows.deployments import list_deployments
 
     listed = yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]
     assert {(d["entrypoint"], d["name"]): d.get("parameters", {}) for d in listed} == {
@@ -205,7 +205,7 @@ def test_a_secret_block_is_read_only_when_its_variable_is_unset(
 
 
 def test_users_text_stays_text_in_an_artifact(api):
-    from langgap.flows.skeleton.artifacts import show_tables  # noqa: I001  It turns telemetry off first.
+    from langgap.flows.skeleton import show_tables  # noqa: I001  It turns telemetry off first.
     from prefect import flow
 
     rows = [[Cell("<b>שלום</b>"), Cell("5%", "[1–9]", ("few",))]]
@@ -230,9 +230,7 @@ def test_trouble_with_artifacts_fails_no_run(project, monkeypatch):
 def test_a_killed_parent_leaves_neither_its_server_nor_its_folder(project, monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL")
     (scratch := project.folder / "scratch").mkdir()
-    script = (
-        "import langgap.flows.server.client as s, time\nwith s.prefect_server(): time.sleep(600)"
-    )
+    script = "import langgap.flows.server as s, time\nwith s.prefect_server(): time.sleep(600)"
     env = {"TMPDIR": str(scratch)}
     with project.spawn("-c", script, program=sys.executable, env=env) as parent:
         try:

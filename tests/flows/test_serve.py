@@ -8,7 +8,7 @@ import signal
 import httpx
 import pytest
 
-from langgap.flows.deployments.presets import read_presets
+from langgap.flows.deployments import read_presets
 from tests.project import question
 from tests.served import (
     BLOCK_KEY,

@@ -174,7 +174,7 @@ def test_ordinary_fields_are_left_as_they_are():
 
 def test_a_worker_gets_no_key_and_uses_its_own(configure, direct):
     from langgap.core.models.openai.extra_body import ExtraBody
-    from langgap.core.runs.cluster.config import with_own_keys, without_keys
+    from langgap.core.runs.worker_run import with_own_keys, without_keys
 
     configure(f'{{api_key = "{SECRET}"}}')
     config = load_settings().config

@@ -4,8 +4,8 @@ import pickle
 
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
-from langgap.core.runs.cluster.packing import pack_study, unpack_study
 from langgap.core.runs.run import open_run
+from langgap.core.runs.worker_run import pack_study, unpack_study
 from langgap.core.settings import load_settings
 from tests.conftest import KEY
 

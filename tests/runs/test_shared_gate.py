@@ -8,8 +8,7 @@ import pytest
 from langgap.core.calls.cache import Cache, open_postgres
 from langgap.core.calls.endpoint import Ticket
 from langgap.core.errors import RunStopped
-from langgap.core.runs.cluster.gate import SharedGate
-from langgap.core.runs.cluster.shared_run import SharedRun, open_shared_run
+from langgap.core.runs.shared_run import SharedGate, SharedRun, open_shared_run
 from langgap.core.settings import EndpointSettings
 from tests.postgres import query
 

@@ -7,8 +7,8 @@ import pytest
 
 from langgap.core.calls.progress import Job, NotReady
 from langgap.core.runs.overtaking import finish_ready
-from langgap.core.runs.shards import Shard
-from langgap.tasks.runners import SHARDS_IN_FLIGHT
+from langgap.core.runs.study import Shard
+from langgap.tasks.pipeline import SHARDS_IN_FLIGHT
 from tests.project import question
 from tests.standin import reader
 

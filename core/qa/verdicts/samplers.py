@@ -19,7 +19,7 @@ from langgap.core.qa.verdicts.stopping import (
     StopReason,
     next_size,
 )
-from langgap.core.runs.shards import Round
+from langgap.core.runs.study import Round
 from langgap.core.store.writer import Record
 from langgap.core.warehouse.scratch import Scratch, open_scratch
 

@@ -1,34 +1,54 @@
-"""What every flow does around its stages."""
+"""What every flow does around its stages: open the run, show it in Prefect, and publish it."""
 
 import logging
+import re
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any, get_type_hints
+from uuid import UUID
 
+import langgap.tasks  # noqa: F401  Turns Prefect's telemetry off before Prefect is loaded.
+
+# isort: split
 from prefect import Flow
+from prefect.artifacts import (
+    create_progress_artifact,
+    create_table_artifact,
+    update_progress_artifact,
+)
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from langgap.core.calls.keys import Keys
-from langgap.core.errors import InputError
+from langgap.core.calls.progress import Progress
+from langgap.core.errors import GateFailed, InputError, RunFailed
 from langgap.core.files.junit import reset_junit
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import Run, open_run
 from langgap.core.runs.study import Options
 from langgap.core.settings import load_settings
-from langgap.core.summary import Summary
-from langgap.flows.skeleton.artifacts import showing_progress
-from langgap.tasks.pipeline import using_cluster
-from langgap.tasks.runners import MOST_SHARDS
-from langgap.tasks.secret_blocks import read_secret
+from langgap.core.store.interrupts import in_background
+from langgap.core.summary import Cell, Summary, Table
+from langgap.tasks.pipeline import MOST_SHARDS, describe, using_cluster
+from langgap.tasks.publish import publish, report
+from langgap.tasks.stage import read_secret
 
 _LONGEST_NAME = 120
+
+logger = logging.getLogger(__name__)
+
+_UPDATE_SECONDS = 3
+_PATIENCE_SECONDS = 10  # Prefect's client would retry for a minute.
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
 
 class _PlainFlow(Flow[..., Summary]):
@@ -121,3 +141,103 @@ def _refuse_worker_scratch(processed_dir: Path) -> None:
                 "paid calls. Deploy with langgap's prefect.yaml, or set the job variable "
                 "working_dir to your project's folder."
             )
+
+
+def finish(
+    run: Run,
+    tables: Callable[[], list[Table]],
+    checks: Sequence[Callable[[Run], None]] = (),
+    gate: Callable[[Run], str | None] | None = None,
+) -> Summary:
+    """Publish the run and return its summary, or its plan. A failed run raises its summary.
+
+    `checks` are stages that look at the published run, and may fail it. `gate` is the last such
+    stage, and returns why the results fall short, if they do.
+    """
+    if run.plan:
+        plan = run.plan.table(list(run.progress.snapshot()), run.settings.config.currency)
+        return Summary(None, _shown(run, [plan]))
+    publish(run)
+    for check in checks:
+        check(run)
+    shortfall = gate(run) if gate else None
+    # Both mostly wait for DuckDB or for Prefect, so they overlap.
+    with ThreadPoolExecutor(1) as beside:
+        shown = beside.submit(copy_context().run, lambda: _shown(run, tables()))
+        report(run)
+    summary = Summary(run.id, shown.result())
+    if run.failure:
+        raise RunFailed(run.failure, summary)
+    if shortfall:
+        raise GateFailed(shortfall, summary)
+    return summary
+
+
+def _shown(run: Run, tables: list[Table]) -> list[Table]:
+    show_tables(run.flow, tables)
+    return tables
+
+
+@contextmanager
+def showing_progress(progress: Progress) -> Iterator[None]:
+    """Keep a progress artifact up to date while the block runs."""
+    ended = threading.Event()
+
+    def follow() -> None:
+        artifact_id, shown, is_last = None, "", False
+        while not is_last:
+            is_last = ended.wait(_UPDATE_SECONDS)
+            snapshot = progress.snapshot()
+            n_rows = sum(total for _, total in snapshot.values())
+            if n_rows and (counts := describe(snapshot)) != shown:
+                percent = 100 * sum(done for done, _ in snapshot.values()) / n_rows
+                with suppress(Exception):
+                    artifact_id, shown = _show_progress(artifact_id, percent, counts), counts
+
+    follower = in_background(follow)
+    try:
+        yield
+    finally:
+        ended.set()
+        wait([follower], _PATIENCE_SECONDS)
+
+
+def show_tables(flow: str, tables: list[Table]) -> None:
+    """Make an artifact of each table."""
+
+    def send() -> None:
+        for number, table in enumerate(tables, 1):
+            create_table_artifact(_records(table), f"{flow}-{number}", _description(table))
+
+    try:
+        in_background(send).result(_PATIENCE_SECONDS)
+    except Exception:
+        logger.info("Prefect did not take the result tables. The results are in the warehouse.")
+
+
+def _show_progress(artifact_id: UUID | None, percent: float, counts: str) -> UUID:
+    if artifact_id:
+        shown = update_progress_artifact(artifact_id, percent, counts)
+    else:
+        shown = create_progress_artifact(percent, description=counts)
+    assert isinstance(shown, UUID)
+    return shown
+
+
+def _records(table: Table) -> list[dict[str, str]]:
+    columns: list[str] = []
+    for name in table.header:
+        while name in columns:  # Of two columns with one name, a record would keep only one.
+            name += " "
+        columns.append(name)
+    return [dict(zip(columns, map(_text, row), strict=True)) for row in table.rows]
+
+
+def _text(cell: Cell) -> str:
+    return " ".join(filter(None, [cell.text, cell.remark, *(f"! {w}" for w in cell.warnings)]))
+
+
+def _description(table: Table) -> str:
+    """Prefect reads a description as Markdown."""
+    lines = (" ".join(text.split()) for text in (table.title, *table.notes))
+    return "\n\n".join(_PUNCTUATION.sub(r"\\\g<0>", line) for line in lines)

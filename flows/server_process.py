@@ -24,7 +24,7 @@ STOP_SECONDS = 5
 _START_SECONDS = 180
 # Collecting garbage would take a fifth of the server's start, over a tenth of a cached rerun.
 _PROGRAM = (
-    "import gc, sys; gc.disable(); from langgap.flows.server.client import serve; "
+    "import gc, sys; gc.disable(); from langgap.flows.server import serve; "
     "serve(sys.argv[1], int(sys.argv[2]), sys.argv[3])"
 )
 

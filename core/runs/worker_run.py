@@ -1,30 +1,37 @@
 """A run as a worker has it: its own connections, keys and models, and no folder."""
 
 import gc
+import io
+import pickle
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import partial
+from typing import Any, Protocol
 
 from langgap.core.calls.cache import Cache, open_postgres
 from langgap.core.calls.caller import Caller
-from langgap.core.calls.keys import Keys
+from langgap.core.calls.keys import Keys, is_masked, masked
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.files.digest import code_version
+from langgap.core.models.apps.section import written_keys
 from langgap.core.models.openai.windows import Stated
-from langgap.core.runs.cluster.config import with_own_keys
-from langgap.core.runs.cluster.gate import SharedGate
-from langgap.core.runs.cluster.packing import PackedStudy, unpack_study
-from langgap.core.runs.cluster.shared_run import SharedRun
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.providers import Providers
-from langgap.core.settings import Config, load_cache_url
+from langgap.core.runs.shared_run import SharedGate, SharedRun
+from langgap.core.settings import AppSettings, Config, ModelSettings, load_cache_url, load_config
 
 OTHER_CODE = "Its langgap differs from the flow's. Install the same one on both."
 _WATCH_SECONDS = 0.25
+
+_lock = threading.Lock()
+
+_LOCK = type(threading.Lock())
+
+_WITHHELD = AppSettings()
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,6 @@ class WorkerRun:
         gc.collect()
 
 
-_lock = threading.Lock()
 _worker_runs: dict[str, WorkerRun] = {}
 
 
@@ -133,3 +139,110 @@ def _naming_worker(kind: type[LanggapError]) -> Iterator[None]:
     except kind as error:
         host = socket.gethostname()
         raise RunStopped(f"A Dask worker on {host} cannot take part. {error}") from None
+
+
+class Host(Protocol):
+    """The run as one process has it. The other process puts its own in its place."""
+
+    cache: Cache
+    providers: Providers
+
+
+@dataclass(frozen=True)
+class PackedStudy:
+    """A study that both sides hold. Shards name its frozen parts by number.
+
+    So a shard does not drag a whole test or task along, and comes back with the very objects that
+    it left with.
+    """
+
+    study: object
+    parts: Sequence[object]
+    numbers: dict[int, int]  # By the id of a part.
+
+    def pack(self, shard: object) -> bytes:
+        file = io.BytesIO()
+        _Pickler(file, lambda value: self.numbers.get(id(value))).dump(shard)
+        return file.getvalue()
+
+    def unpack(self, content: bytes) -> Any:
+        return _Unpickler(io.BytesIO(content), self.parts.__getitem__).load()
+
+
+def pack_study(study: object, host: Host) -> tuple[PackedStudy, bytes]:
+    names = {id(value): name for name, value in _own_parts(host).items()}
+    parts: dict[int, object] = {}
+
+    def name_of(value: Any) -> str | None:
+        if is_dataclass(type(value)) and value.__dataclass_params__.frozen:
+            parts[id(value)] = value
+        return "lock" if isinstance(value, _LOCK) else names.get(id(value))
+
+    file = io.BytesIO()
+    pickler = _Pickler(file, name_of)
+    pickler.dump(study)
+    listed = list(parts.values())
+    pickler.dump(listed)
+    return _numbered(study, listed), file.getvalue()
+
+
+def unpack_study(content: bytes, host: Host) -> PackedStudy:
+    own = _own_parts(host)
+    unpickler = _Unpickler(
+        io.BytesIO(content), lambda name: threading.Lock() if name == "lock" else own[name]
+    )
+    return _numbered(unpickler.load(), unpickler.load())
+
+
+def _numbered(study: object, parts: list[object]) -> PackedStudy:
+    return PackedStudy(study, parts, {id(part): number for number, part in enumerate(parts)})
+
+
+def _own_parts(host: Host) -> dict[str, object]:
+    return {"run": host, "cache": host.cache, "halt": host.providers.halt}
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, name_of: Callable[[object], object]) -> None:
+        super().__init__(file)
+        self._name_of = name_of
+
+    def persistent_id(self, obj: object) -> object:
+        return self._name_of(obj)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, find: Callable[[Any], object]) -> None:
+        super().__init__(file)
+        self._find = find
+
+    def persistent_load(self, pid: object) -> object:
+        return self._find(pid)
+
+
+def without_keys(config: Config) -> Config:
+    apps = {name: _WITHHELD if written_keys(app) else app for name, app in config.apps.items()}
+    return _with_bodies(config.model_copy(update={"apps": apps}), lambda _, body: masked(body))
+
+
+def with_own_keys(config: Config) -> Config:
+    """Fill the keys in from this machine's settings, where those are otherwise the same."""
+
+    def own_body(name: str, body: dict[str, Any]) -> dict[str, Any]:
+        if not is_masked(body):
+            return body
+        own = load_config().models.get(name, ModelSettings()).extra_body
+        return own if masked(own) == body else body
+
+    apps = {name: app for name, app in config.apps.items() if app != _WITHHELD}
+    if apps != config.apps:
+        apps = load_config().apps | apps
+    return _with_bodies(config.model_copy(update={"apps": apps}), own_body)
+
+
+def _with_bodies(config: Config, change: Callable[[str, dict[str, Any]], Any]) -> Config:
+    models = {
+        name: model.model_copy(update={"extra_body": change(name, model.extra_body)})
+        for name, model in config.models.items()
+    }
+    return config.model_copy(update={"models": models})

@@ -27,7 +27,7 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 
 from langgap.core.errors import RunStopped
 from langgap.core.store.layout import writing_to
-from langgap.flows.server.process import (
+from langgap.flows.server_process import (
     DATABASE,
     STOP_SECONDS,
     ServerProcess,

@@ -1,1 +1,0 @@
-"""What the processes of one run share when its stages run on other machines."""

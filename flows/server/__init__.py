@@ -1,1 +1,0 @@
-"""A Prefect server on loopback, for users who have configured none."""
