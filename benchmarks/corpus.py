@@ -20,9 +20,9 @@ from langgap.core.calls.progress import Job
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import Config, Settings
-from langgap.core.tracklist.corpus.corpus import open_corpus
+from langgap.core.tracklist.corpus.files import opened, read_documents
 from langgap.core.tracklist.corpus.phrases import normalise
-from langgap.core.tracklist.corpus.reading import opened, read_documents
+from langgap.core.tracklist.study import open_corpus
 
 
 def draw_terms(texts: list[str], n_terms: int) -> list[str]:

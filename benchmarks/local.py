@@ -16,10 +16,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from langgap.core.bigbench.finding import find_tasks
-from langgap.core.bigbench.json_task import read_json_task
-from langgap.core.bigbench.outcomes import Outcome
-from langgap.core.bigbench.queries import draw
+from langgap.core.bigbench.json_task import find_tasks, read_json_task
+from langgap.core.bigbench.queries import Outcome, draw
 from langgap.core.datasets.load import load_dataset
 from langgap.core.errors import InputError
 from langgap.core.grading.prompts import load_prompts

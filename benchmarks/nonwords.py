@@ -7,9 +7,9 @@ import argparse
 import time
 from statistics import mean
 
+from langgap.core.vocab.generate import generate_test
 from langgap.core.vocab.items import Test
-from langgap.core.vocab.lexicon.dictionary import find_dictionary
-from langgap.core.vocab.lexicon.generate import generate_test
+from langgap.core.vocab.lexicon import find_dictionary
 
 COLUMNS = (
     *("Language", "Dictionary", "Seconds without", "Seconds with"),

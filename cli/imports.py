@@ -94,7 +94,7 @@ def bigbench_import(*paths: Path, raters: Path | None = None) -> None:
         paths: scores_*.json files, or folders to search for them.
         raters: A table of task, average and optionally best, as normalised scores.
     """
-    from langgap.core.bigbench.importing import import_scores
+    from langgap.core.bigbench.score_files import import_scores
 
     if not paths and not raters:
         raise InputError("Name score files or folders, or --raters FILE.")

@@ -2,8 +2,7 @@
 
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.bigbench.records import Recorder
-from langgap.core.bigbench.stages import answer_shard, run_shard, translate_shard
-from langgap.core.bigbench.study import BigBenchStudy
+from langgap.core.bigbench.study import BigBenchStudy, answer_shard, run_shard, translate_shard
 from langgap.core.report.bigbench.terminal import bigbench_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary

@@ -3,11 +3,19 @@
 from langgap.core.report.tracklist.tables import run_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
-from langgap.core.tracklist.asking import answer_shard, judge_shard, label_shard, translate_shard
-from langgap.core.tracklist.counting import count_pairs, count_terms, trace_terms
 from langgap.core.tracklist.options import TrackListOptions
 from langgap.core.tracklist.records import store_answers, store_corpus
-from langgap.core.tracklist.scoring import match_shard, score_shard
+from langgap.core.tracklist.stages import (
+    answer_shard,
+    count_pairs,
+    count_terms,
+    judge_shard,
+    label_shard,
+    match_shard,
+    score_shard,
+    trace_terms,
+    translate_shard,
+)
 from langgap.core.tracklist.study import TrackListStudy
 from langgap.flows.skeleton import finish, langgap_flow
 from langgap.tasks.pipeline import run_stages

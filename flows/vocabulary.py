@@ -3,10 +3,16 @@
 from langgap.core.report.vocab.terminal import vocab_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
-from langgap.core.vocab.asking import answer_shard, follow_up_shard, judge_shard
 from langgap.core.vocab.options import VocabOptions
-from langgap.core.vocab.records import condition_id, store_conditions, store_shard
-from langgap.core.vocab.study import VocabStudy
+from langgap.core.vocab.study import (
+    VocabStudy,
+    answer_shard,
+    condition_id,
+    follow_up_shard,
+    judge_shard,
+    store_conditions,
+    store_shard,
+)
 from langgap.flows.skeleton import finish, langgap_flow
 from langgap.tasks.pipeline import run_stages
 from langgap.tasks.stage import ingestion, stage

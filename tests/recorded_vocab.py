@@ -6,7 +6,7 @@ from functools import cache
 import openpyxl
 
 from langgap.core.vocab.items import Item
-from langgap.core.vocab.load import load_tests
+from langgap.core.vocab.loading import load_tests
 
 MODELS = ("GPT-3.5", "GPT-4", "Llama 7B", "Llama 13B", "Llama 70B", "Mistral", "Bard")
 _WRONG = ("FFFF0000", "FFC00000", "FFFFFF00")  # The authors shaded errors red or yellow.

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from langgap.core.bigbench.metric_names import CHOICE_METRICS, TEXT_METRICS
-from langgap.core.bigbench.outcomes import Outcome, likeliest
-from langgap.core.bigbench.queries import cut, stop_end
+from langgap.core.bigbench.queries import Outcome, cut, likeliest, stop_end
+from langgap.core.bigbench.scores import CHOICE_METRICS, TEXT_METRICS
 from langgap.core.calls.progress import Job
 from langgap.core.grading.choices.copied import read_copy
 from langgap.core.grading.choices.likelihood import Weighed, weigh

@@ -23,7 +23,8 @@ import numpy as np
 
 from langgap.core.bigbench.api import ScoreData
 from langgap.core.bigbench.json_task import Subtask
-from langgap.core.bigbench.metric_names import (
+from langgap.core.bigbench.queries import Outcome, log_sum_exp, normalised
+from langgap.core.bigbench.scores import (
     BRIER,
     ECE,
     GRADE,
@@ -32,7 +33,6 @@ from langgap.core.bigbench.metric_names import (
     ROUGES,
     score_names,
 )
-from langgap.core.bigbench.outcomes import Outcome, log_sum_exp, normalised
 from langgap.core.grading.lexical import spaced, tokens
 
 _BINS = 15

@@ -15,11 +15,10 @@ from types import ModuleType, TracebackType
 import numpy as np
 
 from langgap.core.bigbench import api
-from langgap.core.bigbench.aggregates import with_aggregates
 from langgap.core.bigbench.asking import Examiner
-from langgap.core.bigbench.outcomes import normalised
-from langgap.core.bigbench.queries import cut
+from langgap.core.bigbench.queries import cut, normalised
 from langgap.core.bigbench.score_files import describe_model
+from langgap.core.bigbench.scores import with_aggregates
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint
 from langgap.core.models.model import Generation, Likelihood

@@ -1,24 +1,21 @@
 """Store outcomes as they come, and an attempt's scores once it is whole."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from math import isfinite, nan
 from pathlib import Path
 
 from filelock import FileLock
 
-from langgap.core.bigbench.aggregates import with_aggregates
 from langgap.core.bigbench.api import ScoreData
-from langgap.core.bigbench.finding import LITE
+from langgap.core.bigbench.json_task import LITE
 from langgap.core.bigbench.metrics import example_score, score_subtask
-from langgap.core.bigbench.outcomes import Outcome
+from langgap.core.bigbench.queries import Outcome
 from langgap.core.bigbench.score_files import (
-    Counts,
     Origin,
     basis_of,
     describe_model,
     write_score_file,
 )
+from langgap.core.bigbench.scores import Counts, score_rows, with_aggregates
 from langgap.core.bigbench.study import Attempt, BigBenchStudy, QueryShard
 from langgap.core.files.digest import fingerprint
 from langgap.core.store.writer import Record
@@ -99,28 +96,6 @@ class Recorder:
         )
         setup = (options.max_examples, options.seed, options.max_tokens)
         return fingerprint(attempt.task.name, attempt.model, translation, setup)[:12]
-
-
-def score_rows(task: str, records: list[ScoreData], counts: Counts) -> Iterator[Record]:
-    """Yield a row per score. A preferred score that is missing has a row, without a value."""
-    for record in records:
-        name, shots = record.subtask_description, record.number_of_shots
-        n_examples, n_scored, n_chopped = counts.get((name, shots), (None, None, None))
-        for metric in dict.fromkeys([*record.score_dict, record.preferred_score]):
-            is_preferred = metric == record.preferred_score
-            value = record.score_dict.get(metric, nan)  # A published file may hold NaN too.
-            yield {
-                "subtask": None if name == task else name,
-                "shots": shots,
-                "metric": metric,
-                "value": value if isfinite(value) else None,
-                "is_preferred": is_preferred,
-                "low_score": record.low_score if is_preferred else None,
-                "high_score": record.high_score if is_preferred else None,
-                "n_examples": n_examples,
-                "n_scored": n_scored,
-                "n_chopped_rows": n_chopped,
-            }
 
 
 def _result(attempt: Attempt, outcome: Outcome) -> Record:

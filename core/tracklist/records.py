@@ -1,4 +1,4 @@
-"""Store what a tracklist run found."""
+"""Store what a tracklist run found, with its correlations, for which SQL has no exact p-value."""
 
 import math
 from collections import defaultdict
@@ -8,14 +8,13 @@ from itertools import product
 from typing import Any
 
 from langgap.core.files.digest import short_hash
-from langgap.core.tracklist.corpus.counts import Count, Trace
-from langgap.core.tracklist.correlation import Point, correlate
-from langgap.core.tracklist.flags import words
-from langgap.core.tracklist.rows import Row, TermShard
+from langgap.core.tracklist.corpus.phrases import Count, Trace, words
 from langgap.core.tracklist.study import TrackListStudy
+from langgap.core.tracklist.terms import Row, TermShard
 
 Record = dict[str, Any]
 Together = Mapping[tuple[str, str], Count]
+Point = tuple[str, float, float]  # A term, x and y.
 
 
 def store_corpus(
@@ -111,3 +110,29 @@ def _with_cooccurrence(ngrams: list[Record]) -> Iterator[Record]:
     for (band, audience, is_inside_included), points in groups.items():
         group = {"band": band, "audience": audience, "is_inside_included": is_inside_included}
         yield {"measure": "cooccurrence", **group, **correlate(list(points.values()))}
+
+
+def correlate(points: Sequence[Point]) -> dict[str, float | None]:
+    """Return both coefficients, each with its p-value and 95% interval, where they exist.
+
+    Points about one term are not independent, so p and the interval count each term once.
+    """
+    from scipy import stats  # type: ignore[import-untyped]
+
+    xs, ys = [x for _, x, _ in points], [y for _, _, y in points]
+    n = len({term.lower() for term, _, _ in points})
+    found: dict[str, float | None] = {"n_points": len(points), "n_terms": n}
+    if n < 3 or any(max(values) - min(values) < 1e-6 for values in (xs, ys)):
+        return found
+    for name, test in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)]:
+        found[name] = r = float(test(xs, ys).statistic)
+        p = 2 * float(stats.beta.sf((1 + abs(r)) / 2, n / 2 - 1, n / 2 - 1))
+        # Two of the n! orders match perfectly by chance, to which the approximation gives p = 0.
+        found[f"{name}_p"] = max(p, 2 * math.exp(-math.lgamma(n + 1))) if name == "spearman" else p
+        if n > 3 and abs(r) < 1:
+            # Fisher's transformation, with Bonett and Wright's variance for ranks.
+            variance = (1 + r * r / 2 if name == "spearman" else 1) / (n - 3)
+            reach = stats.norm.ppf(0.975) * math.sqrt(variance)
+            found[f"{name}_ci_low"] = math.tanh(math.atanh(r) - reach)
+            found[f"{name}_ci_high"] = math.tanh(math.atanh(r) + reach)
+    return found

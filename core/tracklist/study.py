@@ -10,12 +10,13 @@ from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round, Study
 from langgap.core.text.languages import ENGLISH
-from langgap.core.tracklist.corpus.corpus import open_corpus
+from langgap.core.tracklist.corpus.phrases import Corpus
+from langgap.core.tracklist.corpus.remote import InfiniGram, Wimbd
 from langgap.core.tracklist.options import TrackListOptions
-from langgap.core.tracklist.rows import Row
-from langgap.core.tracklist.terms import SAMPLE_CORPUS, load_terms
+from langgap.core.tracklist.terms import SAMPLE_CORPUS, Row, load_terms
 
 FRENCH = "fr"
+_SHORT_NAMES = {"pile": "infini-gram:pile", "dolma": "infini-gram:dolma"}
 
 # The layers that BERTScore's authors found to agree best with people.
 _LAYERS = {
@@ -100,3 +101,17 @@ class TrackListStudy(Study[TrackListOptions]):
             [options.max_tokens, options.judge_name()],
         )
         return short_hash(repr(setup), *sorted(row.item_id for row in self.terms))
+
+
+def open_corpus(name: str, run: Run, *, column: str = "text") -> Corpus:
+    """Open a file, folder, glob or remote index. Refuse a missing corpus, column or key."""
+    name = _SHORT_NAMES.get(name, name)
+    service, colon, index = name.partition(":")
+    if colon and service == "infini-gram":
+        return InfiniGram(index, run)
+    if colon and service == "wimbd":
+        return Wimbd(index, run)
+
+    from langgap.core.tracklist.corpus.local import LocalCorpus
+
+    return LocalCorpus(name, run, column)

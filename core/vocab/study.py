@@ -1,26 +1,56 @@
-"""Ingestion: turn the options into tests and conditions, checking all before any call."""
+"""The vocabulary flow's study, its stages, and the records that it stores."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
-from langgap.core.errors import InputError
+from langgap.core.calls.progress import Job
+from langgap.core.errors import InputError, missing_extra
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Round, Study
+from langgap.core.store.layout import Store
+from langgap.core.store.writer import Record
+from langgap.core.summary import ViewRow
 from langgap.core.text.languages import language_name
-from langgap.core.vocab.answerers import Answerer, FileAnswerer, ModelAnswerer
-from langgap.core.vocab.items import Test
-from langgap.core.vocab.lexicon.generate import generate_test
-from langgap.core.vocab.load import load_tests
-from langgap.core.vocab.moved import earlier_conditions
+from langgap.core.vocab.answerers import (
+    Answerer,
+    Condition,
+    FileAnswerer,
+    ModelAnswerer,
+    Row,
+    VocabShard,
+    ask,
+    judged,
+)
+from langgap.core.vocab.items import Test, key_of, reading_prompt, rotated
+from langgap.core.vocab.loading import PUBLISHED, load_tests
 from langgap.core.vocab.options import VocabOptions
-from langgap.core.vocab.rows import Condition, Row, rotated
+from langgap.core.warehouse.database import fetch, snapshot
 from langgap.core.warehouse.export import check_export_path, export
 
+_READING_TOKENS = 32
+_ITEMS_TO_PROBE = 200
 _EXPORTED = ("id", "language", "word", "is_word", "band", "zipf")
+_WHAT_IS_ASKED = itemgetter("language", "kind", "model", "scoring", "is_rotated", "judge")
+_FAMILY = """
+    from vocab_conditions
+    where family_id = (
+        select family_id
+        from vocab_conditions as conditions
+        join (select run_id, unnest(inputs, recursive := true) from runs) using (run_id)
+        where starts_with(sha256, edition) and (
+            family_id = $1 or path = $2
+            or (sha256 = $3 and parse_filename(path) = parse_filename($2))
+        )
+        order by family_id <> $1, path <> $2, started_at desc
+        limit 1
+    )
+    order by started_at desc
+"""
 
 
 class VocabStudy(Study[VocabOptions]):
@@ -97,6 +127,12 @@ def _families(found: list[tuple[Test, str]]) -> dict[str, str]:
 
 
 def _generate(options: VocabOptions) -> list[Test]:
+    if not options.language_codes():
+        return []
+    try:
+        from langgap.core.vocab.generate import generate_test
+    except ModuleNotFoundError as error:
+        raise missing_extra("Generating a vocabulary test", "vocab") from error
 
     word_list = Path(options.word_list) if options.word_list else None
     size, seed, hunspell = options.size, options.seed, not options.no_hunspell
@@ -120,3 +156,100 @@ def _export(run: Run, path: Path, tests: list[Test]) -> None:
         if earlier := keep_copy(path, draft):
             run.note(f"The earlier {path.name} is now {earlier.name}.")
     run.note(f"Wrote {len(rows):,} items to {path}.")
+
+
+def answer_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
+    return study.answerers[shard.condition.model].answer(shard, job)
+
+
+def judge_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
+    """Have the judge say which answer each unparsed reply gives. It never sees the key."""
+    if (judge := shard.condition.judge) is None:
+        return shard
+
+    def read(rows: list[Row]) -> list[Row]:
+        model, language = study.run.providers.model(judge), shard.condition.language
+        questions = [reading_prompt(row.item, language, row.reply or "") for row in rows]
+        readings = ask(study.options, model, questions, _READING_TOKENS, job)
+        return [judged(*each, language) for each in zip(rows, readings, strict=True)]
+
+    return shard.update(read, lambda row: row.status == "no_verdict" and row.reply)
+
+
+def follow_up_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
+    return study.answerers[shard.condition.model].follow_up(shard, job)
+
+
+def store_conditions(study: VocabStudy) -> None:
+    study.run.writer.add("vocab_conditions", [_describe(study, each) for each in study.conditions])
+
+
+def store_shard(study: VocabStudy, shard: VocabShard) -> None:
+    if study.run.plan:
+        return
+    key = {"condition_id": condition_id(study, shard.condition)}
+    study.run.writer.add("vocab_results", [{**key, **_record(row)} for row in shard.rows])
+
+
+def condition_id(study: VocabStudy, condition: Condition) -> str:
+    """Leave out the items, so that a run of a corrected file replaces the one before it.
+
+    Likewise the name of a file's test, which changes when the file gains a language.
+    """
+    test = condition.test
+    name = test.name if test.name in PUBLISHED else None
+    method = (condition.model, condition.scoring, condition.is_rotated, condition.judge)
+    family, own = study.families[test.name], (test.language, test.kind, *method)
+    for row in study.earlier[family]:
+        if own == _WHAT_IS_ASKED(row):
+            return str(row["condition_id"])
+    return fingerprint(family, name, *own)[:12]
+
+
+def _describe(study: VocabStudy, condition: Condition) -> Record:
+    test = condition.test
+    items, family = sorted(map(astuple, test.items)), study.families[test.name]
+    earlier = study.earlier[family]
+    return {
+        "condition_id": condition_id(study, condition),
+        "setup_id": fingerprint(test.language, items, condition.scoring, condition.is_rotated)[:12],
+        "family_id": earlier[0]["family_id"] if earlier else fingerprint(family)[:12],
+        "edition": test.files[0].sha256[:12] if Path(family).is_absolute() else None,
+        "test": test.name,
+        "kind": test.kind,
+        "language": test.language,
+        "language_name": language_name(test.language),
+        "model": condition.model,
+        "scoring": condition.scoring,
+        "is_rotated": condition.is_rotated,
+        "judge": condition.judge,
+        "unreadable_share": _unreadable_share(study, condition),
+    }
+
+
+def _unreadable_share(study: VocabStudy, condition: Condition) -> float | None:
+    items = condition.test.items[:_ITEMS_TO_PROBE]
+    text = "\n".join(" ".join((item.text, *item.options)) for item in items)
+    return study.answerers[condition.model].unreadable_share(text)
+
+
+def _record(row: Row) -> Record:
+    item = row.item
+    return {
+        **{name: getattr(row, name) for name in Row.__slots__ if name != "item"},
+        "item_id": item.id,
+        "text": item.text,
+        "options": item.options or None,
+        "key": key_of(item),
+        "is_word": item.is_word,
+        "band": item.band,
+        "zipf": item.zipf,
+    }
+
+
+def earlier_conditions(store: Store, family: str, test: Test) -> list[ViewRow]:
+    """It is the same file if it lay in this place, or had this name and content."""
+    if not (Path(family).is_absolute() and store.run_folders()):
+        return []
+    with snapshot(store) as db:
+        return fetch(db, _FAMILY, fingerprint(family)[:12], family, test.files[0].sha256)

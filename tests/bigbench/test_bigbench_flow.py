@@ -4,7 +4,7 @@ import json
 import pytest
 from aiohttp import web
 
-from langgap.core.bigbench import finding
+from langgap.core.bigbench import json_task
 from tests.conftest import ROOT
 from tests.standin import OpenAiStandIn, Seen, completion, error
 from tests.standin_translation import scramble
@@ -48,8 +48,8 @@ def service(monkeypatch, tmp_path):
     with EchoStandIn() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "a-bigbench-key")
-        monkeypatch.setattr(finding, "FILES", f"{server.url}/files")
-        monkeypatch.setattr(finding, "LISTINGS", f"{server.url}/listings")
+        monkeypatch.setattr(json_task, "FILES", f"{server.url}/files")
+        monkeypatch.setattr(json_task, "LISTINGS", f"{server.url}/listings")
         settings = f'endpoints.echo = {{base_url = "{server.url}/v1", log_likelihood = true}}'
         (tmp_path / "langgap.toml").write_text(settings)
         yield server

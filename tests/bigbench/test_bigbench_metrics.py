@@ -6,13 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from langgap.core.bigbench.aggregates import with_aggregates
 from langgap.core.bigbench.api import ScoreData
 from langgap.core.bigbench.json_task import read_json_task
-from langgap.core.bigbench.metric_names import NUMERIC
 from langgap.core.bigbench.metrics import score_subtask
-from langgap.core.bigbench.outcomes import Outcome
-from langgap.core.bigbench.queries import cut, draw
+from langgap.core.bigbench.queries import Outcome, cut, draw
+from langgap.core.bigbench.scores import NUMERIC, with_aggregates
 from langgap.core.errors import InputError
 from langgap.core.grading.choices.copied import read_copy
 from tests.bigbench.test_bigbench_flow import task

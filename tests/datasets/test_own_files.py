@@ -15,7 +15,7 @@ from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translating import translate_inputs
 from langgap.core.text.languages import find_language, language_code
 from langgap.core.tracklist.terms import load_terms
-from langgap.core.vocab.load import load_tests
+from langgap.core.vocab.loading import load_tests
 from tests.direct import pass_through
 from tests.project import question
 

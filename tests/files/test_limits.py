@@ -10,7 +10,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from langgap.core.errors import InputError
 from langgap.core.files.tables import read_table
-from langgap.core.tracklist.corpus.reading import opened, read_documents
+from langgap.core.tracklist.corpus.files import opened, read_documents
 from tests.documents.test_documents import read_all
 from tests.pdfs import Pdf
 

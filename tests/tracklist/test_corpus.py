@@ -18,10 +18,16 @@ from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import Config, Settings
-from langgap.core.tracklist.corpus import local, reading, scan
-from langgap.core.tracklist.corpus.corpus import open_corpus
-from langgap.core.tracklist.corpus.counts import Trace
-from langgap.core.tracklist.corpus.phrases import as_written, normalise, normalise_padded, snippet
+from langgap.core.tracklist.corpus import files, local
+from langgap.core.tracklist.corpus.local import scan
+from langgap.core.tracklist.corpus.phrases import (
+    Trace,
+    as_written,
+    normalise,
+    normalise_padded,
+    snippet,
+)
+from langgap.core.tracklist.study import open_corpus
 
 JOB = Job("count", "en", 1)
 TEXTS = ["A year of EAR-ache, ear ache.", "Inner ear", "ache"]
@@ -49,7 +55,7 @@ def passes(monkeypatch):
 
     def watch(path, label, column, queries, *rest):
         seen.append((label, queries))
-        return scan.scan(path, label, column, queries, *rest)
+        return scan(path, label, column, queries, *rest)
 
     monkeypatch.setattr(local, "scan", watch)
     return seen
@@ -148,7 +154,7 @@ def test_compressed_files_are_read_whole_or_refused(tmp_path, new_run, suffix):
 
 
 def test_traces_run_across_batches_and_files(tmp_path, new_run, monkeypatch):
-    monkeypatch.setattr(scan, "_BATCH_DOCUMENTS", 1)
+    monkeypatch.setattr(local, "_BATCH_DOCUMENTS", 1)
     (tmp_path / "a.jsonl").write_bytes(LINES.replace(b'"text"', b'"body"'))
     table = pa.table({"id": [7, 8, 9, 10], "body": ["他有糖尿病。", None, "ear", "ear"]})
     pq.write_table(table, tmp_path / "b.parquet")
@@ -182,7 +188,7 @@ def test_a_phrase_is_found_again_as_written(text, written):
 
 
 def test_broken_lines_are_skipped_and_named_on_every_run(tmp_path, new_run, monkeypatch, caplog):
-    monkeypatch.setattr(reading, "_LONGEST_LINE_MIB", 1)
+    monkeypatch.setattr(files, "_LONGEST_LINE_MIB", 1)
     broken = [b'{"text": "ear', b'{"text": "ear \xff"}', b"[]", b'{"text": 3}', b"x" * 2**21, b"{}"]
     (tmp_path / "c.jsonl").write_bytes(b"\n".join([*broken, rb'{"text": "ear \ud800"}', LINES]))
     for _ in range(2):
@@ -245,7 +251,7 @@ def test_a_file_that_changes_during_a_run_stops_it(tmp_path, new_run):
 
 
 def test_a_halted_pass_ends_within_a_batch_and_keeps_no_count(tmp_path, new_run, monkeypatch):
-    monkeypatch.setattr(scan, "_BATCH_DOCUMENTS", 1)
+    monkeypatch.setattr(local, "_BATCH_DOCUMENTS", 1)
     (tmp_path / "c.jsonl").write_bytes(LINES)
     run, job, batches = new_run(), Job("count", "en", 1), []
     job.advance = lambda share: batches.append(run.providers.halt.set())

@@ -10,10 +10,10 @@ from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import Config, Settings
-from langgap.core.tracklist.corpus.corpus import open_corpus
-from langgap.core.tracklist.corpus.counts import Count, Trace
-from langgap.core.tracklist.corpus.wimbd import _cloud_url
-from langgap.core.tracklist.counting import count_pairs
+from langgap.core.tracklist.corpus.phrases import Count, Trace
+from langgap.core.tracklist.corpus.remote import _cloud_url
+from langgap.core.tracklist.stages import count_pairs
+from langgap.core.tracklist.study import open_corpus
 from tests.standin import Loopback, Seen
 
 JOB = Job("count", "en", 1)

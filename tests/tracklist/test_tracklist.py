@@ -10,13 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from langgap.core.errors import InputError
-from langgap.core.tracklist.correlation import correlate
-from langgap.core.tracklist.counting import with_bands
-from langgap.core.tracklist.flags import is_definition, is_echo
-from langgap.core.tracklist.prompts import QUESTIONS, answer_prompt, read_type
-from langgap.core.tracklist.rows import Row
-from langgap.core.tracklist.scoring import ngrams
-from langgap.core.tracklist.terms import load_terms
+from langgap.core.tracklist.records import correlate
+from langgap.core.tracklist.stages import is_definition, is_echo, ngrams, with_bands
+from langgap.core.tracklist.terms import QUESTIONS, Row, answer_prompt, load_terms, read_type
 from tests.standin import Loopback
 
 

@@ -13,14 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from langgap.core.errors import InputError
-from langgap.core.vocab.lexicon.dictionary import find_dictionary
-from langgap.core.vocab.lexicon.frequencies import read_frequencies
-from langgap.core.vocab.lexicon.generate import generate_test
-from langgap.core.vocab.lexicon.known import Known
-from langgap.core.vocab.lexicon.letters import capital, kind_of, lower
-from langgap.core.vocab.lexicon.nonwords import Speller
-from langgap.core.vocab.lexicon.word_list import read_word_list
-from langgap.core.vocab.lexicon.words import WordFilter
+from langgap.core.vocab.generate import generate_test, read_word_list
+from langgap.core.vocab.lexicon import Known, WordFilter, find_dictionary, read_frequencies
+from langgap.core.vocab.options import VocabOptions
+from langgap.core.vocab.spelling import Speller, capital, kind_of, lower
+from langgap.core.vocab.study import _generate
 
 SYLLABLES = [consonant + vowel for consonant in "bkmtz" for vowel in "aiu"]
 MADE_UP = Random(0).sample(["".join(each) for each in product(SYLLABLES, repeat=4)], 400)
@@ -79,7 +76,7 @@ def test_each_band_has_two_words_to_a_nonword_of_a_matching_length():
 @pytest.mark.slow
 def test_a_larger_test_contains_a_smaller_one_made_in_another_process():
     code = (
-        "from langgap.core.vocab.lexicon.generate import generate_test;"
+        "from langgap.core.vocab.generate import generate_test;"
         "print(*(i.text for i in generate_test('hi', size=50, seed=1).items))"
     )
     environment = {**os.environ, "PYTHONHASHSEED": "7", "PYTHONUTF8": "1"}
@@ -234,7 +231,7 @@ def test_what_cannot_be_generated_is_refused_with_the_reason(language, size, mes
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "wordfreq", None)
-    for name in ("sources", "frequencies"):
-        monkeypatch.delitem(sys.modules, f"langgap.core.vocab.lexicon.{name}", raising=False)
+    for name in ("generate", "lexicon"):
+        monkeypatch.delitem(sys.modules, f"langgap.core.vocab.{name}")
     with pytest.raises(InputError, match="'vocab' extra"):
-        generate_test("en", size=30, seed=1)
+        _generate(VocabOptions(generate="en"))

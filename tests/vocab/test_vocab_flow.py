@@ -7,9 +7,8 @@ import pytest
 from aiohttp import web
 from scipy.stats import binomtest, norm
 
-from langgap.core.vocab import prompts
-from langgap.core.vocab.items import Item
-from langgap.core.vocab.load import load_tests
+from langgap.core.vocab.items import Item, question
+from langgap.core.vocab.loading import load_tests
 from tests.standin import Loopback, completion, error
 
 CHOICES = [
@@ -277,7 +276,7 @@ def test_bad_input_is_named_before_any_call(direct, service, rows, flags, messag
     [("(de) rechupete", False), ("哪个是鸟？", True), ("The ___ sang", True), ("Pick one:", True)],
 )
 def test_a_question_is_told_from_a_word(text, is_asked_as_it_is):
-    prompt = prompts.question(Item("1", text, ("x", "y"), 0), "en")
+    prompt = question(Item("1", text, ("x", "y"), 0), "en")
     assert prompt.startswith(text) is is_asked_as_it_is
 
 
@@ -287,7 +286,7 @@ def test_the_multiple_choice_prompts_are_the_published_ones(real_data):
     [test] = load_tests("stuvoc-es", raw_dir=real_data / "raw", remember=lambda _, make: make())
     sheet = openpyxl.load_workbook(test.files[0].path).worksheets[0]
     published = {" ".join(str(cell.value).split()) for cell in sheet["A"]}
-    assert {" ".join(prompts.question(item, "es").split()) for item in test.items} <= published
+    assert {" ".join(question(item, "es").split()) for item in test.items} <= published
 
 
 def miskeyed(rows):

@@ -6,10 +6,9 @@ import pytest
 
 from langgap.core.errors import InputError
 from langgap.core.text.replies import is_refusal
-from langgap.core.vocab.items import Item
-from langgap.core.vocab.load import load_tests
-from langgap.core.vocab.marking import _parse
-from langgap.core.vocab.rows import key_of
+from langgap.core.vocab.answerers import _parse
+from langgap.core.vocab.items import Item, key_of
+from langgap.core.vocab.loading import load_tests
 from tests.recorded_vocab import MODELS, recorded_replies
 
 

@@ -6,7 +6,7 @@ from langgap.core.grading.choices.letters import read_letter
 from langgap.core.grading.choices.prose import rejects_all
 from langgap.core.text.replies import is_refusal
 from langgap.core.vocab.items import Item
-from langgap.core.vocab.reading_yes_no import read_yes_no
+from langgap.core.vocab.yes_no import read_yes_no
 
 OPTIONS = ("proud", "a wish to drink", "very lonely", "sleepy")
 PLINDER = Item("2", "plinder", is_word=False)

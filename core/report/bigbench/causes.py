@@ -1,6 +1,6 @@
 """Why a task has no score."""
 
-from langgap.core.bigbench.metric_names import BRIER, ECE, NORMALIZED
+from langgap.core.bigbench.scores import BRIER, ECE, NORMALIZED
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot

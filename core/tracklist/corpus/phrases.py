@@ -1,11 +1,20 @@
-"""The form in which phrases are matched: lower-case words with one space between them."""
+"""What a corpus is asked and answers, and the form in which phrases are matched.
+
+That form is lower-case words with one space between them.
+"""
 
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
 
 import numpy as np
 import regex
+
+from langgap.core.calls.progress import Job
+
+Unit = Literal["documents", "occurrences"]
 
 # Korean has spaces, but joins particles to its words.
 _UNSPACED = (
@@ -20,6 +29,39 @@ _EMPHASIS = re.compile(r"(?<!\w)\*+|\*+(?!\w)")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _ASCII = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 _CONTEXT_CHARACTERS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    value: int | None  # None is unknown, and `detail` says why.
+    is_approximate: bool = False
+    detail: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    document_id: str
+    snippet: str
+
+
+NO_WORDS = Count(None, detail="The phrase has no letter or digit.")
+
+
+class Corpus(Protocol):
+    """Answers in the order asked. A call may read the whole corpus, so ask for all at once."""
+
+    name: str
+    unit: Unit
+    edition: str  # Follows the content. A remote index is taken not to change.
+
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
+        """Count each term, in the corpus's unit."""
+
+    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
+        """Count the documents with both phrases or, in occurrences, the places with both near."""
+
+    def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
+        """Return up to `limit` documents that hold each term."""
 
 
 class _Spellings(dict[int, str]):
@@ -46,6 +88,10 @@ _SPELLINGS = _Spellings()
 def normalise(text: str) -> str:
     """Return a text's words in lower case. In an unspaced script each character is a word."""
     return b" ".join(_spell(text).split()).decode()
+
+
+def words(text: str) -> list[str]:
+    return normalise(text).split()
 
 
 def normalise_padded(texts: Sequence[str]) -> list[bytes]:

@@ -1,9 +1,12 @@
-"""One index of a corpus service, asked through the call cache and an endpoint's limits."""
+"""Corpora behind a service, infini-gram's or WIMBD's, asked through the call cache."""
 
+import base64
 import json
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,10 +20,18 @@ from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
-from langgap.core.tracklist.corpus.counts import Count
+from langgap.core.tracklist.corpus.phrases import NO_WORDS, Count, Trace, Unit, normalise, one_line
 
 Json = dict[str, Any]
 T = TypeVar("T")
+
+_INFINI_GRAM_URL = "https://api.infini-gram.io"
+_INFINI_GRAM_INDEXES = {"pile": "v4_piletrain_llama", "dolma": "v4_dolma-v1_7_llama"}
+# The service's largest, which come closest to "in one document" and sample least.
+_WIDEST = {"max_diff_tokens": 1000, "max_clause_freq": 500_000}
+_SNIPPET_TOKENS = 80
+_OPERATOR = re.compile(r"(?<!\S)(AND|OR)(?!\S)")
+_MOST_HITS = 10_000  # Elasticsearch refuses more.
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,3 +161,179 @@ def _answer(reply: Reply, read: Callable[[Json], T]) -> T | str:
     if reply.finish == "stop":
         return read(json.loads(reply.text))
     return reply.detail or "Not asked under --plan."
+
+
+class InfiniGram(RemoteIndex):
+    """A `Corpus` of occurrences: case-sensitive, and at its tokenizer's boundaries."""
+
+    unit: Unit = "occurrences"
+
+    def __init__(self, index: str, run: Run) -> None:
+        super().__init__(
+            "infini-gram", _INFINI_GRAM_INDEXES.get(index, index), run, lambda: _INFINI_GRAM_URL
+        )
+
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
+        return self._counts(
+            [self._question("count", [term]) for term in terms], _infini_gram_count, job
+        )
+
+    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
+        """Count the places where the phrases lie within 1,000 tokens, in one document."""
+        questions = [self._question("count", pair, **_WIDEST) for pair in pairs]
+        return self._counts(questions, _infini_gram_count, job)
+
+    def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
+        """Fetch the documents of `limit` occurrences. Some may lie in the same document."""
+        finds = [self._question("find", [term]) for term in terms]
+        found = self.ask(finds, _segments, Job(job.stage, job.language, 0))
+        owners, questions = [], []
+        for at, answer in enumerate(found):
+            for shard, rank in [] if isinstance(answer, str) else _spread(answer, limit):
+                where = {"s": shard, "rank": rank, "max_disp_len": _SNIPPET_TOKENS}
+                owners.append(at)
+                questions.append(self._question("get_doc_by_rank", [terms[at]], **where))
+        documents = self.ask(questions, _infini_gram_trace, job)
+        traces: list[dict[str, Trace]] = [{} for _ in terms]
+        for at, trace in zip(owners, documents, strict=True):
+            if not isinstance(trace, str):
+                traces[at].setdefault(trace.document_id, trace)
+        faults = [each for each in (*found, *documents) if isinstance(each, str)]
+        if faults and not self._run.plan:
+            self._run.note(f"{self.name}: {len(faults):,} look-ups for traces failed. {faults[0]}")
+        return [list(each.values()) for each in traces]
+
+    def _question(self, kind: str, phrases: Sequence[str], **options: int) -> Question | str:
+        # An empty query would give the size of the corpus.
+        if not all(map(normalise, phrases)):
+            return str(NO_WORDS.detail)
+        if any(map(_OPERATOR.search, phrases)):
+            return "infini-gram reads AND and OR as operators. Write them in lower case."
+        query = " AND ".join(map(one_line, phrases))
+        body = {"index": self._index, "query_type": kind, "query": query, **options}
+        return Question(query, "", body)
+
+
+def _infini_gram_count(answer: Json) -> Count:
+    value, is_approximate = whole_number(answer["count"]), bool(answer["approx"])
+    if is_approximate and not value:
+        return Count(None, True, "infini-gram found none in a sample, which is not a zero.")
+    return Count(value, is_approximate)
+
+
+def _segments(answer: Json) -> list[range]:
+    return [range(*map(whole_number, (start, end))) for start, end in answer["segment_by_shard"]]
+
+
+def _spread(segments: list[range], limit: int) -> list[tuple[int, int]]:
+    """Pick shards and ranks evenly. Ranks sort by the words that follow, so neighbours agree."""
+    total = sum(map(len, segments))
+    n_picks = min(limit, total)
+    picks = []
+    for number in range(n_picks):
+        offset = (2 * number + 1) * total // (2 * n_picks)
+        for shard, ranks in enumerate(segments):
+            if 0 <= offset < len(ranks):
+                picks.append((shard, ranks[offset]))
+            offset -= len(ranks)
+    return picks
+
+
+def _infini_gram_trace(answer: Json) -> Trace:
+    # Each span is decoded alone, which drops the space before it.
+    text = " ".join(span for span, _ in answer["spans"])
+    return Trace(str(whole_number(answer["doc_ix"])), one_line(text))
+
+
+class Wimbd(RemoteIndex):
+    """A `Corpus` of documents in Elasticsearch, matched by the index's own analyser."""
+
+    unit: Unit = "documents"
+
+    def __init__(self, index: str, run: Run) -> None:
+        super().__init__("wimbd", index, run, _cloud_url, "WIMBD_API_KEY")
+        self._subset = _subset_filters(index)
+        self.edition = "en" if self._subset else ""
+
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
+        return self._counts(
+            [self._question("_count", [term], {}) for term in terms], _wimbd_count, job
+        )
+
+    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
+        return self._counts(
+            [self._question("_count", pair, {}) for pair in pairs], _wimbd_count, job
+        )
+
+    def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
+        # Elasticsearch cuts the snippets, so that the cache does not fill with whole documents.
+        options = {
+            "size": min(limit, _MOST_HITS),
+            "_source": False,
+            "track_total_hits": False,
+            "highlight": {
+                "fields": {"text": {"number_of_fragments": 1, "fragment_size": 300}},
+                "pre_tags": [""],
+                "post_tags": [""],
+                "max_analyzed_offset": 999_999,  # Without it, one longer document fails a shard.
+            },
+        }
+        questions = [self._question("_search", [term], options) for term in terms]
+        answers = self.ask(questions, _wimbd_traces, job)
+        faults = [each for each in answers if isinstance(each, str)]
+        if faults and not self._run.plan:
+            self._run.note(f"{self.name}: {len(faults):,} terms were not traced. {faults[0]}")
+        return [[] if isinstance(answer, str) else answer for answer in answers]
+
+    def _question(self, action: str, phrases: Sequence[str], options: Json) -> Question | str:
+        if not all(map(normalise, phrases)):
+            return str(NO_WORDS.detail)
+        texts = [one_line(phrase) for phrase in phrases]
+        filters = [{"match_phrase": {"text": {"query": text, "slop": 0}}} for text in texts]
+        body = {"query": {"bool": {"filter": [*filters, *self._subset]}}, **options}
+        return Question(" AND ".join(texts), f"{self._index}/{action}", body)
+
+
+def _subset_filters(index: str) -> list[Json]:
+    """The C4 index holds further subsets beside the corpus, which is the one named `en`."""
+    english: Json = {"term": {"subset": "en"}}
+    if index == "c4":
+        return [english]
+    if any(fnmatchcase("c4", pattern) for pattern in index.split(",")):
+        other_index = {"bool": {"must_not": [{"term": {"_index": "c4"}}]}}
+        return [{"bool": {"should": [english, other_index]}}]
+    return []
+
+
+def _cloud_url() -> str:
+    """Decode Elastic's cloud id: a label, a colon, and `domain$cluster$kibana` in Base64."""
+    try:
+        encoded = os.environ["WIMBD_CLOUD_ID"].strip().rpartition(":")[2]
+        domain, cluster = base64.b64decode(f"{encoded}==").decode("ascii").split("$")[:2]
+    except (KeyError, ValueError):
+        raise InputError(
+            "WIMBD needs an address. Set WIMBD_CLOUD_ID to the cloud_id that its authors sent "
+            f"you, or base_url under [endpoints.wimbd] in {CONFIG_NAME}."
+        ) from None
+    return f"https://{cluster}.{domain}"
+
+
+def _require_whole(answer: Json) -> None:
+    """Elasticsearch answers 200 with what it has, also if shards failed or none matched."""
+    shards = answer["_shards"]
+    is_cut_short = answer.get("timed_out") or answer.get("terminated_early")
+    if is_cut_short or shards["failed"] or not 0 < shards["total"] <= shards["successful"]:
+        raise ValueError(shards)
+
+
+def _wimbd_count(answer: Json) -> Count:
+    _require_whole(answer)
+    return Count(whole_number(answer["count"]))
+
+
+def _wimbd_traces(answer: Json) -> list[Trace]:
+    _require_whole(answer)
+    return [
+        Trace(str(hit["_id"]), one_line(" ".join(hit.get("highlight", {}).get("text", []))))
+        for hit in answer["hits"]["hits"]
+    ]

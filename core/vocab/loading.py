@@ -1,29 +1,36 @@
-"""Parse a user's table of vocabulary items."""
+"""Load vocabulary tests: a user's table, or LexTALE and StuVoc from Martínez et al. (2024)."""
 
 import math
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from more_itertools import map_reduce
 
+from langgap.core.datasets.catalogue import GITHUB, PublicFile
+from langgap.core.datasets.contents import Remember
+from langgap.core.datasets.items import SourceFile
 from langgap.core.datasets.records import Repeats
 from langgap.core.datasets.table import all_or_none, row_language
-from langgap.core.files.bad_rows import BadRows
+from langgap.core.errors import InputError
+from langgap.core.files.bad_rows import BadRows, Skip
+from langgap.core.files.digest import file_sha256
 from langgap.core.files.lists import with_list
-from langgap.core.files.rows import Row
+from langgap.core.files.rows import Row, spell
 from langgap.core.files.tables import read_table
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.text.languages import ENGLISH
-from langgap.core.vocab.items import Item, Test
+from langgap.core.vocab.items import ExampleItem, Item, Test
 
 LETTERS = "abcdef"
 
 _Kind = Literal["multiple_choice", "yes_no"]
 
+_SAMPLE = Path(__file__).with_name("sample.jsonl")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "y", "t", "word"), True),
     **dict.fromkeys(("0", "0.0", "n", "f", "nonword", "non-word", "pseudoword"), False),
@@ -32,12 +39,41 @@ _LETTER = re.compile(r"\(?([a-z])[.)]?")
 _MAX_TEXT_CHARS = 2000
 _NO_LANGUAGE = "The table has no column 'language', so its items are taken to be English."
 
+_ORIGIN = "WordsGPT/LLM_Vocabulary_Evaluation/74f4a9a7b117c4b8d0374b8e0cd55b589ffd18cf"
+_SHA256 = {
+    "LexTALE_ENG_v2.xlsx": "9c73087456ecc720cad5c1a94a7f88c728c1dc4f7a22f46b3f382cab2e56d798",
+    "LEXTALE_ESP-v2.xlsx": "51b8dced35ab5c92c9d155e4ab7b902c837d10c57ef11eab0479693e4f3caf09",
+    "StuVoc_English_results_processed_v1.xlsx": (
+        "8e6c008f741ffb65641aa356078845f4ab1c7d3e385fb6eb02273d6985c7ec00"
+    ),
+    "StuVoc_Spanish_results_processed_v2.xlsx": (
+        "8538fca6d082b4bc1b3c65f076ede5c590877c4452e513157052595b8d080dff"
+    ),
+}
+_PROMPT = re.compile(
+    r'[^"]*"(?P<word>.+)":\n(?P<options>(?:[a-f]\..*\n)+)'
+    r"This is an example sentence:(?P<example>.*)"
+)
+
 
 @dataclass(frozen=True, slots=True)
-class ExampleItem(Item):
-    """An item whose word is also shown in a sentence."""
+class Published:
+    workbook: str
+    language: str
+    is_selection: bool = False  # Only the items shaded grey.
 
-    example: str = ""
+    @property
+    def file(self) -> PublicFile:
+        return PublicFile("vocabulary", _ORIGIN, self.workbook, _SHA256[self.workbook])
+
+
+PUBLISHED = {
+    "lextale-en": Published("LexTALE_ENG_v2.xlsx", "en"),
+    "lextale-es": Published("LEXTALE_ESP-v2.xlsx", "es"),
+    "stuvoc-en": Published("StuVoc_English_results_processed_v1.xlsx", "en"),
+    "stuvoc-es": Published("StuVoc_Spanish_results_processed_v2.xlsx", "es"),
+    "stuvoc-es-80": Published("StuVoc_Spanish_results_processed_v2.xlsx", "es", is_selection=True),
+}
 
 
 class Ids:
@@ -49,6 +85,103 @@ class Ids:
     def new(self, text: str) -> str:
         self._counts[text] += 1
         return text if self._counts[text] == 1 else self.new(f"{text} ({self._counts[text]})")
+
+
+def load_tests(name: str, *, raw_dir: Path, remember: Remember, skip: Skip = None) -> list[Test]:
+    """Return the tests that a name or a path stands for: one for each language and kind."""
+    if name in PUBLISHED:
+        return [_load_published(name, raw_dir, remember)]
+    path = _SAMPLE if name == "sample" else Path(name)
+    if not path.suffix and len(path.parts) <= 1 and not (len(name) < 200 and path.is_file()):
+        raise InputError(
+            f"'{name}' is neither a vocabulary test nor a file. "
+            f"Use sample, {', '.join(PUBLISHED)} or the path of a table."
+        )
+    source = SourceFile(path.resolve(), file_sha256(path))
+    # The suffix chooses the parser.
+    key = f"vocabulary:{source.sha256}{path.suffix.lower()}"
+    stored, faults = remember(key, lambda: _parse(path))
+    BadRows(path, faults).settle(sum(len(each["items"]) for each in stored), skip)
+    return [_restore(path.stem + each["name"], each, source) for each in stored]
+
+
+def _parse(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
+    bad = BadRows(path)
+    return [asdict(test) for test in parse_table(path, bad)], bad.faults
+
+
+def _load_published(name: str, raw_dir: Path, remember: Remember) -> Test:
+    file = PUBLISHED[name].file
+    path = file.obtain(raw_dir, GITHUB)
+    source = SourceFile(path, file_sha256(path))
+    if source.sha256 != file.sha256:
+        raise InputError(
+            f"{path} is not the published workbook: its checksum differs. "
+            "Delete it, and it will be downloaded again."
+        )
+    key = f"vocabulary:{source.sha256}:{name}"
+    return _restore(name, remember(key, lambda: asdict(parse_published(name, path))), source)
+
+
+def _restore(name: str, stored: dict[str, Any], source: SourceFile) -> Test:
+    items = tuple(
+        (ExampleItem if "example" in item else Item)(**{**item, "options": tuple(item["options"])})
+        for item in stored["items"]
+    )
+    return Test(name, stored["language"], stored["kind"], items, (source,), tuple(stored["notes"]))
+
+
+def parse_published(name: str, path: Path) -> Test:
+    """Return a published test, with notes on the items that are left out or repeated."""
+    published, ids = PUBLISHED[name], Ids()
+    items: list[Item] = []
+    withdrawn = []
+    for question, key in _questions(path):
+        text, answer = spell(question.value).strip(), spell(key.value).strip()
+        if prompt := _PROMPT.match(text):
+            item = _choice(prompt, answer, ids)
+            if question.fill.fill_type or not published.is_selection:
+                items.append(item)
+        elif (is_word := flag(answer)) is None:
+            withdrawn.append(text)
+        else:
+            items.append(Item(ids.new(text), text, is_word=is_word))
+    notes = []
+    if withdrawn:
+        notes.append(f"Left out, as the paper's authors left them out: {', '.join(withdrawn)}.")
+    if repeated := [text for text, n in Counter(item.text for item in items).items() if n > 1]:
+        notes.append(f"Asked twice, as published, with options reordered: {', '.join(repeated)}.")
+    return Test(
+        name,
+        published.language,
+        "multiple_choice" if items[0].options else "yes_no",
+        tuple(items),
+        notes=tuple(notes),
+    )
+
+
+def _questions(path: Path) -> Iterator[tuple[Any, Any]]:
+    """Yield the cells of each item and its key. The totals at the foot lack one or the other."""
+    import openpyxl
+
+    rows = openpyxl.load_workbook(path, data_only=True).worksheets[0].iter_rows()
+    at = next(
+        at for row in rows for at, cell in enumerate(row) if cell.value in ("answer", "Solution")
+    )
+    for row in rows:
+        if row[at - 1].value is not None and row[at].value is not None:
+            yield row[at - 1], row[at]
+
+
+def _choice(prompt: re.Match[str], letter: str, ids: Ids) -> Item:
+    word = prompt["word"].strip()
+    return ExampleItem(
+        id=ids.new(word),
+        text=word,
+        options=tuple(line[2:].strip() for line in prompt["options"].splitlines()),
+        key=LETTERS.index(letter),
+        example=prompt["example"].strip(),
+    )
 
 
 def parse_table(path: Path, bad: BadRows) -> list[Test]:

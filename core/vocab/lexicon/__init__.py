@@ -1,1 +1,0 @@
-"""Generate yes/no vocabulary tests from word lists."""
