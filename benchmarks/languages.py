@@ -17,7 +17,7 @@ from commands import Bench, langgap
 from slow_model import slow_model
 from speed import rate, show
 
-from langgap.core.datasets.belebele import FLORES_CODES
+from langgap.core.datasets.catalogue import FLORES_CODES
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import connect, fetch
 

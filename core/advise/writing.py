@@ -11,7 +11,7 @@ from pathlib import Path
 from langgap.core.datasets.sampling import lots
 from langgap.core.documents.document import Document
 from langgap.core.files.digest import fingerprint
-from langgap.core.files.lists import as_one_text
+from langgap.core.files.json_files import as_one_text
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.questions.study import TRIES_PER_QUESTION, QuestionStudy

@@ -9,16 +9,13 @@ from typing import Any
 from langgap.core.audit.options import AuditOptions
 from langgap.core.calls.progress import Job
 from langgap.core.datasets.table import all_or_none, row_language
-from langgap.core.files.bad_rows import BadRows, Skip
-from langgap.core.files.lists import with_any_list, with_list
-from langgap.core.files.rows import Row
+from langgap.core.files.json_files import with_any_list, with_list
+from langgap.core.files.rows import BadRows, Row, Skip
 from langgap.core.files.tables import read_table
-from langgap.core.grading.grader import Case, Grader, Probe, decide_probes
-from langgap.core.grading.graders import open_grader
+from langgap.core.grading.grader import Case, Grader, Probe, decide_probes, panel_key, vote_records
+from langgap.core.grading.graders import holds_gold, open_grader
 from langgap.core.grading.lexical import exact_match
 from langgap.core.grading.prompts import load_prompts
-from langgap.core.grading.rules import holds_gold
-from langgap.core.grading.votes import panel_key, vote_records
 from langgap.core.runs.label_sheet import read_label
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round, Shard, Study

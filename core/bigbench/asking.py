@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from langgap.core.bigbench.queries import Outcome, cut, likeliest, stop_end
 from langgap.core.bigbench.scores import CHOICE_METRICS, TEXT_METRICS
 from langgap.core.calls.progress import Job
-from langgap.core.grading.choices.copied import read_copy
-from langgap.core.grading.choices.likelihood import Weighed, weigh
+from langgap.core.grading.multiple_choice import Weighed, read_copy, weigh
 from langgap.core.models.model import Generation, Likelihood, Model, Request, Status
 from langgap.core.runs.study import update_where
 

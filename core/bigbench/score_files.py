@@ -17,7 +17,7 @@ from langgap.core.bigbench.api import ModelData, ScoreData
 from langgap.core.bigbench.json_task import LITE, read_json
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.bigbench.scores import score_rows, with_aggregates
-from langgap.core.datasets.records import Repeats
+from langgap.core.datasets.table import Repeats
 from langgap.core.errors import InputError
 from langgap.core.files.digest import to_json
 from langgap.core.files.output import replacing

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from langgap.core.datasets.records import Repeats
-from langgap.core.datasets.table import row_language
+from langgap.core.datasets.table import Repeats, row_language
 from langgap.core.errors import InputError
-from langgap.core.files.bad_rows import BadRows, Skip
-from langgap.core.files.columns import column_name
-from langgap.core.files.json_files import lists_of_records, read_json_object
-from langgap.core.files.lists import entries_as_texts, with_list
-from langgap.core.files.rows import Row
+from langgap.core.files.json_files import (
+    entries_as_texts,
+    lists_of_records,
+    read_json_object,
+    with_list,
+)
+from langgap.core.files.rows import BadRows, Row, Skip, column_name
 from langgap.core.files.tables import read_table
 from langgap.core.text.languages import find_language, is_same_language
 

@@ -5,9 +5,9 @@ from typing import TypedDict
 
 from more_itertools import map_reduce
 
-from langgap.core.datasets.records import Parsed, Record
+from langgap.core.datasets.table import Parsed, Record
+from langgap.core.text.language_id import Votes
 from langgap.core.text.languages import ENGLISH, language_name
-from langgap.core.text.main_language import Votes
 
 _FEWEST_VOTES = 3  # With fewer from the questions, their passages vote too.
 

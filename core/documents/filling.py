@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from langgap.core.documents.glyphs import Entry, Glyph
+from langgap.core.documents.drawing import Entry, Glyph
 
 _BLANKS = frozenset("_.…＿")
 _PLAIN_SIZE = 10  # In points.

@@ -1,25 +1,41 @@
-"""Read a range of a PDF's pages."""
+"""Read a PDF's pages, in other processes if there are many.
 
+multiprocessing would either fork a threaded process or run the user's script again, and its
+workers outlive a parent that is killed, as loky's do. These start afresh, and end when their
+input closes.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
 
 import regex
 from pdfminer.pdfdocument import PDFEncryptionError
 from pdfminer.pdfinterp import PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 
+from langgap.core.documents.drawing import UNKNOWN, Allowance, OverLimit, draw, list_pages
 from langgap.core.documents.filling import with_entries
-from langgap.core.documents.glyphs import UNKNOWN, draw, list_pages
-from langgap.core.documents.limits import Allowance, OverLimit
-from langgap.core.documents.lines import gather_lines, with_rules
-from langgap.core.documents.sheet import MAX_STREAM_BYTES, Sheet
-from langgap.core.documents.vertical import with_columns_turned
-from langgap.core.errors import InputError
+from langgap.core.documents.lines import gather_lines, with_columns_turned, with_rules
+from langgap.core.documents.sheet import MAX_STREAM_BYTES, Line, Sheet
+from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.text import open_file
 
 # Shares of a page's glyphs. A font with no map also gives wrong letters that look right.
 _UNMAPPABLE_SHARE = 0.2
 _NOTABLE_SHARE = 0.02
+
+_PAGES_PER_WORKER = 12  # Fewer are read in less time than a process takes to start.
+_MAX_WORKERS = 8
 
 
 def count_pages(path: Path) -> int:
@@ -66,3 +82,93 @@ def _read_sheet(page: PDFPage, fonts: PDFResourceManager, allowance: Allowance) 
         regex.search(rf"\w{UNKNOWN}+\w", line.text) for line in lines
     )
     return Sheet(lines, drawing.has_picture, "gaps" if has_gaps else None)
+
+
+class PageRange(NamedTuple):
+    path: Path
+    start: int
+    stop: int
+
+
+def split_into_ranges(path: Path, n_pages: int) -> list[PageRange]:
+    # Each range parses the file's index and fonts again, so a long file gets long ranges.
+    step = max(_PAGES_PER_WORKER, n_pages // (2 * _n_cores()) + 1)
+    return [PageRange(path, start, min(start + step, n_pages)) for start in range(0, n_pages, step)]
+
+
+def read_ranges(ranges: Sequence[PageRange]) -> Generator[list[Sheet], None, None]:
+    """Yield the sheets of each range in turn. Closing the generator ends the workers."""
+    n_pages = sum(pages.stop - pages.start for pages in ranges)
+    n_workers = min(_n_cores(), n_pages // _PAGES_PER_WORKER)
+    if n_workers < 2:
+        yield from (read_sheets(*pages) for pages in ranges)
+        return
+    idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+
+    def run(pages: PageRange) -> list[Sheet]:
+        worker = idle.get()
+        try:
+            return _ask(worker, pages)
+        finally:
+            idle.put(worker)
+
+    with ExitStack() as stack:
+        threads = ThreadPoolExecutor(n_workers)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        for _ in range(n_workers):
+            worker = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C is for the parent to handle.
+            )
+            stack.callback(_end, worker)
+            idle.put(worker)
+        yield from threads.map(run, ranges)
+
+
+def _n_cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, _MAX_WORKERS)
+
+
+def _ask(worker: subprocess.Popen[bytes], pages: PageRange) -> list[Sheet]:
+    assert worker.stdin
+    assert worker.stdout
+    with suppress(OSError):
+        worker.stdin.write(json.dumps([str(pages.path), pages.start, pages.stop]).encode() + b"\n")
+        worker.stdin.flush()
+    reply = worker.stdout.readline()
+    if reply.endswith(b"\n"):
+        return [
+            Sheet([Line(*line) for line in lines], has_picture, fault)
+            for lines, has_picture, fault in json.loads(reply)
+        ]
+    raise RunStopped(
+        f"The process reading {pages.path}, pages {pages.start + 1}-{pages.stop}, ended with "
+        f"status {worker.wait()}. If memory ran out, free some or split the file, and run again."
+    )
+
+
+def _end(worker: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), worker:
+        worker.kill()
+
+
+def _serve() -> None:
+    requests: SimpleQueue[str] = SimpleQueue()
+
+    def listen() -> None:
+        for request in sys.stdin:
+            requests.put(request)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        path, start, stop = json.loads(requests.get())
+        print(json.dumps(read_sheets(Path(path), start, stop)), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()

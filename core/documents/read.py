@@ -1,8 +1,10 @@
-"""Read users' documents."""
+"""Find users' documents and read them."""
 
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -12,12 +14,11 @@ from more_itertools import consecutive_groups
 
 from langgap.core.calls.cache import Cache
 from langgap.core.documents.document import WORD_SUFFIX, Document, Passage
-from langgap.core.documents.margins import without_margins
-from langgap.core.documents.order import in_order
-from langgap.core.documents.paragraphs import page_texts
+from langgap.core.documents.layout import in_order
+from langgap.core.documents.paragraphs import page_texts, without_margins
 from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, Fault, Sheet
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256
+from langgap.core.files.digest import file_sha256, fingerprint
 from langgap.core.files.text import open_file, read_text
 
 _TEXT_SUFFIXES = {"", ".txt", ".text", ".md", ".markdown"}
@@ -84,8 +85,7 @@ def _texts(path: Path, sha256: str, cache: Cache) -> list[str]:
             f"{path}: {path.suffix} files are not supported. "
             "Save it as PDF, .docx, .html, .txt or .md."
         )
-    from langgap.core.documents.html import read_html
-    from langgap.core.documents.word import read_word
+    from langgap.core.documents.markup import read_html, read_word
 
     read = read_word if suffix == WORD_SUFFIX else read_html
     return [cache.remember(f"{suffix}:{_markup_readers()}:{sha256}", partial(read, path))]
@@ -97,8 +97,7 @@ def _markup_readers() -> str:
 
 
 def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
-    from langgap.core.documents.pdf import count_pages
-    from langgap.core.documents.workers import PageRange, read_ranges, split_into_ranges
+    from langgap.core.documents.pdf import PageRange, count_pages, read_ranges, split_into_ranges
 
     documents: dict[Path, Document] = {}
     unread: dict[str, list[PageRange]] = {}
@@ -152,3 +151,64 @@ def _name(pages: list[int]) -> str:
     runs = map(list, consecutive_groups(pages))
     spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
     return f"pages {spans}" if pages[1:] else f"page {spans}"
+
+
+def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
+    """Return the documents at any depth, and lines that name all else, with the reason.
+
+    `own_folder` is where runs are stored. Its report holds the gold answers.
+    """
+    found: list[Path] = []
+    left_out: dict[str, list[str]] = defaultdict(list)
+
+    def leave_out(path: Path, reason: str) -> None:
+        name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+        left_out[reason].append(name)
+
+    def unlisted(error: OSError) -> None:
+        leave_out(Path(error.filename), f"the folder cannot be opened ({error.strerror})")
+
+    for parent, folders, files in os.walk(folder, onerror=unlisted):
+        for name in [*folders]:
+            path = Path(parent, name)
+            if reason := _why_not_named(name) or _why_not_entered(path, own_folder):
+                folders.remove(name)
+                leave_out(path, reason)
+        for name in files:
+            path = Path(parent, name)
+            if reason := _why_not_named(name) or _why_not_read(path):
+                leave_out(path, reason)
+            else:
+                found.append(path)
+    return sorted(found), [
+        f"Left out of {folder}, as {reason}: {', '.join(sorted(names))}"
+        for reason, names in sorted(left_out.items())
+    ]
+
+
+def as_one(folder: Path, documents: Collection[Document]) -> Document:
+    """Return one document with the pages of all. Its hash follows their content alone."""
+    pages = []
+    for document in documents:
+        inside = document.path != folder and document.path.is_relative_to(folder)
+        file = document.path.relative_to(folder).as_posix() if inside else document.path.name
+        pages += [replace(page, file=file) for page in document.pages]
+    sha256 = fingerprint(sorted(each.sha256 for each in documents if each.pages))
+    return Document(folder, sha256, tuple(pages), ())
+
+
+def _why_not_named(name: str) -> str | None:
+    if name.startswith((".", "~$")):  # Word marks an open file with the second.
+        return "hidden or temporary"
+    is_text = name.encode(errors="replace").decode() == name
+    return None if is_text else "a name must be in UTF-8"
+
+
+def _why_not_entered(path: Path, own_folder: Path) -> str | None:
+    if path.is_symlink():
+        return "links to folders are not followed"
+    return "langgap keeps its results there" if path.resolve() == own_folder.resolve() else None
+
+
+def _why_not_read(path: Path) -> str | None:
+    return None if path.suffix.lower() in SUFFIXES else f"only {KINDS} files are read"

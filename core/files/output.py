@@ -1,7 +1,8 @@
-"""Write a user's file whole or not at all."""
+"""Write a user's file whole or not at all, and with no cell that a spreadsheet would run."""
 
 import filecmp
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,9 @@ from itertools import count
 from pathlib import Path
 
 from langgap.core.errors import InputError, RunStopped
+
+# A spreadsheet runs a cell that opens with one of these, unless the cell is a plain number.
+_FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?$)\s*[=+\-@]|[\t\r]")
 
 
 def check_writable(path: Path) -> None:
@@ -38,3 +42,14 @@ def keep_copy(path: Path, successor: Path) -> Path | None:
         return None
     names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
     return path.rename(next(name for name in names if not name.exists()))
+
+
+def guarded(text: str) -> str:
+    """Return a CSV cell that a spreadsheet program will not run."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    """Undo `guarded`. A text that ends in a quote too, such as '-v', is quoted, and stays."""
+    is_guarded = cell.startswith("'") and not cell.endswith("'") and _FORMULA.match(cell, 1)
+    return cell[1:] if is_guarded else cell

@@ -1,12 +1,13 @@
-"""A row of a user's table, whose cells read as text and whose errors name their place."""
+"""The rows and columns of a user's table. Cells read as text, and errors name their place."""
 
 import datetime as dt
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
+from typing import TypeVar
 
 from langgap.core.errors import InputError
 
@@ -14,6 +15,18 @@ MAX_CELL_CHARS = 5_000_000
 
 _INVISIBLE = "\ufeff\u200b"
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Tells the user which rows are left out. None where bad rows refuse the file.
+Skip = Callable[[str], None] | None
+
+_N_SHOWN = 10
+
+HEADER_SEARCH_ROWS = 50
+
+Cells = Sequence[object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,3 +120,100 @@ def is_blank(value: object) -> bool:
 def _unwrap(value: object) -> object:
     # SQuAD writes answers as [{"text": ...}], and Hugging Face as {"text": [...]}.
     return value.get("text", value) if isinstance(value, dict) else value
+
+
+@dataclass
+class BadRows:
+    path: Path
+    faults: list[str] = field(default_factory=list)  # Without the path, so that they can be cached.
+
+    def add(self, message: str) -> None:
+        self.faults.append(message.removeprefix(f"{self.path}, "))
+
+    def sift(self, rows: Iterable[T], read: Callable[[T], U]) -> list[U]:
+        """Return what is read from each row that raises no `InputError`."""
+        found = []
+        for row in rows:
+            try:
+                found.append(read(row))
+            except InputError as error:
+                self.add(str(error))
+        return found
+
+    def settle(self, n_good: int, skip: Skip) -> None:
+        """Refuse the file, or say which rows are left out."""
+        if not self.faults:
+            return
+        n_bad, first = len(self.faults), f"{self.path}, {self.faults[0]}"
+        count = f"{n_bad:,} of {n_bad + n_good:,} rows"
+        if n_bad > n_good:  # The fault is then in the file's layout, and the rest is no sample.
+            raise InputError(f"{first} {count} cannot be used." if n_bad > 1 else first)
+        if not skip:
+            raise InputError(
+                f"{first} To go on without the {count} that cannot be used, add --skip-bad-rows."
+            )
+        skip(f"{self.path}: {count} cannot be used, and will be left out.")
+        for fault in self.faults[:_N_SHOWN]:
+            skip(f"{self.path}, {fault}")
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """The columns wanted from a table."""
+
+    required: tuple[tuple[str, ...], ...]  # Any one name of each group will do.
+    optional: tuple[str, ...]
+
+    def n_found(self, header: Iterable[object]) -> int:
+        """Count the required columns in a would-be header."""
+        return len(self.required) - len(self._missing(header))
+
+    def is_header(self, cells: Iterable[object]) -> bool:
+        """Return whether a row names every required column."""
+        return not self._missing(cells)
+
+    def positions(self, header: Cells, where: str) -> dict[str, int]:
+        """Return where each wanted column is, refusing a missing or a repeated one."""
+        if missing := self._missing(header):
+            needed = ", no ".join(" or ".join(map(repr, group)) for group in missing)
+            found = ", ".join(repr(str(cell)[:30]) for cell in header[:20] if not is_blank(cell))
+            raise InputError(
+                f"{where}: there is no column {needed} (found: {found or 'nothing'}). "
+                "Add or rename columns."
+            )
+        wanted = {name for group in self.required for name in group}.union(self.optional)
+        positions: dict[str, int] = {}
+        for position, name in enumerate(map(column_name, header)):
+            if name in wanted and positions.setdefault(name, position) != position:
+                raise InputError(f"{where}: column '{name}' appears twice. Rename one.")
+        return positions
+
+    def _missing(self, header: Iterable[object]) -> list[tuple[str, ...]]:
+        names = {column_name(cell) for cell in header}
+        return [group for group in self.required if names.isdisjoint(group)]
+
+
+def column_name(cell: object) -> str:
+    """Return a header cell's plain name: `Is impossible ` gives `is_impossible`."""
+    if not isinstance(cell, str):
+        return ""
+    return re.sub(r"[\s\ufeff\u200b-\u200f_-]+", "_", cell[:200].casefold()).strip("_:*")
+
+
+def rows_under(
+    path: Path, header: Cells, positions: dict[str, int], body: Iterable[tuple[str, Cells | str]]
+) -> Iterator[Row]:
+    """Yield the wanted cells of each placed row, past empty rows and repeats of the header.
+
+    A row that could not be split is given as the message that says why.
+    """
+    for place, values in body:
+        if isinstance(values, str):
+            yield Row(path, place, {}, values)
+            continue
+        cells = {name: values[at] if at < len(values) else None for name, at in positions.items()}
+        repeats_header = len(cells) > 1 and all(
+            cells[name] == header[at] for name, at in positions.items()
+        )
+        if not repeats_header and not all(map(is_blank, cells.values())):
+            yield Row(path, place, cells)

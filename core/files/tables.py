@@ -1,16 +1,24 @@
 """The one reader of users' tables: CSV, TSV, XLSX, JSON, JSON Lines and Parquet."""
 
-from collections.abc import Callable, Iterable, Sequence
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from langgap.core.errors import InputError
-from langgap.core.files.bad_rows import BadRows
-from langgap.core.files.columns import Columns
-from langgap.core.files.delimited import read_delimited
 from langgap.core.files.json_files import JSON_SUFFIXES, read_json_rows
-from langgap.core.files.parquet import read_parquet
-from langgap.core.files.rows import Row
-from langgap.core.files.text import check_row_count, check_size, open_file
+from langgap.core.files.output import unguarded
+from langgap.core.files.rows import HEADER_SEARCH_ROWS, BadRows, Columns, Row, is_blank, rows_under
+from langgap.core.files.text import (
+    MAX_FILE_BYTES,
+    check_row_count,
+    check_size,
+    open_file,
+    read_text,
+)
 from langgap.core.files.workbooks import read_workbook
 
 _OTHER_FORMATS = {
@@ -18,6 +26,12 @@ _OTHER_FORMATS = {
     b"%PDF": "a PDF",
     b"\x1f\x8b": "compressed",
 }
+
+_QUOTING = 'Put double quotes around such a cell, and write each " inside it as "".'
+_HEAD_CHARS = 200_000
+
+_BATCH_ROWS = 256
+_VALUE_BYTES = 16  # The least that a value takes once it is read.
 
 
 def read_table(
@@ -63,3 +77,141 @@ def _reader(path: Path) -> Callable[[Path, Columns], Iterable[Row]]:
     if opening == b"PAR1":
         return read_parquet
     return read_json_rows if path.suffix.lower() in JSON_SUFFIXES else read_delimited
+
+
+def read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
+    """Yield the rows under the header, whatever the delimiter."""
+    text = read_text(path)
+    # The module's own limit of 128 kB is below a long passage. Rows apply ours, by place.
+    csv.field_size_limit(MAX_FILE_BYTES)
+    delimiter, number, n_lines, header = _find_header(path, text[:_HEAD_CHARS], columns)
+    positions = columns.positions(header, f"{path}, row {number}")
+    lines = islice(io.StringIO(text), n_lines, None)
+    body = _check_widths(path, header, _split(path, lines, delimiter, number))
+    return rows_under(path, header, positions, body)
+
+
+def _find_header(path: Path, head: str, columns: Columns) -> tuple[str, int, int, list[str]]:
+    """Return the delimiter, row number, last line and cells of the row most like a header."""
+    delimiters = "\t,;|" if path.suffix.lower() in (".tsv", ".tab") else ",;\t|"
+    if head.lower().startswith("sep=") and head[4:5] not in ("", "\n", '"', " "):
+        delimiters = head[4]
+    candidates = []
+    for delimiter in delimiters:
+        reader = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
+            for number, cells in enumerate(islice(reader, HEADER_SEARCH_ROWS), 1):
+                if any(cells):
+                    candidates.append((delimiter, number, reader.line_num, cells))
+    if not candidates:
+        raise InputError(f"{path} is empty. It needs a header and at least one row.")
+    # With no required column anywhere, the message shows the first row that splits at all.
+    return max(candidates, key=lambda c: (columns.n_found(c[3]), len(c[3]) > 1, -c[1]))
+
+
+def _split(
+    path: Path, lines: Iterator[str], delimiter: str, number: int
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each row that is not empty, numbered as a spreadsheet would show it."""
+    try:
+        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            number += 1
+            if any(map(str.strip, cells)):
+                yield f"row {number}", list(map(unguarded, cells))
+    except csv.Error:
+        raise InputError(
+            f"{path}, row {number + 1}: a cell opens with a quote but does not end with one. "
+            f"{_QUOTING}"
+        ) from None
+
+
+def _check_widths(
+    path: Path, header: list[str], body: Iterator[tuple[str, list[str]]]
+) -> Iterator[tuple[str, list[str] | str]]:
+    """Put a message in place of each row whose cells may have slipped into the wrong columns."""
+    n_named = max(at for at, name in enumerate(header, 1) if name.strip())
+    # Some programs end each row with a delimiter. One row alone that does has a cell too many.
+    first: tuple[str, int] | None = None
+    for place, cells in body:
+        if len(cells) < n_named or any(map(str.strip, cells[len(header) :])):
+            yield place, _ragged(path, place, len(cells), header)
+            continue
+        first = first or (place, len(cells))
+        if len(cells) < first[1] > len(header):
+            raise InputError(_ragged(path, *first, header))
+        is_wider = len(cells) > max(first[1], len(header))
+        yield place, _ragged(path, place, len(cells), header) if is_wider else cells
+
+
+def _ragged(path: Path, place: str, n_cells: int, header: list[str]) -> str:
+    return (
+        f"{path}, {place}: the header has {len(header)} cells but this row has {n_cells}. "
+        f"A cell may be missing, or may hold the delimiter or a line break. {_QUOTING}"
+    )
+
+
+def read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
+    """Yield the wanted cells of each row that is not empty."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with open_file(path) as file:
+        try:
+            table = pq.ParquetFile(file)
+            header = table.schema_arrow.names
+            names = {name: header[at] for name, at in columns.positions(header, str(path)).items()}
+            _check_unpacked_size(path, file, table, list(names.values()))
+            batches = table.iter_batches(_BATCH_ROWS, columns=list(names.values()))
+            records = (record for batch in batches for record in batch.to_pylist())
+            for number, record in enumerate(records, 1):
+                if not all(map(is_blank, record.values())):
+                    cells = {name: record[stored] for name, stored in names.items()}
+                    yield Row(path, f"row {number}", cells)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise InputError(
+                f"{path} is damaged, or is not a Parquet file ({error}). Export it again."
+            ) from error
+
+
+def chunks_of(group: Any, names: list[str]) -> list[Any]:
+    """Return the metadata of what a row group stores for some columns, with their nested parts."""
+    return [
+        chunk
+        for chunk in map(group.column, range(group.num_columns))
+        if any(f"{chunk.path_in_schema}.".startswith(f"{name}.") for name in names)
+    ]
+
+
+def _check_unpacked_size(path: Path, file: BinaryIO, table: Any, names: list[str]) -> None:
+    """Measure the columns without spelling out their repeats."""
+    import pyarrow.parquet as pq
+
+    check_row_count(path, table.metadata.num_rows)
+    groups = list(map(table.metadata.row_group, range(table.num_row_groups)))
+    check_size(path, sum(group.total_byte_size for group in groups))
+    chunks = [chunks_of(group, names) for group in groups]
+    check_size(path, _VALUE_BYTES * sum(chunk.num_values for own in chunks for chunk in own))
+    n_bytes = 0
+    for number, own in enumerate(chunks):
+        # These store a text as a change to the one before, and cannot be read as a dictionary.
+        deltas = [c for c in own if any(name.startswith("DELTA") for name in c.encodings)]
+        coded = [chunk.path_in_schema for chunk in own if chunk not in deltas]
+        longest = max((chunk.total_uncompressed_size for chunk in deltas), default=1)
+        n_rows = min(max(MAX_FILE_BYTES // longest, 1), 2**16)
+        reader = pq.ParquetFile(file, metadata=table.metadata, read_dictionary=coded)
+        for batch in reader.iter_batches(n_rows, row_groups=[number], columns=names):
+            n_bytes += sum(map(_unpacked_bytes, batch.columns))
+            check_size(path, n_bytes)
+
+
+def _unpacked_bytes(array: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_nested(array.type) and not pa.types.is_map(array.type):
+        parts = array.flatten()
+        return sum(map(_unpacked_bytes, parts if isinstance(parts, list) else [parts]))
+    if pa.types.is_dictionary(array.type):
+        sizes = pc.binary_length(array.dictionary).take(array.indices)
+        return int(pc.sum(sizes).as_py() or 0)
+    return int(array.nbytes)

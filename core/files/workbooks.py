@@ -10,8 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from langgap.core.errors import InputError
-from langgap.core.files.columns import HEADER_SEARCH_ROWS, Cells, Columns, rows_under
-from langgap.core.files.rows import BadCell, Row, is_blank, spell
+from langgap.core.files.rows import (
+    HEADER_SEARCH_ROWS,
+    BadCell,
+    Cells,
+    Columns,
+    Row,
+    is_blank,
+    rows_under,
+    spell,
+)
 from langgap.core.files.text import check_size, open_file
 
 _MAX_SHEET_ROWS = 2**20  # Excel's own limit.

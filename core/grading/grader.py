@@ -1,13 +1,17 @@
 """What says whether answers are right, and whether replies are answers at all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, Protocol, TypeVar
 
 from langgap.core.calls.progress import Job
+from langgap.core.grading.spec import GraderSpec
 from langgap.core.models.model import Status
+from langgap.core.store.writer import Record
 
 Known = TypeVar("Known")
+
+Subject = Literal["answer", "decline", "planted", "labelled"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,3 +105,21 @@ class Probe(Generic[Known]):
 def decide_probes(grader: Grader, probes: list[Probe[Known]], job: Job) -> list[Probe[Known]]:
     verdicts = grader.decide([probe.case for probe in probes], job)
     return [replace(probe, verdict=each) for probe, each in zip(probes, verdicts, strict=True)]
+
+
+def panel_key(spec: GraderSpec, language: str) -> Record:
+    return {"judge": spec.name, "n_members": len(spec.members), "language": language}
+
+
+def vote_records(votes: Sequence[Vote], subject: Subject, case: Record) -> Iterator[Record]:
+    """`case` has the columns that say what was voted on."""
+    for turn, vote in enumerate(votes, 1):
+        yield {
+            **case,
+            "subject": subject,
+            "member": vote.member,
+            "turn": turn,
+            "is_decline" if subject == "decline" else "is_correct": vote.is_yes,
+            "detail": vote.detail,
+            "judge_call_ids": vote.call_ids,
+        }

@@ -1,5 +1,7 @@
-"""Exact match and F1 that hold in any script."""
+"""Exact match and F1 that hold in any script, and by SQuAD's official English rules."""
 
+import re
+import string
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -7,8 +9,7 @@ from functools import cache
 import regex
 
 from langgap.core.text.languages import base_language
-from langgap.core.text.spelling import fold
-from langgap.core.text.variants import one_spelling
+from langgap.core.text.spelling import fold, one_spelling
 
 # These write no spaces, or (Korean) attach particles and vary in spacing, so count characters.
 _BY_CHARACTER = (
@@ -71,6 +72,10 @@ _AFFIXES = {
     # Persian writes these affixes joined, after a half space or after a space.
     "fa": r"(?<=\bن?مي) | (?=(?:ها|هاي|تر|ترين)\b)",
 }
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+# The official scripts use `re`, whose word borders differ from `regex`'s at combining marks.
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 
 def exact_match(answer: str, golds: Sequence[str], language: str) -> bool:
@@ -174,3 +179,23 @@ def _decimal(whole: str, fraction: str) -> str:
 def _differ_in_version(one: str, other: str) -> bool:
     versions = (match[0] for text in (one, other) if (match := _VERSION.search(text)))
     return any(each not in text.replace(",", ".") for each in versions for text in (one, other))
+
+
+def squad_em(answer: str, golds: Sequence[str]) -> bool:
+    """Say whether the answer equals a gold answer. With no gold answer, only "" is right."""
+    return _words(answer) in _gold_words(golds)
+
+
+def squad_f1(answer: str, golds: Sequence[str]) -> float:
+    """Return the answer's best word F1. With no gold answer, only "" scores."""
+    found = _words(answer)
+    return max(token_f1(found, wanted) for wanted in _gold_words(golds))
+
+
+def _words(text: str) -> list[str]:
+    return _ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def _gold_words(golds: Sequence[str]) -> list[list[str]]:
+    # As in the v2.0 script. The v1.1 script keeps a gold answer of ".", which "" then equals.
+    return [words for gold in golds if (words := _words(gold))] or [[]]

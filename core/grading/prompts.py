@@ -8,11 +8,11 @@ from typing import Any
 
 from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
-from langgap.core.grading.choices.letters import listed_by_line
+from langgap.core.grading.multiple_choice import listed_by_line
 from langgap.core.grading.verdict import paper_verdict, parse_verdict
 from langgap.core.settings import read_toml
 from langgap.core.text.languages import language_name
-from langgap.core.text.templates import fenced, fill, placeholders
+from langgap.core.text.messages import fenced, fill, placeholders
 
 BUNDLED = ("default", "paper")
 _READERS = ("parse", "paper")

@@ -1,13 +1,40 @@
-"""Read a judge's reply as true, false or no verdict."""
+"""Read a judge's reply as true, false or no verdict.
 
-from functools import lru_cache
+Yes and no in each language come from Unicode CLDR. examples/make_yes_no.py writes that data.
+"""
+
+import json
+import unicodedata
+from functools import cache, lru_cache
+from pathlib import Path
 
 import regex
 
-from langgap.core.grading.yes_no import in_english
-from langgap.core.text.languages import ENGLISH
-from langgap.core.text.reasoning import strip_reasoning
+from langgap.core.text.languages import ENGLISH, base_language
+from langgap.core.text.replies import strip_reasoning
 from langgap.core.text.spelling import fold
+
+_SO = r"(?:(?:so|therefore|thus|hence|overall|but|however),? )?(?:(?:the|my) )?(?:final )?"
+# "The answer is no" may only report what the candidate said.
+_SUBJECT = (
+    rf"(?:{_SO}(?:(?:your |this )?(?:candidate(?:'s)? )?(?:answer|response)|candidate|it|this|that)"
+    r"(?: is|'s):? (?!yes|no\b)|(?:候[选選]|[该該])?(?:答案|回答)是?(?=不?正|[错錯]))"
+)
+_END = r" ?(?:ครับ|ค่ะ)? ?(?:$|\n|(?![?؟፧])\p{STerm}|[།་]|[✓✔✅✗❌])"
+_PAUSE = (
+    rf"(?:{_END}| ?[,;:(—、،؛፣၊՝]| -|(?= (?:because|since|the|it|this)\b)"
+    r"|(?<=ใช่|ถูกต้อง)(?:ครับ|ค่ะ)? (?!หรือ|ไหม))"  # Thai's comma is a space.
+)
+_ECHO = regex.compile(r"(?m)^question ?:.*\n(?s:.*)^answer ?:\s*\S+$")
+_TAG = regex.compile(r"<(\w+)>\s*([^<>]{1,20}?)\s*</\1>")
+_MARKUP = regex.compile(r"""```\w*\n|\\(?:boxed|text)|[*`"#$«»「」<>\[\]{}]|(?<!\w)'|'(?!\w)""")
+_SHOUTED = regex.compile(r"^(\W*(?:TRUE|FALSE))(?=\W* (?!(?i:or|and|if|when)\b)\p{Lu}\p{Ll})")
+
+_CLAUSE = regex.compile(r"[\p{L}\p{M}]+(?:[ '-][\p{L}\p{M}]+)*")
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
+_SAME = {"nb": "no"}
+_NO_VERDICT = "…"
+_SHORTEST_FOREIGN = 3
 
 
 def _any_of(words: str) -> str:
@@ -46,18 +73,7 @@ _LABEL = _any_of(
 _WEAK_LABEL = _any_of(
     "answer, response, reply, output, antwort, réponse, respuesta, ответ, תשובה, 答案, 回答"
 )
-_SO = r"(?:(?:so|therefore|thus|hence|overall|but|however),? )?(?:(?:the|my) )?(?:final )?"
 _LABELLED = rf"{_SO}{_LABEL}(?: is:? | ?[:=]\s*| - |\n)"
-# "The answer is no" may only report what the candidate said.
-_SUBJECT = (
-    rf"(?:{_SO}(?:(?:your |this )?(?:candidate(?:'s)? )?(?:answer|response)|candidate|it|this|that)"
-    r"(?: is|'s):? (?!yes|no\b)|(?:候[选選]|[该該])?(?:答案|回答)是?(?=不?正|[错錯]))"
-)
-_END = r" ?(?:ครับ|ค่ะ)? ?(?:$|\n|(?![?؟፧])\p{STerm}|[།་]|[✓✔✅✗❌])"
-_PAUSE = (
-    rf"(?:{_END}| ?[,;:(—、،؛፣၊՝]| -|(?= (?:because|since|the|it|this)\b)"
-    r"|(?<=ใช่|ถูกต้อง)(?:ครับ|ค่ะ)? (?!หรือ|ไหม))"  # Thai's comma is a space.
-)
 _OR = rf"(?:,? {_any_of('or, and, oder, ou, o, of, или, או, أو, หรือ')} | ?(?:[/|]|或者?|还是) ?)"
 
 _FIELD = regex.compile(
@@ -78,10 +94,6 @@ _CHOICE = regex.compile(
     rf"(?<!\p{{Latin}}){_EITHER}{_OR}{_EITHER}(?!\p{{Latin}})"
     rf"|\b(?:true|false|yes|no) (?:if|when|otherwise)\b"
 )
-_ECHO = regex.compile(r"(?m)^question ?:.*\n(?s:.*)^answer ?:\s*\S+$")
-_TAG = regex.compile(r"<(\w+)>\s*([^<>]{1,20}?)\s*</\1>")
-_MARKUP = regex.compile(r"""```\w*\n|\\(?:boxed|text)|[*`"#$«»「」<>\[\]{}]|(?<!\w)'|'(?!\w)""")
-_SHOUTED = regex.compile(r"^(\W*(?:TRUE|FALSE))(?=\W* (?!(?i:or|and|if|when)\b)\p{Lu}\p{Ll})")
 
 
 @lru_cache(maxsize=64)  # Most judges give the same few replies.
@@ -130,3 +142,51 @@ def _in_prose(text: str) -> list[regex.Match[str]]:
     if not choice and not _ECHO.search(plain) and (closing := _CLOSING.search(plain)):
         found.append(closing)
     return found
+
+
+def in_english(folded: str, language: str) -> str:
+    """Return a text with yes or no for each clause that is only such a word."""
+    words = _words(base_language(language))
+    return _CLAUSE.sub(lambda clause: words.get(_key(clause[0]), clause[0]), folded)
+
+
+@cache
+def _words(language: str) -> dict[str, str]:
+    """A language's own words come first: `jo` is no in Albanian, and yes in Luxembourgish."""
+    own = _languages().get(_SAME.get(language, language), {})
+    words = _foreign()
+    if language != ENGLISH:
+        words = words | dict.fromkeys(own.get("other", ()), _NO_VERDICT)
+    senses = [(word, sense) for sense in ("yes", "no") for word in own.get(sense, ())]
+    return words | _unambiguous([(_unaccented(w), s) for w, s in senses]) | _unambiguous(senses)
+
+
+@cache
+def _foreign() -> dict[str, str]:
+    """Return the words that can be read in any run, since nothing else is written so."""
+    english = set(_languages()[ENGLISH]["other"])
+    senses = [(w, s) for own in _languages().values() for s in ("yes", "no") for w in own[s]]
+    return {
+        word: sense
+        for word, sense in _unambiguous(senses).items()
+        if word not in english and (len(word) >= _SHORTEST_FOREIGN or not word.isascii())
+    }
+
+
+def _unambiguous(senses: list[tuple[str, str]]) -> dict[str, str]:
+    pairs = {(_key(word), sense) for word, sense in senses}
+    return {word: sense for word, sense in pairs if not {(word, "yes"), (word, "no")} <= pairs}
+
+
+def _key(word: str) -> str:
+    """The letter ʻ of Uzbek and Tongan is as often typed as a quotation mark."""
+    return word.replace("ʻ", "'").lstrip("'")
+
+
+def _unaccented(word: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
+
+
+@cache
+def _languages() -> dict[str, dict[str, list[str]]]:
+    return dict(json.loads(Path(__file__).with_name("yes_no.json").read_bytes())["languages"])

@@ -8,7 +8,7 @@ from langgap.core.calls.caller import Call, Caller, Concealed, Service
 from langgap.core.calls.money import Price, Usage
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import CutCheck, Deliver
-from langgap.core.text.reasoning import strip_reasoning
+from langgap.core.text.replies import strip_reasoning
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,8 @@ from heapq import nsmallest
 
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import fingerprint
-from langgap.core.grading.grader import Case, Probe, decide_probes
+from langgap.core.grading.grader import Case, Probe, decide_probes, panel_key, vote_records
 from langgap.core.grading.planting import Planted, Seed, plant
-from langgap.core.grading.votes import panel_key, vote_records
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.judging import judged_question
 from langgap.core.qa.rows import QaShard, Row

@@ -10,10 +10,9 @@ from typing import Protocol
 
 from langgap.core.datasets.items import Dataset, Item
 from langgap.core.errors import InputError, require
-from langgap.core.grading.choices.letters import LETTERS, listed_by_line, read_letter
-from langgap.core.grading.lexical import exact_match, f1
+from langgap.core.grading.lexical import exact_match, f1, squad_em, squad_f1
+from langgap.core.grading.multiple_choice import LETTERS, listed_by_line, read_letter
 from langgap.core.grading.prompts import Prompts
-from langgap.core.grading.squad import squad_em, squad_f1
 from langgap.core.models.model import Generation, Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.options import QaOptions
@@ -187,7 +186,7 @@ def _picked(row: Row, text: str, is_chopped: bool) -> Row:
     place = read_letter(text, row.choices, is_chopped=is_chopped)
     if place is not None:
         return replace(row, model_answer=text, pick=place)
-    from langgap.core.grading.choices.prose import rejects_all  # Slow to import.
+    from langgap.core.grading.prose import rejects_all  # Slow to import.
 
     if not is_chopped and (is_abstention(text) or rejects_all(text)):
         return _declined(row, text)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.grading.grader import Case, Verdict
-from langgap.core.grading.votes import panel_key, vote_records
+from langgap.core.grading.grader import Case, Verdict, panel_key, vote_records
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy

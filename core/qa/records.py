@@ -17,7 +17,7 @@ from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import language_name, own_name
-from langgap.core.translation.chrf import chrf
+from langgap.core.translation.checks import chrf
 from langgap.core.translation.translator import Translator
 
 _PASSAGES_TO_PROBE = 20

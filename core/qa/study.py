@@ -6,9 +6,8 @@ from functools import partial
 from itertools import chain, pairwise, product
 from pathlib import Path
 
-from langgap.core.datasets.folder import asked_of, with_edition
 from langgap.core.datasets.items import Dataset, Item
-from langgap.core.datasets.load import load_dataset
+from langgap.core.datasets.load import asked_of, load_dataset, with_edition
 from langgap.core.documents.document import Passage
 from langgap.core.errors import require
 from langgap.core.files.digest import fingerprint

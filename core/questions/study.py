@@ -15,7 +15,7 @@ from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
-from langgap.core.files.lists import as_one_text
+from langgap.core.files.json_files import as_one_text
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.models.model import Model
 from langgap.core.questions.options import QuestionOptions

@@ -25,8 +25,8 @@ from langgap.core.runs.options import split_paths
 from langgap.core.runs.run import Run
 from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import ENGLISH, base_language, language_name
+from langgap.core.text.messages import fill
 from langgap.core.text.segments import split_text
-from langgap.core.text.templates import fill
 
 # In UTF-8 bytes, which follow the amount said across scripts better than letters do.
 _SMALLEST, _LARGEST = 300, 900

@@ -3,19 +3,22 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cache
 from importlib.metadata import version
 from itertools import count
 
 import numpy as np
-from bm25s import BM25  # type: ignore[import-untyped]
+import regex
+from bm25s import BM25, stopwords  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
 from langgap.core.calls.cache import Cache
 from langgap.core.files.digest import fingerprint
 from langgap.core.models.local.encoder import Encoder
-from langgap.core.retrieval.terms import function_words, terms
+from langgap.core.text.languages import base_language
 from langgap.core.text.segments import split_text
+from langgap.core.text.spelling import fold, new_stemmer
 
 # The library sets its own logger to DEBUG.
 logging.getLogger("bm25s").setLevel(logging.WARNING)
@@ -24,6 +27,32 @@ logging.getLogger("bm25s").setLevel(logging.WARNING)
 # than characters do, and counting them needs no tokenizer.
 _WINDOW_BYTES = 500
 _STEMMERS = version("pystemmer")
+
+# Korean has spaces, but joins particles to its words.
+_SYLLABLE = r"[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}]]"
+_UNSPACED = r"[[\p{L}\p{M}]&&[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]"
+_RUN = regex.compile(
+    rf"""(?V1x)
+    (?P<syllables>{_SYLLABLE}+) | (?P<unspaced>{_UNSPACED}+) | (?P<number>\d+(?:[.,]\d+)*)
+    | (?P<prefixed>[[\p{{L}}\p{{M}}]&&[\p{{Hebrew}}\p{{Arabic}}]]+)
+    | [[\p{{L}}\p{{M}}\p{{N}}]--{_SYLLABLE}--{_UNSPACED}]+
+    """
+)
+_STOPWORDS = {
+    "da": stopwords.STOPWORDS_DANISH,
+    "de": stopwords.STOPWORDS_GERMAN,
+    "en": stopwords.STOPWORDS_EN_PLUS,
+    "es": stopwords.STOPWORDS_SPANISH,
+    "fr": stopwords.STOPWORDS_FRENCH,
+    "it": stopwords.STOPWORDS_ITALIAN,
+    "nb": stopwords.STOPWORDS_NORWEGIAN,
+    "nl": stopwords.STOPWORDS_DUTCH,
+    "no": stopwords.STOPWORDS_NORWEGIAN,
+    "pt": stopwords.STOPWORDS_PORTUGUESE,
+    "ru": stopwords.STOPWORDS_RUSSIAN,
+    "sv": stopwords.STOPWORDS_SWEDISH,
+    "tr": stopwords.STOPWORDS_TURKISH,
+}
 
 
 class WordScores:
@@ -90,3 +119,35 @@ def _windows(text: str) -> list[str]:
 
 def _n_bytes(text: str) -> int:
     return len(text.encode(errors="replace"))
+
+
+def terms(text: str, language: str, skipped: Collection[str] = ()) -> list[str]:
+    """Return the stems of words, and runs of letters where words or stems cannot be told."""
+    language = base_language(language)
+    stemmer = new_stemmer(language)
+    found: list[str] = []
+    for run in _RUN.finditer(fold(text, language)):
+        word = run[0]
+        if word in skipped:
+            continue
+        if run.lastgroup == "syllables":
+            found += [*word, *_grams(word, 2)]
+        elif run.lastgroup == "unspaced":
+            found += _grams(word, 3) or [word]
+        else:
+            stem = stemmer.stemWord(word) if stemmer else word
+            found.append(stem)
+            if run.lastgroup == "prefixed" or not (stemmer or run.lastgroup == "number"):
+                found += _grams(f"<{stem}>", 3)
+    return found
+
+
+@cache
+def function_words(language: str) -> frozenset[str]:
+    """Return words such as "which" and "does": rare in a document, yet no clue to a page."""
+    language = base_language(language)
+    return frozenset(fold(word, language) for word in _STOPWORDS.get(language, ()))
+
+
+def _grams(word: str, length: int) -> list[str]:
+    return [word[start : start + length] for start in range(len(word) - length + 1)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import regex
 
-from langgap.core.datasets.records import Repeats
+from langgap.core.datasets.table import Repeats
 from langgap.core.errors import InputError
 from langgap.core.files.rows import BadCell, Row, spell
 from langgap.core.files.tables import read_table

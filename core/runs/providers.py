@@ -16,8 +16,7 @@ from langgap.core.models.model import Backend, Model
 from langgap.core.models.openai.windows import Inquiry, Stated, is_openai_itself
 from langgap.core.runs.options import RunOptions
 from langgap.core.settings import CONFIG_NAME, Config, EndpointSettings, ModelSettings
-from langgap.core.translation.engine import Engine
-from langgap.core.translation.model_engine import ModelEngine
+from langgap.core.translation.engine import Engine, ModelEngine
 from langgap.core.translation.translator import Translator
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from langgap.core.calls.keys import Keys
 from langgap.core.calls.progress import Progress
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError, LanggapError, RunStopped
-from langgap.core.files.bad_rows import Skip
 from langgap.core.files.digest import file_sha256, to_json
+from langgap.core.files.rows import Skip
 from langgap.core.models.model import FAILED, Status
 from langgap.core.runs.options import RunOptions, TableOptions
 from langgap.core.runs.providers import Providers

@@ -1,15 +1,27 @@
-"""Tell which language a text is in, or that it cannot be told."""
+"""Tell which language a text, or a set of short texts, is in, or that it cannot be told."""
 
+import heapq
 import threading
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from statistics import fmean
 from typing import Any
+from zlib import crc32
 
 import langcodes
 import regex
 
 from langgap.core.text.languages import base_language
-from langgap.core.text.scripts import accepted_scripts, is_romanised, length, letters_in, scripts_of
+from langgap.core.text.scripts import (
+    accepted_scripts,
+    han_script,
+    is_romanised,
+    is_written_in,
+    length,
+    letters_in,
+    scripts_of,
+)
 
 _SAMPLE = 4000  # Characters.
 _SURE = 0.8
@@ -26,6 +38,12 @@ _NO_RIVALS = (_NO_LANGUAGE, "la", "sa")  # Learned terms pass for Latin or Sansk
 _SAME = {"tl": "fil", "nb": "no", "nn": "no"}
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LOWER_CASE_WORD = regex.compile(r"(?<![^\s(])\p{Ll}[\p{Ll}\p{M}'’]*(?=\p{P}*(?:\s|$))")
+
+_MOST_TEXTS = 24
+_MOST_CHARS = 250  # Of each.
+_FEWEST = 2  # Votes.
+_CLEAR = 0.75  # Of the votes.
+_NEGLIGIBLE = 0.1
 
 
 def detect_language(text: str) -> str | None:
@@ -156,3 +174,44 @@ def _identifier() -> Any:
     # The longer labels are mostly dialects, which take short texts from their standard language.
     model.set_languages([x for x in model.labels if len(x) == 2 or x == _NO_LANGUAGE])
     return model
+
+
+class Votes:
+    """The language of many short texts. Each has a vote, so an odd one decides nothing."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        # Every nth text could miss a language, if a file's rows take turns.
+        starts = dict.fromkeys(each[:_MOST_CHARS] for each in texts)
+        chosen = heapq.nsmallest(_MOST_TEXTS, starts, key=lambda each: crc32(each.encode()))
+        self._text = " ".join(chosen)
+        self._votes = _count(chosen)
+        if self._votes.total() < _FEWEST and len(chosen) > 1:  # Each is too short to tell.
+            self._votes = _count([self._text, " ".join(chosen[::2]), " ".join(chosen[1::2])])
+        self.count = self._votes.total()
+
+    def leaders(self) -> list[str]:
+        """Return the languages with the most votes, the first first."""
+        return [language for language, _ in self._votes.most_common(2)]
+
+    def share(self, language: str) -> float:
+        n_votes = sum(n for each, n in self._votes.items() if is_taken_for(language, each))
+        return n_votes / max(1, self.count)
+
+    def winner(self) -> str | None:
+        """Return the language that the texts are clearly in, if there is one."""
+        if self.count < _FEWEST or self.share(language := self.leaders()[0]) < _CLEAR:
+            return None
+        return "zh-Hant" if language == "zh" and han_script(self._text) == "Hant" else language
+
+    def instead_of(self, stated: str) -> str | None:
+        """Return the language that the texts are clearly in, if it cannot be the stated one."""
+        if not (found := self.winner()):
+            return None
+        if can_identify(stated):
+            return found if self.share(stated) < _NEGLIGIBLE else None
+        # A language that the identifier lacks passes for its neighbour, so only its script tells.
+        return None if is_written_in(self._text, *accepted_scripts(stated)) else found
+
+
+def _count(texts: list[str]) -> Counter[str]:
+    return Counter(filter(None, map(detect_language, texts)))

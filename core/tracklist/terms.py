@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Literal
 
 from langgap.core.datasets.catalogue import GITHUB, PublicFile
-from langgap.core.datasets.records import Repeats
-from langgap.core.datasets.table import all_or_none
+from langgap.core.datasets.table import Repeats, all_or_none
 from langgap.core.errors import InputError
 from langgap.core.files import rows as table
-from langgap.core.files.bad_rows import BadRows, Skip
 from langgap.core.files.digest import short_hash
-from langgap.core.files.lists import with_any_list
+from langgap.core.files.json_files import with_any_list
+from langgap.core.files.rows import BadRows, Skip
 from langgap.core.files.tables import read_table
 from langgap.core.models.model import Status
 from langgap.core.runs.study import PlainCondition, Shard
-from langgap.core.text.templates import fenced
+from langgap.core.text.messages import fenced
 from langgap.core.tracklist.corpus.phrases import normalise
 from langgap.core.tracklist.options import REFOMED
 

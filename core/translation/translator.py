@@ -7,10 +7,9 @@ from langgap.core.calls.progress import Job
 from langgap.core.models.model import Generation
 from langgap.core.text.scripts import has_letters, length, scripts_of
 from langgap.core.text.segments import sentences, split_text
-from langgap.core.translation.chatter import is_chatter, strip_chatter
+from langgap.core.translation.chatter import canned_replies, is_chatter, strip_chatter
 from langgap.core.translation.checks import Fault, Flaw, find_flaw
 from langgap.core.translation.engine import Direction, Engine, Source
-from langgap.core.translation.refusals import canned_replies
 
 __all__ = ["Fault", "Source", "Translation", "Translator"]
 

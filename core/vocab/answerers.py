@@ -7,15 +7,13 @@ from typing import Literal, Protocol
 from langgap.core.calls.progress import Job
 from langgap.core.datasets.answers import read_answers
 from langgap.core.errors import InputError
-from langgap.core.grading.choices.letters import read_letter
-from langgap.core.grading.choices.likelihood import TIE, Weighed, scoring_of, weigh
-from langgap.core.grading.choices.prose import rejects_all
+from langgap.core.grading.multiple_choice import TIE, Weighed, read_letter, scoring_of, weigh
+from langgap.core.grading.prose import rejects_all
 from langgap.core.models.model import Generation, Model, Request, Status
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Shard
 from langgap.core.text.languages import language_name
-from langgap.core.text.reasoning import strip_reasoning
-from langgap.core.text.replies import is_refusal
+from langgap.core.text.replies import is_refusal, strip_reasoning
 from langgap.core.vocab.items import (
     UNCLEAR,
     Item,

@@ -20,9 +20,8 @@ from more_itertools import interleave_longest, map_reduce
 
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError
-from langgap.core.files.columns import column_name
 from langgap.core.files.digest import file_sha256, short_hash
-from langgap.core.files.rows import Row
+from langgap.core.files.rows import Row, column_name
 from langgap.core.files.tables import read_table
 from langgap.core.files.text import read_text
 from langgap.core.text.languages import base_language, language_code, language_name

@@ -7,9 +7,9 @@ from typing import Literal
 import regex
 
 from langgap.core.datasets.items import SourceFile
-from langgap.core.grading.choices.letters import listed
+from langgap.core.grading.multiple_choice import listed
 from langgap.core.text.languages import language_name
-from langgap.core.text.templates import fenced
+from langgap.core.text.messages import fenced
 
 UNCLEAR = "unclear"
 _SENTENCE = regex.compile(r'[\p{Sentence_Terminal}:："“«_]|(?:\S+\s+){4}')

@@ -12,15 +12,13 @@ from typing import Any, Literal
 from more_itertools import map_reduce
 
 from langgap.core.datasets.catalogue import GITHUB, PublicFile
-from langgap.core.datasets.contents import Remember
 from langgap.core.datasets.items import SourceFile
-from langgap.core.datasets.records import Repeats
-from langgap.core.datasets.table import all_or_none, row_language
+from langgap.core.datasets.load import Remember
+from langgap.core.datasets.table import Repeats, all_or_none, row_language
 from langgap.core.errors import InputError
-from langgap.core.files.bad_rows import BadRows, Skip
 from langgap.core.files.digest import file_sha256
-from langgap.core.files.lists import with_list
-from langgap.core.files.rows import Row, spell
+from langgap.core.files.json_files import with_list
+from langgap.core.files.rows import BadRows, Row, Skip, spell
 from langgap.core.files.tables import read_table
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.text.languages import ENGLISH

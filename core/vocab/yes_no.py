@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 
 import regex
 
-from langgap.core.grading.reply_text import (
+from langgap.core.grading.prose import (
     ANSWER,
     END,
     IS,
@@ -13,10 +13,9 @@ from langgap.core.grading.reply_text import (
     any_of,
     pattern,
     plain,
-    sentences,
+    reply_sentences,
 )
-from langgap.core.grading.verdict import parse_verdict
-from langgap.core.grading.yes_no import in_english
+from langgap.core.grading.verdict import in_english, parse_verdict
 from langgap.core.text.languages import ENGLISH
 from langgap.core.vocab.items import Item
 
@@ -132,7 +131,7 @@ def _sentences_about(word: str, text: str, language: str) -> list[str]:
     is_distinct = len(word) > 3 and parse_verdict(word, language) is None
     bare = f"{START}{escaped}{END}" if is_distinct else f"{START}{escaped}(?= (?:is|does) )"
     masked = pattern(rf'"{escaped}([.,]?)"|{bare}').sub(rf"{_WORD}\1", text.replace(_WORD, ""))
-    return sentences(in_english(_COURTESY.sub("", masked), language))
+    return reply_sentences(in_english(_COURTESY.sub("", masked), language))
 
 
 def _as_copied(word: str, text: str) -> str:

@@ -17,8 +17,7 @@ from typing import Any, TextIO
 import duckdb
 
 from langgap.core.errors import InputError, RunStopped
-from langgap.core.files.formulas import guarded
-from langgap.core.files.output import check_writable, replacing
+from langgap.core.files.output import check_writable, guarded, replacing
 from langgap.core.warehouse.engine import identifier
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

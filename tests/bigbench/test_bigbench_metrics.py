@@ -12,7 +12,7 @@ from langgap.core.bigbench.metrics import score_subtask
 from langgap.core.bigbench.queries import Outcome, cut, draw
 from langgap.core.bigbench.scores import NUMERIC, with_aggregates
 from langgap.core.errors import InputError
-from langgap.core.grading.choices.copied import read_copy
+from langgap.core.grading.multiple_choice import read_copy
 from tests.bigbench.test_bigbench_flow import task
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from langgap.core.datasets.belebele import FLORES_CODES
+from langgap.core.datasets.catalogue import FLORES_CODES
 from langgap.core.errors import InputError
 from langgap.core.text.languages import find_language, language_code, language_name
 from tests.datasets.test_datasets import load

@@ -18,7 +18,7 @@ from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfgen.canvas import Canvas
 
 from langgap.core.calls.cache import Cache, Sqlite
-from langgap.core.documents import workers
+from langgap.core.documents import pdf as pdf_reader
 from langgap.core.documents.document import Passage
 from langgap.core.documents.read import read_documents
 from langgap.core.store.layout import Store
@@ -31,13 +31,13 @@ MAKER = ROOT / "examples" / "make_sample_pdf.py"
 SCRIPT = """
 import sys
 from pathlib import Path
-from langgap.core.documents import workers
+from langgap.core.documents import pdf as pdf_reader
 from langgap.core.documents.read import read_documents
 from langgap.core.calls.cache import Cache
 from langgap.core.calls.cache import Sqlite
 from langgap.core.store.layout import Store
 
-workers._n_cores = lambda: 2
+pdf_reader._n_cores = lambda: 2
 store = Store(Path("store"))
 store.create()
 (document,) = read_documents([Path(sys.argv[1])], Cache(Sqlite(store))).values()
@@ -144,7 +144,7 @@ def test_the_cache_follows_content_and_messages_follow_the_path(tmp_path, monkey
     read_all(tmp_path, old)
     new = shutil.copy(old, tmp_path / "new.pdf")
     with monkeypatch.context() as patch:
-        patch.delattr(workers, "read_sheets")
+        patch.delattr(pdf_reader, "read_sheets")
         (moved,) = read_all(tmp_path, new)
     assert moved.pages == (Passage(1, "First"),)
     assert moved.problems[0].startswith(f"{new}, page 2")
@@ -158,8 +158,8 @@ def test_a_small_job_starts_no_process(tmp_path, monkeypatch):
 
 
 def test_workers_share_one_file_when_called_from_a_thread(tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "_n_cores", lambda: 2)
-    monkeypatch.delattr(workers, "read_sheets")  # Only other processes can read now.
+    monkeypatch.setattr(pdf_reader, "_n_cores", lambda: 2)
+    monkeypatch.delattr(pdf_reader, "read_sheets")  # Only other processes can read now.
     with ThreadPoolExecutor() as threads:
         path = long_pdf(tmp_path / "דוח.pdf", 30)
         long, short = threads.submit(read_all, tmp_path, path, SAMPLE).result()

@@ -8,7 +8,7 @@ import pytest
 from docx.enum.text import WD_BREAK
 from docx.oxml.ns import nsdecls
 
-from langgap.core.documents import html, word
+from langgap.core.documents import markup
 from langgap.core.documents.document import Passage
 from tests.documents.test_documents import read_all
 
@@ -142,7 +142,7 @@ def test_a_word_file_is_read_with_its_changes_accepted_and_its_notes(tmp_path):
 
 @pytest.mark.slow
 def test_a_bad_file_gets_one_line_and_the_others_are_read(tmp_path):
-    good, too_much = word_file("Fine"), b" " * (html.MAX_MARKUP_BYTES + 1)
+    good, too_much = word_file("Fine"), b" " * (markup.MAX_MARKUP_BYTES + 1)
     bad = {
         "cut.docx": (good[:2000], "is damaged"),
         "other.docx": (zipped({"a.txt": "Hello"}), "not a Word file"),
@@ -172,6 +172,6 @@ def test_a_bad_file_gets_one_line_and_the_others_are_read(tmp_path):
 def test_a_moved_file_is_not_parsed_again(tmp_path, monkeypatch):
     content = word_file("Fine")
     text_of(tmp_path, "a.docx", content)
-    monkeypatch.setattr(word, "read_word", lambda _: "Parsed again")
+    monkeypatch.setattr(markup, "read_word", lambda _: "Parsed again")
     assert text_of(tmp_path, "b.docx", content) == ["Fine"]
     assert text_of(tmp_path, "b.docx", word_file("Edited")) == ["Parsed again"]

@@ -34,15 +34,15 @@ def test_a_page_that_unpacks_to_too_much_is_left_out(tmp_path, n_mib):
 
 
 def test_a_font_that_unpacks_to_too_much_leaves_its_page_out(tmp_path, monkeypatch):
-    monkeypatch.setattr("langgap.core.documents.limits.MAX_STREAM_BYTES", 100)
+    monkeypatch.setattr("langgap.core.documents.drawing.MAX_STREAM_BYTES", 100)
     pdf = Pdf()
     (document,) = read_all(tmp_path, pdf.write(tmp_path / "a.pdf", pdf.text("Fine.")))
     assert PAGE_LIMIT in document.problems[0]
 
 
 def test_content_that_pages_share_counts_each_time_it_is_drawn(tmp_path, monkeypatch):
-    monkeypatch.setattr("langgap.core.documents.limits.MAX_PAGE_GLYPHS", 0)
-    monkeypatch.setattr("langgap.core.documents.limits._GLYPHS_PER_BYTE", 1)
+    monkeypatch.setattr("langgap.core.documents.drawing.MAX_PAGE_GLYPHS", 0)
+    monkeypatch.setattr("langgap.core.documents.drawing._GLYPHS_PER_BYTE", 1)
     canvas = Canvas(str(tmp_path / "a.pdf"))
     canvas.beginForm("shared")
     canvas.drawString(0, -50, "a" * 2000)

@@ -8,8 +8,7 @@ import pytest
 from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
 from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Verdict
-from langgap.core.grading.panel import Panel
-from langgap.core.grading.rules import Containment, ExactFirst
+from langgap.core.grading.graders import Containment, ExactFirst, Panel
 from langgap.core.grading.spec import GraderSpec, split_members
 from langgap.core.qa.options import QaOptions
 

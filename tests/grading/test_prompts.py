@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langgap.core.text.templates import fenced, fill
+from langgap.core.text.messages import fenced, fill
 from tests.project import question
 from tests.standin import reader
 

@@ -1,7 +1,6 @@
 import pytest
 
-from langgap.core.grading.lexical import contains, exact_match, f1
-from langgap.core.grading.squad import squad_em
+from langgap.core.grading.lexical import contains, exact_match, f1, squad_em
 
 
 @pytest.mark.parametrize(

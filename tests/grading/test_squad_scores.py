@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langgap.core.grading.squad import squad_em, squad_f1
+from langgap.core.grading.lexical import squad_em, squad_f1
 
 
 @pytest.mark.parametrize(

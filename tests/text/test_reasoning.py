@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from langgap.core.text.reasoning import strip_reasoning
+from langgap.core.text.replies import strip_reasoning
 from tests.project import question
 
 ANALYSIS = "<|channel|>analysis<|message|>Quito?<|end|><|start|>assistant"

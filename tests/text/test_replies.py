@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langgap.core.text.reasoning import strip_reasoning
-from langgap.core.text.replies import is_abstention, is_refusal
+from langgap.core.text.replies import is_abstention, is_refusal, strip_reasoning
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 

@@ -7,12 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from langgap.core.text.scripts import has_letters
-from langgap.core.translation.chatter import is_chatter, strip_chatter
-from langgap.core.translation.checks import find_flaw
-from langgap.core.translation.chrf import chrf
+from langgap.core.translation.chatter import canned_replies, is_chatter, strip_chatter
+from langgap.core.translation.checks import chrf, find_flaw
 from langgap.core.translation.engine import Source
 from langgap.core.translation.numbers import lost_numbers
-from langgap.core.translation.refusals import canned_replies
 from tests.standin_translation import XQUAD_LANGUAGES, scramble, xquad
 
 ENGLISH = "The river flows through the old town."

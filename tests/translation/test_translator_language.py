@@ -6,8 +6,7 @@ from langgap.core.calls.progress import Job
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import Config, Settings
-from langgap.core.translation.chatter import strip_chatter
-from langgap.core.translation.refusals import canned_replies
+from langgap.core.translation.chatter import canned_replies, strip_chatter
 from langgap.core.translation.translator import Source
 from tests.project import question
 from tests.standin import reader

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langgap.core.grading.choices.letters import read_letter
-from langgap.core.grading.choices.prose import rejects_all
+from langgap.core.grading.multiple_choice import read_letter
+from langgap.core.grading.prose import rejects_all
 from langgap.core.text.replies import is_refusal
 from langgap.core.vocab.items import Item
 from langgap.core.vocab.yes_no import read_yes_no

@@ -32,7 +32,7 @@ from langgap.core.models.apps.transports import (
 )
 from langgap.core.models.model import Generation
 from langgap.core.settings import CONFIG_NAME, AppSettings
-from langgap.core.text.reasoning import strip_reasoning
+from langgap.core.text.replies import strip_reasoning
 
 
 @dataclass(frozen=True, slots=True)

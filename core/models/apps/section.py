@@ -14,7 +14,7 @@ from jmespath.exceptions import JMESPathError
 from langgap.core.calls.keys import Keys, secrets_in
 from langgap.core.errors import InputError
 from langgap.core.files.digest import to_json
-from langgap.core.files.lists import entries_as_texts
+from langgap.core.files.json_files import entries_as_texts
 from langgap.core.files.rows import spell
 from langgap.core.settings import AppSettings
 

@@ -14,7 +14,7 @@ from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.runs.run import Run
-from langgap.core.text.reasoning import strip_reasoning
+from langgap.core.text.replies import strip_reasoning
 from langgap.core.translation.routes import DIRECT
 
 

@@ -6,8 +6,7 @@ from functools import partial
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
-from langgap.core.grading.choices.letters import LETTERS
-from langgap.core.grading.choices.likelihood import TIE, Weighed, scoring_of, weigh
+from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of, weigh
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Model, Request
 from langgap.core.qa.conditions import Way

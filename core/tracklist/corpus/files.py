@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from langgap.core.errors import InputError
-from langgap.core.files.parquet import chunks_of
+from langgap.core.files.tables import chunks_of
 from langgap.core.files.text import MAX_FILE_BYTES
 
 _FORMATS = {

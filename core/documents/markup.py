@@ -1,14 +1,16 @@
-"""Turn HTML into paragraphs, with its headings, lists and tables."""
+"""Turn HTML into paragraphs, with its headings, lists and tables. Word goes by way of HTML."""
 
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 
+import mammoth
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from langgap.core.errors import InputError
-from langgap.core.files.text import read_text
+from langgap.core.files.text import open_file, read_text
 
 MAX_MARKUP_BYTES = 32 * 2**20
 
@@ -32,6 +34,15 @@ _BREAK = "\N{PARAGRAPH SEPARATOR}"
 _RAISED = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _MOST_COLUMNS = 100
 _MOST_REPEATED = 200  # Characters of a cell that each further row of its span repeats.
+
+# Word 97's container, in which a .docx with a password is also wrapped.
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_STYLES = """
+p[style-name='Title'] => h1:fresh
+br[type='page'] => br
+br[type='column'] => br
+p[style-name^='toc '] => !
+"""
 
 
 def read_html(path: Path) -> str:
@@ -155,3 +166,32 @@ def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:
 def _number(node: LexborNode, attribute: str) -> int:
     digits = re.match(r"\s*([0-9]{1,9})", node.attributes.get(attribute) or "")
     return int(digits[1]) if digits else 1
+
+
+def read_word(path: Path) -> str:
+    with open_file(path) as file:
+        opening = file.read(len(_COMPOUND_FILE))
+        if not opening:
+            return ""
+        if opening == _COMPOUND_FILE:
+            raise InputError(
+                f"{path} is encrypted, or in Word's old format. "
+                "Save a copy as .docx, without a password."
+            )
+        try:
+            with zipfile.ZipFile(file) as archive:
+                parts = (e for e in archive.infolist() if e.filename.endswith((".xml", ".rels")))
+                check_markup_size(path, sum(part.file_size for part in parts))
+            converted = mammoth.convert_to_html(
+                file,
+                style_map=_STYLES,
+                include_embedded_style_map=False,
+                convert_image=lambda _: [],
+            )
+        except InputError:
+            raise
+        except Exception:  # On a damaged file, mammoth raises errors of every kind.
+            raise InputError(
+                f"{path} is damaged, or is not a Word file. Download or save it again."
+            ) from None
+    return html_text(path, converted.value)

@@ -1,1 +1,0 @@
-"""Multiple choice, for every flow: by likelihood, or from a written reply."""
