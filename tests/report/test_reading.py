@@ -9,7 +9,7 @@ from lxml import html
 from langgap.core.models.model import Status
 from langgap.core.report.build import write_report
 from langgap.core.report.flags import floor_flags
-from langgap.core.report.qa.findings import STATUSES
+from langgap.core.report.qa.comparisons import STATUSES
 from langgap.core.report.qa.terminal import qa_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import percent

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup
 
+from langgap.core.report.qa.comparisons import STATUSES
 from langgap.core.report.qa.diagnosis import CAUSES
-from langgap.core.report.qa.findings import STATUSES
 from langgap.core.summary import ViewRow
 from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.engine import Snapshot

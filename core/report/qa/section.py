@@ -9,7 +9,7 @@ from langgap.core.report.history import spending
 from langgap.core.report.page import Section
 from langgap.core.report.pieces import Pieces, piece_key
 from langgap.core.report.plots import grouped
-from langgap.core.report.qa import findings
+from langgap.core.report.qa import comparisons as findings
 from langgap.core.report.qa.charts import cost_charts, heat_maps
 from langgap.core.report.qa.comparisons import with_changes
 from langgap.core.report.qa.decision import decide, doubts_of, read_past

@@ -8,9 +8,8 @@ from langgap.core.report.flags import for_terminal, status_flags, stopped_notes
 from langgap.core.report.formats import interval
 from langgap.core.report.many import MOST_ROWS, first_notes, has_many_languages, rest_in, shortened
 from langgap.core.report.plots import grouped
-from langgap.core.report.qa.comparisons import gap_tables
+from langgap.core.report.qa.comparisons import STATUSES, gap_tables, warnings
 from langgap.core.report.qa.diagnosis import diagnosis_tables
-from langgap.core.report.qa.findings import STATUSES, warnings
 from langgap.core.report.qa.panels import panel_tables
 from langgap.core.report.qa.rows import (
     SCORINGS,
