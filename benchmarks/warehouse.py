@@ -96,7 +96,6 @@ def time_views(store):
 def time_end(folder, setup, n_rows):
     """Return the seconds of each step at the end of a QA run. A flow overlaps the last two."""
     model, seconds = "openai:model0", {}
-    write_report(Store(folder), Store(folder).report_path, reuse=True)  # As the last run left it.
     with new_run(folder) as run:
         add_questions(run.writer, random.Random(), setup, model, n_rows)
         conditions = [
@@ -106,7 +105,7 @@ def time_end(folder, setup, n_rows):
         for name, step in {
             "publish": run.publish,
             "tables": partial(qa_tables, run.store, run.id, conditions),
-            "report": partial(write_report, run.store, run.store.report_path, reuse=True),
+            "report": partial(write_report, run.store, run.store.report_path),
         }.items():
             start = time.perf_counter()
             step()

@@ -2,7 +2,7 @@
 
 from langgap.core.audit.options import AuditOptions
 from langgap.core.audit.study import AuditStudy
-from langgap.core.report.audit.terminal import audit_tables
+from langgap.core.report.audit import audit_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.flows.skeleton import finish, langgap_flow

@@ -234,7 +234,8 @@ def _records(table: Table) -> list[dict[str, str]]:
 
 
 def _text(cell: Cell) -> str:
-    return " ".join(filter(None, [cell.text, cell.remark, *(f"! {w}" for w in cell.warnings)]))
+    flags = (f"! {text}" for text in (*cell.warnings, *(flag.text for flag in cell.flags)))
+    return " ".join(filter(None, [cell.text, cell.remark, *flags]))
 
 
 def _description(table: Table) -> str:

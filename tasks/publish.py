@@ -16,7 +16,7 @@ def _publish(run: Run) -> None:
 
 
 def _write_report(run: Run) -> None:
-    write_report(run.store, run.store.report_path, reuse=True)
+    write_report(run.store, run.store.report_path)
 
 
 publish = stage("publish", _publish)

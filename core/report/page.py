@@ -3,15 +3,18 @@
 import base64
 import hashlib
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup, escape
 
+from langgap.core.report.blocks import Article, columns_in, shown_in
 from langgap.core.report.flags import floor_flags
 from langgap.core.report.formats import (
     change_span,
@@ -22,9 +25,25 @@ from langgap.core.report.formats import (
     points,
     with_flags,
 )
-from langgap.core.summary import ViewRow, p_text, percent
+from langgap.core.report.styled import Style, Styled
+from langgap.core.summary import Cell, Flag, ViewRow, p_text, percent
 
 _SCRIPTS = ("texts.js", "failures.js", "layout.js", "address.js")
+_OPTION = re.compile(r"(?<!\S)--[a-z][a-z-]*")
+_TAGS: dict[Style, str] = {
+    "": "{}",
+    "strong": "<b>{}</b>",
+    "name": '<bdi class="name">{}</bdi>',
+    "code": "<code>{}</code>",
+    "quiet": '<span class="span">{}</span>',
+    "line": "<small>{}</small>",
+    "faint": "<i>{}</i>",
+    "size": '<span class="size">{}</span>',
+    "pill": '<b class="fitness {slug}">{}</b>',
+    "sign": "<abbr>{}</abbr>",
+    "doubt": '<span class="flag">{}</span>',
+    "tag": '<span class="tag">{}</span>',
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,62 @@ class Section:
 
 def render(section: Section) -> str:
     return _environment().get_template(section.template).render(section=section.values)
+
+
+def render_articles(articles: Sequence[Article]) -> str:
+    """Render articles. Of those that have a run, all but the first are hidden."""
+    runs = [each for each in articles if each.run_id]
+    text = '{% from "blocks.html" import article %}{{ article(each, is_hidden) }}'
+    template = _environment().from_string(text)
+    return "".join(
+        template.render(each=each, is_hidden=bool(each.run_id) and each is not runs[0])
+        for each in articles
+    )
+
+
+def _marked(text: str) -> Markup:
+    """Escape a text and mark its styled parts. A command-line flag is set as code."""
+    return Markup(_html(text, is_verbatim=False))
+
+
+def _html(text: str, *, is_verbatim: bool) -> str:
+    if not isinstance(text, Styled):
+        escaped = str(escape(str(text)))
+        return escaped if is_verbatim else _OPTION.sub(r"<code>\g<0></code>", escaped)
+    is_verbatim = is_verbatim or text.style in ("name", "code")
+    inner = "".join(_html(part, is_verbatim=is_verbatim) for part in text.parts)
+    slug = re.sub("[^a-z]+", "-", text.lower()) if text.style == "pill" else ""
+    return inner and _TAGS[text.style].format(inner, slug=slug)
+
+
+def _signs(flags: Iterable[Flag]) -> Markup:
+    signed = (flag for flag in flags if flag.sign and flag.only != "terminal")
+    return Markup().join(Markup('<abbr title="{0.text}">{0.sign}</abbr>').format(f) for f in signed)
+
+
+def _tags(flags: Iterable[Flag]) -> Markup:
+    worded = (flag for flag in flags if not flag.sign and flag.only != "terminal")
+    tags = (Styled(flag.text, style="doubt" if flag.is_doubt else "tag") for flag in worded)
+    return Markup().join(" " + _marked(tag) for tag in tags)
+
+
+def _figure(cell: Cell) -> Markup:
+    """Mark up a cell's first line: its text, its remark and its signs."""
+    text = _marked(cell.text)
+    if cell.link:
+        text = Markup('<a href="{0.address}" aria-label="{0.label}">{1}</a>').format(
+            cell.link, text
+        )
+    if remark := _marked(Styled(cell.remark, style="quiet")):
+        text += " " + remark
+    return text + _signs(cell.flags) if cell.flags else text
+
+
+def _cell(cell: Cell) -> Markup:
+    text = _figure(cell)
+    if detail := _marked(Styled(cell.detail, style="line")):
+        text += " " + detail
+    return text + _tags(cell.flags) if cell.flags else text
 
 
 def render_page(sections: list[str], runs: list[ViewRow], as_after: str | None) -> str:
@@ -71,6 +146,16 @@ def _environment() -> Environment:
     }
     environment.filters |= {key: _or_dash(write) for key, write in formats.items()}
     environment.filters |= {"time": moment, "with_flags": with_flags}
+    environment.filters |= {
+        "shown": partial(shown_in, "page"),
+        "columns": partial(columns_in, "page"),
+        "kind": lambda block: type(block).__name__,
+        "marked": _marked,
+        "signs": _signs,
+        "tags": _tags,
+        "figure": _figure,
+        "cell": _cell,
+    }
     environment.globals |= {
         each.__name__: each for each in (name, counted, change_span, floor_flags)
     }

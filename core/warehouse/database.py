@@ -8,11 +8,11 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 from filelock import FileLock
@@ -33,6 +33,11 @@ from langgap.core.warehouse.engine import (
 )
 from langgap.core.warehouse.summaries import Index, Models
 from langgap.core.warehouse.views import View, read_views, resolved
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Row = TypeVar("_Row", bound="DataclassInstance")
 
 Database = duckdb.DuckDBPyConnection | Snapshot
 
@@ -131,6 +136,17 @@ def fetch(db: Database, query: str, *values: object) -> list[dict[str, Any]]:
     rows: Sequence[tuple[Any, ...]] = result.fetchall()
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def fetch_as(db: Database, kind: type[_Row], query: str, *values: object) -> list[_Row]:
+    """Return a query's rows as dataclasses. Each field takes the column of its name.
+
+    Other columns are ignored, and only a field with a default may lack one.
+    """
+    result = db.execute(query, values)
+    wanted = {each.name for each in fields(kind)}
+    places = {name: n for n, (name, *_) in enumerate(result.description) if name in wanted}
+    return [kind(**{name: row[n] for name, n in places.items()}) for row in result.fetchall()]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The report, from a real store through the real views, as headless Chromium shows it."""
 
-import re
 import shutil
 from io import BytesIO
 
@@ -383,36 +382,6 @@ def test_a_run_that_lands_meanwhile_is_left_out_whole(store, show, monkeypatch):
     assert texts(page, ".heat b") == ["90%", "40%"]
     assert texts(page, ".established .figure") == ["−50"]
     assert texts(page, "[role=status]") == ["1–10 of 70"]
-
-
-@pytest.mark.slow
-def test_a_report_built_on_the_last_one_equals_a_fresh_one(store, tmp_path, monkeypatch):
-    def written(name, **options):
-        write_report(store, tmp_path / name, **options)
-        return re.sub("Written .*", "", (tmp_path / name).read_text(encoding="utf-8"))
-
-    def check():
-        """Return how many setups had to be read again."""
-        read.clear()
-        built_on, n_read = written("kept.html", reuse=True), len(read)
-        assert built_on == written("fresh.html")
-        return n_read
-
-    read, read_failures = [], qa.read_failures
-    monkeypatch.setattr(qa, "read_failures", lambda *given: read.append(1) or read_failures(*given))
-    fill(store, text="<!--piece 0-->")
-    assert check() == 1
-    with Run(store) as run:
-        key = run.ask("en", 50, setup_id="other")
-    assert check() == 2
-    with Run(store) as rerun:
-        rerun.ask("en", 40, setup_id="other")
-    assert check() == 1
-    with Run(store) as labels:
-        labels.add("labels", **key, labelled_run_id=run.id, item_id="q00000", repeat=0, label=False)
-    assert check() == 2
-    shutil.rmtree(store.runs_dir / rerun.id)
-    assert check() == 1
 
 
 def test_many_failures_share_their_passages_and_a_cap_is_told(store, show, tmp_path):

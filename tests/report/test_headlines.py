@@ -1,8 +1,10 @@
 """What the sections other than QA open with."""
 
+from dataclasses import fields
+
 import pytest
 
-from langgap.core.report.audit.findings import audit_findings
+from langgap.core.report.audit import Agreement, audit_findings
 from langgap.core.report.bigbench.findings import bigbench_findings
 from langgap.core.report.tracklist.findings import tracklist_findings
 from langgap.core.report.vocab.findings import vocab_findings
@@ -13,6 +15,11 @@ WHO = {"model": "<m>", "language": "he", "scoring": "generation", "is_rotated": 
 
 def said(findings):
     return " ".join(map(str, findings))
+
+
+def typed(kind, row):
+    """Fill the fields that a finding does not read with None."""
+    return kind(**{each.name: row.get(each.name) for each in fields(kind)})
 
 
 def between(low, high, prefix=""):
@@ -81,7 +88,7 @@ def test_two_rates_differ_only_if_their_intervals_are_apart(low, is_shown):
     row = {"language": "th", "prompts": None, "agreement": 0.7, "n_judged": 20, "n_no_verdict": 0}
     judge = row | higher | {"judge": "a,b,c", "n_judge_calls": 45, "n_calls_saved": 15}
     rules = [row | lower | {"judge": rule} for rule in ("exact_match", "containment")]
-    found = said(audit_findings([judge, *rules]))
+    found = said(audit_findings([typed(Agreement, each) for each in [judge, *rules]]))
     assert ("beats both rules that need no model in Thai" in found) == is_shown
     assert "a,b,c saved 15 of 60 calls" in found
 

@@ -1,0 +1,219 @@
+"""How judges agree with labelled answers, and a panel's members with each other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+
+from more_itertools import map_reduce
+
+from langgap.core.report.blocks import Article, Block, Finding, Note
+from langgap.core.report.caveats import count_flags
+from langgap.core.report.figures import counted, decimal, interval, number, sample_size
+from langgap.core.report.headlines import headlines, is_above, rate_range, share
+from langgap.core.report.styled import either, joined, name, say, strong
+from langgap.core.report.terminal import aside, has_many_languages, terminal_tables
+from langgap.core.store.layout import Store
+from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, percent
+from langgap.core.text.languages import language_name
+from langgap.core.warehouse.database import Database, connect, fetch_as
+
+_RULES = ("exact_match", "containment")
+_COUNTS = ("Right, passed", "Right, failed", "Wrong, passed", "Wrong, failed", "No verdict")
+# The terminal is too narrow for a column for each count.
+_COLUMNS: dict[str, Medium] = {"Counts": "terminal", "Calls": "terminal"}
+_COLUMNS |= dict.fromkeys([*_COUNTS, "Judge calls", "Calls saved"], "page")
+_NOTES = (
+    either(terminal="Counts: rightly passed / wrongly passed / wrongly failed / rightly failed."),
+    either(terminal="Calls: made or cached / saved."),
+    "Calls saved are against asking each of a judge's models about every answer.",
+    say(
+        "Kappa is agreement beyond chance: 0 is none, and 1 is perfect. The rules `exact_match` "
+        "and `containment` need no model."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """A row of judge_agreement or judge_run_agreement."""
+
+    labels: str
+    judge: str
+    prompts: str | None
+    language: str
+    agreement: float | None
+    ci_low: float | None
+    ci_high: float | None
+    kappa: float | None
+    n_judged: int
+    n_no_verdict: int
+    n_true_accepts: int
+    n_false_accepts: int
+    n_false_rejects: int
+    n_true_rejects: int
+    n_judge_calls: int | None
+    n_calls_saved: int | None
+
+
+@dataclass(frozen=True)
+class _Disagreement:
+    """A row of judge_disagreement."""
+
+    judge: str
+    language: str
+    first_members: list[str]
+    disagreement_rate: float | None
+    ci_low: float
+    ci_high: float
+    n_compared: int
+    n_no_verdict: int
+    n_missing_votes: int
+
+
+def audit_tables(store: Store, run_id: str, judges: list[str]) -> list[Table]:
+    """Return what a run prints. `judges` gives the order of a language's rows."""
+    with connect(store) as db:
+        rows = fetch_as(db, Agreement, "from judge_run_agreement where run_id = ?", run_id)
+        panels = panel_table(db, run_id)
+    rows.sort(key=lambda row: (row.language, [*judges, *_RULES].index(row.judge)))
+    return terminal_tables([*_blocks(rows), panels])
+
+
+def audit_articles(db: Database) -> list[Article]:
+    query = "from judge_agreement order by labels, language, agreement desc, judge, prompts"
+    files = map_reduce(fetch_as(db, Agreement, query), attrgetter("labels"))
+    about = (
+        "A judge marks answers right or wrong. This is how often each agrees with answers that "
+        "were labelled beforehand, with 95% intervals."
+    )
+    blocks: list[Block] = [Note(about, "facts")]
+    for labels, rows in files.items():
+        blocks += _blocks(rows, say("Findings on {}", name(labels)) if len(files) > 1 else "")
+    return [Article("Judges against labels", blocks, style="agreement")]
+
+
+def _blocks(rows: list[Agreement], title: str = "") -> list[Block]:
+    """Take the rows of one file of labels."""
+    if not rows:
+        return []
+    heading = either(
+        terminal="Agreement with the labels, with 95% intervals",
+        page=say("Agreement with the labels in {}", name(rows[0].labels)),
+    )
+    header = ["Language", "Judge", "Agreement", "Kappa", *_COLUMNS]
+    table = Table(heading, header, [*map(_cells, rows)], [*_NOTES], columns_only=_COLUMNS)
+    return [headlines(audit_findings(rows), title or "Findings"), table]
+
+
+def _cells(row: Agreement) -> list[Cell]:
+    passed, failed = (
+        (row.n_true_accepts, row.n_false_accepts),
+        (row.n_false_rejects, row.n_true_rejects),
+    )
+    calls = row.n_judge_calls, row.n_calls_saved
+    counts = passed[0], failed[0], passed[1], failed[1], row.n_no_verdict, *calls
+    flags = [Flag(f"{row.n_no_verdict:,} no_verdict", only="terminal")] if row.n_no_verdict else []
+    rate = Cell("no score", flags=flags)
+    if row.agreement is not None and row.ci_low is not None and row.ci_high is not None:
+        rate = Cell(strong(f"{row.agreement:.1%}"), interval(row.ci_low, row.ci_high), flags=flags)
+    prompts = say("{} prompts", name(row.prompts)) if row.prompts else ""
+    return [
+        Cell(language_name(row.language)),
+        Cell(name(row.judge), detail=either(page=prompts)),
+        rate,
+        Cell(decimal(row.kappa)),
+        Cell(" / ".join(map(number, passed + failed))),
+        Cell(" / ".join(map(number, calls))),
+        *(Cell(number(count)) for count in counts),
+    ]
+
+
+def audit_findings(rows: list[Agreement]) -> list[Finding]:
+    """Say of each judge how it did, from the rows of one file of labels."""
+    rules = [row for row in rows if row.judge in _RULES]
+    models = [row for row in rows if row.judge not in _RULES]
+    judges = map_reduce(models, lambda row: (row.judge, row.prompts or ""))
+    has_wordings = len({prompts for _, prompts in judges}) > 1
+    found: list[Finding] = []
+    for (judge, prompts), own in judges.items():
+        who = say("{} ({} prompts)", name(judge), name(prompts)) if has_wordings else name(judge)
+        found += [_agreement(who, own, rules), *_savings(who, own)]
+    return found
+
+
+def _agreement(who: str, own: list[Agreement], rules: list[Agreement]) -> Finding:
+    if not (rates := [row.agreement for row in own if row.agreement is not None]):
+        detail = "The view judge_verdicts says what went wrong."
+        return Finding(say("{} gave **no verdict** at all.", who), detail, kind="No score")
+    text = "{} agrees with the labels on **{}** of the answers it judged."
+    detail = " ".join([*map(_figures, own), _against(own, rules)])
+    return Finding(say(text, who, rate_range(rates)), detail, kind="Judge")
+
+
+def _figures(row: Agreement) -> str:
+    language = language_name(row.language)
+    if row.agreement is None:
+        return f"{language}: no verdict."
+    rate = share(row.agreement, row.ci_low, row.ci_high)
+    unjudged = aside(count_flags(row.n_no_verdict, "more got no verdict"))
+    return f"{language}: {rate} of {counted(row.n_judged, 'answer')}{unjudged}."
+
+
+def _against(own: list[Agreement], rules: list[Agreement]) -> str:
+    better, worse = [], []
+    for row in own:
+        rivals = [rule for rule in rules if rule.language == row.language]
+        # A judge that passes over the hard answers is not scored on the same ones as a rule.
+        if rivals and not row.n_no_verdict and all(is_above(row, rule) for rule in rivals):
+            better.append(language_name(row.language))
+        if any(is_above(rule, row) for rule in rivals):
+            worse.append(language_name(row.language))
+    said = [f"It beats both rules that need no model in {', '.join(better)}."] * bool(better)
+    said += [f"A rule that needs no model beats it in {', '.join(worse)}."] * bool(worse)
+    return " ".join(said) or "It is not shown to beat the better of two rules that need no model."
+
+
+def _savings(who: str, own: list[Agreement]) -> Iterator[Finding]:
+    made = sum(row.n_judge_calls or 0 for row in own)
+    if (saved := sum(row.n_calls_saved or 0 for row in own)) > 0:
+        headline = say("{} **saved {:,} of {}**.", who, saved, counted(made + saved, "call"))
+        detail = "That is against asking each of its models about every answer."
+        yield Finding(headline, detail, kind="Calls")
+
+
+def panel_table(db: Database, run_id: str) -> Table:
+    """Return how often the members of a run's panels disagree. Without a panel it has no rows."""
+    query = "from judge_disagreement where run_id = ? order by judge, language"
+    found = fetch_as(db, _Disagreement, query, run_id)
+    if is_long := has_many_languages(row.language for row in found):
+        found.sort(key=lambda row: -(row.disagreement_rate or 0))
+    has_panels = len({row.judge for row in found}) > 1
+    rows = [
+        [
+            Cell(language_name(row.language), detail=name(row.judge) if has_panels else ""),
+            Cell(joined(map(name, row.first_members), ", ")),
+            _disagreement(row),
+            Cell(number(row.n_no_verdict)),
+        ]
+        for row in found
+    ]
+    note = (
+        "Those asked first are compared. A later member is asked only where they leave the "
+        "majority open, so it may disagree unseen."
+    )
+    return Table(
+        "How often the panel's members disagree, with 95% intervals",
+        ["Language", "Asked first", "Disagree", "No majority"],
+        rows,
+        [note],
+        truncation=Truncation("judge_disagreement") if is_long else None,
+        n_unfolded=12,
+    )
+
+
+def _disagreement(row: _Disagreement) -> Cell:
+    flags = count_flags(row.n_missing_votes, "votes not given", is_doubt=True)
+    if row.disagreement_rate is None:
+        return Cell("unknown", flags=flags)
+    remark = joined([interval(row.ci_low, row.ci_high), sample_size(row.n_compared)], "  ")
+    return Cell(percent(row.disagreement_rate), remark, flags=flags)

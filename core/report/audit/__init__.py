@@ -1,1 +1,0 @@
-"""What the judge-audit flow has to show."""

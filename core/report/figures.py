@@ -1,0 +1,105 @@
+"""How figures are written."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime
+
+from langgap.core.report.styled import Styled, either, strong
+from langgap.core.summary import Bar, Cell, percent
+
+DASH = "–"  # In place of a figure that is unknown.
+_MOST_LANGUAGES = 11
+
+
+def interval(low: float, high: float) -> str:
+    """Write a rate's interval. Brackets set it off in the terminal, and colour on the page."""
+    on_page = f"{percent(low)[:-1]}–{percent(high)}"
+    return either(terminal=f"[{low * 100:.0f}–{high * 100:.0f}]", page=on_page)
+
+
+def rate_cell(rate: float | None, low: float | None, high: float | None) -> Cell:
+    if rate is None or low is None or high is None:
+        return Cell("no score")
+    return Cell(strong(f"{percent(rate):>4}"), interval(low, high), bar=Bar(rate, low, high))
+
+
+def sample_size(n: int) -> str:
+    return either(terminal=f"n={n:,}", page=f"n = {n:,}")
+
+
+def points(difference: float) -> str:
+    """Write a difference between rates in percentage points, with its sign."""
+    return f"{round(difference * 100):+d}".replace("+0", "0").replace("-", "−")
+
+
+def tenths(difference: float) -> str:
+    """As `points`, with one decimal."""
+    return f"{round(difference * 100, 1) + 0:+.1f}".replace("+0.0", "0.0").replace("-", "−")
+
+
+def change_interval(low: float, high: float, margin: float | None = None) -> str:
+    """Write a difference's interval for a cell."""
+    ends = _ends(low, high, margin)
+    return either(terminal="[{}, {}]".format(*ends), page=" to ".join(ends))
+
+
+def change_span(low: float, high: float, margin: float | None = None) -> str:
+    """Write a difference's interval for a sentence."""
+    return Styled(" to ".join(_ends(low, high, margin)), style="quiet")
+
+
+def _ends(low: float, high: float, margin: float | None) -> list[str]:
+    """Write whole points, unless those would hide the side of a margin, or show an exact zero."""
+    whole = [points(low), points(high)]
+    is_near = margin is not None and points(-margin) in whole
+    return [tenths(low), tenths(high)] if is_near or whole == ["0", "0"] else whole
+
+
+def decimal(value: float | None, digits: int = 2) -> str:
+    if value is None or not math.isfinite(value):
+        return DASH
+    return f"{value:z.{digits}f}".replace("-", "−")
+
+
+def number(value: float | None) -> str:
+    return DASH if value is None else f"{value:,.0f}"
+
+
+def about(count: float) -> str:
+    """Round a rough count to two digits."""
+    return number(float(f"{count:.2g}"))
+
+
+def money(amount: float) -> str:
+    """Keep two decimals, or as many as show two digits."""
+    decimals = max(2, 1 - math.floor(math.log10(abs(amount)))) if amount else 0
+    return f"{amount:,.{decimals}f}"
+
+
+def priced(amount: float, currency: str | None) -> str:
+    return f"{money(amount)} {currency or ''}".strip()
+
+
+def moment(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def some_languages(names: Iterable[str]) -> str:
+    """List languages once each, and of many only the first."""
+    distinct = list(dict.fromkeys(names))
+    if (n_more := len(distinct) - _MOST_LANGUAGES) > 1:
+        return f"{', '.join(distinct[:_MOST_LANGUAGES])} and {n_more} more languages"
+    return ", ".join(distinct)
+
+
+def round_ticks(low: float, high: float, n_steps: int) -> list[float]:
+    """Return round numbers that enclose a range, cutting it into at most about `n_steps`."""
+    rough = (high - low) / n_steps or 1
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+    first = math.floor(low / step)
+    return [step * n for n in range(first, max(math.ceil(high / step), first + 1) + 1)]
