@@ -6,9 +6,10 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from functools import partial
+from importlib.util import find_spec
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -30,7 +31,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.progress import Progress
-from langgap.core.errors import GateFailed, InputError, RunFailed
+from langgap.core.errors import GateFailed, InputError, RunFailed, missing_extra
 from langgap.core.files.junit import reset_junit
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import Run, open_run
@@ -38,7 +39,7 @@ from langgap.core.runs.study import Options
 from langgap.core.settings import load_settings
 from langgap.core.store.interrupts import in_background
 from langgap.core.summary import Cell, Summary, Table
-from langgap.tasks.pipeline import MOST_SHARDS, describe, using_cluster
+from langgap.tasks.pipeline import MOST_SHARDS, describe
 from langgap.tasks.publish import publish, report
 from langgap.tasks.stage import read_secret
 
@@ -49,13 +50,6 @@ logger = logging.getLogger(__name__)
 _UPDATE_SECONDS = 3
 _PATIENCE_SECONDS = 10  # Prefect's client would retry for a minute.
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
-
-
-class _PlainFlow(Flow[..., Summary]):
-    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Flags are JSON already. Prefect would import FastAPI for them, in 3% of a rerun."""
-        is_plain = all(isinstance(each, str | int | float | None) for each in parameters.values())
-        return dict(parameters) if is_plain else super().serialize_parameters(parameters)
 
 
 def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary]:
@@ -75,7 +69,7 @@ def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary
     flow.__annotations__ = {name: each.annotation for name, each in declared.items()}
     flow.__module__, flow.__doc__ = stages.__module__, kind.__doc__
     flow.__name__ = flow.__qualname__ = stages.__name__
-    return _PlainFlow(
+    return Flow(
         flow,
         name=stages.__name__.replace("_", "-"),
         flow_run_name=partial(_run_name, declared),
@@ -101,10 +95,21 @@ def _start(options: RunOptions) -> Iterator[Run]:
             scheduled_at=flow_run.get_scheduled_start_time(),
             on_dask=on_dask,
         ) as run,
-        using_cluster(run),
+        _using_cluster(run),
         showing_progress(run.progress),
     ):
         yield run
+
+
+def _using_cluster(run: Run) -> AbstractContextManager[None]:
+    """Have a block's stages run on Dask, if the run is set up for that."""
+    if not run.shared:
+        return nullcontext()
+    if not find_spec("prefect_dask"):
+        raise missing_extra("LANGGAP_DASK", "dask")
+    from langgap.tasks.cluster import using_cluster
+
+    return using_cluster(run, run.shared)
 
 
 def _run_name(parameters: dict[str, Parameter]) -> str:

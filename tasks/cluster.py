@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import dask.config
 import distributed
@@ -25,13 +25,11 @@ from langgap.core.runs.run import Run
 from langgap.core.runs.shared_run import SharedRun
 from langgap.core.runs.worker_run import PackedStudy, RunDescription, pack_study, without_keys
 from langgap.core.store.interrupts import STOP_SIGNALS
-from langgap.tasks.pipeline import SHARDS_IN_FLIGHT, StageRun
+from langgap.tasks.pipeline import SHARDS_IN_FLIGHT, Runner, S, StageRun, current_cluster
 from langgap.tasks.stage import stage as make_stage
 from langgap.tasks.worker import WorkerTask, find_fault, work_on
 
 logger = logging.getLogger(__name__)
-
-S = TypeVar("S")
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
@@ -43,11 +41,11 @@ _DEAF_TO_TERMINAL = "import signal\n" + "".join(
 )
 
 
-class Cluster:
-    """Implements `Runner`. Shards travel through Dask, and the study through PostgreSQL."""
+class Cluster(Runner):
+    """Runs stages on Dask. Shards travel through Dask, and the study through PostgreSQL."""
 
     def __init__(self, run: Run, shared: SharedRun, runner: DaskTaskRunner) -> None:
-        self._run = run
+        super().__init__(run)
         self._shared = shared
         self._runner = runner
         self._shipped: dict[int, tuple[PackedStudy, RunDescription]] = {}
@@ -57,10 +55,10 @@ class Cluster:
     def capacity(self) -> int:
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             with _reaching_scheduler():
-                self._n_threads = sum(_client(self._runner).nthreads().values())
+                self._n_threads = sum(self._runner.client.nthreads().values())
             self._counted_at = time.monotonic()
             if not self._n_threads:
-                self._run.note("The Dask cluster has no worker at the moment. Waiting for one.")
+                self.run.note("The Dask cluster has no worker at the moment. Waiting for one.")
         return max(SHARDS_IN_FLIGHT, self._n_threads)
 
     def submit(
@@ -81,15 +79,15 @@ class Cluster:
         return StageRun(future, ended, partial(_result, future, packed_study))
 
     def stop(self, active: list[Future[Any]]) -> None:
-        self._run.providers.stop()
+        self.run.providers.stop()
         with suppress(LanggapError):
             self._shared.stop()
             wait(active, _PATIENCE_SECONDS)
-            self._run.collect_calls()
+            self.run.collect_calls()
 
     def _ship(self, study: object) -> tuple[PackedStudy, RunDescription]:
         if id(study) not in self._shipped:
-            run = self._run
+            run = self.run
             packed_study, content = pack_study(study, run)
             description = RunDescription(
                 run.id,
@@ -108,8 +106,8 @@ class Cluster:
 
 
 @contextmanager
-def open_cluster(run: Run, shared: SharedRun) -> Iterator[Cluster]:
-    """Start local workers, or connect to a scheduler and check its workers."""
+def using_cluster(run: Run, shared: SharedRun) -> Iterator[None]:
+    """Have the block's stages run on Dask: on new local workers, or on a scheduler's."""
     wanted = run.settings.dask
     # Given no address, each worker would start a temporary Prefect server of its own.
     api_url = str(get_client(sync_client=True).api_url).rstrip("/")
@@ -122,18 +120,15 @@ def open_cluster(run: Run, shared: SharedRun) -> Iterator[Cluster]:
             runner = DaskTaskRunner(address=wanted, client_kwargs={"timeout": _CONNECT_SECONDS})
         resources.enter_context(runner)
         try:
-            client = _client(runner)
+            client = runner.client
         except (OSError, RuntimeError, TypeError, ValueError):
             tls = " Check Dask's TLS settings too." if str(wanted).startswith("tls:") else ""
             raise InputError(
                 f"No Dask scheduler answers at {wanted}. Start it, or correct LANGGAP_DASK.{tls}"
             ) from None
         _check_workers(client, api_url)
-        yield Cluster(run, shared, runner)
-
-
-def _client(runner: DaskTaskRunner) -> distributed.Client:
-    return runner.client
+        resources.callback(current_cluster.reset, current_cluster.set(Cluster(run, shared, runner)))
+        yield
 
 
 @contextmanager

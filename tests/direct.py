@@ -66,7 +66,7 @@ def pass_through(study, *stages):
 
 def leave_out_prefect(monkeypatch, resources):
     """Have flows and tasks call their functions, and nothing start a server or talk to one."""
-    from langgap.tasks.pipeline import MOST_SHARDS, StageRun, Threads  # noqa: I001  Before Prefect.
+    from langgap.tasks.pipeline import MOST_SHARDS, Runner, StageRun  # noqa: I001  Before Prefect.
     from prefect import Flow, Task
     from prefect.utilities.annotations import quote
 
@@ -82,7 +82,7 @@ def leave_out_prefect(monkeypatch, resources):
 
     monkeypatch.setattr(Flow, "__call__", call)
     monkeypatch.setattr(Task, "__call__", call)
-    monkeypatch.setattr(Threads, "submit", submit)
+    monkeypatch.setattr(Runner, "submit", submit)
     monkeypatch.setattr("langgap.cli.launch.temporary_process", nullcontext)
     monkeypatch.setattr("langgap.flows.server.prefect_server", nullcontext)
     monkeypatch.setattr("langgap.flows.skeleton._start", _open_run)

@@ -127,10 +127,6 @@ class Providers:
         return any(endpoint.n_unanswered for endpoint in list(self._endpoints.values()))
 
     @property
-    def has_free_slots(self) -> bool:
-        return any(each.n_unanswered < each.concurrency for each in list(self._endpoints.values()))
-
-    @property
     def has_local_models(self) -> bool:
         return any(backend.is_local for backend in self._backends.values())
 

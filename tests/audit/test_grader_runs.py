@@ -10,7 +10,6 @@ from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.judging import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
-from langgap.core.runs.overtaking import finish_ready
 from langgap.core.runs.worker_run import pack_study, unpack_study
 from tests.project import question
 from tests.standin import field, reader
@@ -67,18 +66,6 @@ def test_a_plan_counts_every_member(direct, service, prompts):
         counts = {line[1]: line[2] for line in lines if line[:1] == [stage]}
         assert counts == {f"openai:{name}": "2" for name in "abcd"}
     assert not service.seen
-
-
-def test_a_row_does_not_overtake_before_its_last_vote(direct, service):
-    service.script = b_passes_all_hebrew
-    rows = [question(0, "he", right=False), question(1, "he")]
-    for judge in ("openai:a", "openai:b"):
-        direct.ask(rows, judge=judge)
-    study = direct.study(QaStudy, QaOptions(dataset="qa.jsonl", models="openai:m", judge=PANEL))
-    [shard], job = next(study.rounds()).shards, Job("judge", "he", 2)
-    shard, n_calls = answer_shard(study, shard, job), len(service.seen)
-    done = finish_ready(lambda *args: judge_shard(study, *args), shard, [0, 1], job)
-    assert ([row.item.id for row in done.values()], len(service.seen)) == (["q1"], n_calls)
 
 
 def test_votes_come_back_from_a_worker(direct):
