@@ -45,6 +45,8 @@ DraftShard = Shard[PlainCondition, Draft]
 
 
 class QuestionStudy(Study[QuestionOptions]):
+    """The passages still to ask about, and the questions kept so far."""
+
     def __init__(self, run: Run, options: QuestionOptions) -> None:
         super().__init__(run, options)
         run.providers.model(options.model)
@@ -69,7 +71,7 @@ class QuestionStudy(Study[QuestionOptions]):
         return self.run.providers.model(self.options.model)
 
     def rounds(self) -> Iterator[Round[PlainCondition, Draft]]:
-        """Each has as many fresh drafts as there are questions still to find."""
+        """Yield rounds of as many fresh drafts as there are questions still to find."""
         while drafts := self._next_drafts():
             drafts.sort(key=lambda draft: draft.language)
             yield self.round_of(map_reduce(drafts, lambda draft: PlainCondition(draft.language)))
@@ -128,22 +130,25 @@ class QuestionStudy(Study[QuestionOptions]):
         return sum(draft.is_unanswerable == is_unanswerable for draft in self.kept)
 
     def _sift(self) -> None:
+        """Keep or reject each draft of the round just ended, and record it."""
         drafts, self._written = self._written, []
         # Shards finish in any order, and which of two like questions stays must not depend on it.
         for written in sorted(drafts, key=self._precedence):
-            draft = self._repeats.unless_repeated(written)
+            draft = written.tested("new", self._repeats.fault)
             if draft.rejection:
                 self._rejections[draft.rejection] += 1
             else:
                 self.kept.append(draft)
-            record = dict(zip(_COLUMNS, self._row(draft), strict=True))
-            more: dict[str, object] = {"model": self.model.name, "rejection": draft.rejection}
-            more[_MARK] = draft.is_unanswerable
-            self.run.writer.add(
-                "generated_questions", [record | more | {"call_ids": draft.call_ids}]
-            )
+            record = dict(zip(_COLUMNS, self._row(draft), strict=True)) | {
+                "model": self.model.name,
+                "rejection": draft.rejection,
+                _MARK: draft.is_unanswerable,
+                "call_ids": draft.call_ids,
+            }
+            self.run.writer.add("generated_questions", [record])
 
     def save(self) -> None:
+        """Write the kept questions to --out, or fail the run if there are none."""
         is_marked = bool(self.options.unanswerable)
         rows = [
             self._row(replace(draft, answer=as_one_text(draft.answer)))

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
-from typing import get_args
 
 from more_itertools import interleave_longest, map_reduce
 
@@ -18,11 +17,13 @@ from langgap.core.errors import InputError
 from langgap.core.grading.lexical import contains, f1, tokens
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
-from langgap.core.models.model import Generation, Model, Request, Status
+from langgap.core.models.model import Generation, Model, Request
 from langgap.core.retrieval.index import Index, choose_retrieval, split_pages
 from langgap.core.runs.inputs import language_of
 from langgap.core.runs.options import split_paths
+from langgap.core.runs.outcome import Check, Outcome, Step
 from langgap.core.runs.run import Run
+from langgap.core.runs.study import update_where
 from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import ENGLISH, base_language, language_name
 from langgap.core.text.messages import fill
@@ -102,22 +103,29 @@ def _size(text: str) -> int:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
-    """A question in the making. `rejection` says why it was dropped."""
+class Draft(Outcome):
+    """A question in the making. Each check that it fails gives a rejection as its reason."""
 
     source: Source
     language: str
     is_unanswerable: bool = False
     question: str = ""
     answer: str = ""
-    rejection: str | None = None
-    call_ids: tuple[str, ...] = ()
     is_planned: bool = False
 
     @property
-    def status(self) -> Status:
-        """A question that fails a check is no failed row, as one whose call failed is."""
-        return next((each for each in get_args(Status) if each == self.rejection), "ok")
+    def rejection(self) -> str | None:
+        """Why it is dropped, if it is: a call or a check has failed."""
+        if self.status != "ok":
+            return self.status
+        return next((check.reason for check in self.checks if not check.passed), None)
+
+    def tested(self, name: str, find_fault: Callable[["Draft"], str | None]) -> "Draft":
+        """Add a check, unless the draft is dropped already or only holds a place in a plan."""
+        if self.rejection or self.is_planned:
+            return self
+        fault = find_fault(self)
+        return self.checked(Check(name, fault is None, fault))
 
 
 def write_questions(model: Model, drafts: Sequence[Draft], job: Job) -> list[Draft]:
@@ -130,7 +138,7 @@ def write_questions(model: Model, drafts: Sequence[Draft], job: Job) -> list[Dra
         for draft in drafts
     ]
     return [
-        _checked(replace(draft, question=text), _question_fault)
+        replace(draft, question=text).tested("question", _question_fault)
         for draft, text in _generate(model, drafts, prompts, job)
     ]
 
@@ -138,7 +146,7 @@ def write_questions(model: Model, drafts: Sequence[Draft], job: Job) -> list[Dra
 def write_answers(model: Model, drafts: Sequence[Draft], job: Job) -> list[Draft]:
     prompts = [fill(_ANSWER, passage=d.source.passage.text, question=d.question) for d in drafts]
     return [
-        _checked(replace(draft, answer=text.strip('"“”').removesuffix(".")), _answer_fault)
+        replace(draft, answer=text.strip('"“”').removesuffix(".")).tested("answer", _answer_fault)
         for draft, text in _generate(model, drafts, prompts, job)
     ]
 
@@ -150,20 +158,18 @@ class Repeats:
         self._kept: list[Draft] = []
         self._by_word: dict[str, list[int]] = defaultdict(list)
 
-    def unless_repeated(self, draft: Draft) -> Draft:
-        """Reject a draft that repeats an earlier one, and otherwise remember it."""
-        if draft.rejection or draft.is_planned:
-            return draft
+    def fault(self, draft: Draft) -> str | None:
+        """Return a rejection if a draft repeats an earlier one, and otherwise remember it."""
         words = tokens(draft.question, draft.language)
         shared = Counter(number for word in words for number in self._by_word[word])
         # An F1 of at least b needs b / (2 - b) of these words.
         fewest = _REPEAT_F1_WITH_SAME_ANSWER / (2 - _REPEAT_F1_WITH_SAME_ANSWER) * len(words)
         if any(_repeats(draft, self._kept[k]) for k, n in shared.items() if n >= fewest - 1e-9):
-            return replace(draft, rejection="repeated")
+            return "repeated"
         for word in set(words):
             self._by_word[word].append(len(self._kept))
         self._kept.append(draft)
-        return draft
+        return None
 
 
 def _repeats(draft: Draft, other: Draft) -> bool:
@@ -174,20 +180,14 @@ def _repeats(draft: Draft, other: Draft) -> bool:
 
 def _generate(
     model: Model, drafts: Sequence[Draft], prompts: list[str], job: Job
-) -> list[tuple[Draft, str]]:
+) -> Iterator[tuple[Draft, str]]:
+    """Yield each draft after its call, with the reply as one line without a label."""
     requests = [Request(text, model.limit(_REPLY_TOKENS), stop=model.line_stop) for text in prompts]
-    results = []
-    for draft, reply in zip(drafts, model.generate(requests, job), strict=True):
+    for draft, prompt, reply in zip(drafts, prompts, model.generate(requests, job), strict=True):
+        text = _LABEL.sub("", " ".join(reply.text.split()))
         status = "cut_off" if reply.is_chopped else reply.status
-        rejection = None if status == "ok" else status
-        draft = replace(draft, rejection=rejection, call_ids=(*draft.call_ids, reply.call_id))
-        draft = replace(draft, is_planned=reply.is_planned)
-        results.append((draft, _LABEL.sub("", " ".join(reply.text.split()))))
-    return results
-
-
-def _checked(draft: Draft, fault: Callable[[Draft], str | None]) -> Draft:
-    return draft if draft.rejection or draft.is_planned else replace(draft, rejection=fault(draft))
+        draft = draft.after(Step(job.stage, prompt, text, (reply.call_id,)))
+        yield replace(draft, status=status, is_planned=reply.is_planned), text
 
 
 def _question_fault(draft: Draft) -> str | None:
@@ -247,10 +247,12 @@ def confirm_unanswerable(
     drafts = _read_for_answers(
         model, drafts, [[draft.source.passage.text] for draft in drafts], job
     )
-    left = [draft for draft in drafts if not draft.rejection]
-    found = [search.best(draft.question, draft.language) for draft in left]
-    searched = iter(_read_for_answers(model, left, found, job))
-    return [draft if draft.rejection else next(searched) for draft in drafts]
+
+    def search_for(left: list[Draft]) -> list[Draft]:
+        found = [search.best(draft.question, draft.language) for draft in left]
+        return _read_for_answers(model, left, found, job)
+
+    return update_where(drafts, lambda draft: not draft.rejection, search_for)
 
 
 def _read_for_answers(
@@ -278,10 +280,16 @@ def _requests(model: Model, draft: Draft, passages: list[str]) -> list[Request]:
 
 
 def _decided(draft: Draft, replies: list[Generation]) -> Draft:
-    draft = replace(draft, call_ids=(*draft.call_ids, *(reply.call_id for reply in replies)))
+    """Check a draft by the replies to whether each of some passages answers it."""
+    steps = (Step("confirm", draft.question, reply.text, (reply.call_id,)) for reply in replies)
+    draft = draft.after(*steps)
     if draft.is_planned or any(reply.is_planned for reply in replies):
         return replace(draft, is_planned=True)
     verdicts = {parse_verdict(r.text, draft.language) for r in replies if r.status == "ok"}
-    failure = next((reply.status for reply in replies if reply.status != "ok"), None)
-    doubt = failure or ("not_confirmed" if None in verdicts else None)
-    return replace(draft, rejection="answered_in_documents" if True in verdicts else doubt)
+    if True in verdicts:
+        return draft.checked(Check("unanswerable", False, "answered_in_documents"))
+    if failures := [reply.status for reply in replies if reply.status != "ok"]:
+        return replace(draft, status=failures[0])
+    if None in verdicts:
+        return draft.checked(Check("unanswerable", None, "not_confirmed"))
+    return draft.checked(Check("unanswerable", True))
