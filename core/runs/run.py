@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -33,7 +33,6 @@ from langgap.core.store.layout import FORMAT_VERSION, Store
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record, RunWriter
 from langgap.core.warehouse import database, summaries
-from langgap.core.warehouse.database import fetch, snapshot
 
 _ERRORS_BEFORE_GIVING_UP = 1000
 
@@ -43,6 +42,8 @@ _CALLS_OF_A_LONG_RUN = 500
 
 
 class Tally:
+    """Holds a run, and each of its conditions, to --max-error-rate."""
+
     def __init__(self, max_error_rate: float) -> None:
         self._rate = max_error_rate
         self._in_all: Counter[Status] = Counter()
@@ -140,9 +141,8 @@ class Run:
         cache = resources.enter_context(closing(Cache(postgres)))
         if n_copied := copy_replies(self.store, postgres):
             self.note(f"Copied {n_copied:,} replies from {self.store.cache_path} to PostgreSQL.")
-        return cache, resources.enter_context(
-            open_shared_run(postgres, self.id)
-        ) if on_dask else None
+        shared = resources.enter_context(open_shared_run(postgres, self.id)) if on_dask else None
+        return cache, shared
 
     def collect_calls(self) -> None:
         """Take in the calls and notes that threads and workers have left."""
@@ -200,7 +200,7 @@ class Run:
     def publish(self) -> None:
         """Add the finished run to the store and the warehouse."""
         if not self.is_published:
-            if replay := describe_replay(self.journal, self.store):
+            if replay := _describe_replay(self.journal):
                 self.note(replay)
             self._land("failed" if self.failure else "completed", self.failure, SCHEMAS)
         database.rebuild(self.store)
@@ -214,7 +214,7 @@ class Run:
         database.rebuild(self.store)
 
     def _land(self, status: str, detail: str | None, tables: Collection[str]) -> None:
-        """Cut short, this would lose the run, and with it the record of what its calls cost."""
+        """Store the run, and let no Ctrl-C in: that would lose the record of what it cost."""
 
         def land() -> None:
             self._describe(status, detail)
@@ -286,11 +286,13 @@ def store_import(
     return run.id
 
 
-def describe_replay(journal: LocalJournal, store: Store) -> str | None:
+def _describe_replay(journal: LocalJournal) -> str | None:
+    """Say so if a run only replayed the cache, which shows nothing of the service as it is now."""
     if journal.has_new_replies or not journal.oldest_cached:
         return None
     age = "of unknown age"
-    if moment := _received_at(journal.oldest_cached, store):
+    if microseconds := journal.oldest_cached["received_at"]:
+        moment = datetime.fromtimestamp(microseconds / 1e6, UTC)
         days = (datetime.now(UTC) - moment).days
         ago = f"{days:,} day{'s' * (days > 1)}" if days > 0 else "under a day"
         age = f"{ago} old, from {moment:%Y-%m-%d %H:%M} UTC"
@@ -298,14 +300,3 @@ def describe_replay(journal: LocalJournal, store: Store) -> str | None:
         f"No call {'got through' if journal.n_new_calls else 'was made'}: the replies are from "
         f"the cache, and the oldest is {age}. A new --cache-namespace asks afresh."
     )
-
-
-def _received_at(call: Record, store: Store) -> datetime | None:
-    if call["received_at"]:
-        return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=call["received_at"])
-    # Not every cached reply has its time, but the run that got it may still be stored.
-    query = "select max(started_at) as at from runs join calls using (run_id)"
-    with snapshot(store) as db:
-        [found] = fetch(db, f"{query} where call_id = ? and not is_cached", call["call_id"])
-    moment: datetime | None = found["at"]
-    return moment and moment.replace(tzinfo=UTC)
