@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from importlib.metadata import version
 from itertools import pairwise
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
@@ -13,12 +12,10 @@ from rich.console import Console, ConsoleOptions
 
 from langgap.cli import store
 from langgap.cli.imports import bigbench_import, labels, tracklist_labels
-from langgap.cli.launch import serve
-from langgap.cli.results import Format, configured_store, export, print_query, save_query
-from langgap.cli.terminal import console, warn_of_damage
+from langgap.cli.launch import launch, serve
+from langgap.cli.results import export, report, sql
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.errors import InputError
-from langgap.core.files.output import check_writable
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.runs.options import RunOptions
 from langgap.flows.catalogue import FLOWS, ListedFlow
@@ -98,8 +95,6 @@ def forget_last_results(arguments: list[str]) -> None:
 
 def _flow_command(flow: ListedFlow) -> Callable[..., None]:
     def command(*, options: RunOptions | None = None) -> None:
-        from langgap.cli.launch import launch
-
         launch(flow, options or flow.options())
 
     command.__annotations__["options"] = Annotated[flow.options | None, FLAGS]
@@ -113,7 +108,7 @@ def _questions(*docs: str, options: Annotated[QuestionOptions | None, FLAGS] = N
     """
     options = options or QuestionOptions()
     documents = ",".join(filter(None, [*docs, options.documents])) or None
-    _flow_command(FLOWS["questions"])(options=replace(options, documents=documents))
+    launch(FLOWS["questions"], replace(options, documents=documents))
 
 
 def _advise(
@@ -126,7 +121,7 @@ def _advise(
     options = options or AdviseOptions()
     if docs and options.documents:
         raise InputError("Name the documents once: as the first word, or with --documents.")
-    _flow_command(FLOWS["advise"])(options=replace(options, documents=docs or options.documents))
+    launch(FLOWS["advise"], replace(options, documents=docs or options.documents))
 
 
 _WITH_DOCUMENTS: dict[str, Callable[..., None]] = {"advise": _advise, "questions": _questions}
@@ -136,46 +131,7 @@ for name, flow in FLOWS.items():
     app.command(command, name=name, help=flow.options.__doc__)
 
 
-@app.command
-def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
-    """Query the warehouse. Try: langgap sql 'show tables'.
-
-    Args:
-        query: DuckDB SQL.
-        format: How to print the rows.
-        out: Write them to this file instead: .csv, .xlsx, .parquet, .json or .jsonl.
-    """
-    if out:
-        save_query(query, out)
-    else:
-        print_query(query, format)
-
-
-@app.command
-def report(*, out: Path | None = None, run: str | None = None) -> None:
-    """Write the findings as one HTML file that works offline.
-
-    Args:
-        out: The file to write. By default, report.html beside the warehouse.
-        run: Show the results as they stood after this run, by default in report-RUN.html.
-    """
-    from langgap.core.report.build import write_report
-
-    processed = configured_store()
-    processed.require()
-    stem = "report" if run is None else f"report-{Path(run).name}"
-    out = out or processed.report_path.with_stem(stem)
-    check_writable(out)
-    write_report(processed, out, run=run)
-    warn_of_damage(processed)
-    console().print(f"The report is in {out}", soft_wrap=True)
-
-
-app.command(export)
-app.command(bigbench_import)
-app.command(serve)
-app.command(store.runs)
-app.command(store.cache)
-app.command(store.rebuild)
-app.command(labels)
-app.command(tracklist_labels)
+for command in (sql, report, export, bigbench_import, serve, store.rebuild):
+    app.command(command)
+for group in (store.runs, store.cache, labels, tracklist_labels):
+    app.command(group)

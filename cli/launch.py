@@ -33,7 +33,7 @@ def launch(listed: ListedFlow, options: RunOptions) -> None:
 
 
 def _may_have_server() -> bool:
-    """Guess before Prefect is there to ask. A wrong guess costs only time.
+    """Guess, without importing Prefect, whether a server is set. A wrong guess costs only time.
 
     A server that starts while Prefect is imported saves up to 1.3 s, a fifth of a cached rerun.
     """
@@ -66,7 +66,6 @@ def _stop(*_: object) -> None:
 
 
 def _serve(port: int) -> None:
-
     settings = load_settings()
 
     from langgap.flows.deployments import (

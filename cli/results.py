@@ -14,6 +14,7 @@ from rich.text import Text
 
 from langgap.cli.terminal import console, printable, warn_of_damage
 from langgap.core.errors import InputError, require
+from langgap.core.files.output import check_writable
 from langgap.core.settings import load_settings
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import connect
@@ -41,27 +42,81 @@ _CONTENTS = (
 )
 
 
-def configured_store() -> Store:
+def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
+    """Query the warehouse. Try: langgap sql 'show tables'.
 
-    return Store(load_settings().processed_dir)
-
-
-def print_query(query: str, format: Format) -> None:
-    with _querying(configured_store()) as db:
-        columns, rows = stream(db, query)
-        if columns:
-            print_rows(columns, rows, format)
-
-
-def save_query(query: str, path: Path) -> None:
+    Args:
+        query: DuckDB SQL.
+        format: How to print the rows.
+        out: Write them to this file instead: .csv, .xlsx, .parquet, .json or .jsonl.
+    """
     store = configured_store()
-    check_export_path(path)
-    if path.resolve().is_relative_to(store.runs_dir):
-        raise InputError(f"{path} is among the stored runs. Name a file outside {store.runs_dir}.")
+    if out:
+        check_export_path(out)
+        if out.resolve().is_relative_to(store.runs_dir):
+            raise InputError(
+                f"{out} is among the stored runs. Name a file outside {store.runs_dir}."
+            )
     with _querying(store) as db:
-        if not db.extract_statements(query):
+        if not out:
+            columns, rows = stream(db, query)
+            if columns:
+                print_rows(columns, rows, format)
+        elif db.extract_statements(query):
+            export_query(out, db, query)
+        else:
             raise InputError("--out needs a query.")
-        export_query(path, db, query)
+
+
+def report(*, out: Path | None = None, run: str | None = None) -> None:
+    """Write the findings as one HTML file that works offline.
+
+    Args:
+        out: The file to write. By default, report.html beside the warehouse.
+        run: Show the results as they stood after this run, by default in report-RUN.html.
+    """
+    from langgap.core.report.build import write_report
+
+    store = configured_store()
+    store.require()
+    stem = "report" if run is None else f"report-{Path(run).name}"
+    out = out or store.report_path.with_stem(stem)
+    check_writable(out)
+    write_report(store, out, run=run)
+    warn_of_damage(store)
+    console().print(f"The report is in {out}", soft_wrap=True)
+
+
+def export(path: Path, /, *, runs: str | None = None) -> None:
+    """Copy the results into a DuckDB file or a Parquet folder that opens on any machine.
+
+    Args:
+        path: NAME.duckdb for one file, or a folder's name for a Parquet file per view. Only an
+            earlier export is replaced.
+        runs: Keep only these runs' rows. Ids as in `langgap runs list`, joined by commas.
+    """
+    from langgap.core.report.formats import counted
+    from langgap.core.warehouse.portable import export_results
+
+    run_ids = (runs or "").replace(",", " ").split()
+    require(runs is None or bool(run_ids), "runs", "ids as in `langgap runs list`")
+    store = configured_store()
+    done = export_results(store, path, run_ids)
+    warn_of_damage(store)
+    what = counted(done.n_tables, "Parquet file" if done.is_folder else "table")
+    lines = [f"Exported {counted(done.n_runs, 'run')} to {path}, as {what}."]
+    if done.is_folder:
+        lines.append(_FLAT)
+    if run_ids:
+        lines.append(
+            "Tables of each condition's latest run, such as qa_accuracy, lack what a later run has "
+            f"replaced. Left out, as their rows name no run: {', '.join(done.left_out)}."
+        )
+    console().print(printable("\n".join([*lines, _CONTENTS])), soft_wrap=True)
+
+
+def configured_store() -> Store:
+    return Store(load_settings().processed_dir)
 
 
 def print_rows(columns: Sequence[str], rows: Iterator[Sequence[Any]], format: Format) -> None:
@@ -113,31 +168,3 @@ def _cell(value: Any) -> Text:
             f"{value:.4f}" if abs(value) >= 0.001 or value == 0 else f"{value:.3g}", justify="right"
         )
     return Text(printable(as_text(value)))
-
-
-def export(path: Path, /, *, runs: str | None = None) -> None:
-    """Copy the results into a DuckDB file or a Parquet folder that opens on any machine.
-
-    Args:
-        path: NAME.duckdb for one file, or a folder's name for a Parquet file per view. Only an
-            earlier export is replaced.
-        runs: Keep only these runs' rows. Ids as in `langgap runs list`, joined by commas.
-    """
-    from langgap.core.report.formats import counted
-    from langgap.core.warehouse.portable import export_results
-
-    run_ids = (runs or "").replace(",", " ").split()
-    require(runs is None or bool(run_ids), "runs", "ids as in `langgap runs list`")
-    store = configured_store()
-    done = export_results(store, path, run_ids)
-    warn_of_damage(store)
-    what = counted(done.n_tables, "Parquet file" if done.is_folder else "table")
-    lines = [f"Exported {counted(done.n_runs, 'run')} to {path}, as {what}."]
-    if done.is_folder:
-        lines.append(_FLAT)
-    if run_ids:
-        lines.append(
-            "Tables of each condition's latest run, such as qa_accuracy, lack what a later run has "
-            f"replaced. Left out, as their rows name no run: {', '.join(done.left_out)}."
-        )
-    console().print(printable("\n".join([*lines, _CONTENTS])), soft_wrap=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 from rich.filesize import decimal
 
-from langgap.cli.results import Format, configured_store, print_query, print_rows
+from langgap.cli.results import Format, configured_store, print_rows, sql
 from langgap.cli.terminal import console
 from langgap.core.calls.cache import (
     CACHE_COLUMNS,
@@ -44,7 +44,7 @@ def list_runs(*, format: Format = "table") -> None:
     Args:
         format: How to print the rows.
     """
-    print_query(_RUNS, format)
+    sql(_RUNS, format=format)
 
 
 @runs.command

@@ -214,7 +214,7 @@ def _leave_to_pool(deployment: Deployment, pool: str) -> None:
 
 
 def _skip_missed_runs(client: SyncPrefectClient, deployment_ids: list[UUID]) -> None:
-    """Run late, each would be paid for and would file today's model under a past date."""
+    """Delete overdue runs: each would be paid for, and file today's model under a past date."""
     overdue = filters.FlowRunFilter.model_validate(
         {
             "deployment_id": {"any_": deployment_ids},
@@ -264,14 +264,14 @@ def run_deployments(runner: Runner, names: Mapping[UUID, str]) -> None:
         finally:
             ended.set()
 
-    report = _Report(names)
+    log = _RunLog(names)
     # Prefect prints tracebacks there when it gives up on the server.
     with redirect_stdout(io.StringIO()):
         threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
         try:
             while not ended.wait(_POLL_SECONDS):
                 with suppress(httpx.HTTPError):
-                    report.log_changes()
+                    log.log_changes()
         except KeyboardInterrupt:
             logger.info("Stopping. Runs under way are cancelled, and finished calls are kept.")
             while not runner.started and not ended.wait(0.05):
@@ -286,7 +286,7 @@ def run_deployments(runner: Runner, names: Mapping[UUID, str]) -> None:
     ) from next(iter(faults), None)
 
 
-class _Report:
+class _RunLog:
     """One line when a run starts, and one when it ends."""
 
     def __init__(self, names: Mapping[UUID, str]) -> None:

@@ -137,7 +137,7 @@ def _log_to_prefect() -> None:
 
 
 def _refuse_worker_scratch(processed_dir: Path) -> None:
-    """By default a process worker runs each flow in a new folder, which it then deletes."""
+    """Refuse to store results in the temporary folder that a process worker runs a flow in."""
     temporary = Path(tempfile.gettempdir()).resolve()
     for folder in processed_dir.parents:
         if folder.parent == temporary and folder.match("tmp*prefect"):

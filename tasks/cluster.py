@@ -164,7 +164,7 @@ def _check_workers(client: distributed.Client, api_url: str) -> None:
 
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
-    """A fault that matters reaches the user as langgap's own message."""
+    """Silence Dask. A fault that matters reaches the user as langgap's own message."""
     dask_logger = logging.getLogger("distributed")
     level = dask_logger.level
     dask_logger.setLevel(logging.CRITICAL)
@@ -189,6 +189,7 @@ def _result(future: PrefectDaskFuture[bytes], packed_study: PackedStudy) -> Any:
 
 @contextmanager
 def _reaching_scheduler() -> Iterator[None]:
+    """Turn a fault of Dask's into a stopped run, with its remedy."""
     try:
         yield
     except distributed.KilledWorker:

@@ -37,6 +37,8 @@ def check_new_sheet(path: Path) -> None:
 
 
 class LabelSheet:
+    """A sheet that has come back, checked against what was exported."""
+
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
         """`columns` are those exported: the id, what the labeller reads, and the label."""
         self._id_column, *self._shown, self._label_column = columns
@@ -104,7 +106,7 @@ def read_label(row: Row, column: str, words: dict[str, bool] = VERDICTS) -> bool
 
 
 def is_intact(shown: str, exported: str) -> bool:
-    """A long cell may be clipped, and an empty one says nothing."""
+    """Return whether a cell still shows what was exported. It may be clipped, or emptied."""
     if not shown or _gist(shown) == _gist(exported):
         return True
     # The cut may fall inside a number, and so change its zeros.

@@ -34,7 +34,7 @@ class SharedRun:
         self.db.run("update live_runs set is_stopped = true where run_id = ?", self.run_id)
 
     def is_going(self) -> bool | None:
-        """Return None if the run is unknown here."""
+        """Return whether the run is alive and not stopped, or None if it is unknown here."""
         rows = self.db.run("select owner, is_stopped from live_runs where run_id = ?", self.run_id)
         return next(
             (not is_stopped and self.db.is_alive(owner) for owner, is_stopped in rows), None
@@ -50,7 +50,7 @@ class SharedRun:
         return digest
 
     def get_study(self, digest: str) -> bytes:
-        """It is a pickle. The digest keeps those who can write here from running code."""
+        """Return the pickled study. The digest keeps those who can write here from running code."""
         query = "select content from live_parcels where run_id = ? and digest = ? order by start"
         packed = b"".join(part for (part,) in self.db.run(query, self.run_id, digest))
         if hashlib.sha256(packed).hexdigest() != digest:
@@ -58,7 +58,7 @@ class SharedRun:
         return zlib.decompress(packed)
 
     def send_message(self, kind: str, content: object) -> None:
-        """A message to a run that is gone is dropped, so that its last replies are still stored."""
+        """Write to the flow's process. If it is gone, do nothing, and replies are still kept."""
         self.db.run(
             "insert into live_mail (run_id, kind, content)"
             " select run_id, ?, ? from live_runs where run_id = ?",

@@ -1,4 +1,4 @@
-"""A run as a worker has it: its own connections, keys and models, and no folder."""
+"""A run as a Dask worker has it, and how its settings, study and shards travel there."""
 
 import gc
 import io
@@ -170,6 +170,7 @@ class PackedStudy:
 
 
 def pack_study(study: object, host: Host) -> tuple[PackedStudy, bytes]:
+    """Pickle a study, with names in place of its locks and of what belongs to this process."""
     names = {id(value): name for name, value in _own_parts(host).items()}
     parts: dict[int, object] = {}
 
@@ -221,6 +222,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def without_keys(config: Config) -> Config:
+    """Return the flow's settings without the keys in them. Each worker has its own."""
     apps = {name: _WITHHELD if written_keys(app) else app for name, app in config.apps.items()}
     return _with_bodies(config.model_copy(update={"apps": apps}), lambda _, body: masked(body))
 
