@@ -14,7 +14,7 @@ from langgap.core.qa.verdicts.looks import MAIN_LOOK, least_margin
 from langgap.core.qa.verdicts.samplers import standard_of
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.questions.writing import Draft
-from langgap.core.runs.inputs import language_of, read_folder
+from langgap.core.runs.inputs import read_folder
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import ENGLISH, language_code
 
@@ -55,7 +55,7 @@ class AdviceInputs:
         if options.context_language:
             return language_code(options.context_language)
         if options.folder:
-            found = language_of(read_folder(self._run, options.folder))
+            found = read_folder(self._run, options.folder).language
         else:
             with self._run.rehearsing():
                 # Any language will do here, but --translator is refused without one.

@@ -132,7 +132,7 @@ def load_dataset(
             for language, items in contents.items.items()
         },
         n_questions=len(contents.items[source]),
-        n_unanswerable=sum(not item.answers for item in contents.items[source]),
+        n_unanswerable=sum(item.is_unanswerable for item in contents.items[source]),
         files=contents.files,
         edition=contents.edition,
         context_language=contents.context_language,
@@ -147,7 +147,7 @@ def load_dataset(
 
 def _usable_ids(name: str, contents: Contents, include_unanswerable: bool) -> dict[str, list[str]]:
     usable = {
-        language: [item.id for item in items if item.answers or include_unanswerable]
+        language: [item.id for item in items if include_unanswerable or not item.is_unanswerable]
         for language, items in contents.items.items()
     }
     for language, ids in usable.items():

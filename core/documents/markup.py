@@ -1,14 +1,17 @@
-"""Turn HTML into paragraphs, with its headings, lists and tables. Word goes by way of HTML."""
+"""Turn HTML and Word files into paragraphs, lists and tables, and find headings in Markdown too."""
 
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import mammoth
+from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from langgap.core.documents.document import Heading
 from langgap.core.errors import InputError
 from langgap.core.files.text import open_file, read_text
 
@@ -31,6 +34,12 @@ _BLOCKS = re.compile(
 _NESTING = re.compile(r"(?i)<(/?)(?:article|blockquote|center|div|ol|section|span|ul)\b")
 _DEEPEST_PARSED = 20_000
 _BREAK = "\N{PARAGRAPH SEPARATOR}"
+# A heading's # while the text is put together, to tell it from any other. No parsed text holds it.
+_MARK = "\0"
+_MARKED_HEADING = re.compile(rf"(?m)^(?:(?:-|\d+\.) )*({_MARK}+) (.*)")
+_FRONT_MATTER = re.compile(r"(?s)---[ \t]*\n[\w-]+:.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_FRONT_TITLE = re.compile(r"""(?m)^title: *(["']?)([^\s|>"'].*?)\1 *$""")
+_ANCHOR = re.compile(r"\{#[\w-]+\}$")
 _RAISED = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _MOST_COLUMNS = 100
 _MOST_REPEATED = 200  # Characters of a cell that each further row of its span repeats.
@@ -45,12 +54,66 @@ p[style-name^='toc '] => !
 """
 
 
-def read_html(path: Path) -> str:
-    check_markup_size(path, path.stat().st_size)
-    return html_text(path, read_text(path))
+def read_html(path: Path) -> tuple[str, list[Heading]]:
+    """Return a web page's text, and the headings in it."""
+    _check_size(path, path.stat().st_size)
+    return _read_markup(path, read_text(path))
 
 
-def check_markup_size(path: Path, n_bytes: int) -> None:
+def read_word(path: Path) -> tuple[str, list[Heading]]:
+    """Read a Word file by way of HTML."""
+    with open_file(path) as file:
+        opening = file.read(len(_COMPOUND_FILE))
+        if not opening:
+            return "", []
+        if opening == _COMPOUND_FILE:
+            raise InputError(
+                f"{path} is encrypted, or in Word's old format. "
+                "Save a copy as .docx, without a password."
+            )
+        try:
+            with zipfile.ZipFile(file) as archive:
+                parts = (e for e in archive.infolist() if e.filename.endswith((".xml", ".rels")))
+                _check_size(path, sum(part.file_size for part in parts))
+            converted = mammoth.convert_to_html(
+                file,
+                style_map=_STYLES,
+                include_embedded_style_map=False,
+                convert_image=lambda _: [],
+            )
+        except InputError:
+            raise
+        except Exception:  # On a damaged file, mammoth raises errors of every kind.
+            raise InputError(
+                f"{path} is damaged, or is not a Word file. Download or save it again."
+            ) from None
+    return _read_markup(path, converted.value)
+
+
+def markdown_headings(text: str) -> Iterator[Heading]:
+    """Yield the headings of a Markdown text, the title in its front matter included."""
+    start = 0
+    if front := _FRONT_MATTER.match(text):
+        start = front.end()
+        if title := _FRONT_TITLE.search(front[0]):
+            yield Heading(0, 1, title[2])
+    line_starts = list(accumulate((len(x) + 1 for x in text[start:].split("\n")), initial=start))
+    blocks, inline = _markdown_parsers()
+    for opening, content in pairwise(blocks.parse(text[start:])):
+        if opening.type == "heading_open" and opening.map and not opening.level:  # Not in a quote.
+            [line] = inline.parseInline(_ANCHOR.sub("", _line(content.content)))
+            words = [x.content for x in line.children or () if x.type in ("text", "code_inline")]
+            if name := "".join(words).strip():
+                yield Heading(line_starts[opening.map[0]], int(opening.tag[1]), name)
+
+
+@cache
+def _markdown_parsers() -> tuple[MarkdownIt, MarkdownIt]:
+    """Return a parser that leaves out the slow reading of what is within lines, and a whole one."""
+    return MarkdownIt().disable("inline"), MarkdownIt()
+
+
+def _check_size(path: Path, n_bytes: int) -> None:
     if n_bytes > MAX_MARKUP_BYTES:
         raise InputError(
             f"{path} holds more than the limit of {MAX_MARKUP_BYTES // 2**20} MiB of text and "
@@ -58,7 +121,7 @@ def check_markup_size(path: Path, n_bytes: int) -> None:
         )
 
 
-def html_text(path: Path, markup: str) -> str:
+def _read_markup(path: Path, markup: str) -> tuple[str, list[Heading]]:
     too_deep = InputError(
         f"{path} nests its elements too deeply. Close its tags, or save it as PDF or .txt."
     )
@@ -68,7 +131,7 @@ def html_text(path: Path, markup: str) -> str:
         raise too_deep
     page = LexborHTMLParser(markup)
     if page.body is None:
-        return ""
+        return "", []
     for node in reversed(page.body.css(_DROPPED)):
         node.decompose()
     try:
@@ -78,7 +141,10 @@ def html_text(path: Path, markup: str) -> str:
     title = page.css_first("head title")
     if title and text.strip() and not page.css_first("h1"):
         text = _heading(1, title.text()) + text
-    return "\n\n".join(filter(None, map(str.strip, text.split(_BREAK))))
+    text = "\n\n".join(filter(None, map(str.strip, text.split(_BREAK))))
+    found = _MARKED_HEADING.finditer(text)
+    headings = [Heading(each.start(), len(each[1]), each[2]) for each in found]
+    return text.replace(_MARK, "#"), headings
 
 
 def _text(node: LexborNode) -> str:
@@ -116,11 +182,12 @@ def _block(text: str) -> str:
 
 
 def _line(text: str) -> str:
-    return " ".join(text.split())
+    """Return a text as one line. A heading within it begins no section."""
+    return " ".join(text.split()).replace(_MARK, "#")
 
 
 def _heading(level: int, text: str) -> str:
-    return _block(_line(text) and f"{'#' * level} {_line(text)}")
+    return _block(_line(text) and f"{_MARK * level} {_line(text)}")
 
 
 def _items(node: LexborNode) -> Iterator[str]:
@@ -166,32 +233,3 @@ def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:
 def _number(node: LexborNode, attribute: str) -> int:
     digits = re.match(r"\s*([0-9]{1,9})", node.attributes.get(attribute) or "")
     return int(digits[1]) if digits else 1
-
-
-def read_word(path: Path) -> str:
-    with open_file(path) as file:
-        opening = file.read(len(_COMPOUND_FILE))
-        if not opening:
-            return ""
-        if opening == _COMPOUND_FILE:
-            raise InputError(
-                f"{path} is encrypted, or in Word's old format. "
-                "Save a copy as .docx, without a password."
-            )
-        try:
-            with zipfile.ZipFile(file) as archive:
-                parts = (e for e in archive.infolist() if e.filename.endswith((".xml", ".rels")))
-                check_markup_size(path, sum(part.file_size for part in parts))
-            converted = mammoth.convert_to_html(
-                file,
-                style_map=_STYLES,
-                include_embedded_style_map=False,
-                convert_image=lambda _: [],
-            )
-        except InputError:
-            raise
-        except Exception:  # On a damaged file, mammoth raises errors of every kind.
-            raise InputError(
-                f"{path} is damaged, or is not a Word file. Download or save it again."
-            ) from None
-    return html_text(path, converted.value)

@@ -13,18 +13,21 @@ from typing import TypedDict
 from more_itertools import consecutive_groups
 
 from langgap.core.calls.cache import Cache
-from langgap.core.documents.document import WORD_SUFFIX, Document, Passage
+from langgap.core.documents.document import WORD_SUFFIX, Document, Heading, as_pages
 from langgap.core.documents.layout import in_order
 from langgap.core.documents.paragraphs import page_texts, without_margins
 from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, Fault, Sheet
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256, fingerprint
 from langgap.core.files.text import open_file, read_text
+from langgap.core.text.language_id import detect_language
 
-_TEXT_SUFFIXES = {"", ".txt", ".text", ".md", ".markdown"}
+_MARKDOWN_SUFFIXES = {".md", ".markdown"}
+_TEXT_SUFFIXES = {"", ".txt", ".text", *_MARKDOWN_SUFFIXES}
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
 SUFFIXES = {".pdf", WORD_SUFFIX, *_HTML_SUFFIXES, *filter(None, _TEXT_SUFFIXES)}
 KINDS = "PDF, Word (.docx), HTML, text and Markdown"
+_SAMPLED_PAGES, _SAMPLED_CHARS = 20, 5000  # By which a language is told.
 _OCR = "Run the file through OCR, such as ocrmypdf"
 _FAULTS: dict[Fault, str] = {
     "scanned": f"only a picture, perhaps a scan, so left out. If it shows text: {_OCR} --redo-ocr.",
@@ -37,10 +40,14 @@ _FAULTS: dict[Fault, str] = {
 }
 
 
+_version = lru_cache(version)
+
+
 class _Content(TypedDict):
-    """What is cached of a PDF. It names no path, as the file may move."""
+    """What a file holds, page by page. It is cached and names no path, as the file may move."""
 
     texts: list[str]
+    headings: list[list[Heading]]
     faults: list[Fault | None]
 
 
@@ -53,10 +60,9 @@ def read_documents(paths: Sequence[Path], cache: Cache) -> dict[Path, Document]:
         try:
             sha256 = file_sha256(path)
             if not _is_pdf(path):
-                content = _Content(texts=_texts(path, sha256, cache), faults=[])
-                documents[path] = _document(path, sha256, content)
+                documents[path] = _document(path, sha256, _read_other(path, sha256, cache), cache)
             elif content := cache.recall(_key(sha256)):
-                documents[path] = _document(path, sha256, content)
+                documents[path] = _document(path, sha256, content, cache)
             else:
                 unread[path] = sha256
         except InputError as error:
@@ -64,93 +70,6 @@ def read_documents(paths: Sequence[Path], cache: Cache) -> dict[Path, Document]:
     if unread:
         documents |= _read_pdfs(unread, cache)
     return {path: documents[path] for path in paths}
-
-
-def _is_pdf(path: Path) -> bool:
-    with open_file(path) as file:
-        return path.suffix.lower() == ".pdf" or file.read(5) == b"%PDF-"
-
-
-def _key(sha256: str) -> str:
-    return f"pdf:{version('pdfminer.six')}:{sha256}"
-
-
-def _texts(path: Path, sha256: str, cache: Cache) -> list[str]:
-    """Return the pages of a file that is no PDF."""
-    suffix = path.suffix.lower()
-    if suffix in _TEXT_SUFFIXES:
-        return [text.strip() for text in read_text(path).split("\f")]
-    if suffix not in SUFFIXES:
-        raise InputError(
-            f"{path}: {path.suffix} files are not supported. "
-            "Save it as PDF, .docx, .html, .txt or .md."
-        )
-    from langgap.core.documents.markup import read_html, read_word
-
-    read = read_word if suffix == WORD_SUFFIX else read_html
-    return [cache.remember(f"{suffix}:{_markup_readers()}:{sha256}", partial(read, path))]
-
-
-@lru_cache
-def _markup_readers() -> str:
-    return f"{version('mammoth')}:{version('selectolax')}"
-
-
-def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
-    from langgap.core.documents.pdf import PageRange, count_pages, read_ranges, split_into_ranges
-
-    documents: dict[Path, Document] = {}
-    unread: dict[str, list[PageRange]] = {}
-    for path, sha256 in hashes.items():
-        try:
-            if sha256 not in unread:
-                unread[sha256] = split_into_ranges(path, count_pages(path))
-        except InputError as error:
-            documents[path] = Document(path, sha256, (), (str(error),))
-    contents: dict[str, _Content] = {}
-    with closing(read_ranges([each for ranges in unread.values() for each in ranges])) as results:
-        for sha256, ranges in unread.items():
-            sheets = [sheet for _ in ranges for sheet in next(results)]
-            contents[sha256] = cache.remember(_key(sha256), partial(_lay_out, sheets))
-    return documents | {
-        path: _document(path, sha256, contents[sha256])
-        for path, sha256 in hashes.items()
-        if sha256 in contents
-    }
-
-
-def _lay_out(sheets: list[Sheet]) -> _Content:
-    bodies = without_margins([sheet.lines for sheet in sheets])
-    texts = page_texts([in_order(lines) for lines in bodies])
-    # A scan may have a page number stamped on it.
-    texts = [
-        "" if sheet.has_picture and text.isdecimal() else text
-        for sheet, text in zip(sheets, texts, strict=True)
-    ]
-    faults = [
-        sheet.fault or ("scanned" if sheet.has_picture and not text else None)
-        for sheet, text in zip(sheets, texts, strict=True)
-    ]
-    return _Content(texts=texts, faults=faults)
-
-
-def _document(path: Path, sha256: str, content: _Content) -> Document:
-    pages = tuple(Passage(page, text) for page, text in enumerate(content["texts"], 1) if text)
-    faulty: dict[Fault, list[int]] = defaultdict(list)
-    for page, fault in enumerate(content["faults"], 1):
-        if fault:
-            faulty[fault].append(page)
-    problems = [f"{path}, {_name(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()]
-    if not pages and not problems:
-        problems.append(f"{path} holds no text. Check that it is the right file.")
-    return Document(path, sha256, pages, tuple(problems))
-
-
-def _name(pages: list[int]) -> str:
-    """Return, say, "pages 1-3, 7"."""
-    runs = map(list, consecutive_groups(pages))
-    spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-    return f"pages {spans}" if pages[1:] else f"page {spans}"
 
 
 def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
@@ -186,7 +105,7 @@ def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
     ]
 
 
-def as_one(folder: Path, documents: Collection[Document]) -> Document:
+def as_one(folder: Path, documents: Collection[Document], cache: Cache) -> Document:
     """Return one document with the pages of all. Its hash follows their content alone."""
     pages = []
     for document in documents:
@@ -194,7 +113,122 @@ def as_one(folder: Path, documents: Collection[Document]) -> Document:
         file = document.path.relative_to(folder).as_posix() if inside else document.path.name
         pages += [replace(page, file=file) for page in document.pages]
     sha256 = fingerprint(sorted(each.sha256 for each in documents if each.pages))
-    return Document(folder, sha256, tuple(pages), ())
+    language = _language([page.text for page in pages], cache)
+    return Document(folder, sha256, tuple(pages), (), language)
+
+
+def _is_pdf(path: Path) -> bool:
+    with open_file(path) as file:
+        return path.suffix.lower() == ".pdf" or file.read(5) == b"%PDF-"
+
+
+def _key(sha256: str) -> str:
+    return f"pdf:{_version('pdfminer.six')}:{sha256}"
+
+
+def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
+    """Read a file that is no PDF."""
+    suffix = path.suffix.lower()
+    if suffix in _TEXT_SUFFIXES:
+        texts = [text.strip() for text in read_text(path).split("\f")]
+        headings: list[list[Heading]] = [[] for _ in texts]
+        if suffix in _MARKDOWN_SUFFIXES:
+            # The places of the headings hold for the text as it was decoded.
+            key = f"headings:{fingerprint(_version('markdown-it-py'), texts)}"
+            headings = cache.remember(key, partial(_markdown_headings, texts))
+        return _Content(texts=texts, headings=headings, faults=[])
+    if suffix not in SUFFIXES:
+        raise InputError(
+            f"{path}: {path.suffix} files are not supported. "
+            "Save it as PDF, .docx, .html, .txt or .md."
+        )
+    key = f"{suffix}:{_version('mammoth')}:{_version('selectolax')}:{sha256}"
+    content: _Content = cache.remember(key, partial(_read_markup, path))
+    return content
+
+
+def _markdown_headings(texts: list[str]) -> list[list[Heading]]:
+    from langgap.core.documents.markup import markdown_headings
+
+    return [list(markdown_headings(text)) for text in texts]
+
+
+def _read_markup(path: Path) -> _Content:
+    from langgap.core.documents.markup import read_html, read_word
+
+    text, headings = read_word(path) if path.suffix.lower() == WORD_SUFFIX else read_html(path)
+    return _Content(texts=[text], headings=[headings], faults=[])
+
+
+def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
+    from langgap.core.documents.pdf import PageRange, count_pages, read_ranges, split_into_ranges
+
+    documents: dict[Path, Document] = {}
+    unread: dict[str, list[PageRange]] = {}
+    for path, sha256 in hashes.items():
+        try:
+            if sha256 not in unread:
+                unread[sha256] = split_into_ranges(path, count_pages(path))
+        except InputError as error:
+            documents[path] = Document(path, sha256, (), (str(error),))
+    contents: dict[str, _Content] = {}
+    with closing(read_ranges([each for ranges in unread.values() for each in ranges])) as results:
+        for sha256, ranges in unread.items():
+            sheets = [sheet for _ in ranges for sheet in next(results)]
+            contents[sha256] = cache.remember(_key(sha256), partial(_lay_out, sheets))
+    return documents | {
+        path: _document(path, sha256, contents[sha256], cache)
+        for path, sha256 in hashes.items()
+        if sha256 in contents
+    }
+
+
+def _lay_out(sheets: list[Sheet]) -> _Content:
+    bodies = without_margins([sheet.lines for sheet in sheets])
+    texts = page_texts([in_order(lines) for lines in bodies])
+    # A scan may have a page number stamped on it.
+    texts = [
+        "" if sheet.has_picture and text.isdecimal() else text
+        for sheet, text in zip(sheets, texts, strict=True)
+    ]
+    faults = [
+        sheet.fault or ("scanned" if sheet.has_picture and not text else None)
+        for sheet, text in zip(sheets, texts, strict=True)
+    ]
+    return _Content(texts=texts, headings=[[] for _ in texts], faults=faults)
+
+
+def _document(path: Path, sha256: str, content: _Content, cache: Cache) -> Document:
+    language = _language(content["texts"], cache)
+    pages = tuple(as_pages(content["texts"], content["headings"], language))
+    faulty: dict[Fault, list[int]] = defaultdict(list)
+    for page, fault in enumerate(content["faults"], 1):
+        if fault:
+            faulty[fault].append(page)
+    problems = [f"{path}, {_name(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()]
+    if not pages and not problems:
+        problems.append(f"{path} holds no text. Check that it is the right file.")
+    return Document(path, sha256, pages, tuple(problems), language)
+
+
+def _language(texts: Sequence[str], cache: Cache) -> str | None:
+    """Tell the language of pages by a sample. It is cached, as the identifier is slow to load."""
+    if not (pages := list(filter(None, texts))):
+        return None
+    share = _SAMPLED_CHARS // min(_SAMPLED_PAGES, len(pages))
+    sample = "\n".join(text[:share] for text in pages[:: max(1, len(pages) // _SAMPLED_PAGES)])
+    # In a list, since a bare None would not be kept.
+    found: list[str | None] = cache.remember(
+        f"document language:{fingerprint(sample)}", lambda: [detect_language(sample)]
+    )
+    return found[0]
+
+
+def _name(pages: list[int]) -> str:
+    """Return, say, "pages 1-3, 7"."""
+    runs = map(list, consecutive_groups(pages))
+    spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"pages {spans}" if pages[1:] else f"page {spans}"
 
 
 def _why_not_named(name: str) -> str | None:

@@ -3,14 +3,13 @@
 import threading
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from langgap.core.documents.document import Passage
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.retrieval.index import Index, choose_retrieval, split_pages
-from langgap.core.runs.inputs import language_of, read_folder, read_inputs
+from langgap.core.runs.inputs import read_folder, read_inputs
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import base_language
 
@@ -31,7 +30,7 @@ class Library:
             self.documents = {folder: read_folder(run, folder)}
         else:
             self.documents = read_inputs(run, paths) if paths else {}
-        self.languages = {path: language_of(each) for path, each in self.documents.items()}
+        self.languages = {path: each.language for path, each in self.documents.items()}
         self._passages = {
             path: tuple(split_pages(document.pages)) for path, document in self.documents.items()
         }
@@ -59,7 +58,10 @@ class Library:
 
     def _copy_with(self, language: str, texts: dict[str, str | None]) -> "Library":
         passages = {
-            path: tuple(replace(each, text=texts[each.text] or each.text) for each in own)
+            path: tuple(
+                each.translated(text, language) if (text := texts[each.text]) else each
+                for each in own
+            )
             for path, own in self._passages.items()
         }
         originals = list(chain(*self._passages.values()))

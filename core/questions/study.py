@@ -29,7 +29,7 @@ from langgap.core.questions.writing import (
     write_answers,
     write_questions,
 )
-from langgap.core.runs.inputs import find_documents, language_of, read_inputs
+from langgap.core.runs.inputs import find_documents, read_inputs
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round, Shard, Study
 from langgap.core.summary import Cell, Table
@@ -59,7 +59,7 @@ class QuestionStudy(Study[QuestionOptions]):
         read = read_inputs(run, list(chain(*found)))
         documents = [document for document in read.values() if document.pages]
         chosen = options.language and language_code(options.language)
-        languages = {each.path: chosen or language_of(each) or ENGLISH for each in documents}
+        languages = {each.path: chosen or each.language or ENGLISH for each in documents}
         self._search = None
         if options.unanswerable:
             self._search = Search(run, documents, options.retrieval, [chosen] if chosen else [])

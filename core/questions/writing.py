@@ -19,7 +19,6 @@ from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.models.model import Generation, Model, Request
 from langgap.core.retrieval.index import Index, choose_retrieval, split_pages
-from langgap.core.runs.inputs import language_of
 from langgap.core.runs.options import split_paths
 from langgap.core.runs.outcome import Check, Outcome, Step
 from langgap.core.runs.run import Run
@@ -87,10 +86,10 @@ def _scattered(document: Document, count: float) -> list[Source]:
     n_bytes = sum(_size(page.text) for page in document.pages)
     limit = int(min(_LARGEST, max(_SMALLEST, n_bytes / count / 2)))
     sources = [
-        Source(document.path, Passage(page.page, piece.strip()))
+        Source(document.path, piece.stripped())
         for page in document.pages
-        for piece in split_text(page.text, limit, _size)
-        if _size("".join(filter(str.isalpha, piece))) >= _FEWEST_LETTER_BYTES
+        for piece in page.split(limit, _size)
+        if _size("".join(filter(str.isalpha, piece.text))) >= _FEWEST_LETTER_BYTES
     ]
     order = []
     for step in range(len(sources)):
@@ -211,7 +210,7 @@ class Search:
     def __init__(
         self, run: Run, documents: Sequence[Document], retrieval: str, asked_in: Collection[str]
     ) -> None:
-        found = {each.path: language_of(each) for each in documents}
+        found = {each.path: each.language for each in documents}
         usual = next((code for code, _ in Counter(found.values()).most_common() if code), ENGLISH)
         self._documents = dict(map_reduce(documents, lambda each: found[each.path] or usual))
         self._cache = run.cache

@@ -1,14 +1,12 @@
 """Ranking a document's passages for a question."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from langgap.core.calls.cache import Cache
 from langgap.core.documents.document import Passage
 from langgap.core.models.local.encoder import Encoder
 from langgap.core.models.local.loading import has_extra, require_extra
-from langgap.core.text.segments import split_text
 
 PASSAGE_CHARACTERS = 3000
 
@@ -22,8 +20,7 @@ def choose_retrieval(asked: str) -> str:
 
 def split_pages(pages: Sequence[Passage], limit: int = PASSAGE_CHARACTERS) -> list[Passage]:
     """Cut pages into passages of at most `limit` characters, in order. None is blank."""
-    pieces = ((page, piece.strip()) for page in pages for piece in split_text(page.text, limit))
-    return [replace(page, text=piece) for page, piece in pieces if piece]
+    return [piece.stripped() for page in pages for piece in page.split(limit) if piece.text.strip()]
 
 
 class Index:

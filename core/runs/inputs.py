@@ -9,9 +9,6 @@ from langgap.core.documents.document import Document
 from langgap.core.documents.read import KINDS, as_one, list_folder, read_documents
 from langgap.core.errors import InputError
 from langgap.core.runs.run import Run
-from langgap.core.text.language_id import detect_language
-
-_LETTERS_TO_IDENTIFY = 5000
 
 
 def find_documents(run: Run, path: Path) -> list[Path]:
@@ -30,7 +27,7 @@ def find_documents(run: Run, path: Path) -> list[Path]:
 
 def read_folder(run: Run, folder: Path) -> Document:
     """Read a folder as one document, whose pages know their files."""
-    return as_one(folder, read_inputs(run, find_documents(run, folder)).values())
+    return as_one(folder, read_inputs(run, find_documents(run, folder)).values(), run.cache)
 
 
 def read_inputs(run: Run, paths: Sequence[Path]) -> dict[Path, Document]:
@@ -44,9 +41,3 @@ def read_inputs(run: Run, paths: Sequence[Path]) -> dict[Path, Document]:
         raise InputError(" ".join(problems[:5]))
     run.inputs += [SourceFile(path, document.sha256) for path, document in documents.items()]
     return documents
-
-
-def language_of(document: Document) -> str | None:
-    share = _LETTERS_TO_IDENTIFY // min(20, len(document.pages) or 1)
-    step = max(1, len(document.pages) // 20)
-    return detect_language("\n".join(page.text[:share] for page in document.pages[::step]))

@@ -18,7 +18,6 @@ from langgap.core.qa.wordings import Wordings
 from langgap.core.retrieval.index import Index
 from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
-from langgap.core.text.segments import split_text
 
 _HALVINGS = 6
 
@@ -124,10 +123,7 @@ def _cut_finer(
     passages: list[Passage], best: list[Passage], limit: int, count: Callable[[str], int]
 ) -> list[Passage]:
     return [
-        replace(passage, text=piece)
-        for passage in passages
-        if passage in best
-        for piece in split_text(passage.text, limit, count)
+        piece for passage in passages if passage in best for piece in passage.split(limit, count)
     ]
 
 

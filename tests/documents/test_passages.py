@@ -1,0 +1,143 @@
+"""What a passage knows of its file: the language and the headings. The texts are model-written."""
+
+from contextlib import closing
+
+import docx
+import pytest
+
+from langgap.core.calls.cache import Cache, Sqlite
+from langgap.core.documents import read
+from langgap.core.documents.read import as_one, read_documents
+from langgap.core.retrieval.index import split_pages
+from langgap.core.store.layout import Store
+from tests.documents.test_documents import SAMPLE, read_all
+from tests.documents.test_word_and_html import saved
+
+GERMAN = "Sie können jeden Artikel innerhalb von vierzehn Tagen kostenlos an uns zurückschicken."
+HEBREW = "אפשר להחזיר כל מוצר בתוך ארבעה עשר ימים, ואנחנו נחזיר לכם את הכסף."
+THAI = "คุณสามารถส่งคืนสินค้าได้ภายในสิบสี่วันโดยไม่มีค่าใช้จ่ายเพิ่มเติม"
+
+
+def read_one(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    [document] = read_all(tmp_path, tmp_path / name)
+    return document
+
+
+def headings_by_paragraph(document):
+    """Return the headings of each `body`, by its word. Each fills a piece."""
+    pieces = split_pages(document.pages, 30)
+    return {each.text.split()[0]: each.headings for each in pieces if each.text.endswith("....")}
+
+
+def body(word):
+    return f"{word} ".ljust(28, ".")
+
+
+def test_each_file_of_a_folder_keeps_its_own_language(tmp_path):
+    texts = {"a.md": "\f".join([GERMAN] * 9), "b.txt": HEBREW, "c.html": f"<p>{THAI}", "d.txt": "7"}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    (store := Store(tmp_path / "store")).create()
+    with closing(Cache(Sqlite(store))) as cache:
+        documents = read_documents([*(tmp_path / name for name in texts), SAMPLE], cache).values()
+        folder = as_one(tmp_path, [*documents][:1], cache)
+        mixed = as_one(tmp_path, documents, cache)
+    assert [each.language for each in documents] == ["de", "he", "th", None, "de"]
+    assert folder.language == "de"
+    assert {each.file: each.language for each in split_pages(mixed.pages, 30)} == {
+        "a.md": "de",
+        "b.txt": "he",
+        "c.html": "th",
+        "d.txt": None,
+        "sample.pdf": "de",
+    }
+
+
+@pytest.mark.parametrize(("text", "language"), [(GERMAN, "de"), ("12345", None)])
+def test_a_language_is_told_once_for_a_text(tmp_path, monkeypatch, text, language):
+    read_one(tmp_path, "a.txt", text)
+    monkeypatch.setattr(read, "detect_language", lambda _: "fr")
+    assert read_one(tmp_path, "moved.txt", text).language == language
+    assert read_one(tmp_path, "moved.txt", f"{text} 1").language == "fr"
+
+
+def test_pieces_of_markdown_know_the_headings_above_them(tmp_path):
+    paragraphs = [
+        body("Preface"),
+        "# Refunds",
+        body("Intro"),
+        "## *When* is `it` [paid](/a)? {#when}",
+        "```sh\n# a comment\n```",
+        "> # A quotation",
+        "#hashtag",
+        body("Soon"),
+        "#### 退款 ####",
+        f"{body('Deep')}\f{body('Overleaf')}",
+        "החזרים\n---",
+        body("Underlined"),
+        "# Shipping",
+        body("Last"),
+    ]
+    document = read_one(tmp_path, "a.md", "\n\n".join(paragraphs))
+    assert headings_by_paragraph(document) == {
+        "Preface": (),
+        "Intro": ("Refunds",),
+        "Soon": ("Refunds", "When is it paid?"),
+        "Deep": ("Refunds", "When is it paid?", "退款"),
+        "Overleaf": ("Refunds", "When is it paid?", "退款"),
+        "Underlined": ("Refunds", "החזרים"),
+        "Last": ("Shipping",),
+    }
+    assert "\f".join(page.text for page in document.pages) == "\n\n".join(paragraphs)
+    assert read_all(tmp_path, document.path)[0].pages[0].sections == document.pages[0].sections
+
+
+def test_front_matter_gives_a_title_and_no_other_heading(tmp_path):
+    text = f'---\ntitle: "Refunds"\n# draft\nslug: a\n---\n\n{body("A")}\n\n## When\n\n{body("B")}'
+    found = headings_by_paragraph(read_one(tmp_path, "a.md", text))
+    assert found == {"A": ("Refunds",), "B": ("Refunds", "When")}
+
+
+def test_plain_text_has_no_headings(tmp_path):
+    assert headings_by_paragraph(read_one(tmp_path, "a.txt", f"# 1\n\n{body('A')}")) == {"A": ()}
+
+
+def test_only_a_web_pages_own_headings_count(tmp_path):
+    page = f"""<title>Help</title><p>{body("A")}<h2>Refunds</h2><p># 1 seller<pre># a comment</pre>
+    <table><tr><td><h3>Cell</h3><td>&#0;</table><p>{body("B")}
+    <ul><li><h3>ทำไม</h3><p>{body("C")}</ul>"""
+    document = read_one(tmp_path, "a.html", page)
+    assert headings_by_paragraph(document) == {
+        "A": ("Help",),
+        "B": ("Help", "Refunds"),
+        "C": ("Help", "Refunds", "ทำไม"),
+    }
+    assert "### Cell | \ufffd" in document.pages[0].text
+    assert "- ### ทำไม" in document.pages[0].text
+
+
+def test_a_word_files_headings_are_told_by_their_style(tmp_path):
+    document = docx.Document()
+    for level, title in [(1, "Refunds"), (2, "When"), (2, "How")]:
+        document.add_heading(title, level)
+        document.add_paragraph("# 1 seller")
+        document.add_paragraph(body(f"On{title}"))
+    assert headings_by_paragraph(read_one(tmp_path, "a.docx", saved(document))) == {
+        "OnRefunds": ("Refunds",),
+        "OnWhen": ("Refunds", "When"),
+        "OnHow": ("Refunds", "How"),
+    }
+
+
+def test_a_piece_that_is_cut_again_keeps_its_place_among_the_headings(tmp_path):
+    [page] = read_one(tmp_path, "a.md", "# A\n\none\n\n## B\n\ntwo\n\n## C\n\nthree").pages
+    first, second = split_pages([page], 16)
+    assert (first.headings, second.text, second.headings) == (
+        ("A",),
+        "two\n\n## C\n\nthree",
+        ("A", "B"),
+    )
+    assert [each.headings[-1] for each in second.split(6)] == ["B", "C", "C"]
+    german = second.translated("zwei\n\n## C\n\ndrei", "de")
+    assert (german.language, german.headings) == ("de", ("A", "B"))
