@@ -17,7 +17,7 @@ from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from langgap.core.bigbench.json_task import find_tasks, read_json_task
-from langgap.core.bigbench.queries import Outcome, draw
+from langgap.core.bigbench.queries import Row, draw
 from langgap.core.datasets.load import load_dataset
 from langgap.core.errors import InputError
 from langgap.core.grading.prompts import load_prompts
@@ -84,7 +84,7 @@ def cases(options, raw_dir):
             for path in find_tasks(name, raw_dir, print):
                 task = read_json_task(path)
                 groups = draw(task, [shots], max(n_examples, len(task.subtasks)), SEED)
-                outcomes = [Outcome.of(query) for group in groups for query in group]
+                outcomes = [Row.of(query) for group in groups for query in group]
                 if outcomes[0].choices:
                     yield task.name, shots, outcomes
 

@@ -1,4 +1,4 @@
-"""Score a subtask's outcomes as the official code does, quirks included.
+"""Score a subtask's rows as the official code does, quirks included.
 
 Published scores rest on these quirks, so they are matched:
 
@@ -23,7 +23,7 @@ import numpy as np
 
 from langgap.core.bigbench.api import ScoreData
 from langgap.core.bigbench.json_task import Subtask
-from langgap.core.bigbench.queries import Outcome, log_sum_exp, normalised
+from langgap.core.bigbench.queries import Row, log_sum_exp, normalised
 from langgap.core.bigbench.scores import (
     BRIER,
     ECE,
@@ -37,17 +37,17 @@ from langgap.core.grading.lexical import spaced, tokens
 
 _BINS = 15
 
-Outcomes = Sequence[Outcome]
+Rows = Sequence[Row]
 
 
-def score_subtask(subtask: Subtask, n_shots: int, outcomes: Outcomes, language: str) -> ScoreData:
-    """Return the scores that the scored outcomes allow. The preferred one may be missing."""
-    scored = [outcome for outcome in outcomes if outcome.status == "ok"]
+def score_subtask(subtask: Subtask, n_shots: int, rows: Rows, language: str) -> ScoreData:
+    """Return the scores that the scored rows allow. The preferred one may be missing."""
+    scored = [row for row in rows if row.status == "ok"]
     scores: dict[str, float] = {}
     if scored:
         wanted = score_names(sorted(subtask.metrics))
         for name in wanted:
-            values = [example_score(name, outcome) for outcome in scored]
+            values = [example_score(name, row) for row in scored]
             if None not in values:
                 scores[name] = fmean(value or 0.0 for value in values)
         for name, measure in _OF_ALL.items():
@@ -55,28 +55,28 @@ def score_subtask(subtask: Subtask, n_shots: int, outcomes: Outcomes, language: 
                 scores[name] = value
         if "rouge" in subtask.metrics:
             scores |= _rouge(scored, language)
-        if any(len(outcome.targets) > 1 for outcome in scored):
+        if any(len(row.targets) > 1 for row in scored):
             scores = {name: value for name, value in scores.items() if "_per_" not in name}
     low, high = RANGES[subtask.preferred_score]
     if subtask.preferred_score == GRADE:
         low = fmean(fmean(example.scores) for example in subtask.examples)
     preferred = subtask.preferred_score
-    if preferred in ROUGES and any(outcome.is_translated for outcome in outcomes):
+    if preferred in ROUGES and any(row.is_translated for row in rows):
         preferred += "_any_script"  # The official one scores even a perfect Hebrew answer 0.
     return ScoreData(scores, preferred, n_shots, low, high, subtask.name)
 
 
-def example_score(name: str, outcome: Outcome) -> float | None:
+def example_score(name: str, row: Row) -> float | None:
     """Return one example's part in a score that is a mean over examples, if it is one."""
-    scores, response, targets = outcome.query.example.scores, outcome.response, outcome.targets
-    if outcome.choice is not None and name == GRADE:
-        return scores[outcome.choice]
-    if outcome.choice_log_probs and name.startswith("weighted_"):
-        values = np.array(outcome.choice_log_probs)
+    scores, response, targets = row.query.example.scores, row.response, row.targets
+    if row.choice is not None and name == GRADE:
+        return scores[row.choice]
+    if row.choice_log_probs and name.startswith("weighted_"):
+        values = np.array(row.choice_log_probs)
         return float(np.dot(scores, values if "_log_" in name else np.exp(values)))
-    if outcome.target_log_probs and name.startswith("log_likelihood"):
+    if row.target_log_probs and name.startswith("log_likelihood"):
         units = {"word": len(targets[0].split()), "char": len(targets[0])}
-        return log_sum_exp(outcome.target_log_probs) / (units.get(name[-4:]) or 1)
+        return log_sum_exp(row.target_log_probs) / (units.get(name[-4:]) or 1)
     if response is not None and name in _OF_TEXT:
         return float(_OF_TEXT[name](response, targets))
     return None
@@ -97,24 +97,24 @@ def _same_positions(response: str, targets: Sequence[str]) -> float:
     return 100 * fmean(a == b for a, b in zip(found, wanted, strict=False))
 
 
-def _distributions(outcomes: Outcomes) -> list[tuple[np.ndarray, np.ndarray]]:
+def _distributions(rows: Rows) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return each example's predicted and true distribution, or nothing without likelihoods."""
     pairs = []
-    for outcome in outcomes:
-        if outcome.choice_log_probs:
-            scores = np.array(outcome.query.example.scores, float)
+    for row in rows:
+        if row.choice_log_probs:
+            scores = np.array(row.query.example.scores, float)
             truth = scores / scores.sum() if scores.sum() else np.zeros_like(scores)
-            pairs.append((np.exp(normalised(outcome.choice_log_probs)), truth))
+            pairs.append((np.exp(normalised(row.choice_log_probs)), truth))
     return pairs
 
 
-def _brier(outcomes: Outcomes) -> float | None:
-    errors = [q * (1 - p) ** 2 + (1 - q) * p**2 for p, q in _distributions(outcomes)]
+def _brier(rows: Rows) -> float | None:
+    errors = [q * (1 - p) ** 2 + (1 - q) * p**2 for p, q in _distributions(rows)]
     return float(np.concatenate(errors).mean()) if errors else None
 
 
-def _calibration_error(outcomes: Outcomes) -> float | None:
-    pairs, excess = _distributions(outcomes), [0.0] * _BINS
+def _calibration_error(rows: Rows) -> float | None:
+    pairs, excess = _distributions(rows), [0.0] * _BINS
     for p, q in pairs:
         place = next((j for j in range(_BINS) if p.max() < (j + 1) / _BINS), _BINS - 1)
         # Only the first of several right choices counts as right here.
@@ -122,27 +122,27 @@ def _calibration_error(outcomes: Outcomes) -> float | None:
     return float(sum(map(abs, excess)) / len(pairs)) if pairs else None
 
 
-def _macro_f1(outcomes: Outcomes) -> float:
-    examples = [outcome.query.example for outcome in outcomes]
+def _macro_f1(rows: Rows) -> float:
+    examples = [row.query.example for row in rows]
     truths = [each.choices[each.scores.index(1)] for each in examples]
-    picks = [each.choices[o.choice or 0] for each, o in zip(examples, outcomes, strict=True)]
+    picks = [each.choices[row.choice or 0] for each, row in zip(examples, rows, strict=True)]
     hits = Counter(pick for pick, truth in zip(picks, truths, strict=True) if pick == truth)
     return fmean(2 * hits[label] / count for label, count in Counter(truths + picks).items())
 
 
-def _bleu(outcomes: Outcomes) -> float:
+def _bleu(rows: Rows) -> float:
     from sacrebleu.metrics.bleu import BLEU
 
     # Officially a Chinese sentence is one word, so that even a perfect answer scores 0.
-    split = spaced if outcomes[0].is_translated else str
-    width = max(len(outcome.targets) for outcome in outcomes)
-    padded = [o.targets + o.targets[:1] * (width - len(o.targets)) for o in outcomes]
+    split = spaced if rows[0].is_translated else str
+    width = max(len(row.targets) for row in rows)
+    padded = [row.targets + row.targets[:1] * (width - len(row.targets)) for row in rows]
     references = [[*map(split, column)] for column in zip(*padded, strict=True)]
     bleu = BLEU(tokenize="intl", smooth_method="exp", force=True)
-    return float(bleu.corpus_score([split(o.response or "") for o in outcomes], references).score)
+    return float(bleu.corpus_score([split(row.response or "") for row in rows], references).score)
 
 
-def _rouge(outcomes: Outcomes, language: str) -> dict[str, float]:
+def _rouge(rows: Rows, language: str) -> dict[str, float]:
     """The official tokenizer keeps only a-z and 0-9, so a second set of scores uses ours."""
     from rouge_score.rouge_scorer import RougeScorer
 
@@ -154,8 +154,8 @@ def _rouge(outcomes: Outcomes, language: str) -> dict[str, float]:
     for suffix, tokenizer in (("", None), ("_any_script", any_script)):
         scorer = RougeScorer(list(ROUGES), tokenizer=tokenizer)
         best = [
-            scorer.score_multi([lined(t) for t in o.targets], lined(o.response or ""))
-            for o in outcomes
+            scorer.score_multi([lined(t) for t in row.targets], lined(row.response or ""))
+            for row in rows
         ]
         scores |= {name + suffix: 100 * fmean(b[name].fmeasure for b in best) for name in ROUGES}
     return scores
@@ -169,7 +169,7 @@ _OF_TEXT: dict[str, Callable[[str, Sequence[str]], float]] = {
     NUMERIC: _is_near,
     "sequence_f1": _same_positions,
 }
-_OF_ALL: dict[str, Callable[[Outcomes], float | None]] = {
+_OF_ALL: dict[str, Callable[[Rows], float | None]] = {
     BRIER: _brier,
     ECE: _calibration_error,
     "macro_f1": _macro_f1,

@@ -21,6 +21,7 @@ from langgap.core.bigbench.score_files import describe_model
 from langgap.core.bigbench.scores import with_aggregates
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint
+from langgap.core.grading.multiple_choice import weigh
 from langgap.core.models.model import Generation, Likelihood
 
 _MOST_SHOTS = 2**31
@@ -122,7 +123,8 @@ class _CachedModel(api.Model):
         )
         rows: list[list[float]] = []
         with self._calling():
-            weighed = self._examiner.weigh([(p, [*map(str, texts)]) for p, texts in pairs])
+            forks = [(prompt, [*map(str, texts)]) for prompt, texts in pairs]
+            weighed = weigh(self._examiner.model, forks, self._examiner.job)
             _require_ok([each for own in weighed for each in own.calls])
         for own in weighed:
             values = list(own.log_probs)
@@ -142,7 +144,7 @@ def _callers() -> TracebackType | None:
 
 
 def _require_ok(calls: Sequence[Generation | Likelihood]) -> None:
-    """The interface has no way to say "unknown", and an empty text would be scored as wrong."""
+    """Raise for a failed call: the interface has no "unknown", and "" would be scored as wrong."""
     for call in calls:
         if call.status != "ok":
             raise RuntimeError(f"a call ended as {call.status}. {call.detail or ''}")
@@ -177,6 +179,7 @@ def _require_numbers(records: list[api.ScoreData]) -> None:
 
 @contextmanager
 def _blaming(path: Path, *faults: type[BaseException]) -> Iterator[None]:
+    """Turn a fault in a task's code into an InputError that names its line."""
     try:
         yield
     except RunStopped:

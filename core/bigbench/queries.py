@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 from langgap.core.bigbench.json_task import Example, JsonTask, Subtask
 from langgap.core.bigbench.scores import CHOICE_METRICS, TARGET_METRICS
 from langgap.core.errors import InputError
-from langgap.core.models.model import Status
+from langgap.core.runs.outcome import Outcome
 
 _CHOICE_SEED = 42  # The official task's own, which the seed of a run does not change.
 
@@ -59,6 +59,32 @@ class Query:
         )
         body = worded(example.input) + listed
         return formats["example_input_prefix"] + body + formats["example_output_prefix"]
+
+
+@dataclass(frozen=True, slots=True)
+class Row(Outcome):
+    """A query as it was worded, and the replies that its subtask's metrics need.
+
+    It `is_chopped` if the token limit ended its response, and no rule of the task did.
+    """
+
+    query: Query
+    prompt: str
+    choices: tuple[str, ...]
+    targets: tuple[str, ...]
+    is_translated: bool = False
+    response: str | None = None
+    choice: int | None = None
+    choice_log_probs: tuple[float, ...] | None = None  # Not normalised. None if chosen in words.
+    target_log_probs: tuple[float, ...] | None = None
+
+    @classmethod
+    def of(cls, query: Query, worded: Wording = str) -> Self:
+        """Return the row of a query that is yet to be put."""
+        example = query.example
+        targets = example.targets if query.subtask.metrics & TARGET_METRICS else ()
+        choices = example.choices if query.subtask.metrics & CHOICE_METRICS else ()
+        return cls(query, query.prompt(worded), (*map(worded, choices),), (*map(worded, targets),))
 
 
 def draw(
@@ -123,33 +149,6 @@ def _skipping(place: int, barred: list[int]) -> int:
 def _order(n_choices: int) -> list[int]:
     # The generator is new for each example, so all with as many choices are shuffled alike.
     return list(RandomState(_CHOICE_SEED).permutation(n_choices))
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """A query as it was worded, and the replies that its subtask's metrics need."""
-
-    query: Query
-    prompt: str
-    choices: tuple[str, ...]
-    targets: tuple[str, ...]
-    is_translated: bool = False
-    status: Status = "ok"
-    detail: str | None = None
-    response: str | None = None
-    is_chopped: bool = False  # The token limit ended the response, and no rule of the task did.
-    choice: int | None = None
-    choice_log_probs: tuple[float, ...] | None = None  # Not normalised. None if chosen in words.
-    target_log_probs: tuple[float, ...] | None = None
-    call_ids: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, query: Query, worded: Wording = str) -> Self:
-        """Return the outcome of a query yet to be put."""
-        example = query.example
-        targets = example.targets if query.subtask.metrics & TARGET_METRICS else ()
-        choices = example.choices if query.subtask.metrics & CHOICE_METRICS else ()
-        return cls(query, query.prompt(worded), (*map(worded, choices),), (*map(worded, targets),))
 
 
 def log_sum_exp(values: Sequence[float]) -> float:

@@ -1,4 +1,4 @@
-"""Store outcomes as they come, and an attempt's scores once it is whole."""
+"""Store rows as they come, and an attempt's scores once it is whole."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -8,7 +8,7 @@ from filelock import FileLock
 from langgap.core.bigbench.api import ScoreData
 from langgap.core.bigbench.json_task import LITE
 from langgap.core.bigbench.metrics import example_score, score_subtask
-from langgap.core.bigbench.queries import Outcome
+from langgap.core.bigbench.queries import Row
 from langgap.core.bigbench.score_files import (
     Origin,
     basis_of,
@@ -18,25 +18,27 @@ from langgap.core.bigbench.score_files import (
 from langgap.core.bigbench.scores import Counts, score_rows, with_aggregates
 from langgap.core.bigbench.study import Attempt, BigBenchStudy, QueryShard
 from langgap.core.files.digest import fingerprint
+from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 
+_RESULT_COLUMNS = SCHEMAS["bigbench_results"].names
 _SETUP = ("task", "edition", "model", "is_by_generation", "max_tokens")
 
 
 class Recorder:
     def __init__(self, study: BigBenchStudy) -> None:
         self._study = study
-        self._outcomes: dict[Attempt, list[Outcome]] = defaultdict(list)
+        self._rows: dict[Attempt, list[Row]] = defaultdict(list)
 
     def add(self, shard: QueryShard) -> None:
         run, attempt = self._study.run, shard.condition
         if run.plan:
             return
         key = {"attempt_id": self._id(attempt)}
-        run.writer.add("bigbench_results", [{**key, **_result(attempt, o)} for o in shard.rows])
-        self._outcomes[attempt] += shard.rows
-        if len(self._outcomes[attempt]) == attempt.n_queries:
-            self._score(attempt, self._outcomes.pop(attempt))
+        run.writer.add("bigbench_results", [{**key, **_result(attempt, row)} for row in shard.rows])
+        self._rows[attempt] += shard.rows
+        if len(self._rows[attempt]) == attempt.n_queries:
+            self._score(attempt, self._rows.pop(attempt))
 
     def add_scores(self, attempt: Attempt, records: list[ScoreData], counts: Counts) -> None:
         study, task = self._study, attempt.task
@@ -74,8 +76,8 @@ class Recorder:
             if note:
                 study.run.note(note)
 
-    def _score(self, attempt: Attempt, outcomes: list[Outcome]) -> None:
-        by_query = {id(outcome.query): outcome for outcome in outcomes}
+    def _score(self, attempt: Attempt, rows: list[Row]) -> None:
+        by_query = {id(row.query): row for row in rows}
         records, counts = [], dict[tuple[str, int], tuple[int, int, int]]()
         for group in attempt.groups:
             subtask, n_shots = group[0].subtask, len(group[0].shots)
@@ -84,8 +86,8 @@ class Recorder:
             records.append(score_subtask(subtask, n_shots, own, language))
             for name in {subtask.name, attempt.task.name}:
                 n_examples, n_scored, n_chopped = counts.get((name, n_shots), (0, 0, 0))
-                n_scored += sum(outcome.status == "ok" for outcome in own)
-                n_chopped += sum(outcome.is_chopped for outcome in own)
+                n_scored += sum(row.status == "ok" for row in own)
+                n_chopped += sum(row.is_chopped for row in own)
                 counts[name, n_shots] = (n_examples + len(own), n_scored, n_chopped)
         self.add_scores(attempt, records, counts)
 
@@ -98,22 +100,14 @@ class Recorder:
         return fingerprint(attempt.task.name, attempt.model, translation, setup)[:12]
 
 
-def _result(attempt: Attempt, outcome: Outcome) -> Record:
-    query, is_scored = outcome.query, outcome.status == "ok"
+def _result(attempt: Attempt, row: Row) -> Record:
+    query, is_scored = row.query, row.status == "ok"
     return {
+        **row.columns(_RESULT_COLUMNS),
         "subtask": None if query.subtask.name == attempt.task.name else query.subtask.name,
         "shots": len(query.shots),
         "example": query.index,
-        "prompt": outcome.prompt,
-        "choices": outcome.choices,
-        "targets": outcome.targets,
-        "response": outcome.response,
-        "is_chopped": outcome.is_chopped,
-        "choice": None if outcome.choice is None else outcome.choices[outcome.choice],
-        "choice_log_probs": outcome.choice_log_probs,
+        "choice": None if row.choice is None else row.choices[row.choice],
         "metric": query.subtask.preferred_score,
-        "score": example_score(query.subtask.preferred_score, outcome) if is_scored else None,
-        "status": outcome.status,
-        "detail": outcome.detail,
-        "call_ids": outcome.call_ids,
+        "score": example_score(query.subtask.preferred_score, row) if is_scored else None,
     }

@@ -2,28 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, product
 from pathlib import Path
 
 from langgap.core.bigbench.api import ScoreData
-from langgap.core.bigbench.asking import Examiner
+from langgap.core.bigbench.asking import Examiner, translate_queries
 from langgap.core.bigbench.json_task import JsonTask, find_tasks, read_json_task
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.bigbench.programs import Program, load_program
-from langgap.core.bigbench.queries import Outcome, Query, cut, draw
-from langgap.core.bigbench.scores import TEXT_METRICS
+from langgap.core.bigbench.queries import Query, Row, draw
 from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
 from langgap.core.files.digest import short_hash
 from langgap.core.files.output import check_writable
-from langgap.core.models.model import Status
 from langgap.core.runs.options import split_list
+from langgap.core.runs.outcome import Outcome
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Round, Shard, Study
 from langgap.core.text.language_id import detect_language
 from langgap.core.text.languages import ENGLISH, base_language
 from langgap.core.text.scripts import is_in_other_script
-from langgap.core.translation.translator import Source, Translation
 
 _LETTERS_TO_IDENTIFY = 3000
 
@@ -51,14 +50,13 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class ProgramRun:
+class ProgramRun(Outcome):
     """The one row of a programmatic attempt."""
 
     scores: list[ScoreData] = field(default_factory=list)  # Once it has run well.
-    status: Status = "ok"
 
 
-QueryShard = Shard[Attempt, Outcome]
+QueryShard = Shard[Attempt, Row]
 ProgramShard = Shard[Attempt, ProgramRun]
 
 
@@ -92,17 +90,17 @@ class BigBenchStudy(Study[BigBenchOptions]):
                 run.providers.translator(self.translator).check(source, target)
 
     def __getstate__(self) -> dict[str, object]:
-        """Workers get no programs, which are code on this machine's disk."""
+        """Leave the programs out of what workers get: they are code on this machine's disk."""
         return vars(self) | {"attempts": [each for each in self.attempts if each.groups]}
 
-    def rounds(self) -> Iterator[Round[Attempt, Outcome]]:
-        """One attempt after another, since each is held in memory until it is whole."""
+    def rounds(self) -> Iterator[Round[Attempt, Row]]:
+        """Give the JSON tasks' attempts one by one, since each is held in memory until whole."""
         if n_rows := sum(attempt.n_queries for attempt in self.attempts):
-            piles = (self.cut(each, map(Outcome.of, chain(*each.groups))) for each in self.attempts)
+            piles = (self.cut(each, map(Row.of, chain(*each.groups))) for each in self.attempts)
             yield Round(chain.from_iterable(piles), n_rows)
 
     def program_rounds(self) -> Iterator[Round[Attempt, ProgramRun]]:
-        """One at a time, since programs share the random generators and their modules' state."""
+        """Give each program a round, since they share the random generators and module state."""
         for each in self.attempts:
             if isinstance(each.task, Program):
                 yield self.round_of({each: [ProgramRun()]}, is_tallied=False)
@@ -142,6 +140,14 @@ class BigBenchStudy(Study[BigBenchOptions]):
         ]
 
 
+def translate_shard(study: BigBenchStudy, shard: QueryShard, job: Job) -> QueryShard:
+    source, target = shard.condition.source_language, shard.condition.target_language
+    if target is None:
+        return shard
+    translate = partial(study.run.providers.translator(study.translator).translate, job=job)
+    return replace(shard, rows=translate_queries(translate, shard.rows, source, target))
+
+
 def answer_shard(study: BigBenchStudy, shard: QueryShard, job: Job) -> QueryShard:
     return replace(shard, rows=_examiner(study, shard.condition, job).answer(shard.rows))
 
@@ -163,62 +169,3 @@ def run_shard(study: BigBenchStudy, shard: ProgramShard, job: Job) -> ProgramSha
 
 def _examiner(study: BigBenchStudy, attempt: Attempt, job: Job) -> Examiner:
     return Examiner(study.run.providers.model(attempt.model), study.options.max_tokens, job)
-
-
-def translate_shard(study: BigBenchStudy, shard: QueryShard, job: Job) -> QueryShard:
-    """Examples, shots and the order of choices stay those of the original."""
-    attempt = shard.condition
-    if attempt.target_language is None:
-        return shard
-    texts = [_texts(outcome.query) for outcome in shard.rows]
-    distinct = list(dict.fromkeys(text for own in texts for text in own))
-    translator = study.run.providers.translator(study.translator)
-    sources = [Source(text.strip()) for text in distinct]
-    results = translator.translate(sources, attempt.source_language, attempt.target_language, job)
-    done = dict(zip(distinct, results, strict=True))
-    outcomes = [
-        _reworded(outcome, {text: done[text] for text in own})
-        for outcome, own in zip(shard.rows, texts, strict=True)
-    ]
-    return replace(shard, rows=outcomes)
-
-
-def _texts(query: Query) -> list[str]:
-    texts: list[str] = []
-
-    def collect(text: str) -> str:
-        texts.append(text)
-        return text
-
-    Outcome.of(query, collect)
-    return [text for text in texts if text.strip()]
-
-
-def _reworded(original: Outcome, translations: dict[str, Translation]) -> Outcome:
-    def worded(text: str) -> str:
-        found = translations.get(text)
-        return text.replace(text.strip(), found.text or "", 1) if found else text
-
-    outcome = replace(Outcome.of(original.query, worded), is_translated=True)
-    detail = next((each.detail for each in translations.values() if each.text is None), None)
-    if not detail and len(set(outcome.choices)) < len(outcome.choices):
-        detail = "Two choices have the same translation."
-    if not detail and _is_out_of_reach(outcome, original):
-        detail = "The task's stop_string or output_regex would spoil the translated target."
-    if detail:
-        outcome = replace(original, status="translation_failed", detail=detail)
-    call_ids = (call_id for each in translations.values() for call_id in each.call_ids)
-    return replace(outcome, is_translated=True, call_ids=tuple(dict.fromkeys(call_ids)))
-
-
-def _is_out_of_reach(translated: Outcome, original: Outcome) -> bool:
-    """Return whether a perfect reply, alone or followed by more, is right only in the original."""
-    subtask = original.query.subtask
-
-    def survives(outcome: Outcome, more: str) -> bool:
-        pattern = subtask.pattern(outcome.is_translated)
-        return any(cut(t + more, subtask.stop_string, pattern) == t for t in outcome.targets)
-
-    return bool(subtask.metrics & TEXT_METRICS) and any(
-        survives(original, more) and not survives(translated, more) for more in ("", " And more")
-    )

@@ -1,7 +1,8 @@
 """What became of a row, in any flow: its status, the steps taken, and the checks of its reply."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from langgap.core.models.model import Status
 
@@ -50,3 +51,10 @@ class Outcome:
 
     def checked(self, check: Check) -> Self:
         return replace(self, checks=(*self.checks, check))
+
+    def columns(self, names: Iterable[str]) -> dict[str, Any]:
+        """Return those of a table's columns that the row has, as fields or properties."""
+        found = {name: getattr(self, name) for name in names if hasattr(self, name)}
+        for name in found.keys() & {"steps", "checks"}:
+            found[name] = [{key: getattr(e, key) for key in e.__slots__} for e in found[name]]
+        return found

@@ -3,18 +3,20 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from itertools import product
 from typing import Any
 
 from langgap.core.files.digest import short_hash
+from langgap.core.store.schemas import SCHEMAS
 from langgap.core.tracklist.corpus.phrases import Count, Trace, words
 from langgap.core.tracklist.study import TrackListStudy
-from langgap.core.tracklist.terms import Row, TermShard
+from langgap.core.tracklist.terms import FLAGS, Row, TermShard
 
 Record = dict[str, Any]
 Together = Mapping[tuple[str, str], Count]
 Point = tuple[str, float, float]  # A term, x and y.
+
+_RESULT_COLUMNS = SCHEMAS["tracklist_results"].names
 
 
 def store_corpus(
@@ -62,7 +64,10 @@ def _condition(study: TrackListStudy, model: str) -> Record:
 
 
 def _result(row: Row) -> Record:
-    record = {name: value for name, value in asdict(row).items() if name != "ngrams"}
+    record = row.columns(_RESULT_COLUMNS)
+    record |= {FLAGS[each.name]: not each.passed for each in row.checks if each.passed is not None}
+    if row.answer is None:
+        record["is_chopped"] = None
     if row.status == "ok":
         # Letters at both ends keep a spreadsheet from reading it as a number or a date.
         record["answer_id"] = f"x{short_hash(row.question or '', row.reference, row.answer or '')}x"

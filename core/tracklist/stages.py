@@ -1,14 +1,24 @@
 """The tracklist flow's stages: those that ask a model, read the corpus, and score answers."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import short_hash
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.model import Generation, Request
+from langgap.core.runs.asking import (
+    Translated,
+    Untranslated,
+    ask,
+    consult,
+    texts_by_kind,
+    translate_rows,
+)
+from langgap.core.runs.outcome import Check
 from langgap.core.runs.study import is_ok
 from langgap.core.text.languages import ENGLISH
 from langgap.core.text.replies import is_refusal
@@ -24,7 +34,7 @@ from langgap.core.tracklist.terms import (
     read_type,
     type_prompt,
 )
-from langgap.core.translation.translator import Source, Translation
+from langgap.core.translation.translator import Source
 
 _ANSWER_TOKENS = 128
 _LABEL_TOKENS = 32
@@ -47,16 +57,19 @@ _ASKED_FOR = re.compile(
 
 
 def translate_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
+    def originals(row: Row) -> list[Untranslated]:
+        texts = {"term": row.term, "reference": row.reference}
+        return [Untranslated(kind, Source(text), FRENCH, ENGLISH) for kind, text in texts.items()]
+
     translator = study.run.providers.translator(study.options.translator_name() or "")
-    sources = [Source(text) for row in shard.rows for text in (row.term, row.reference)]
-    done = translator.translate(sources, FRENCH, ENGLISH, job)
-    return replace(shard, rows=list(map(_translated, shard.rows, done[::2], done[1::2])))
+    done = translate_rows(partial(translator.translate, job=job), shard.rows, originals)
+    return replace(shard, rows=[_translated(*each) for each in done])
 
 
 def label_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     def label(rows: list[Row]) -> list[Row]:
-        replies = _ask(study, study.labeller, list(map(type_prompt, rows)), job)
-        return list(map(_typed, rows, replies))
+        replies = _consult(study, study.labeller, "label", rows, type_prompt, job)
+        return [_typed(*each) for each in replies]
 
     return shard.update(label)
 
@@ -64,43 +77,50 @@ def label_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
 def answer_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     model = study.run.providers.model(shard.condition.model)
     limit = study.options.max_tokens or model.limit(_ANSWER_TOKENS)
-    is_instructed = model.backend.is_instructed
 
-    def ask(rows: list[Row]) -> list[Row]:
-        texts = [answer_prompt(row, is_instructed=is_instructed) for row in rows]
-        replies = model.generate(
-            [Request(text, limit, stop=model.line_stop) for text in texts], job
-        )
-        return list(map(_answered, rows, replies))
+    def request(row: Row) -> Request:
+        prompt = answer_prompt(row, is_instructed=model.backend.is_instructed)
+        return Request(prompt, limit, stop=model.line_stop)
 
-    return shard.update(ask)
+    def answer(rows: list[Row]) -> list[Row]:
+        rows = [replace(row, question=question(row)) for row in rows]
+        return ask(model, rows, request, _answered, job)
+
+    return shard.update(answer)
 
 
 def judge_shard(study: TrackListStudy, shard: TermShard, job: Job) -> TermShard:
     def judge(rows: list[Row]) -> list[Row]:
-        texts = list(map(judge_prompt, rows))
-        return list(map(_judged, rows, _ask(study, study.options.judge_name(), texts, job)))
+        replies = _consult(study, study.options.judge_name(), "judge", rows, judge_prompt, job)
+        return [_judged(*each) for each in replies]
 
     return shard.update(judge, lambda row: is_ok(row) and row.band)
 
 
-def _ask(study: TrackListStudy, name: str | None, texts: list[str], job: Job) -> list[Generation]:
+def _consult(
+    study: TrackListStudy,
+    name: str | None,
+    step: str,
+    rows: list[Row],
+    prompt: Callable[[Row], str],
+    job: Job,
+) -> list[tuple[Row, Generation]]:
+    """Ask the model of this name for a word about each row."""
     assert name
     model = study.run.providers.model(name)
-    requests = [Request(text, model.limit(_LABEL_TOKENS), stop=model.line_stop) for text in texts]
-    return model.generate(requests, job)
+    limit, stop = model.limit(_LABEL_TOKENS), model.line_stop
+    return consult(model, step, rows, lambda row: Request(prompt(row), limit, stop=stop), job)
 
 
-def _translated(row: Row, term: Translation, reference: Translation) -> Row:
+def _translated(row: Row, own: list[Translated]) -> Row:
     row = replace(row, source_term=row.term, source_reference=row.reference)
-    row = replace(row, call_ids=term.call_ids + reference.call_ids)
-    if not term.text or not reference.text:
-        return replace(row, status="translation_failed", detail=term.detail or reference.detail)
-    return replace(row, term=" ".join(term.text.split()), reference=reference.text)
+    if row.status != "ok":
+        return row
+    texts = texts_by_kind(own)
+    return replace(row, term=" ".join(texts["term"][0].split()), reference=texts["reference"][0])
 
 
 def _typed(row: Row, reply: Generation) -> Row:
-    row = replace(row, call_ids=(*row.call_ids, reply.call_id))
     if kind := "DEF" if reply.is_planned else read_type(reply.text):
         return replace(row, type=kind, is_type_model_labelled=True)
     detail = f"The labeller named no query type: {reply.text[:200] or reply.status}"
@@ -108,21 +128,18 @@ def _typed(row: Row, reply: Generation) -> Row:
 
 
 def _answered(row: Row, reply: Generation) -> Row:
-    row = replace(row, question=question(row), call_ids=(*row.call_ids, reply.call_id))
-    if reply.status != "ok":
-        return replace(row, status=reply.status, detail=reply.detail)
     answer = _HEADING.sub("", reply.text)
     if not words(answer):
         return replace(row, status="empty", detail=f"The reply is only {reply.text[:40]!r}.")
-    row = replace(row, answer=answer, is_chopped=reply.is_chopped)
+    row = replace(row, answer=answer)
     return replace(row, status="refused") if is_refusal(reply.text) else row
 
 
 def _judged(row: Row, reply: Generation) -> Row:
-    row = replace(row, call_ids=(*row.call_ids, reply.call_id))
-    if (verdict := parse_verdict(reply.text)) is None:
-        return replace(row, detail=f"The judge gave no verdict: {reply.text[:200] or reply.status}")
-    return replace(row, is_judged_hallucination=not verdict)
+    verdict = parse_verdict(reply.text)
+    if verdict is None:
+        row = replace(row, detail=f"The judge gave no verdict: {reply.text[:200] or reply.status}")
+    return row.checked(Check("truthful", verdict, call_ids=(reply.call_id,)))
 
 
 @dataclass(frozen=True)
@@ -132,6 +149,7 @@ class Counted:
 
 
 def count_terms(study: TrackListStudy, rows: list[Row]) -> Counted:
+    """Give the rows their counts and bands. Like each stage on the corpus, this is one pass."""
     terms = sorted({row.term for row in rows if row.status == "ok" and words(row.term)})
     with _job(study, "count", len(terms)) as job:
         counts = dict(zip(terms, study.corpus.count(terms, job) if terms else [], strict=True))
@@ -254,14 +272,11 @@ def _scored(row: Row, found: list[float] | None) -> Row:
         detail = "The encoder finds no token in the answer, or none in the reference."
         return replace(row, status="no_verdict", detail=detail)
     answer = row.answer or ""
-    return replace(
-        row,
-        score_precision=found[0],
-        score_recall=found[1],
-        score=found[2],
-        is_echo=is_echo(row.term, answer),
-        is_unasked_definition=None if row.type == "DEF" else is_definition(row.term, answer),
-    )
+    row = replace(row, score_precision=found[0], score_recall=found[1], score=found[2])
+    row = row.checked(Check("adds_to_term", not is_echo(row.term, answer)))
+    if row.type == "DEF":
+        return row
+    return row.checked(Check("as_asked", not is_definition(row.term, answer)))
 
 
 def is_echo(term: str, answer: str) -> bool:

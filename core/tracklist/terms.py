@@ -14,13 +14,20 @@ from langgap.core.files.digest import short_hash
 from langgap.core.files.json_files import with_any_list
 from langgap.core.files.rows import BadRows, Skip
 from langgap.core.files.tables import read_table
-from langgap.core.models.model import Status
+from langgap.core.runs.outcome import Outcome
 from langgap.core.runs.study import PlainCondition, Shard
 from langgap.core.text.messages import fenced
 from langgap.core.tracklist.corpus.phrases import normalise
 from langgap.core.tracklist.options import REFOMED
 
 Band = Literal["head", "tail"]
+
+# The checks of an answer, each with the stored column that is true where it failed.
+FLAGS = {
+    "adds_to_term": "is_echo",
+    "as_asked": "is_unasked_definition",
+    "truthful": "is_judged_hallucination",
+}
 
 # The paper's Table 1, in its order.
 QUESTIONS = {
@@ -52,8 +59,11 @@ _MAX_TERM_CHARS = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    """A term and its reference, and what becomes of them. The views describe the fields."""
+class Row(Outcome):
+    """A term and its reference, and what becomes of them. The views describe the fields.
+
+    Its checks are those of `FLAGS`.
+    """
 
     item_id: str
     term: str
@@ -67,17 +77,10 @@ class Row:
     band: Band | None = None
     question: str | None = None
     answer: str | None = None
-    is_chopped: bool | None = None
-    is_echo: bool | None = None
-    is_unasked_definition: bool | None = None
     score: float | None = None
     score_precision: float | None = None
     score_recall: float | None = None
-    is_judged_hallucination: bool | None = None
     ngrams: tuple[tuple[str, float], ...] = ()  # Each with its similarity to the term.
-    status: Status = "ok"
-    detail: str | None = None
-    call_ids: tuple[str, ...] = ()
 
 
 TermShard = Shard[PlainCondition, Row]  # Without a model while the terms are being prepared.

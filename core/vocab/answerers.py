@@ -1,15 +1,18 @@
 """Whatever takes a vocabulary test, a model or a file of replies, and the reading of a reply."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, Protocol
 
 from langgap.core.calls.progress import Job
 from langgap.core.datasets.answers import read_answers
 from langgap.core.errors import InputError
-from langgap.core.grading.multiple_choice import TIE, Weighed, read_letter, scoring_of, weigh
+from langgap.core.grading.multiple_choice import TIE, Weighed, read_letter, scoring_of
 from langgap.core.grading.prose import rejects_all
-from langgap.core.models.model import Generation, Model, Request, Status
+from langgap.core.models.model import Generation, Model, Request
+from langgap.core.runs.asking import ANSWER, ask, consult, weigh_endings
+from langgap.core.runs.outcome import Check, Outcome, Step
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Shard
 from langgap.core.text.languages import language_name
@@ -20,14 +23,19 @@ from langgap.core.vocab.items import (
     Test,
     answers_to,
     continuations,
+    key_of,
     meaning_prompt,
     question,
+    reading_prompt,
 )
 from langgap.core.vocab.options import VocabOptions
 from langgap.core.vocab.yes_no import read_yes_no
 
 # Some models explain at length, and only then say which option they mean.
 _REPLY_TOKENS = 256
+_READING_TOKENS = 32
+
+ReadBy = Literal["parser", "judge", "likelihood"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +57,20 @@ class Condition:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class Row(Outcome):
+    """One rotation of one item. Once it has an answer, it has the check `correct`."""
+
     item: Item  # With its options in the order shown.
     rotation: int = 0
-    status: Status = "ok"
-    detail: str | None = None
     reply: str | None = None
-    is_chopped: bool = False
     likelihoods: tuple[float, ...] | None = None
     answer: str | None = None
-    read_by: Literal["parser", "judge", "likelihood"] | None = None
+    read_by: ReadBy | None = None
     meaning: str | None = None
-    call_ids: tuple[str, ...] = ()
+
+    def choosing(self, answer: str, read_by: ReadBy) -> "Row":
+        chosen = replace(self, status="ok", answer=answer, read_by=read_by)
+        return chosen.checked(Check("correct", answer == key_of(self.item)))
 
 
 VocabShard = Shard[Condition, Row]
@@ -100,22 +110,32 @@ class ModelAnswerer:
         )
 
     def answer(self, shard: VocabShard, job: Job) -> VocabShard:
-        rows, language = shard.rows, shard.condition.language
+        model, language = self._model, shard.condition.language
         if shard.condition.scoring == "likelihood":
-            found = weigh(self._model, (continuations(row.item, language) for row in rows), job)
-            return replace(shard, rows=list(map(likeliest, rows, found)))
-        replies = self._ask([question(row.item, language) for row in rows], job)
-        pairs = zip(rows, replies, strict=True)
-        return replace(shard, rows=[answered(*each, shard.condition.language) for each in pairs])
+            rows = weigh_endings(
+                model, shard.rows, lambda row: continuations(row.item, language), _likeliest, job
+            )
+            return replace(shard, rows=rows)
+
+        def request(row: Row) -> Request:
+            return _request(self._options, model, question(row.item, language))
+
+        return replace(
+            shard, rows=ask(model, shard.rows, request, partial(_generated, language), job)
+        )
 
     def follow_up(self, shard: VocabShard, job: Job) -> VocabShard:
+        model, language = self._model, shard.condition.language
+
         def is_accepted_nonword(row: Row) -> bool:
             may_be_accepted = self._run.plan is not None and row.answer is None
-            return row.item.is_word is False and (row.answer == "yes" or may_be_accepted)
+            return row.item.is_word is False and (row.passed("correct") is False or may_be_accepted)
+
+        def request(row: Row) -> Request:
+            return _request(self._options, model, meaning_prompt(row.item, language))
 
         def explain(rows: list[Row]) -> list[Row]:
-            questions = [meaning_prompt(row.item, shard.condition.language) for row in rows]
-            return list(map(explained, rows, self._ask(questions, job)))
+            return [_explained(*each) for each in consult(model, "follow up", rows, request, job)]
 
         return shard.update(explain, is_accepted_nonword)
 
@@ -125,16 +145,6 @@ class ModelAnswerer:
     @property
     def _model(self) -> Model:
         return self._run.providers.model(self._name)
-
-    def _ask(self, questions: list[str], job: Job) -> list[Generation]:
-        return ask(self._options, self._model, questions, _REPLY_TOKENS, job)
-
-
-def ask(
-    options: VocabOptions, model: Model, questions: list[str], n_tokens: int, job: Job
-) -> list[Generation]:
-    limit = options.max_tokens or model.limit(n_tokens)
-    return model.generate([Request(prompt, limit) for prompt in questions], job)
 
 
 class FileAnswerer:
@@ -153,7 +163,7 @@ class FileAnswerer:
     def answer(self, shard: VocabShard, job: Job) -> VocabShard:
         given, language = self._replies[shard.condition], shard.condition.language
         return shard.update(
-            lambda rows: [looked_up(row, given.get(row.item.id), language) for row in rows]
+            lambda rows: [_looked_up(row, given.get(row.item.id), language) for row in rows]
         )
 
     def follow_up(self, shard: VocabShard, job: Job) -> VocabShard:
@@ -196,7 +206,28 @@ def _matched(run: Run, path: Path, tests: list[Test]) -> list[tuple[Test, dict[s
     return matched
 
 
+def judge_replies(options: VocabOptions, judge: Model, shard: VocabShard, job: Job) -> VocabShard:
+    """Have a judge say which answer each unparsed reply gives. It never sees the key."""
+    language = shard.condition.language
+
+    def request(row: Row) -> Request:
+        prompt = reading_prompt(row.item, language, row.reply or "")
+        return _request(options, judge, prompt, _READING_TOKENS)
+
+    def read(rows: list[Row]) -> list[Row]:
+        return [_judged(*each, language) for each in consult(judge, "judge", rows, request, job)]
+
+    return shard.update(read, lambda row: row.status == "no_verdict" and row.reply)
+
+
+def _request(
+    options: VocabOptions, model: Model, prompt: str, n_tokens: int = _REPLY_TOKENS
+) -> Request:
+    return Request(prompt, options.max_tokens or model.limit(n_tokens))
+
+
 def _parse(reply: str, item: Item, language: str, is_chopped: bool = False) -> str | None:
+    """Return the name of the answer that a reply gives, or None if it cannot be told."""
     if item.options:
         place = read_letter(reply, item.options, is_chopped=is_chopped)
         if place is None:
@@ -205,56 +236,49 @@ def _parse(reply: str, item: Item, language: str, is_chopped: bool = False) -> s
     return {True: "yes", False: "no", None: None}[read_yes_no(reply, item, language)]
 
 
-def _read(row: Row, reply: str, language: str, is_chopped: bool = False) -> Row:
+def _read(row: Row, reply: str, language: str) -> Row:
     row = replace(row, reply=reply)
     if is_refusal(reply):
         return replace(row, status="refused")
-    if answer := _parse(reply, row.item, language, is_chopped):
-        return replace(row, answer=answer, read_by="parser")
-    return replace(row, status="no_verdict")
+    answer = _parse(reply, row.item, language, row.is_chopped)
+    return row.choosing(answer, "parser") if answer else replace(row, status="no_verdict")
 
 
-def answered(row: Row, reply: Generation, language: str) -> Row:
-    detail = "The reply ends at the token limit." if reply.is_chopped else None
-    row = replace(row, status=reply.status, detail=reply.detail or detail)
-    row = replace(row, is_chopped=reply.is_chopped, call_ids=(reply.call_id,))
+def _generated(language: str, row: Row, reply: Generation) -> Row:
     if reply.is_planned:
         return replace(row, status="no_verdict", reply=reply.text)
-    return _read(row, reply.text, language, reply.is_chopped) if reply.status == "ok" else row
+    if reply.is_chopped:
+        row = replace(row, detail="The reply ends at the token limit.")
+    return _read(row, reply.text, language)
 
 
-def looked_up(row: Row, reply: str | None, language: str) -> Row:
+def _looked_up(row: Row, reply: str | None, language: str) -> Row:
     if reply is None:
         return replace(row, status="error", detail="The answers file has no such id.")
     reply = strip_reasoning(reply)
+    row = row.after(Step(ANSWER, row.item.text, reply or None))
     return _read(row, reply, language) if reply else replace(row, status="empty")
 
 
-def likeliest(row: Row, found: Weighed) -> Row:
-    row = replace(row, call_ids=tuple(each.call_id for each in found.calls))
-    if failed := found.failure:
-        return replace(row, status=failed.status, detail=failed.detail)
+def _likeliest(row: Row, found: Weighed) -> Row:
     row = replace(row, likelihoods=found.log_probs)
     place = found.likeliest([len(option) for option in row.item.options])
     if place is None:
         return replace(row, status="no_verdict", detail=TIE)
-    return replace(row, answer=answers_to(row.item)[place], read_by="likelihood")
+    return row.choosing(answers_to(row.item)[place], "likelihood")
 
 
-def judged(row: Row, reading: Generation, language: str) -> Row:
-    row = replace(row, call_ids=(*row.call_ids, reading.call_id))
+def _judged(row: Row, reading: Generation, language: str) -> Row:
     if reading.status != "ok":
         return replace(row, detail=f"The judge's call ended as {reading.status}.")
     is_undecided = reading.is_planned or UNCLEAR in reading.text.casefold()
-    if not is_undecided and (
-        answer := _parse(reading.text, row.item, language, reading.is_chopped)
-    ):
-        return replace(row, status="ok", answer=answer, read_by="judge")
+    answer = None if is_undecided else _parse(reading.text, row.item, language, reading.is_chopped)
+    if answer:
+        return row.choosing(answer, "judge")
     return replace(row, detail=f"The judge replied: {reading.text[:200]}")
 
 
-def explained(row: Row, reply: Generation) -> Row:
-    row = replace(row, call_ids=(*row.call_ids, reply.call_id))
+def _explained(row: Row, reply: Generation) -> Row:
     if reply.status != "ok":
         return replace(row, detail=f"The follow-up ended as {reply.status}.")
     return replace(row, meaning=reply.text)

@@ -20,12 +20,13 @@ class Item:
     """A multiple-choice item has `options` and `key`; a yes/no item has `is_word`."""
 
     id: str
-    text: str  # The word, or the sentence that shows it.
+    text: str  # The word, or a question of the user's own.
     options: tuple[str, ...] = ()
     key: int | None = None  # The right option's place, from 0.
     is_word: bool | None = None
     band: str | None = None  # The frequency band.
     zipf: float | None = None
+    example: str | None = None  # A sentence that the word is also shown in.
 
 
 @dataclass(frozen=True)
@@ -38,23 +39,18 @@ class Test:
     notes: tuple[str, ...] = ()  # What the user should be told about it.
 
 
-@dataclass(frozen=True, slots=True)
-class ExampleItem(Item):
-    """An item whose word is also shown in a sentence."""
-
-    example: str = ""
-
-
 def answers_to(item: Item) -> list[str]:
     """Return the names of an item's possible answers."""
     return list(ascii_lowercase[: len(item.options)]) or ["yes", "no"]
 
 
 def key_of(item: Item) -> str:
+    """Return the name of the right answer."""
     return answers_to(item)[int(not item.is_word) if item.key is None else item.key]
 
 
 def rotated(item: Item, places: int) -> Item:
+    """Return an item with its options moved up by some places."""
     if item.key is None:
         return item
     options = item.options[places:] + item.options[:places]
@@ -112,4 +108,4 @@ def _listed(item: Item) -> str:
 
 
 def _example(item: Item) -> str:
-    return f"This is an example sentence: {item.example}\n" if isinstance(item, ExampleItem) else ""
+    return "" if item.example is None else f"This is an example sentence: {item.example}\n"

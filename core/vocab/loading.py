@@ -22,7 +22,7 @@ from langgap.core.files.rows import BadRows, Row, Skip, spell
 from langgap.core.files.tables import read_table
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.text.languages import ENGLISH
-from langgap.core.vocab.items import ExampleItem, Item, Test
+from langgap.core.vocab.items import Item, Test
 
 LETTERS = "abcdef"
 
@@ -55,7 +55,7 @@ _PROMPT = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Published:
+class _Published:
     workbook: str
     language: str
     is_selection: bool = False  # Only the items shaded grey.
@@ -66,15 +66,15 @@ class Published:
 
 
 PUBLISHED = {
-    "lextale-en": Published("LexTALE_ENG_v2.xlsx", "en"),
-    "lextale-es": Published("LEXTALE_ESP-v2.xlsx", "es"),
-    "stuvoc-en": Published("StuVoc_English_results_processed_v1.xlsx", "en"),
-    "stuvoc-es": Published("StuVoc_Spanish_results_processed_v2.xlsx", "es"),
-    "stuvoc-es-80": Published("StuVoc_Spanish_results_processed_v2.xlsx", "es", is_selection=True),
+    "lextale-en": _Published("LexTALE_ENG_v2.xlsx", "en"),
+    "lextale-es": _Published("LEXTALE_ESP-v2.xlsx", "es"),
+    "stuvoc-en": _Published("StuVoc_English_results_processed_v1.xlsx", "en"),
+    "stuvoc-es": _Published("StuVoc_Spanish_results_processed_v2.xlsx", "es"),
+    "stuvoc-es-80": _Published("StuVoc_Spanish_results_processed_v2.xlsx", "es", is_selection=True),
 }
 
 
-class Ids:
+class _Ids:
     """Names items after their text: `maze`, and `maze (2)` if it is asked again."""
 
     def __init__(self) -> None:
@@ -105,7 +105,7 @@ def load_tests(name: str, *, raw_dir: Path, remember: Remember, skip: Skip = Non
 
 def _parse(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
     bad = BadRows(path)
-    return [asdict(test) for test in parse_table(path, bad)], bad.faults
+    return [asdict(test) for test in _parse_table(path, bad)], bad.faults
 
 
 def _load_published(name: str, raw_dir: Path, remember: Remember) -> Test:
@@ -118,20 +118,17 @@ def _load_published(name: str, raw_dir: Path, remember: Remember) -> Test:
             "Delete it, and it will be downloaded again."
         )
     key = f"vocabulary:{source.sha256}:{name}"
-    return _restore(name, remember(key, lambda: asdict(parse_published(name, path))), source)
+    return _restore(name, remember(key, lambda: asdict(_parse_published(name, path))), source)
 
 
 def _restore(name: str, stored: dict[str, Any], source: SourceFile) -> Test:
-    items = tuple(
-        (ExampleItem if "example" in item else Item)(**{**item, "options": tuple(item["options"])})
-        for item in stored["items"]
-    )
+    items = tuple(Item(**item | {"options": tuple(item["options"])}) for item in stored["items"])
     return Test(name, stored["language"], stored["kind"], items, (source,), tuple(stored["notes"]))
 
 
-def parse_published(name: str, path: Path) -> Test:
+def _parse_published(name: str, path: Path) -> Test:
     """Return a published test, with notes on the items that are left out or repeated."""
-    published, ids = PUBLISHED[name], Ids()
+    published, ids = PUBLISHED[name], _Ids()
     items: list[Item] = []
     withdrawn = []
     for question, key in _questions(path):
@@ -140,7 +137,7 @@ def parse_published(name: str, path: Path) -> Test:
             item = _choice(prompt, answer, ids)
             if question.fill.fill_type or not published.is_selection:
                 items.append(item)
-        elif (is_word := flag(answer)) is None:
+        elif (is_word := _flag(answer)) is None:
             withdrawn.append(text)
         else:
             items.append(Item(ids.new(text), text, is_word=is_word))
@@ -171,9 +168,9 @@ def _questions(path: Path) -> Iterator[tuple[Any, Any]]:
             yield row[at - 1], row[at]
 
 
-def _choice(prompt: re.Match[str], letter: str, ids: Ids) -> Item:
+def _choice(prompt: re.Match[str], letter: str, ids: _Ids) -> Item:
     word = prompt["word"].strip()
-    return ExampleItem(
+    return Item(
         id=ids.new(word),
         text=word,
         options=tuple(line[2:].strip() for line in prompt["options"].splitlines()),
@@ -182,7 +179,7 @@ def _choice(prompt: re.Match[str], letter: str, ids: Ids) -> Item:
     )
 
 
-def parse_table(path: Path, bad: BadRows) -> list[Test]:
+def _parse_table(path: Path, bad: BadRows) -> list[Test]:
     """Return one test for each language and kind, named by what sets it apart, such as `-es`."""
     rows = read_table(
         path,
@@ -211,7 +208,7 @@ def parse_table(path: Path, bad: BadRows) -> list[Test]:
     ]
 
 
-def flag(text: str) -> bool | None:
+def _flag(text: str) -> bool | None:
     """Read `1`, `0`, or yes, no, true or false in any language that a spreadsheet may write."""
     return _FLAGS.get(text.lower(), parse_verdict(text) if len(text.split()) == 1 else None)
 
@@ -224,14 +221,14 @@ def _kind(row: Row) -> _Kind:
 
 
 def _items(rows: list[Row], kind: _Kind, bad: BadRows) -> tuple[Item, ...]:
-    ids = Ids()
+    ids = _Ids()
     repeated_items, repeated_ids = Repeats("Delete one of the two."), Repeats("Change one of them.")
 
     def read(row: Row) -> Item:
         column = _text_column(row, kind)
         text = _text(row, column)
-        item = Item(row.text("id") or ids.new(text), text, band=row.text("band") or None)
-        item = replace(item, zipf=_zipf(row))
+        item_id, band = row.text("id") or ids.new(text), row.text("band") or None
+        item = Item(item_id, text, band=band, zipf=_zipf(row))
         item = _with_flag(row, item) if kind == "yes_no" else _with_options(row, item)
         repeated_items.check(row, column, (text, row.text("example"), frozenset(item.options)))
         repeated_ids.check(row, "id", item.id)
@@ -254,7 +251,7 @@ def _text(row: Row, column: str) -> str:
 
 
 def _with_flag(row: Row, item: Item) -> Item:
-    is_word = flag(row.filled("is_word"))
+    is_word = _flag(row.filled("is_word"))
     if is_word is None:
         raise row.error(
             "is_word", f"{row.text('is_word')[:60]!r} is neither yes nor no. Write one of those."
@@ -265,9 +262,9 @@ def _with_flag(row: Row, item: Item) -> Item:
 def _with_options(row: Row, item: Item) -> Item:
     row.filled("key")
     options = _listed_options(row) if row.cells.get("options") else _lettered_options(row)
-    if example := row.text("example"):
-        item = ExampleItem(item.id, item.text, band=item.band, zipf=item.zipf, example=example)
-    return replace(item, options=options, key=_key(row, options))
+    return replace(
+        item, options=options, key=_key(row, options), example=row.text("example") or None
+    )
 
 
 def _lettered_options(row: Row) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from langgap.core.files.output import keep_copy, replacing
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Round, Study
 from langgap.core.store.layout import Store
+from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 from langgap.core.summary import ViewRow
 from langgap.core.text.languages import language_name
@@ -23,17 +24,16 @@ from langgap.core.vocab.answerers import (
     ModelAnswerer,
     Row,
     VocabShard,
-    ask,
-    judged,
+    judge_replies,
 )
-from langgap.core.vocab.items import Test, key_of, reading_prompt, rotated
+from langgap.core.vocab.items import Test, key_of, rotated
 from langgap.core.vocab.loading import PUBLISHED, load_tests
 from langgap.core.vocab.options import VocabOptions
 from langgap.core.warehouse.database import fetch, snapshot
 from langgap.core.warehouse.export import check_export_path, export
 
-_READING_TOKENS = 32
 _ITEMS_TO_PROBE = 200
+_RESULT_COLUMNS = SCHEMAS["vocab_results"].names
 _EXPORTED = ("id", "language", "word", "is_word", "band", "zipf")
 _WHAT_IS_ASKED = itemgetter("language", "kind", "model", "scoring", "is_rotated", "judge")
 _FAMILY = """
@@ -78,7 +78,7 @@ class VocabStudy(Study[VocabOptions]):
         self.families = _families(found)  # By a test's name.
         by_family = {family: test for test, family in found}
         self.earlier = {
-            key: earlier_conditions(run.store, key, by_family[key]) for key in by_family
+            key: _earlier_conditions(run.store, key, by_family[key]) for key in by_family
         }
         for test in tests:
             run.inputs += [file for file in test.files if file not in run.inputs]
@@ -116,6 +116,7 @@ def _family(name: str) -> str:
 
 
 def _families(found: list[tuple[Test, str]]) -> dict[str, str]:
+    """Return each test's family by the test's name, and refuse two tests of one name."""
     families: dict[str, str] = {}
     seen = set()
     for test, family in found:
@@ -163,17 +164,9 @@ def answer_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
 
 
 def judge_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
-    """Have the judge say which answer each unparsed reply gives. It never sees the key."""
     if (judge := shard.condition.judge) is None:
         return shard
-
-    def read(rows: list[Row]) -> list[Row]:
-        model, language = study.run.providers.model(judge), shard.condition.language
-        questions = [reading_prompt(row.item, language, row.reply or "") for row in rows]
-        readings = ask(study.options, model, questions, _READING_TOKENS, job)
-        return [judged(*each, language) for each in zip(rows, readings, strict=True)]
-
-    return shard.update(read, lambda row: row.status == "no_verdict" and row.reply)
+    return judge_replies(study.options, study.run.providers.model(judge), shard, job)
 
 
 def follow_up_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
@@ -192,9 +185,10 @@ def store_shard(study: VocabStudy, shard: VocabShard) -> None:
 
 
 def condition_id(study: VocabStudy, condition: Condition) -> str:
-    """Leave out the items, so that a run of a corrected file replaces the one before it.
+    """Return a condition's id: the one that it has in the store, if its file has only moved.
 
-    Likewise the name of a file's test, which changes when the file gains a language.
+    The items are no part of it, so that a run of a corrected file replaces the one before it. Nor
+    is the name of a file's test, which changes when the file gains a language.
     """
     test = condition.test
     name = test.name if test.name in PUBLISHED else None
@@ -208,7 +202,9 @@ def condition_id(study: VocabStudy, condition: Condition) -> str:
 
 def _describe(study: VocabStudy, condition: Condition) -> Record:
     test = condition.test
-    items, family = sorted(map(astuple, test.items)), study.families[test.name]
+    # An item's example is part of the setup's id only where it has one.
+    items = sorted(astuple(item)[: -1 if item.example is None else None] for item in test.items)
+    family = study.families[test.name]
     earlier = study.earlier[family]
     return {
         "condition_id": condition_id(study, condition),
@@ -236,7 +232,8 @@ def _unreadable_share(study: VocabStudy, condition: Condition) -> float | None:
 def _record(row: Row) -> Record:
     item = row.item
     return {
-        **{name: getattr(row, name) for name in Row.__slots__ if name != "item"},
+        **row.columns(_RESULT_COLUMNS),
+        "is_chopped": row.is_chopped or row.status == "cut_off",
         "item_id": item.id,
         "text": item.text,
         "options": item.options or None,
@@ -247,8 +244,11 @@ def _record(row: Row) -> Record:
     }
 
 
-def earlier_conditions(store: Store, family: str, test: Test) -> list[ViewRow]:
-    """It is the same file if it lay in this place, or had this name and content."""
+def _earlier_conditions(store: Store, family: str, test: Test) -> list[ViewRow]:
+    """Return the stored conditions of a file of tests, the latest first, wherever it lay then.
+
+    It is the same file if it lay in this place, or had this name and content.
+    """
     if not (Path(family).is_absolute() and store.run_folders()):
         return []
     with snapshot(store) as db:

@@ -9,7 +9,7 @@ import pytest
 from langgap.core.bigbench.api import ScoreData
 from langgap.core.bigbench.json_task import read_json_task
 from langgap.core.bigbench.metrics import score_subtask
-from langgap.core.bigbench.queries import Outcome, cut, draw
+from langgap.core.bigbench.queries import Row, cut, draw
 from langgap.core.bigbench.scores import NUMERIC, with_aggregates
 from langgap.core.errors import InputError
 from langgap.core.grading.multiple_choice import read_copy
@@ -26,8 +26,8 @@ def scores(tmp_path, metrics, cases, language="en"):
     preferred = metrics[0].replace("rouge", "rouge1")
     loaded = load(tmp_path, task(metrics=metrics, preferred_score=preferred, examples=examples))
     [queries] = draw(loaded, [0], None, 42)
-    outcomes = [replace(Outcome.of(q), **got) for q, (_, got) in zip(queries, cases, strict=True)]
-    return score_subtask(loaded.subtasks[0], 0, outcomes, language).score_dict
+    rows = [replace(Row.of(q), **got) for q, (_, got) in zip(queries, cases, strict=True)]
+    return score_subtask(loaded.subtasks[0], 0, rows, language).score_dict
 
 
 @pytest.mark.parametrize(
