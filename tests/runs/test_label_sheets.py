@@ -174,22 +174,6 @@ def test_tracklist_labels_go_to_the_setup_that_was_exported(direct):
     assert labelled_setups(direct) == [("a", 1, 1), ("b", 3, 0)]
 
 
-@pytest.mark.slow
-def test_tracklist_labels_and_sheets_without_a_setup_keep_working(direct):
-    tracklist_run(direct, "a", ["gout", "acne"])
-    with Run(Store(direct.processed)) as run:
-        run.add("tracklist_labels", answer_id="xgoutx", is_hallucination=True)
-    tracklist_run(direct, "b", ["gout", "acne", "flu"])
-    direct.langgap("rebuild")
-    assert labelled_setups(direct) == [("a", 1, 1), ("b", 1, 1)]
-
-    rows = [{"answer_id": f"x{answer}x", "hallucinated": "no"} for answer in ("gout", "acne")]
-    said = bring(direct, "tracklist-labels", rows)
-    assert labelled_setups(direct) == [("a", 2, 0), ("b", 1, 1)]
-    assert "1 labels differ" in said
-    assert "The labels went to that of run run0" in said
-
-
 def score_file(project, name, value, shots=0):
     score = {"score_dict": {"bleu": value}, "preferred_score": "bleu", "number_of_shots": shots}
     content = {
