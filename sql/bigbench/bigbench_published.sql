@@ -4,20 +4,7 @@
 -- model: The family and name in the score file.
 -- family: The model's family.
 -- metric: BIG-bench's name for the score.
-select distinct
-    task,
-    subtask,
-    model,
-    shots,
-    metric,
-    value,
-    is_preferred,
-    low_score,
-    high_score,
-    is_lite,
-    family,
-    total_params,
-    run_id
-from stored('bigbench_published')
+select distinct published.* exclude (run_id), run_id
+from stored('bigbench_published') as published
 join runs using (run_id)
 qualify rank() over (partition by task, model order by started_at desc) = 1

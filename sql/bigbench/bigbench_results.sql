@@ -13,26 +13,6 @@
 -- score: The example's part in that metric. Null if unscored, or if the metric is not a plain mean.
 -- detail: Why the row is unscored.
 -- call_ids: The calls behind it, in calls.
-select
-    run_id,
-    attempt_id,
-    task,
-    subtask,
-    model,
-    language,
-    shots,
-    example,
-    prompt,
-    choices,
-    targets,
-    response,
-    is_chopped,
-    choice,
-    choice_log_probs,
-    metric,
-    score,
-    status,
-    detail,
-    call_ids
-from stored('bigbench_results')
+select task, model, language, results.*
+from stored('bigbench_results') as results
 join bigbench_attempts using (run_id, attempt_id)

@@ -7,19 +7,10 @@
 -- seed: The seed that drew its examples and shots.
 select
     task,
-    subtask,
     model,
-    shots,
-    metric,
-    value,
-    is_preferred,
-    low_score,
-    high_score,
-    n_examples,
-    n_scored,
-    n_chopped_rows,
+    scores.* exclude (run_id, attempt_id),
     bigbench_attempts.* exclude (task, model)
-from stored('bigbench_scores')
+from stored('bigbench_scores') as scores
 join bigbench_attempts using (run_id, attempt_id)
 left join (select run_id, condition_id as attempt_id, is_failed, failed_share from condition_health)
     using (run_id, attempt_id)

@@ -12,22 +12,10 @@ select
     max(value) filter (metric = 'normalized_aggregate_score') as normalized_score,
     max(value) filter (metric = 'multiple_choice_grade') as grade,
     max(value) filter (metric = 'expected_calibration_error') as calibration_error,
-    n_examples,
-    n_scored,
-    n_chopped_rows,
-    is_outdated,
-    is_by_generation,
-    is_lite,
-    keywords,
-    total_params,
-    translator,
-    max_tokens,
-    max_examples,
-    seed,
-    run_id,
-    started_at,
-    attempt_id,
-    settings
+    * exclude (
+        task, model, shots, language, edition,
+        subtask, metric, value, is_preferred, low_score, high_score
+    )
 from bigbench_scores
 where subtask is null
 group by all

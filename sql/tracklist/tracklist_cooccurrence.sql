@@ -4,11 +4,7 @@
 -- band: head or tail. Null for both together.
 -- is_inside_included: Whether n-grams inside the term are included.
 -- n_points: The distinct pairs of a term and an n-gram.
-select
-    terms, corpus, unit, model, audience, band, is_inside_included, n_points, n_terms,
-    pearson, pearson_p, pearson_ci_low, pearson_ci_high,
-    spearman, spearman_p, spearman_ci_low, spearman_ci_high,
-    run_id, condition_id
-from summary('tracklist_correlations')
+select terms, corpus, unit, model, found.* exclude (measure, type)
+from summary('tracklist_correlations') as found
 join tracklist_conditions using (run_id, condition_id)
 where is_latest and measure = 'cooccurrence'

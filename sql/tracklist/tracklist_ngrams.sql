@@ -11,9 +11,6 @@
 -- term_count: How often the term occurs, in unit.
 -- probability: count over term_count: the TrackList paper's Equation 3.
 -- detail: Why there is no count.
-select
-    run_id, is_latest, condition_id, corpus, model, item_id, term, audience, band,
-    rank, ngram, similarity, is_inside_term,
-    count, term_count, unit, is_approximate, probability, detail
-from stored('tracklist_ngrams')
+select corpus, unit, model, ngrams.*, is_latest
+from stored('tracklist_ngrams') as ngrams
 join tracklist_conditions using (run_id, condition_id)

@@ -21,11 +21,6 @@
 -- is_judged_hallucination: The judge's label. Null without one.
 -- detail: Why the row has no score or no verdict.
 -- call_ids: The calls behind the row, in calls.
-select
-    run_id, is_latest, condition_id, terms, corpus, model,
-    item_id, term, reference, source_term, source_reference,
-    type, is_type_model_labelled, audience, count, unit, band,
-    question, answer, answer_id, is_chopped, is_echo, is_unasked_definition,
-    score, score_precision, score_recall, is_judged_hallucination, status, detail, call_ids
-from stored('tracklist_results')
+select terms, corpus, unit, model, results.*, is_latest
+from stored('tracklist_results') as results
 join tracklist_conditions using (run_id, condition_id)

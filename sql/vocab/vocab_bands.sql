@@ -9,17 +9,12 @@ select
     test,
     model,
     language,
-    band,
-    zipf,
-    n_items,
-    n_scored,
-    accuracy,
+    totals.* exclude (run_id, condition_id),
     wilson(accuracy, n_scored, -1.959964) as ci_low,
     wilson(accuracy, n_scored, 1.959964) as ci_high,
-    accuracy_floor,
     scoring,
     run_id,
     condition_id
 from vocab_conditions
-join summary('vocab_band_totals') using (run_id, condition_id)
+join summary('vocab_band_totals') as totals using (run_id, condition_id)
 where is_latest

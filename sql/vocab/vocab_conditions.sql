@@ -9,33 +9,18 @@
 -- unreadable_share: The share of the test's letters lost by a local model's tokenizer.
 with conditions as (
     select
-        *,
+        own.*,
+        started_at,
         run_id = standing_run_id as is_latest,
         edition is not distinct from
             first_value(edition) over (partition by family_id order by started_at desc) as is_current
-    from summary('vocab_conditions')
+    from summary('vocab_conditions') as own
     join condition_health using (run_id, condition_id)
 )
 
 select
-    run_id,
-    started_at,
-    is_latest,
+    * exclude (is_current),
     not bool_or(is_current) over (partition by family_id, setup_id) as is_outdated,
     row_number() over (partition by setup_id, model order by not is_latest, started_at desc) = 1
-        and is_latest and not is_outdated as is_compared,
-    condition_id,
-    setup_id,
-    family_id,
-    edition,
-    test,
-    kind,
-    language,
-    language_name,
-    model,
-    scoring,
-    is_rotated,
-    judge,
-    unreadable_share,
-    settings
+        and is_latest and not is_outdated as is_compared
 from conditions

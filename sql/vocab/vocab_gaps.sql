@@ -14,20 +14,7 @@
 -- unreadable_share: The share of this test's letters lost by a local model's tokenizer.
 with measures as materialized (
     select
-        test,
-        model,
-        language,
-        scoring,
-        is_rotated,
-        judge,
-        unreadable_share,
-        family_id,
-        edition,
-        is_outdated,
-        kind,
-        settings,
-        run_id,
-        condition_id,
+        *,
         unnest(['accuracy', 'word_accuracy', 'nonword_accuracy', 'lextale_score']) as measure,
         unnest([accuracy, word_accuracy, nonword_accuracy, lextale_score]) as score,
         unnest([

@@ -8,18 +8,10 @@
 -- accuracy: The share right where this letter was the right one.
 -- condition_id: The condition, in vocab_conditions.
 select
-    test,
-    model,
-    language,
-    is_rotated,
-    letter,
-    n_rows,
-    chosen_share,
-    key_share,
+    test, model, language, is_rotated,
+    totals.* exclude (run_id, condition_id),
     chosen_share - key_share as bias,
-    accuracy,
-    run_id,
-    condition_id
+    run_id, condition_id
 from vocab_conditions
-join summary('vocab_letter_totals') using (run_id, condition_id)
+join summary('vocab_letter_totals') as totals using (run_id, condition_id)
 where is_latest and scoring = 'generation'

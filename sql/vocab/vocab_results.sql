@@ -16,29 +16,6 @@
 -- is_correct: Whether answer equals key. Null if unscored.
 -- meaning: What the model said that a non-word means, after accepting it.
 -- call_ids: The calls behind the answer, the judge's reading and the meaning, in calls.
-select
-    run_id,
-    condition_id,
-    conditions.test,
-    conditions.language,
-    conditions.model,
-    item_id,
-    rotation,
-    text,
-    options,
-    key,
-    is_word,
-    band,
-    zipf,
-    reply,
-    is_chopped,
-    likelihoods,
-    answer,
-    read_by,
-    status,
-    detail,
-    answer = key as is_correct,
-    meaning,
-    call_ids
+select test, language, model, results.*, answer = key as is_correct
 from stored('vocab_results') as results
-join vocab_conditions as conditions using (run_id, condition_id)
+join vocab_conditions using (run_id, condition_id)

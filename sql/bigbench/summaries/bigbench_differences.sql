@@ -21,7 +21,7 @@ select
     shots,
     count(difference) as n_pairs,
     avg(difference) as mean,
-    sqrt(greatest(var_samp(difference) / n_pairs, 2 / n_pairs ** 2)) as error,
+    paired_error(difference, (difference is not null)::integer) as error,
     avg(floor_difference) as floor_difference
 from pairs
 group by run_id, attempt_id, shots

@@ -26,6 +26,8 @@ with totals as (
 bounded as (
     select
         *,
+        wilson(accuracy, n_scored, -1.959964) as ci_low,
+        wilson(accuracy, n_scored, 1.959964) as ci_high,
         wilson(word_accuracy, n_scored_words, -1.959964) as word_ci_low,
         wilson(word_accuracy, n_scored_words, 1.959964) as word_ci_high,
         wilson(nonword_accuracy, n_scored_nonwords, -1.959964) as nonword_ci_low,
@@ -52,35 +54,11 @@ separated as (
 )
 
 select
-    run_id,
-    condition_id,
-    n_items,
-    n_scored,
-    accuracy,
-    wilson(accuracy, n_scored, -1.959964) as ci_low,
-    wilson(accuracy, n_scored, 1.959964) as ci_high,
-    accuracy_floor,
-    n_scored_words,
-    word_accuracy,
-    word_ci_low,
-    word_ci_high,
-    word_accuracy_floor,
-    n_scored_nonwords,
-    nonword_accuracy,
-    nonword_ci_low,
-    nonword_ci_high,
-    nonword_accuracy_floor,
-    hits_minus_false_alarms,
+    * exclude (hits, rejections, below, above, z_hits, z_rejections),
     hits_minus_false_alarms - below as hits_minus_false_alarms_ci_low,
     hits_minus_false_alarms + above as hits_minus_false_alarms_ci_high,
     (1 + hits_minus_false_alarms) / 2 as lextale_score,
     (1 + hits_minus_false_alarms - below) / 2 as lextale_ci_low,
     (1 + hits_minus_false_alarms + above) / 2 as lextale_ci_high,
-    z_hits + z_rejections as d_prime,
-    n_rows,
-    n_unscored_rows,
-    n_refused_rows,
-    n_unparsed_rows,
-    n_judged_rows,
-    n_chopped_rows
+    z_hits + z_rejections as d_prime
 from separated
