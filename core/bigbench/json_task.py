@@ -84,8 +84,11 @@ class Subtask:
     absolute_normalization: bool
 
     def pattern(self, is_translated: bool) -> str | None:
-        """Return what a reply is cut by. The default keeps "Paris" of "Paris.", and so must its
-        translation keep "巴黎" of "巴黎。", or the full stop alone would make a gap."""
+        """Return the pattern that a reply is cut by.
+
+        The default keeps "Paris" of "Paris.", and so must its translation keep "巴黎" of "巴黎。",
+        or the full stop alone would make a gap.
+        """
         is_widened = is_translated and self.output_regex == _DEFAULT_PATTERN
         return _ANY_SCRIPT_PATTERN if is_widened else self.output_regex
 
@@ -139,7 +142,7 @@ def _with_keyword(folder: Path, keyword: str) -> list[Path]:
     found = []
     for path in sorted(folder.glob("*/task.json")):
         with suppress(InputError):
-            if keyword.casefold() in map(str.casefold, read_header(path)["keywords"]):
+            if keyword.casefold() in map(str.casefold, _read_header(path)["keywords"]):
                 found.append(path)
     if not found:
         raise InputError(f"No task in {folder} has the keyword '{keyword}'. Put some there.")
@@ -147,7 +150,10 @@ def _with_keyword(folder: Path, keyword: str) -> list[Path]:
 
 
 def _obtain(folder: Path, name: str) -> Path:
-    """A task appears with all its subtasks or not at all: a missing one would change its score."""
+    """Return a public task's file, downloading the task if it is missing.
+
+    It appears with all its subtasks or not at all, since a missing one would change its score.
+    """
     if not (folder / name).is_dir():
         draft = folder.parent / f".{name}-{os.getpid()}"
         try:
@@ -168,30 +174,27 @@ def _obtain(folder: Path, name: str) -> Path:
 
 def _download(name: str, draft: Path) -> None:
     fetch(f"{FILES}/{name}/task.json", draft / "task.json", None)
-    if "examples" in read_header(draft / "task.json"):
+    if "examples" in _read_header(draft / "task.json"):
         return
     fetch(f"{LISTINGS}/{name}", draft / "listing.json", None)
     for entry in read_json(draft / "listing.json"):
         if entry["type"] == "dir" and entry["name"] != "results":
             subtask = Path(entry["name"]).name
+            url = f"{FILES}/{name}/{quote(subtask)}/task.json"
             try:
-                fetch(
-                    f"{FILES}/{name}/{quote(subtask)}/task.json",
-                    draft / subtask / "task.json",
-                    None,
-                )
+                fetch(url, draft / subtask / "task.json", None)
             except InputError as error:
                 if "HTTP 404" not in str(error):  # Otherwise the folder holds something else.
                     raise
 
 
 def read_json_task(path: Path) -> JsonTask:
-    data = read_header(path)
+    data = _read_header(path)
     name = _ascii(data["name"])
     if "examples" in data:
         parts = [(path, name, data)]
     else:
-        found = [(each, read_header(each)) for each in sorted(path.parent.glob("*/task.json"))]
+        found = [(each, _read_header(each)) for each in sorted(path.parent.glob("*/task.json"))]
         found += [(path, _checked_header(path, each)) for each in data.get("subtasks") or []]
         parts = [(each, f"{name}:{_ascii(own['name'])}", own) for each, own in found]
     if not parts:
@@ -212,7 +215,7 @@ def read_json_task(path: Path) -> JsonTask:
     return JsonTask(name, data["keywords"], list(subtasks.values()), paths, notes)
 
 
-def read_header(path: Path) -> dict[str, Any]:
+def _read_header(path: Path) -> dict[str, Any]:
     return _checked_header(path, read_json(path))
 
 

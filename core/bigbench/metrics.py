@@ -143,7 +143,7 @@ def _bleu(rows: Rows) -> float:
 
 
 def _rouge(rows: Rows, language: str) -> dict[str, float]:
-    """The official tokenizer keeps only a-z and 0-9, so a second set of scores uses ours."""
+    """Return ROUGE by the official tokenizer, which keeps only a-z and 0-9, and also by ours."""
     from rouge_score.rouge_scorer import RougeScorer
 
     def lined(text: str) -> str:

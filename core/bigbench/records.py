@@ -15,9 +15,10 @@ from langgap.core.bigbench.score_files import (
     describe_model,
     write_score_file,
 )
-from langgap.core.bigbench.scores import Counts, score_rows, with_aggregates
+from langgap.core.bigbench.scores import Counts, Examples, score_rows, with_aggregates
 from langgap.core.bigbench.study import Attempt, BigBenchStudy, QueryShard
 from langgap.core.files.digest import fingerprint
+from langgap.core.runs.study import is_ok
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 
@@ -26,6 +27,8 @@ _SETUP = ("task", "edition", "model", "is_by_generation", "max_tokens")
 
 
 class Recorder:
+    """Holds each attempt's rows until it is whole, and can be scored."""
+
     def __init__(self, study: BigBenchStudy) -> None:
         self._study = study
         self._rows: dict[Attempt, list[Row]] = defaultdict(list)
@@ -78,17 +81,17 @@ class Recorder:
 
     def _score(self, attempt: Attempt, rows: list[Row]) -> None:
         by_query = {id(row.query): row for row in rows}
-        records, counts = [], dict[tuple[str, int], tuple[int, int, int]]()
+        records, behind = [], defaultdict[tuple[str, int], list[Row]](list)
         for group in attempt.groups:
             subtask, n_shots = group[0].subtask, len(group[0].shots)
             own = [by_query[id(query)] for query in group]
-            language = attempt.language
-            records.append(score_subtask(subtask, n_shots, own, language))
+            records.append(score_subtask(subtask, n_shots, own, attempt.language))
             for name in {subtask.name, attempt.task.name}:
-                n_examples, n_scored, n_chopped = counts.get((name, n_shots), (0, 0, 0))
-                n_scored += sum(row.status == "ok" for row in own)
-                n_chopped += sum(row.is_chopped for row in own)
-                counts[name, n_shots] = (n_examples + len(own), n_scored, n_chopped)
+                behind[name, n_shots] += own
+        counts = {
+            key: Examples(len(own), sum(map(is_ok, own)), sum(row.is_chopped for row in own))
+            for key, own in behind.items()
+        }
         self.add_scores(attempt, records, counts)
 
     def _id(self, attempt: Attempt) -> str:

@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from itertools import count
 from operator import itemgetter
@@ -16,7 +17,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from langgap.core.bigbench.api import ModelData, ScoreData
 from langgap.core.bigbench.json_task import LITE, read_json
 from langgap.core.bigbench.options import BigBenchOptions
-from langgap.core.bigbench.scores import score_rows, with_aggregates
+from langgap.core.bigbench.scores import Examples, score_rows, with_aggregates
 from langgap.core.datasets.table import Repeats
 from langgap.core.errors import InputError
 from langgap.core.files.digest import to_json
@@ -61,8 +62,8 @@ class Origin(BaseModel):
     shots: dict[int, Basis]
 
 
-def basis_of(counts: tuple[int, int, int] | None, options: BigBenchOptions) -> Basis:
-    """A program has no counts."""
+def basis_of(counts: Examples | None, options: BigBenchOptions) -> Basis:
+    """Return what one shot count's scores rest on. A program has no counts."""
     limit = options.max_examples
     drawn = f"Up to {limit} examples were drawn, with seed {options.seed}." if limit else ""
     if not counts:
@@ -150,7 +151,7 @@ def _safe(name: str) -> str:
 
 
 def import_scores(settings: Settings, places: Sequence[Path], raters: Path | None) -> Summary:
-    """Store them as one run, or store nothing if any file is faulty."""
+    """Store score files and raters' baselines as one run, or nothing if any file is faulty."""
     paths = [*{path.resolve(): path for each in places for path in _score_files(each)}.values()]
     published = _agreed(paths)
     baselines = _baselines(raters) if raters else []
@@ -198,8 +199,7 @@ def _published(path: Path) -> Iterator[Record]:
         "total_params": model.total_params,
     }
     for row in score_rows(task, with_aggregates(task, records), {}):
-        is_known = row["value"] is not None and math.isfinite(row["value"])
-        yield {**about, **row, "value": row["value"] if is_known else None}  # NaN ranks highest.
+        yield {**about, **row}
 
 
 def _baselines(path: Path) -> list[Record]:
@@ -215,9 +215,7 @@ def _baselines(path: Path) -> list[Record]:
 
 
 def _number(row: Row, column: str) -> float:
-    try:
-        if abs(value := float(row.filled(column))) < float("inf"):
+    with suppress(ValueError):
+        if math.isfinite(value := float(row.filled(column))):
             return value
-    except ValueError:
-        pass
     raise row.error(column, "write a normalised score, with a decimal point, such as 62.5.")

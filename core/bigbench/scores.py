@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import isfinite, nan
 from statistics import fmean
+from typing import NamedTuple
 
 from langgap.core.bigbench.api import ScoreData
 from langgap.core.store.writer import Record
@@ -46,8 +47,16 @@ RANGES: dict[str, tuple[float, float]] = {
     "bleurt": (-0.1, 1.1),
 }
 
-# By name and shots: the examples, those scored, and those chopped.
-Counts = Mapping[tuple[str, int], tuple[int, int, int]]
+
+class Examples(NamedTuple):
+    """The examples behind a score."""
+
+    n_examples: int
+    n_scored: int
+    n_chopped_rows: int
+
+
+Counts = Mapping[tuple[str, int], Examples]  # By the name of a task or subtask, and shots.
 
 
 def score_names(metrics: Iterable[str]) -> list[str]:
@@ -114,10 +123,10 @@ def score_rows(task: str, records: list[ScoreData], counts: Counts) -> Iterator[
     """Yield a row per score. A preferred score that is missing has a row, without a value."""
     for record in records:
         name, shots = record.subtask_description, record.number_of_shots
-        n_examples, n_scored, n_chopped = counts.get((name, shots), (None, None, None))
+        examples = counts.get((name, shots))  # A program or a published file has none.
         for metric in dict.fromkeys([*record.score_dict, record.preferred_score]):
             is_preferred = metric == record.preferred_score
-            value = record.score_dict.get(metric, nan)  # A published file may hold NaN too.
+            value = record.score_dict.get(metric, nan)  # Stored as null, since NaN ranks highest.
             yield {
                 "subtask": None if name == task else name,
                 "shots": shots,
@@ -126,7 +135,5 @@ def score_rows(task: str, records: list[ScoreData], counts: Counts) -> Iterator[
                 "is_preferred": is_preferred,
                 "low_score": record.low_score if is_preferred else None,
                 "high_score": record.high_score if is_preferred else None,
-                "n_examples": n_examples,
-                "n_scored": n_scored,
-                "n_chopped_rows": n_chopped,
+                **(examples._asdict() if examples else {}),
             }

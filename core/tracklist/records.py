@@ -8,11 +8,11 @@ from typing import Any
 
 from langgap.core.files.digest import short_hash
 from langgap.core.store.schemas import SCHEMAS
+from langgap.core.store.writer import Record
 from langgap.core.tracklist.corpus.phrases import Count, Trace, words
 from langgap.core.tracklist.study import TrackListStudy
 from langgap.core.tracklist.terms import FLAGS, Row, TermShard
 
-Record = dict[str, Any]
 Together = Mapping[tuple[str, str], Count]
 Point = tuple[str, float, float]  # A term, x and y.
 
@@ -94,6 +94,7 @@ def _ngrams(row: Row, together: Together) -> Iterator[Record]:
 
 
 def _with_frequency(rows: list[Row]) -> Iterator[Record]:
+    """Correlate the score with log frequency, by type and audience and over all of either."""
     groups: dict[tuple[str | None, ...], list[Point]] = defaultdict(list)
     for row in rows:
         if row.count and row.score is not None:
@@ -104,6 +105,7 @@ def _with_frequency(rows: list[Row]) -> Iterator[Record]:
 
 
 def _with_cooccurrence(ngrams: list[Record]) -> Iterator[Record]:
+    """Correlate an n-gram's similarity to the term with how often the two occur together."""
     groups: dict[tuple[Any, ...], dict[tuple[str, str], Point]] = defaultdict(dict)
     for each in ngrams:
         if each["probability"] is not None:

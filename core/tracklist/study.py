@@ -72,7 +72,7 @@ class TrackListStudy(Study[TrackListOptions]):
                 self.sentence_encoder.similarities([("a", "a")])
 
     def __getstate__(self) -> dict[str, object]:
-        """Workers get no corpus: the flow's own process does the counting."""
+        """Leave the corpus out of what workers get: the flow's own process does the counting."""
         return {name: value for name, value in vars(self).items() if name != "corpus"}
 
     @property

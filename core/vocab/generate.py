@@ -16,6 +16,7 @@ from pathlib import Path
 from random import Random
 
 import langcodes
+import wordfreq
 from more_itertools import interleave_longest, map_reduce
 
 from langgap.core.datasets.items import SourceFile
@@ -35,7 +36,6 @@ from langgap.core.vocab.lexicon import (
     find_dictionary,
     fold,
     list_name,
-    list_names,
     neighbours,
     read_frequencies,
 )
@@ -62,7 +62,9 @@ _NUMBER = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Source:
+class _Material:
+    """What a test is drawn from."""
+
     candidates: list[Word]
     checked: Callable[[Word], Word | None]  # Too slow to run on all the candidates.
     known: Known
@@ -77,11 +79,11 @@ def generate_test(
     language = language_code(language)
     if size < _GROUP:
         raise InputError(f"A test of {size} items has no non-word. Ask for {_GROUP} or more.")
-    source = load_source(language, word_list, hunspell)
-    n_words = len(source.candidates)
+    material = _gather(language, word_list, hunspell)
+    n_words = len(material.candidates)
     most = n_words // 2 * _GROUP
     if size <= most:
-        items = list(islice(_items(source, base_language(language), seed), size))
+        items = list(islice(_items(material, base_language(language), seed), size))
         most = len(items)
     if size > most:
         raise InputError(
@@ -90,7 +92,7 @@ def generate_test(
             "items. Ask for fewer, or give a longer word list."
         )
     counts = Counter(item.band for item in items)
-    notes = source.notes
+    notes = material.notes
     if max(counts.values()) - min(counts.values()) > _GROUP:
         notes = [*notes, "Some bands ran out of words, so the bands differ in size."]
     return Test(
@@ -98,15 +100,15 @@ def generate_test(
         language=language,
         kind="yes_no",
         items=tuple(sorted(items, key=lambda item: short_hash(str(seed), "place", item.id))),
-        files=tuple(SourceFile(path, file_sha256(path)) for path in source.paths),
+        files=tuple(SourceFile(path, file_sha256(path)) for path in material.paths),
         notes=tuple(notes),
     )
 
 
-def _items(source: Source, language: str, seed: int) -> Iterator[Item]:
+def _items(material: _Material, language: str, seed: int) -> Iterator[Item]:
     """Yield groups from each band in turn, in an order that does not depend on the size."""
-    speller = Speller([word.text for word in source.candidates])
-    shuffled = sorted(source.candidates, key=lambda word: short_hash(str(seed), word.text))
+    speller = Speller([word.text for word in material.candidates])
+    shuffled = sorted(material.candidates, key=lambda word: short_hash(str(seed), word.text))
     bands = map_reduce(shuffled, lambda word: word.band)
     used: set[str] = set()
 
@@ -115,7 +117,7 @@ def _items(source: Source, language: str, seed: int) -> Iterator[Item]:
         return Item(id=shown, text=shown, is_word=is_word, band=band, zipf=zipf)
 
     def groups(candidates: list[Word]) -> Iterator[list[Item]]:
-        words = filter(None, map(source.checked, candidates))
+        words = filter(None, map(material.checked, candidates))
         for pair in zip(words, words, strict=False):
             lookalikes = (
                 text
@@ -124,7 +126,7 @@ def _items(source: Source, language: str, seed: int) -> Iterator[Item]:
             )
             # A pair with no non-word is dropped whole, so that length gives no clue.
             for text in lookalikes:
-                if text not in used and text not in source.known:
+                if text not in used and text not in material.known:
                     used.add(text)
                     real = [item(word.text, word.band, word.zipf, is_word=True) for word in pair]
                     yield [*real, item(text, pair[0].band, None, is_word=False)]
@@ -134,7 +136,7 @@ def _items(source: Source, language: str, seed: int) -> Iterator[Item]:
     return chain.from_iterable(in_turn)
 
 
-def load_source(language: str, word_list: Path | None, hunspell: bool) -> Source:
+def _gather(language: str, word_list: Path | None, hunspell: bool) -> _Material:
     """Return a language's words and filters, or say why it can have no generated test."""
     base = base_language(language)
     name = list_name(base)
@@ -176,7 +178,7 @@ def load_source(language: str, word_list: Path | None, hunspell: bool) -> Source
     if base == CAPITALISED:
         notes.append("Every item has a capital, so that nouns are spelled right and give no clue.")
     known = Known(base, frequencies, list(given), nearby, dictionary)
-    return Source(candidates, checked, known, paths, notes)
+    return _Material(candidates, checked, known, paths, notes)
 
 
 def _check_language(language: str, has_words: bool) -> None:
@@ -186,7 +188,9 @@ def _check_language(language: str, has_words: bool) -> None:
             "Give a ready-made test with --tests."
         )
     if not has_words:
-        names = ", ".join(name for name in list_names() if name not in _UNSUITED)
+        names = ", ".join(
+            name for name in sorted(wordfreq.available_languages()) if name not in _UNSUITED
+        )
         raise InputError(
             f"There is no word list for {language_name(language)}. "
             f"Give one of your own, or choose from: {names}."

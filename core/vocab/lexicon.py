@@ -73,11 +73,6 @@ def list_name(language: str) -> str | None:
     return name if name in wordfreq.available_languages() else None
 
 
-def list_names() -> list[str]:
-    """Return the names of all the lists."""
-    return sorted(wordfreq.available_languages())
-
-
 def read_frequencies(name: str, floor: int = 0) -> dict[str, int]:
     """Return a list's words down to a frequency, commonest first. They are case-folded."""
     # wordfreq's usual readers keep every list in memory for good.
@@ -100,7 +95,7 @@ def neighbours(name: str | None, script: str) -> list[str]:
     return sorted(names - {name})
 
 
-def witnesses(name: str, script: str) -> list[str]:
+def _witnesses(name: str, script: str) -> list[str]:
     """Return the lists in which a name would be about as common as in this one."""
     return [each for each in _WITNESSES if each != name] if script == "Latin" else []
 
@@ -163,7 +158,7 @@ class WordFilter:
         self._frequencies = frequencies
         self._dictionary = dictionary
         self._neighbours = neighbours(name, script)
-        self._witnesses = witnesses(name, script)
+        self._witnesses = _witnesses(name, script)
         self._abroad = {
             each: read_frequencies(each, FLOOR - _NAME_MARGIN)
             for each in {*self._neighbours, *self._witnesses}

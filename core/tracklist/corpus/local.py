@@ -6,7 +6,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
@@ -154,7 +154,7 @@ class LocalCorpus:
             threads.shutdown(cancel_futures=True)
 
     def _file_key(self, path: Path) -> str:
-        return fingerprint(_matcher_version(), self._hashes[path], self._labels[path], self._column)
+        return fingerprint("corpus", self._hashes[path], self._labels[path], self._column)
 
 
 def _describe_faults(findings: Findings) -> str:
@@ -178,13 +178,6 @@ def _stamp(path: Path) -> tuple[int, int]:
     with opened(path) as file:
         status = os.fstat(file.fileno())
     return status.st_size, status.st_mtime_ns
-
-
-@cache
-def _matcher_version() -> str:
-    """Hash the source that shapes a count, so that corrected code never serves an old one."""
-    names = ("files.py", "local.py", "phrases.py")
-    return fingerprint([Path(__file__).with_name(name).read_text("utf-8") for name in names])
 
 
 def scan(

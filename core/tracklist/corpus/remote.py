@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -41,8 +42,8 @@ class Question:
     body: Json
 
 
-class RemoteIndex:
-    """What the services share. Sends nothing until `ask`."""
+class RemoteIndex(ABC):
+    """What the services share. Opening one sends nothing."""
 
     edition = ""
 
@@ -64,7 +65,21 @@ class RemoteIndex:
         key = run.providers.keys.require(self._key_env) if self._key_env else None
         self._headers = {"Authorization": f"ApiKey {key}"} if key else {}
 
-    def ask(
+    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
+        return self.count_together([(term,) for term in terms], job)
+
+    def count_together(self, pairs: Sequence[Sequence[str]], job: Job) -> list[Count]:
+        answers = self._ask(list(map(self._counting, pairs)), self._read_count, job)
+        return [Count(None, detail=each) if isinstance(each, str) else each for each in answers]
+
+    @abstractmethod
+    def _counting(self, phrases: Sequence[str]) -> Question | str:
+        """Return the question that counts one phrase, or two together, or why there is none."""
+
+    @abstractmethod
+    def _read_count(self, answer: Json) -> Count: ...
+
+    def _ask(
         self, questions: Sequence[Question | str], read: Callable[[Json], T], job: Job
     ) -> list[T | str]:
         """Return each question's answer as read, or why there is none. A text is its own reason.
@@ -85,11 +100,10 @@ class RemoteIndex:
         found = (_answer(call.reply, read) for call in calls)
         return [each if isinstance(each, str) else next(found) for each in questions]
 
-    def _counts(
-        self, questions: Sequence[Question | str], read: Callable[[Json], Count], job: Job
-    ) -> list[Count]:
-        answers = self.ask(questions, read, job)
-        return [Count(None, detail=each) if isinstance(each, str) else each for each in answers]
+    def _note_failures(self, answers: Sequence[object]) -> None:
+        faults = [each for each in answers if isinstance(each, str)]
+        if faults and not self._run.plan:
+            self._run.note(f"{self.name}: {len(faults):,} look-ups for traces failed. {faults[0]}")
 
     def _send(
         self, read: Callable[[Json], Any], questions: Sequence[Question], deliver: Deliver
@@ -151,7 +165,7 @@ class RemoteIndex:
         return said
 
 
-def whole_number(value: object) -> int:
+def _whole_number(value: object) -> int:
     if type(value) is not int or not 0 <= value < 2**63:
         raise ValueError(value)
     return value
@@ -173,35 +187,33 @@ class InfiniGram(RemoteIndex):
             "infini-gram", _INFINI_GRAM_INDEXES.get(index, index), run, lambda: _INFINI_GRAM_URL
         )
 
-    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
-        return self._counts(
-            [self._question("count", [term]) for term in terms], _infini_gram_count, job
-        )
-
-    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
-        """Count the places where the phrases lie within 1,000 tokens, in one document."""
-        questions = [self._question("count", pair, **_WIDEST) for pair in pairs]
-        return self._counts(questions, _infini_gram_count, job)
-
     def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
         """Fetch the documents of `limit` occurrences. Some may lie in the same document."""
         finds = [self._question("find", [term]) for term in terms]
-        found = self.ask(finds, _segments, Job(job.stage, job.language, 0))
+        found = self._ask(finds, _segments, Job(job.stage, job.language, 0))
         owners, questions = [], []
         for at, answer in enumerate(found):
             for shard, rank in [] if isinstance(answer, str) else _spread(answer, limit):
                 where = {"s": shard, "rank": rank, "max_disp_len": _SNIPPET_TOKENS}
                 owners.append(at)
                 questions.append(self._question("get_doc_by_rank", [terms[at]], **where))
-        documents = self.ask(questions, _infini_gram_trace, job)
+        documents = self._ask(questions, _infini_gram_trace, job)
         traces: list[dict[str, Trace]] = [{} for _ in terms]
         for at, trace in zip(owners, documents, strict=True):
             if not isinstance(trace, str):
                 traces[at].setdefault(trace.document_id, trace)
-        faults = [each for each in (*found, *documents) if isinstance(each, str)]
-        if faults and not self._run.plan:
-            self._run.note(f"{self.name}: {len(faults):,} look-ups for traces failed. {faults[0]}")
+        self._note_failures([*found, *documents])
         return [list(each.values()) for each in traces]
+
+    def _counting(self, phrases: Sequence[str]) -> Question | str:
+        """Two phrases count where they lie within 1,000 tokens, in one document."""
+        return self._question("count", phrases, **(_WIDEST if phrases[1:] else {}))
+
+    def _read_count(self, answer: Json) -> Count:
+        value, is_approximate = _whole_number(answer["count"]), bool(answer["approx"])
+        if is_approximate and not value:
+            return Count(None, True, "infini-gram found none in a sample, which is not a zero.")
+        return Count(value, is_approximate)
 
     def _question(self, kind: str, phrases: Sequence[str], **options: int) -> Question | str:
         # An empty query would give the size of the corpus.
@@ -214,15 +226,8 @@ class InfiniGram(RemoteIndex):
         return Question(query, "", body)
 
 
-def _infini_gram_count(answer: Json) -> Count:
-    value, is_approximate = whole_number(answer["count"]), bool(answer["approx"])
-    if is_approximate and not value:
-        return Count(None, True, "infini-gram found none in a sample, which is not a zero.")
-    return Count(value, is_approximate)
-
-
 def _segments(answer: Json) -> list[range]:
-    return [range(*map(whole_number, (start, end))) for start, end in answer["segment_by_shard"]]
+    return [range(*map(_whole_number, (start, end))) for start, end in answer["segment_by_shard"]]
 
 
 def _spread(segments: list[range], limit: int) -> list[tuple[int, int]]:
@@ -242,7 +247,7 @@ def _spread(segments: list[range], limit: int) -> list[tuple[int, int]]:
 def _infini_gram_trace(answer: Json) -> Trace:
     # Each span is decoded alone, which drops the space before it.
     text = " ".join(span for span, _ in answer["spans"])
-    return Trace(str(whole_number(answer["doc_ix"])), one_line(text))
+    return Trace(str(_whole_number(answer["doc_ix"])), one_line(text))
 
 
 class Wimbd(RemoteIndex):
@@ -254,16 +259,6 @@ class Wimbd(RemoteIndex):
         super().__init__("wimbd", index, run, _cloud_url, "WIMBD_API_KEY")
         self._subset = _subset_filters(index)
         self.edition = "en" if self._subset else ""
-
-    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
-        return self._counts(
-            [self._question("_count", [term], {}) for term in terms], _wimbd_count, job
-        )
-
-    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
-        return self._counts(
-            [self._question("_count", pair, {}) for pair in pairs], _wimbd_count, job
-        )
 
     def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
         # Elasticsearch cuts the snippets, so that the cache does not fill with whole documents.
@@ -279,11 +274,16 @@ class Wimbd(RemoteIndex):
             },
         }
         questions = [self._question("_search", [term], options) for term in terms]
-        answers = self.ask(questions, _wimbd_traces, job)
-        faults = [each for each in answers if isinstance(each, str)]
-        if faults and not self._run.plan:
-            self._run.note(f"{self.name}: {len(faults):,} terms were not traced. {faults[0]}")
+        answers = self._ask(questions, _wimbd_traces, job)
+        self._note_failures(answers)
         return [[] if isinstance(answer, str) else answer for answer in answers]
+
+    def _counting(self, phrases: Sequence[str]) -> Question | str:
+        return self._question("_count", phrases, {})
+
+    def _read_count(self, answer: Json) -> Count:
+        _require_whole(answer)
+        return Count(_whole_number(answer["count"]))
 
     def _question(self, action: str, phrases: Sequence[str], options: Json) -> Question | str:
         if not all(map(normalise, phrases)):
@@ -295,7 +295,7 @@ class Wimbd(RemoteIndex):
 
 
 def _subset_filters(index: str) -> list[Json]:
-    """The C4 index holds further subsets beside the corpus, which is the one named `en`."""
+    """Return the filters that keep the C4 index to the corpus itself, its subset `en`."""
     english: Json = {"term": {"subset": "en"}}
     if index == "c4":
         return [english]
@@ -319,16 +319,11 @@ def _cloud_url() -> str:
 
 
 def _require_whole(answer: Json) -> None:
-    """Elasticsearch answers 200 with what it has, also if shards failed or none matched."""
+    """Refuse a partial answer. Elasticsearch sends 200 also if shards failed or none matched."""
     shards = answer["_shards"]
     is_cut_short = answer.get("timed_out") or answer.get("terminated_early")
     if is_cut_short or shards["failed"] or not 0 < shards["total"] <= shards["successful"]:
         raise ValueError(shards)
-
-
-def _wimbd_count(answer: Json) -> Count:
-    _require_whole(answer)
-    return Count(whole_number(answer["count"]))
 
 
 def _wimbd_traces(answer: Json) -> list[Trace]:
