@@ -4,6 +4,24 @@ Both score the choices of the same BIG-bench prompts, with one model, precision 
 threads. Loading is not timed. Then langgap answers XQuAD with and without shared prefixes.
 """
 
+from itertools import islice
+from langgap.core.bigbench.json_task import find_tasks
+from langgap.core.bigbench.json_task import read_json_task
+from langgap.core.bigbench.queries import Row
+from langgap.core.bigbench.queries import draw
+from langgap.core.datasets.load import DatasetRequest
+from langgap.core.datasets.load import load_dataset
+from langgap.core.errors import InputError
+from langgap.core.grading.prompts import load_prompts
+from langgap.core.models.local.backend import LocalBackend
+from langgap.core.models.local.loading import locate
+from langgap.core.models.model import Continuation
+from langgap.core.models.model import Request
+from langgap.core.settings import ModelSettings
+from langgap.core.settings import load_settings
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
 import argparse
 import json
 import os
@@ -11,20 +29,6 @@ import subprocess
 import sys
 import threading
 import time
-from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryFile
-from typing import NamedTuple
-
-from langgap.core.bigbench.json_task import find_tasks, read_json_task
-from langgap.core.bigbench.queries import Row, draw
-from langgap.core.datasets.load import load_dataset
-from langgap.core.errors import InputError
-from langgap.core.grading.prompts import load_prompts
-from langgap.core.models.local.backend import LocalBackend
-from langgap.core.models.local.loading import locate
-from langgap.core.models.model import Continuation, Request
-from langgap.core.settings import ModelSettings, load_settings
 
 HERE = Path(__file__).parent
 # Four tasks of BIG-bench Lite with short prompts. In strategyqa every choice is one token, so the
@@ -161,16 +165,8 @@ def multiple_choice(options, raw_dir, environment):
 
 
 def passages(options, raw_dir):
-    items = load_dataset(
-        "xquad",
-        split=None,
-        languages=["en"],
-        sample=None,
-        seed=0,
-        include_unanswerable=False,
-        raw_dir=raw_dir,
-        remember=lambda key, parse: parse(),
-    ).items["en"]
+    request = DatasetRequest(languages=["en"], raw_dir=raw_dir, remember=lambda _, parse: parse())
+    items = load_dataset("xquad", request).items["en"]
     # Evenly spaced passages, each with all its questions.
     contexts = list(dict.fromkeys(item.context for item in items))
     chosen = contexts[:: max(1, len(contexts) // options.passages)][: options.passages]

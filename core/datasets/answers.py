@@ -66,7 +66,7 @@ def read_answers(path: Path, languages: Sequence[str] = (), skip: Skip = None) -
 
 
 def _answer(row: Row) -> Answer:
-    """No score rests on the optional cells, so a fault in one does not refuse the row."""
+    """Read a row. No score rests on the optional cells, so a fault in one does not refuse it."""
     problems = []
 
     def optional(read: Callable[[Row], T]) -> T | None:

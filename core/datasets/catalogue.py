@@ -231,7 +231,7 @@ def _heq(name: str) -> dict[str, PublicFile]:
 
 
 def _mlqa(split: str) -> dict[str, ArchivedFile]:
-    """Its 42 cross-lingual files pair these files' questions and passages by id, as we do."""
+    """Return MLQA's monolingual files. Its 42 others pair these by id, as langgap does."""
     name = "{0}/{0}-context-{1}-question-{1}.json"
     return {
         language: ArchivedFile("mlqa", "MLQA/MLQA_V1.zip", name.format(split, language))

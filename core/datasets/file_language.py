@@ -19,7 +19,7 @@ class Reading(TypedDict):
 
 
 def read_language(parsed: Parsed, requested: str | None, checks_passages: bool) -> Reading:
-    """`requested` is the run's language, if it has only one."""
+    """Tell a file's language, and what to remark. `requested` is the run's, if it has only one."""
     language = ENGLISH
     remarks: list[str] = []
     for stated, records in map_reduce(parsed["records"], lambda each: each["language"]).items():
@@ -49,9 +49,10 @@ def _passages(parsed: Parsed, records: list[Record]) -> list[str]:
 
 
 def _as_requested(votes: Votes, requested: str | None, is_table: bool) -> str | None:
-    """SQuAD's format has no field for the language, so the request stands in for one.
+    """Return the requested language, if it may stand for one that the file does not name.
 
-    A table's request may be for a translation, and counts only where the text allows it.
+    SQuAD's format has no field for it. A table's request may be for a translation, and counts
+    only where the text allows it.
     """
     if not (requested and is_table) or requested == ENGLISH:
         return requested

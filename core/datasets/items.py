@@ -39,29 +39,41 @@ class SourceFile:
     sha256: str
 
 
-@dataclass(frozen=True, slots=True)
-class Dataset:
-    """The sampled questions of a data set."""
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    """The questions of a data set. The source language comes first in each field."""
 
-    split: str | None
-    source_language: str
     languages: tuple[str, ...]  # All that the data set has, loaded or not.
     default_languages: tuple[str, ...]
     items: dict[str, list[Item]]  # By language, in file order.
-    n_questions: int  # In the source language, before sampling.
-    n_unanswerable: int  # Among `n_questions`, whether or not they were left out.
     files: tuple[SourceFile, ...]
-    edition: str | None  # A hash of a user's file and its documents. A public set does not change.
-    drawn_for: tuple[str, ...]  # The languages, if the sample would be another without them.
-    drawn_ids: tuple[str, ...]  # Of all languages, in the order in which they were drawn.
-    is_whole: bool  # Whether a larger sample would hold no more.
+    edition: str | None = None  # A hash of a user's file and its documents. A public set is fixed.
     context_language: str | None = None  # As the file states it.
     found_language: str | None = None  # If a file names none, and its text is not English.
     remarks: tuple[str, ...] = ()  # For the user, on the language of their file.
     is_parallel: bool = True  # Whether an id's passages are translations of one another.
 
+    @property
+    def source_language(self) -> str:
+        return self.languages[0]
+
     def gold_answers(self, item: Item) -> tuple[str, ...]:
-        """MLQA's pairs take the passage's too. The user's come first, for the judge's audit."""
+        """Return the answers that count as right, those in the user's language first.
+
+        MLQA's pairs take the passage's too.
+        """
         if self.is_parallel:
             return item.answers
         return tuple(dict.fromkeys(item.answers + item.context_answers))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset(Contents):
+    """The sampled questions of a data set."""
+
+    split: str | None
+    n_questions: int  # In the source language, before sampling.
+    n_unanswerable: int  # Among `n_questions`, whether or not they were left out.
+    drawn_for: tuple[str, ...]  # The languages, if the sample would be another without them.
+    drawn_ids: tuple[str, ...]  # Of all languages, in the order in which they were drawn.
+    is_whole: bool  # Whether a larger sample would hold no more.

@@ -1,6 +1,7 @@
 """Load a data set by name or path, in the languages that a run needs, and sample its questions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,8 +23,7 @@ from langgap.core.datasets.catalogue import (
     resolve_split,
 )
 from langgap.core.datasets.file_language import Reading, read_language
-from langgap.core.datasets.items import Dataset, Item, SourceFile
-from langgap.core.datasets.sampling import draw
+from langgap.core.datasets.items import Contents, Dataset, Item, SourceFile
 from langgap.core.datasets.table import Parsed, Record, parse_table
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256, short_hash
@@ -37,117 +37,57 @@ Remember = Callable[[str, Callable[[], Any]], Any]
 _BUNDLED = {name: Path(__file__).with_name(f"{name}.jsonl") for name in ("sample", "sample-pdf")}
 _SAMPLE_LANGUAGES = ("en", "de", "fr", "es")
 
-
-@dataclass(frozen=True, slots=True)
-class Contents:
-    """A data set before sampling. The source language comes first in each field."""
-
-    languages: tuple[str, ...]
-    default_languages: tuple[str, ...]
-    items: dict[str, list[Item]]
-    files: tuple[SourceFile, ...]
-    edition: str | None = None
-    context_language: str | None = None
-    found_language: str | None = None
-    remarks: tuple[str, ...] = ()
+_Groups = Mapping[str, Collection[str]]  # Question ids, by language.
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    """What a run wants of a data set; see `load_dataset`."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DatasetRequest:
+    """What a run wants of a data set."""
 
-    languages: Sequence[str] | None
-    is_every_language: bool
-    context_language: str | None
-    respell: bool
+    raw_dir: Path
     remember: Remember
-    skip: Skip
-    needs_passages: bool
-    ignores_documents: bool
+    split: str | None = None
+    languages: Sequence[str] | None = None
+    is_every_language: bool = False
+    context_language: str | None = None
+    respell: bool = True  # Whether a language is also found under another of its codes.
+    sample: int | None = None
+    seed: int = 0
+    include_unanswerable: bool = False
+    skip: Skip = None
+    needs_passages: bool = True  # If not, a table's row may lack both a context and a document.
+    ignores_documents: bool = False
+    base_url: str | None = None  # In place of a public data set's host.
 
     def defaults(self, available: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the languages of a run that names none."""
         return usual if usual and not self.is_every_language else available
 
     def needed(self, available: Sequence[str], defaults: Sequence[str]) -> list[str]:
+        """Return the source language, and each wanted one that the data set has."""
         wanted = self.languages or defaults
         found = (find_language(each, available) if self.respell else each for each in wanted)
         return list(dict.fromkeys([available[0], *(e for e in found if e and e in available)]))
 
 
-def load_dataset(
-    name: str,
-    *,
-    split: str | None,
-    languages: Sequence[str] | None,
-    sample: int | None,
-    seed: int,
-    include_unanswerable: bool,
-    raw_dir: Path,
-    remember: Remember,
-    base_url: str | None = None,
-    is_every_language: bool = False,
-    context_language: str | None = None,
-    respell: bool = True,
-    skip: Skip = None,
-    needs_passages: bool = True,
-    ignores_documents: bool = False,
-) -> Dataset:
-    """Return sampled questions in the source language and in each requested one that exists.
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """The ids that were drawn. Their order in the file does not matter, and samples are nested."""
 
-    With `respell`, a language is also found under another of its codes. Without `needs_passages`,
-    a question in a table may lack both a context and a document.
-    """
-    request = Request(
-        languages,
-        is_every_language,
-        context_language,
-        respell,
-        remember,
-        skip,
-        needs_passages,
-        ignores_documents,
-    )
-    split, traits = resolve_split(name, split), TRAITS.get(name, Traits())
-    if name not in PUBLIC:
-        contents = load_file(path_of(name), request)
-    elif traits.is_parallel:
-        contents = load_public(PUBLIC[name][split], traits, request, raw_dir, base_url)
+    ids: dict[str, set[str]]  # By language.
+    order: tuple[str, ...]  # Of all languages, as they were drawn.
+    is_joint: bool  # Whether a language would have other ids if it were alone.
+
+
+def load_dataset(name: str, request: DatasetRequest) -> Dataset:
+    """Return sampled questions in the source language and in each requested one that exists."""
+    split = resolve_split(name, request.split)
+    if name in PUBLIC:
+        contents = _load_public(PUBLIC[name][split], TRAITS.get(name, Traits()), request)
     else:
-        files = PUBLIC[name][split]
-        # The language of the passages takes the source's place: all are compared with it.
-        home = context_language and find_language(context_language, [*files])
-        files = {home: files[home], **files} if home else files
-        contents = load_public(files, traits, request, raw_dir, base_url)
-        contents = _on_source_passages(contents) if home else contents
-    source = contents.languages[0]
-    usable = _usable_ids(name, contents, include_unanswerable)
-    drawn = draw(usable, sample, seed, hub=None if traits.is_parallel else source)
-    return Dataset(
-        split=split,
-        source_language=source,
-        languages=contents.languages,
-        default_languages=contents.default_languages,
-        items={
-            language: [item for item in items if item.id in drawn.ids[language]]
-            for language, items in contents.items.items()
-        },
-        n_questions=len(contents.items[source]),
-        n_unanswerable=sum(item.is_unanswerable for item in contents.items[source]),
-        files=contents.files,
-        edition=contents.edition,
-        context_language=contents.context_language,
-        found_language=contents.found_language,
-        remarks=contents.remarks,
-        is_parallel=traits.is_parallel,
-        drawn_for=tuple(sorted(usable)) if drawn.is_joint else (),
-        drawn_ids=drawn.order,
-        is_whole=all(len(drawn.ids[language]) == len(ids) for language, ids in usable.items()),
-    )
-
-
-def _usable_ids(name: str, contents: Contents, include_unanswerable: bool) -> dict[str, list[str]]:
+        contents = _load_file(_path_of(name), request)
     usable = {
-        language: [item.id for item in items if include_unanswerable or not item.is_unanswerable]
+        language: [i.id for i in items if request.include_unanswerable or not i.is_unanswerable]
         for language, items in contents.items.items()
     }
     for language, ids in usable.items():
@@ -156,20 +96,67 @@ def _usable_ids(name: str, contents: Contents, include_unanswerable: bool) -> di
                 f"{name} has only unanswerable questions in '{language}'. "
                 "Add answers, or pass --include-unanswerable."
             )
-    return usable
-
-
-def _on_source_passages(contents: Contents) -> Contents:
-    """Keep the questions that the source has."""
-    ids = {item.id for item in contents.items[contents.languages[0]]}
-    items = {
-        language: [item for item in own if item.id in ids]
-        for language, own in contents.items.items()
+    source = contents.source_language
+    drawn = draw(usable, request.sample, request.seed, hub=None if contents.is_parallel else source)
+    sampled = {
+        language: [item for item in items if item.id in drawn.ids[language]]
+        for language, items in contents.items.items()
     }
-    return replace(contents, items=items)
+    return Dataset(
+        **vars(replace(contents, items=sampled)),
+        split=split,
+        n_questions=len(contents.items[source]),
+        n_unanswerable=sum(item.is_unanswerable for item in contents.items[source]),
+        drawn_for=tuple(sorted(usable)) if drawn.is_joint else (),
+        drawn_ids=drawn.order,
+        is_whole=all(len(drawn.ids[language]) == len(ids) for language, ids in usable.items()),
+    )
 
 
-def path_of(name: str) -> Path:
+def asked_of(dataset: Dataset, folder: Path) -> Dataset:
+    """Return the data set with every question put to one folder, not to its own passage."""
+    items = {
+        language: [
+            replace(item, context=None, document=folder, evidence=item.evidence or item.context)
+            for item in own
+        ]
+        for language, own in dataset.items.items()
+    }
+    return replace(dataset, items=items)
+
+
+def with_edition(dataset: Dataset, folder_hash: str) -> Dataset:
+    """Return the data set with an edition that also follows a folder's content."""
+    return replace(dataset, edition=short_hash(dataset.edition or "", folder_hash)[:12])
+
+
+def draw(groups: _Groups, size: int | None, seed: int, hub: str | None = None) -> Sample:
+    """Draw up to `size` of each group's ids, or all of them if `size` is None.
+
+    Ids that more groups share come first, since only those can be compared in pairs. If all are
+    compared with a `hub`, each draws as if alone instead, and the hub takes all that they drew.
+    """
+    if size is not None and size < 1:
+        raise InputError(f"A sample of {size} is empty. Give --sample 1 or more, or 'all'.")
+    n_groups = Counter(id_ for ids in groups.values() for id_ in ids)
+    lot = lots(n_groups, seed)
+    rank = {id_: (0 if hub else -n, lot[id_]) for id_, n in n_groups.items()}
+    alone = {name: set(sorted(ids, key=lot.__getitem__)[:size]) for name, ids in groups.items()}
+    drawn = {name: set(sorted(ids, key=rank.__getitem__)[:size]) for name, ids in groups.items()}
+    if hub:
+        wanted = {id_ for name, ids in drawn.items() if name != hub for id_ in ids}
+        first = sorted(groups[hub], key=lambda id_: (id_ not in wanted, lot[id_]))
+        drawn[hub] = set(first[:size]) | wanted.intersection(first)
+    order = sorted(set().union(*drawn.values()), key=rank.__getitem__)
+    return Sample(drawn, tuple(order), is_joint=drawn != alone)
+
+
+def lots(ids: Iterable[str], seed: int) -> dict[str, str]:
+    """Return each id's place in the order in which they are drawn."""
+    return {id_: short_hash(str(seed), id_) for id_ in ids}
+
+
+def _path_of(name: str) -> Path:
     if name in _BUNDLED:
         return _BUNDLED[name]
     path = Path(name)
@@ -181,29 +168,37 @@ def path_of(name: str) -> Path:
     return path
 
 
-def load_public(
-    files: Mapping[str, PublicFile | ArchivedFile],
-    traits: Traits,
-    request: Request,
-    raw_dir: Path,
-    base_url: str | None,
+def _load_public(
+    files: Mapping[str, PublicFile | ArchivedFile], traits: Traits, request: DatasetRequest
 ) -> Contents:
-    languages = tuple(files)
+    home = None
+    if request.context_language and not traits.is_parallel:
+        # The language of the passages takes the source's place: all are compared with it.
+        home = find_language(request.context_language, [*files])
+    languages = tuple(sorted(files, key=lambda language: language != home))
     defaults = request.defaults(languages, traits.default_languages)
     passage_ids: dict[str, str] = {}
     items, sources = {}, []
     for language in request.needed(languages, defaults):
-        source, parsed = _read(files[language].obtain(raw_dir, base_url), request, traits.parse)
-        BadRows(source.path, parsed["faults"]).settle(len(parsed["records"]), request.skip)
+        path = files[language].obtain(request.raw_dir, request.base_url)
+        source, parsed = _read(path, request, traits.parse)
+        BadRows(path, parsed["faults"]).settle(len(parsed["records"]), request.skip)
         _link_passages(parsed["records"], passage_ids)
-        items[language] = [
-            _item(source.path, parsed, language, passage_ids, each) for each in parsed["records"]
-        ]
+        items[language] = [_item(path, parsed, language, passage_ids, r) for r in parsed["records"]]
         sources.append(source)
-    return Contents(languages, defaults, items, tuple(sources))
+    if home:
+        ids = {item.id for item in items[home]}
+        items = {language: [i for i in own if i.id in ids] for language, own in items.items()}
+    return Contents(
+        languages=languages,
+        default_languages=defaults,
+        items=items,
+        files=tuple(sources),
+        is_parallel=traits.is_parallel,
+    )
 
 
-def load_file(path: Path, request: Request) -> Contents:
+def _load_file(path: Path, request: DatasetRequest) -> Contents:
     source, parsed = _read(path, request)
     bad = BadRows(path, [*parsed["faults"]])
     if not parsed["records"]:
@@ -222,15 +217,20 @@ def load_file(path: Path, request: Request) -> Contents:
     }
     n_good = len(parsed["records"]) + len(parsed["faults"]) - len(bad.faults)
     bad.settle(n_good if all(items.values()) else 0, request.skip)
-    edition = _edition(source, parsed["records"])
-    remarks = tuple(f"{path}: {remark}" for remark in reading["remarks"])
-    kept = parsed.get("context_language")
-    found = unnamed if reading["is_found"] else None
-    return Contents(languages, defaults, items, (source,), edition, kept, found, remarks)
+    return Contents(
+        languages=languages,
+        default_languages=defaults,
+        items=items,
+        files=(source,),
+        edition=_edition(source, parsed["records"]),
+        context_language=parsed.get("context_language"),
+        found_language=unnamed if reading["is_found"] else None,
+        remarks=tuple(f"{path}: {remark}" for remark in reading["remarks"]),
+    )
 
 
-def _read_language(source: SourceFile, parsed: Parsed, request: Request) -> Reading:
-    """It is remembered, since the identifier takes most of a second to load."""
+def _read_language(source: SourceFile, parsed: Parsed, request: DatasetRequest) -> Reading:
+    """Settle a file's language. It is cached, as the identifier takes most of a second to load."""
     if source.path in _BUNDLED.values():
         return Reading(language=ENGLISH, is_found=False, remarks=[])
     only = request.languages[0] if request.languages and len(request.languages) == 1 else None
@@ -254,7 +254,7 @@ def _edition(source: SourceFile, records: list[Record]) -> str:
 
 
 def _read(
-    path: Path, request: Request, parse: Callable[[Path], Parsed] | None = None
+    path: Path, request: DatasetRequest, parse: Callable[[Path], Parsed] | None = None
 ) -> tuple[SourceFile, Parsed]:
     sha256 = file_sha256(path)
     kind = "questions" if request.needs_passages else "bare questions"
@@ -264,7 +264,7 @@ def _read(
         key, lambda: parse(path) if parse else _parse(path, request.needs_passages)
     )
     if request.ignores_documents:
-        parsed = without_documents(parsed)
+        parsed = _without_documents(parsed)
     return SourceFile(path, sha256), parsed
 
 
@@ -328,25 +328,10 @@ def _is_file(path: Path) -> bool:
         return False
 
 
-def without_documents(parsed: Parsed) -> Parsed:
+def _without_documents(parsed: Parsed) -> Parsed:
     """Forget the files that questions name. Each such question is then a cluster of its own."""
     records = [
         record | {"document": None, "passage": record["id"]} if record["document"] else record
         for record in parsed["records"]
     ]
     return parsed | {"records": records}
-
-
-def asked_of(dataset: Dataset, folder: Path) -> Dataset:
-    items = {
-        language: [
-            replace(item, context=None, document=folder, evidence=item.evidence or item.context)
-            for item in own
-        ]
-        for language, own in dataset.items.items()
-    }
-    return replace(dataset, items=items)
-
-
-def with_edition(dataset: Dataset, folder_hash: str) -> Dataset:
-    return replace(dataset, edition=short_hash(dataset.edition or "", folder_hash)[:12])

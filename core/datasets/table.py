@@ -78,8 +78,8 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
     hint = " A translation needs the column 'language'."
     hint *= not any("language" in row.cells for row in rows)
     repeats = Repeats(f"Delete one of the two, or give each its own id.{hint}")
-    is_multiple_choice = any(map(has_choices, rows))
-    by_letter = is_multiple_choice and is_keyed_by_letter(rows)
+    is_multiple_choice = any(map(_has_choices, rows))
+    by_letter = is_multiple_choice and _is_keyed_by_letter(rows)
 
     def read(row: Row) -> Record:
         question = row.filled("question")
@@ -98,7 +98,7 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
             place=row.place,
         )
         if is_multiple_choice:
-            choices, right = read_choices(row, record["answers"], by_letter)
+            choices, right = _read_choices(row, record["answers"], by_letter)
             record |= {"choices": choices, "right_choice": right, "answers": [choices[right]]}
         if isinstance(evidence := row.cells.get("passage"), str) and evidence.strip():
             record["evidence"] = row.text("passage")
@@ -177,19 +177,19 @@ def _answers(row: Row) -> list[str]:
     return answers
 
 
-def has_choices(row: Row) -> bool:
+def _has_choices(row: Row) -> bool:
     cell = row.cells.get("choices")
     return not is_blank(cell) and spell(cell) not in ("", "[]")
 
 
-def is_keyed_by_letter(rows: list[Row]) -> bool:
-    """Decided for the whole file, since one row's choices may themselves be letters."""
+def _is_keyed_by_letter(rows: list[Row]) -> bool:
+    """Say whether answers are letters, for the whole file: one row's choices may be letters too."""
     keys = [(spell(row.cells.get("answer")).strip(), row) for row in rows]
     is_lettered = 2 * sum(key.upper() in _PLACES for key, _ in keys) > len(keys)
     return is_lettered and 2 * sum(_is_a_choice(*each) for each in keys) <= len(keys)
 
 
-def read_choices(row: Row, answers: list[str], by_letter: bool) -> tuple[list[str], int]:
+def _read_choices(row: Row, answers: list[str], by_letter: bool) -> tuple[list[str], int]:
     """Return the choices, and the right one's place from 0."""
     choices, column = _listed(row), "answer" if "answer" in row.cells else "answers"
     if len(answers) != 1:
@@ -218,7 +218,7 @@ def read_choices(row: Row, answers: list[str], by_letter: bool) -> tuple[list[st
 
 
 def _listed(row: Row) -> list[str]:
-    if not has_choices(row):
+    if not _has_choices(row):
         raise row.error(
             "choices", "the cell is empty, but other rows have choices. Keep a file to one kind."
         )

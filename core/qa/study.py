@@ -7,7 +7,7 @@ from itertools import chain, pairwise, product
 from pathlib import Path
 
 from langgap.core.datasets.items import Dataset, Item
-from langgap.core.datasets.load import asked_of, load_dataset, with_edition
+from langgap.core.datasets.load import DatasetRequest, asked_of, load_dataset, with_edition
 from langgap.core.documents.document import Passage
 from langgap.core.errors import require
 from langgap.core.files.digest import fingerprint
@@ -188,8 +188,7 @@ class QaStudy(Study[QaOptions]):
 
 
 def load_questions(run: Run, options: QaOptions, languages: list[str]) -> Dataset:
-    dataset = load_dataset(
-        options.dataset,
+    request = DatasetRequest(
         split=options.split,
         languages=languages or None,
         is_every_language=options.is_every_language,
@@ -204,6 +203,7 @@ def load_questions(run: Run, options: QaOptions, languages: list[str]) -> Datase
         needs_passages=_reads_passages(run, options) and not options.documents,
         ignores_documents=bool(options.documents),
     )
+    dataset = load_dataset(options.dataset, request)
     for remark in dataset.remarks:
         run.note(remark)
     return asked_of(dataset, options.folder) if options.folder else dataset

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from langgap.core.datasets.catalogue import PUBLIC
-from langgap.core.datasets.load import load_dataset
-from langgap.core.datasets.sampling import draw
+from langgap.core.datasets.load import DatasetRequest, draw, load_dataset
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256
 from langgap.core.qa.options import QaOptions
@@ -25,16 +24,11 @@ PARALLEL = """id,language,context,question,answer
 
 def load(name, **options):
     defaults = {
-        "split": None,
-        "languages": None,
-        "sample": None,
-        "seed": 0,
-        "include_unanswerable": False,
         "raw_dir": Path("unused"),
         "remember": lambda key, compute: json.loads(json.dumps(compute())),
         "base_url": "no-downloads:",
     }
-    return load_dataset(str(name), **defaults | options)
+    return load_dataset(str(name), DatasetRequest(**defaults | options))
 
 
 def ids(dataset):

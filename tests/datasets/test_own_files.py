@@ -8,7 +8,7 @@ import pytest
 from langgap.core.audit.study import read_labelled
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.bigbench.study import BigBenchStudy
-from langgap.core.datasets.load import load_dataset
+from langgap.core.datasets.load import DatasetRequest, load_dataset
 from langgap.core.errors import InputError
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
@@ -27,11 +27,8 @@ def uncached(_, make):
 
 
 def load(path, **options):
-    defaults = {"split": None, "languages": None, "sample": None, "seed": 0, "raw_dir": None}
-    dataset = load_dataset(
-        str(path), include_unanswerable=False, remember=uncached, **defaults | options
-    )
-    return dataset.items["en"]
+    request = DatasetRequest(raw_dir=None, remember=uncached, **options)
+    return load_dataset(str(path), request).items["en"]
 
 
 def table(tmp_path, **row):
