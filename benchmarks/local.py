@@ -4,24 +4,6 @@ Both score the choices of the same BIG-bench prompts, with one model, precision 
 threads. Loading is not timed. Then langgap answers XQuAD with and without shared prefixes.
 """
 
-from itertools import islice
-from langgap.core.bigbench.json_task import find_tasks
-from langgap.core.bigbench.json_task import read_json_task
-from langgap.core.bigbench.queries import Row
-from langgap.core.bigbench.queries import draw
-from langgap.core.datasets.load import DatasetRequest
-from langgap.core.datasets.load import load_dataset
-from langgap.core.errors import InputError
-from langgap.core.grading.prompts import load_prompts
-from langgap.core.models.local.backend import LocalBackend
-from langgap.core.models.local.loading import locate
-from langgap.core.models.model import Continuation
-from langgap.core.models.model import Request
-from langgap.core.settings import ModelSettings
-from langgap.core.settings import load_settings
-from pathlib import Path
-from tempfile import TemporaryFile
-from typing import NamedTuple
 import argparse
 import json
 import os
@@ -29,6 +11,20 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from langgap.core.bigbench.json_task import find_tasks, read_json_task
+from langgap.core.bigbench.queries import Row, draw
+from langgap.core.datasets.load import DatasetRequest, load_dataset
+from langgap.core.errors import InputError
+from langgap.core.grading.prompts import load_prompts
+from langgap.core.models.local.backend import LocalBackend
+from langgap.core.models.local.loading import locate
+from langgap.core.models.model import Continuation, Request
+from langgap.core.settings import ModelSettings, load_settings
 
 HERE = Path(__file__).parent
 # Four tasks of BIG-bench Lite with short prompts. In strategyqa every choice is one token, so the

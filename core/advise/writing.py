@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from langgap.core.datasets.sampling import lots
+from langgap.core.datasets.load import lots
 from langgap.core.documents.document import Document
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.json_files import as_one_text

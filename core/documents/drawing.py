@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import accumulate, pairwise
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import regex
 from pdfminer.lzw import LZWDecoder
@@ -31,14 +31,20 @@ from pdfminer.pdftypes import (
 )
 from pdfminer.utils import Matrix, apply_matrix_pt, apply_matrix_rect, decode_text
 
-from langgap.core.documents.fields import filled_fields
-from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, MAX_STREAM_BYTES
+from langgap.core.documents.forms import filled_fields
+from langgap.core.documents.sheet import (
+    MAX_PAGE_BYTES,
+    MAX_PAGE_GLYPHS,
+    MAX_STREAM_BYTES,
+    UNKNOWN,
+    Entry,
+    Glyph,
+    Rule,
+)
 
 # What a file may draw beyond one full page, for each of its bytes. Pages can share their content.
 _GLYPHS_PER_BYTE = 30
 _BYTES_PER_BYTE = 1000
-
-UNKNOWN = "\ufffd"
 
 _MEANINGLESS = regex.compile(r"[\p{Co}\p{Cs}\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _BOLD = regex.compile(r"bold|black|heavy", regex.IGNORECASE)
@@ -74,37 +80,6 @@ class Allowance:
             self.part_of.spend(n_glyphs, n_bytes)
         if self.n_glyphs < 0 or self.n_bytes < 0:
             raise OverLimit
-
-
-@dataclass(slots=True)
-class Glyph:
-    """A character or a ligature, placed on a page that is turned until it reads upright."""
-
-    text: str
-    left: float
-    right: float
-    baseline: float  # Grows downwards.
-    size: float
-    is_bold: bool
-    turn: int  # In quarters of a circle.
-
-
-class Rule(NamedTuple):
-    """A horizontal line."""
-
-    y: float
-    left: float
-    right: float
-
-
-class Entry(NamedTuple):
-    """What was filled in on a form, and its box."""
-
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
 
 
 @dataclass(frozen=True)
@@ -251,7 +226,7 @@ class _Recorder(PDFTextDevice):
 
 
 class BoundedParser(PDFParser):
-    """Its streams, be they pages, fonts or indexes, are measured before they are unpacked."""
+    """A parser that measures each stream, be it a page, font or index, before unpacking it."""
 
     def push(self, *objs: Any) -> None:
         for place, each in objs:

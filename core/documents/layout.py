@@ -56,7 +56,7 @@ def in_order(lines: list[Line]) -> list[Block]:
     return [
         block
         for turn in sorted(filter(None, turns), key=len, reverse=True)
-        for block in _cut(gather_blocks(turn, is_reversed), is_reversed)
+        for block in _cut(_gather_blocks(turn, is_reversed), is_reversed)
     ]
 
 
@@ -120,7 +120,7 @@ def _as_table(columns: list[list[Block]], is_reversed: bool) -> list[Block]:
     return table
 
 
-def gather_blocks(lines: list[Line], is_reversed: bool) -> list[Block]:
+def _gather_blocks(lines: list[Line], is_reversed: bool) -> list[Block]:
     rows: list[list[list[Line]]] = []
     for cell in _cells(_untangled(_with_list_marks(lines, is_reversed))):
         if rows and _is_next_cell(rows[-1], cell):

@@ -15,8 +15,7 @@ import regex
 from more_itertools import split_when
 
 from langgap.core.documents.direction import in_reading_order
-from langgap.core.documents.drawing import UNKNOWN, Glyph, Rule
-from langgap.core.documents.sheet import UNSPACED, Line
+from langgap.core.documents.sheet import UNKNOWN, UNSPACED, Glyph, Line, Rule
 
 # Distances are in ems.
 _SAME_BASELINE = 0.6

@@ -37,6 +37,7 @@ _BREAK = "\N{PARAGRAPH SEPARATOR}"
 # A heading's # while the text is put together, to tell it from any other. No parsed text holds it.
 _MARK = "\0"
 _MARKED_HEADING = re.compile(rf"(?m)^(?:(?:-|\d+\.) )*({_MARK}+) (.*)")
+_PERMALINK = " ¶\u200b"  # Generators of sites end a heading with a link to it.
 _FRONT_MATTER = re.compile(r"(?s)---[ \t]*\n[\w-]+:.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _FRONT_TITLE = re.compile(r"""(?m)^title: *(["']?)([^\s|>"'].*?)\1 *$""")
 _ANCHOR = re.compile(r"\{#[\w-]+\}$")
@@ -143,7 +144,7 @@ def _read_markup(path: Path, markup: str) -> tuple[str, list[Heading]]:
         text = _heading(1, title.text()) + text
     text = "\n\n".join(filter(None, map(str.strip, text.split(_BREAK))))
     found = _MARKED_HEADING.finditer(text)
-    headings = [Heading(each.start(), len(each[1]), each[2]) for each in found]
+    headings = [Heading(each.start(), len(each[1]), each[2].rstrip(_PERMALINK)) for each in found]
     return text.replace(_MARK, "#"), headings
 
 
@@ -202,7 +203,7 @@ def _items(node: LexborNode) -> Iterator[str]:
 
 
 def _is_layout(table: LexborNode) -> bool:
-    """Older pages and letters place their parts with a table, whose cells are no data."""
+    """Say whether a table only places a page's parts, as in older pages and letters."""
     has_parts = any(part.css_first("h1, table") for part in table.iter())
     return has_parts or table.attributes.get("role") == "presentation"
 

@@ -99,7 +99,7 @@ def _peel(page: list[Line], recurring: set[Line]) -> list[Line]:
 
 
 class Hyphens:
-    """Judges by the document's own spelling, so it needs no dictionary."""
+    """Tells a hyphen that breaks a line from a word's own, by the document's own spelling."""
 
     def __init__(self, cells: Sequence[Sequence[str]]) -> None:
         self._words: set[str] = set()

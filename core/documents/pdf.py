@@ -23,10 +23,10 @@ from pdfminer.pdfdocument import PDFEncryptionError
 from pdfminer.pdfinterp import PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 
-from langgap.core.documents.drawing import UNKNOWN, Allowance, OverLimit, draw, list_pages
-from langgap.core.documents.filling import with_entries
+from langgap.core.documents.drawing import Allowance, OverLimit, draw, list_pages
+from langgap.core.documents.forms import with_entries
 from langgap.core.documents.lines import gather_lines, with_columns_turned, with_rules
-from langgap.core.documents.sheet import MAX_STREAM_BYTES, Line, Sheet
+from langgap.core.documents.sheet import MAX_STREAM_BYTES, UNKNOWN, Line, Sheet
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.text import open_file
 

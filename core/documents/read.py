@@ -25,7 +25,7 @@ from langgap.core.text.language_id import detect_language
 _MARKDOWN_SUFFIXES = {".md", ".markdown"}
 _TEXT_SUFFIXES = {"", ".txt", ".text", *_MARKDOWN_SUFFIXES}
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
-SUFFIXES = {".pdf", WORD_SUFFIX, *_HTML_SUFFIXES, *filter(None, _TEXT_SUFFIXES)}
+_SUFFIXES = {".pdf", WORD_SUFFIX, *_HTML_SUFFIXES, *filter(None, _TEXT_SUFFIXES)}
 KINDS = "PDF, Word (.docx), HTML, text and Markdown"
 _SAMPLED_PAGES, _SAMPLED_CHARS = 20, 5000  # By which a language is told.
 _OCR = "Run the file through OCR, such as ocrmypdf"
@@ -137,7 +137,7 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
             key = f"headings:{fingerprint(_version('markdown-it-py'), texts)}"
             headings = cache.remember(key, partial(_markdown_headings, texts))
         return _Content(texts=texts, headings=headings, faults=[])
-    if suffix not in SUFFIXES:
+    if suffix not in _SUFFIXES:
         raise InputError(
             f"{path}: {path.suffix} files are not supported. "
             "Save it as PDF, .docx, .html, .txt or .md."
@@ -245,4 +245,4 @@ def _why_not_entered(path: Path, own_folder: Path) -> str | None:
 
 
 def _why_not_read(path: Path) -> str | None:
-    return None if path.suffix.lower() in SUFFIXES else f"only {KINDS} files are read"
+    return None if path.suffix.lower() in _SUFFIXES else f"only {KINDS} files are read"

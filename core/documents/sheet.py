@@ -1,5 +1,6 @@
-"""A PDF page whose lines are read, but not yet put in order."""
+"""What a PDF page is read into: glyphs, rules and entries, and from those its lines."""
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import regex
@@ -10,11 +11,44 @@ UNSPACED = regex.compile(
     r"\u3001-\u303f\u30fb\u30fc\uff01-\uff65]"
 )
 
+UNKNOWN = "\ufffd"  # Stands for a glyph whose font does not say which letter it is.
+
 MAX_PAGE_GLYPHS = 100_000
 MAX_PAGE_BYTES = 16 * 2**20  # Of drawing instructions, counted each time that they are followed.
 MAX_STREAM_BYTES = 64 * 2**20  # A Chinese font can take 30 MiB.
 
 Fault = Literal["scanned", "unmappable", "gaps", "broken", "oversized"]
+
+
+@dataclass(slots=True)
+class Glyph:
+    """A character or a ligature, placed on a page that is turned until it reads upright."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float  # Grows downwards.
+    size: float
+    is_bold: bool
+    turn: int  # In quarters of a circle.
+
+
+class Rule(NamedTuple):
+    """A horizontal line."""
+
+    y: float
+    left: float
+    right: float
+
+
+class Entry(NamedTuple):
+    """What was filled in on a form, and its box."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
 
 
 class Line(NamedTuple):
@@ -39,6 +73,8 @@ class Line(NamedTuple):
 
 
 class Sheet(NamedTuple):
+    """A page whose lines are read, but not yet put in order."""
+
     lines: list[Line]  # In the order drawn.
     has_picture: bool
     fault: Fault | None

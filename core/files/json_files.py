@@ -80,7 +80,7 @@ def lists_of_records(value: dict[str, Any]) -> list[list[Any]]:
     ]
 
 
-def parse_json(text: str) -> Any:
+def _parse_json(text: str) -> Any:
     """Parse JSON that lies inside a cell. Return None if it is not valid."""
     try:
         return _decoder().decode(text)
@@ -197,7 +197,7 @@ def _flattened(value: object) -> str:
 
 
 def _parse(text: str) -> object:
-    if (listed := parse_json(text)) is not None or not _PRINTED.fullmatch(text):
+    if (listed := _parse_json(text)) is not None or not _PRINTED.fullmatch(text):
         return listed
     entries = re.findall(_TEXT, re.sub(r",\s*dtype=[^)]*\)$", "", text))
     try:

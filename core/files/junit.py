@@ -69,7 +69,7 @@ def reset_junit(file: str, *, is_plan: bool) -> None:
 
 
 def _is_replaceable(path: Path) -> bool:
-    """A slip of the flag must not cost a user their questions."""
+    """Say whether a file is XML or empty. A slip must not cost a user their questions."""
     if not path.is_file():
         return False
     with path.open("rb") as file:

@@ -75,11 +75,11 @@ def _reader(path: Path) -> Callable[[Path, Columns], Iterable[Row]]:
     if opening == b"PK\x03\x04":
         return read_workbook
     if opening == b"PAR1":
-        return read_parquet
-    return read_json_rows if path.suffix.lower() in JSON_SUFFIXES else read_delimited
+        return _read_parquet
+    return read_json_rows if path.suffix.lower() in JSON_SUFFIXES else _read_delimited
 
 
-def read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
+def _read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
     """Yield the rows under the header, whatever the delimiter."""
     text = read_text(path)
     # The module's own limit of 128 kB is below a long passage. Rows apply ours, by place.
@@ -150,7 +150,7 @@ def _ragged(path: Path, place: str, n_cells: int, header: list[str]) -> str:
     )
 
 
-def read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
+def _read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
     """Yield the wanted cells of each row that is not empty."""
     import pyarrow as pa
     import pyarrow.parquet as pq

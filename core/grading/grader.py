@@ -112,7 +112,7 @@ def panel_key(spec: GraderSpec, language: str) -> Record:
 
 
 def vote_records(votes: Sequence[Vote], subject: Subject, case: Record) -> Iterator[Record]:
-    """`case` has the columns that say what was voted on."""
+    """Yield a record for each vote. `case` has the columns that say what was voted on."""
     for turn, vote in enumerate(votes, 1):
         yield {
             **case,

@@ -27,7 +27,7 @@ T = TypeVar("T")
 def open_grader(
     spec: GraderSpec, open_model: Callable[[str], Model], prompts: Prompts, max_tokens: int | None
 ) -> Grader:
-    """Opening checks it, and costs nothing the second time."""
+    """Return the grader that a user asked for, with its models opened and so checked."""
     members: dict[str, Grader] = {
         name: Containment() if name == CONTAINS else Judge(open_model(name), prompts, max_tokens)
         for name in spec.members
@@ -72,7 +72,7 @@ class Judge:
         return self.max_tokens or self.model.limit(_VERDICT_TOKENS)
 
     def _can_read(self, text: str) -> bool:
-        """To a tokenizer that lacks their script, any two texts look alike."""
+        """Say whether its tokenizer has a text's script. Without it, any two texts look alike."""
         return (self.unreadable_share(text) or 0) < _ILLEGIBLE
 
     def _ask(self, requests: list[list[Request]], job: Job) -> list[list[Generation]]:

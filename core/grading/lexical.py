@@ -89,7 +89,7 @@ def exact_match(answer: str, golds: Sequence[str], language: str) -> bool:
 def f1(answer: str, golds: Sequence[str], language: str) -> float:
     """Return the answer's best token F1 against any gold answer."""
     found = tokens(answer, language)
-    return max((token_f1(found, tokens(gold, language)) for gold in golds), default=0.0)
+    return max((_token_f1(found, tokens(gold, language)) for gold in golds), default=0.0)
 
 
 def contains(text: str, phrase: str, language: str) -> bool:
@@ -116,7 +116,7 @@ def spaced(text: str) -> str:
     return regex.sub(rf"(?V1){_BY_CHARACTER}\p{{M}}*", r" \g<0> ", text)
 
 
-def token_f1(found: Sequence[str], wanted: Sequence[str]) -> float:
+def _token_f1(found: Sequence[str], wanted: Sequence[str]) -> float:
     """Return the harmonic mean of precision and recall over two bags of tokens."""
     if not found and not wanted:
         return 1.0
@@ -189,7 +189,7 @@ def squad_em(answer: str, golds: Sequence[str]) -> bool:
 def squad_f1(answer: str, golds: Sequence[str]) -> float:
     """Return the answer's best word F1. With no gold answer, only "" scores."""
     found = _words(answer)
-    return max(token_f1(found, wanted) for wanted in _gold_words(golds))
+    return max(_token_f1(found, wanted) for wanted in _gold_words(golds))
 
 
 def _words(text: str) -> list[str]:

@@ -26,7 +26,7 @@ def listed(choices: Sequence[str], letters: Sequence[str] = LETTERS) -> str:
 
 
 def listed_by_line(choices: Sequence[str]) -> str:
-    """A line break within a choice could pass for the start of another."""
+    """List each choice on one line, since a break within it could pass for another's start."""
     return listed([" ".join(choice.split()) for choice in choices])
 
 
@@ -89,7 +89,7 @@ class Weighed(NamedTuple):
 
     @property
     def log_probs(self) -> tuple[float, ...]:
-        """They mean nothing after a failure."""
+        """Return each ending's log-likelihood. They mean nothing after a failure."""
         return tuple(each.value or 0.0 for each in self.calls)
 
     def likeliest(self, lengths: Sequence[int] = ()) -> int | None:

@@ -42,7 +42,10 @@ class Prompts:
 
     @property
     def digest(self) -> str:
-        """This is in the ids of stored runs, which hold these two only as a user's own."""
+        """Hash the wording, for a setup's id.
+
+        `decline` and `choose` count only where a user rewords them, since most runs use neither.
+        """
         texts, default = asdict(self), _bundled("default")
         for name in ("decline", "choose"):
             if texts[name] == default[name]:

@@ -16,16 +16,17 @@ class GraderSpec:
 
     @classmethod
     def of(cls, members: Iterable[str], skips_exact: bool) -> Self:
-        """A member has one vote however often it is named. An exact match is contained anyway."""
+        """Make one in which each member is named once. `contains` takes exact matches as it is."""
         distinct = tuple(dict.fromkeys(members))
         return cls(distinct, skips_exact and distinct != (CONTAINS,))
 
     @property
     def name(self) -> str:
-        """This is in stored ids. It has all that can change a verdict, which order cannot."""
+        """Name it for stored ids, by all that can change a verdict, which order cannot."""
         return ",".join(sorted(self.members)) + "+exact" * self.skips_exact
 
     def remarks(self, is_plan: bool) -> list[str]:
+        """Return what the user should be told about this choice."""
         size = len(self.members)
         found = [
             f"{name} is taken as one model's name. For a panel, give each model its provider."

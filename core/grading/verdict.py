@@ -152,7 +152,7 @@ def in_english(folded: str, language: str) -> str:
 
 @cache
 def _words(language: str) -> dict[str, str]:
-    """A language's own words come first: `jo` is no in Albanian, and yes in Luxembourgish."""
+    """Map words to yes or no, the language's own first: `jo` is no in Albanian, yes elsewhere."""
     own = _languages().get(_SAME.get(language, language), {})
     words = _foreign()
     if language != ENGLISH:
@@ -179,7 +179,7 @@ def _unambiguous(senses: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _key(word: str) -> str:
-    """The letter ʻ of Uzbek and Tongan is as often typed as a quotation mark."""
+    """Return a word as it is looked up. Uzbek's and Tongan's ʻ is often typed as a quote."""
     return word.replace("ʻ", "'").lstrip("'")
 
 

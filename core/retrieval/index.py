@@ -33,7 +33,7 @@ class Index:
         encoder: Encoder | None = None,
         cache: Cache | None = None,
     ) -> None:
-        """Terms and vectors are cached by file, so that editing one leaves the rest cached."""
+        """Index the passages. They are cached by file, so editing one leaves the rest cached."""
         from langgap.core.retrieval.scores import MeaningScores, WordScores
 
         self._passages = tuple(passages)

@@ -104,13 +104,13 @@ def rival_language(words: str, expected: str, *, whole: str) -> str | None:
     return language if is_likely and is_ruled_out else None
 
 
-def can_identify(language: str) -> bool:
+def _can_identify(language: str) -> bool:
     """Return whether the identifier knows a language, in the script that its tag names."""
     is_usual = scripts_of(language) == scripts_of(base_language(language))
     return is_usual and _label(language) in _chances("")
 
 
-def is_taken_for(language: str, found: str) -> bool:
+def _is_taken_for(language: str, found: str) -> bool:
     """Return whether the identifier may give `found` for a long text in a language."""
     label = _label(language)
     return label == found or any({label, found} <= group for group in _ALIKE)
@@ -121,7 +121,7 @@ def _label(language: str) -> str:
 
 
 def _chance_of(language: str, chances: dict[str, float]) -> float:
-    return sum(chance for each, chance in chances.items() if is_taken_for(language, each))
+    return sum(chance for each, chance in chances.items() if _is_taken_for(language, each))
 
 
 def _by_script(text: str) -> str | None:
@@ -167,7 +167,7 @@ def _chances(text: str) -> dict[str, float]:
 
 @cache
 def _identifier() -> Any:
-    """Loading takes most of a second, so it waits for a text that only its words can tell."""
+    """Load the identifier. That takes most of a second, so it waits until a text needs it."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier  # type: ignore[import-untyped]
 
     model = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -194,7 +194,7 @@ class Votes:
         return [language for language, _ in self._votes.most_common(2)]
 
     def share(self, language: str) -> float:
-        n_votes = sum(n for each, n in self._votes.items() if is_taken_for(language, each))
+        n_votes = sum(n for each, n in self._votes.items() if _is_taken_for(language, each))
         return n_votes / max(1, self.count)
 
     def winner(self) -> str | None:
@@ -207,7 +207,7 @@ class Votes:
         """Return the language that the texts are clearly in, if it cannot be the stated one."""
         if not (found := self.winner()):
             return None
-        if can_identify(stated):
+        if _can_identify(stated):
             return found if self.share(stated) < _NEGLIGIBLE else None
         # A language that the identifier lacks passes for its neighbour, so only its script tells.
         return None if is_written_in(self._text, *accepted_scripts(stated)) else found

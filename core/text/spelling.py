@@ -57,7 +57,7 @@ def fold(text: str, language: str = "") -> str:
 
 
 def new_stemmer(language: str) -> Stemmer.Stemmer | None:
-    # A new one each time, because threads cannot share one.
+    """Return a stemmer, if the language has one. It is new, as threads cannot share one."""
     try:
         return Stemmer.Stemmer("no" if language in ("nb", "nn") else language)
     except KeyError:

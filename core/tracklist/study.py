@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from langgap.core.datasets.sampling import draw
+from langgap.core.datasets.load import draw
 from langgap.core.errors import InputError
 from langgap.core.files.digest import short_hash
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder

@@ -17,7 +17,7 @@ from langgap.core.text.scripts import length
 from langgap.core.text.segments import sentences
 from langgap.core.translation.engine import Source
 
-TRANSLATING = regex.compile(
+_TRANSLATING = regex.compile(
     r"(?i)translat|übersetz|tradu[cçizt]|vertal|översätt|oversæt|oversett|tłumacz|překlad"
     r"|käännö|fordítás|çevir|terjemah|tafsiri|перев[оеі]|перекла|μετ[αά]φρ|תרג[ו]?[םמ]"
     r"|ترجم|अनुवाद|অনুবাদ|แปล(?![งก])|翻[译譯訳]|[译譯]文|번역"
@@ -25,7 +25,7 @@ TRANSLATING = regex.compile(
 )
 # In a refusal the word is mostly a verb. These would take too much for a lead-in or a note.
 _TO_TRANSLATE = (
-    rf"{TRANSLATING.pattern}|vertaal|p[řr]elo[žz]i|preklad|prevesti|превед|kääntä|fordít"
+    rf"{_TRANSLATING.pattern}|vertaal|p[řr]elo[žz]i|preklad|prevesti|превед|kääntä|fordít"
     r"|tõlki|tulko|išvers|þý[dð]|përkth|itzul|cyfieith|aistri|tərcümə|tarjima|аудар|котормо|орчуул"
     r"|թարգման|თარგმნ|isalin|maisasalin|nerjemah|humush|guqulel|fassar|túmọ̀|turjum|ተርጎም|ተርጉም|ትርጉም"
     r"|ژباړ|भाषांतर|ਅਨੁਵਾਦ|અનુવાદ|ଅନୁବାଦ|மொழிபெயர்|అనువ[దా]|ಅನುವಾದ|വിവർത്തന|പരിഭാഷ|පරිවර්තන"
@@ -119,9 +119,9 @@ def is_chatter(piece: Source, text: str) -> bool:
     """Say whether a reply is a refusal, or too much more than a translation to be mended."""
     if is_refusal(text) and not is_refusal(piece.text):
         return True
-    if _UNWILLING.match(text) and _adds(TRANSLATING, piece.text, text):
+    if _UNWILLING.match(text) and _adds(_TRANSLATING, piece.text, text):
         return True
-    if is_unwilling(piece.text, text) or _has_spare_line(piece.text, text):
+    if _is_unwilling(piece.text, text) or _has_spare_line(piece.text, text):
         return True
     # Given an answer and its question, a model may translate both.
     if piece.hint and _adds(_QUESTION_MARK, piece.text, text):
@@ -129,7 +129,7 @@ def is_chatter(piece: Source, text: str) -> bool:
     return length(text) > 2.5 * length(piece.text) + 60
 
 
-def is_unwilling(original: str, text: str) -> bool:
+def _is_unwilling(original: str, text: str) -> bool:
     """Say whether a reply shows two signs of being about the task instead of the text."""
     if length(text) > _LONGEST:
         return False
@@ -188,10 +188,10 @@ def _without_lead(original: str, text: str, target: str) -> str:
         names = (language_name(target), own_name(base_language(target)))
         is_label = lead[1].strip("*_# ").casefold() in map(str.casefold, names)
         is_own_line = bool(lead[2]) and has_more_lines
-        if is_own_line or is_label or _adds(TRANSLATING, original, lead[1]):
+        if is_own_line or is_label or _adds(_TRANSLATING, original, lead[1]):
             return text[lead.end() :]
     first, _, rest = text.partition("\n")
-    is_remark = _adds(_ASSENT, original, first[:12]) or _adds(TRANSLATING, original, first)
+    is_remark = _adds(_ASSENT, original, first[:12]) or _adds(_TRANSLATING, original, first)
     if has_more_lines and is_remark and len(first) < 100 and length(rest) >= length(original) / 2:
         return _without_lead(original, rest.strip(), target)
     return text
@@ -202,7 +202,7 @@ def _without_notes(original: str, text: str) -> str:
     has_own_note = bool(_OWN_NOTE.search(original))
     for start, end in lines[_n_lines(original) :]:
         line, before = text[start:end], text[:start].rstrip()
-        is_named = (_NOTE.match(line) and not has_own_note) or _adds(TRANSLATING, original, line)
+        is_named = (_NOTE.match(line) and not has_own_note) or _adds(_TRANSLATING, original, line)
         if is_named or _is_aside(original, before, line):
             text = regex.sub(r"\n[-*_]{3,}\Z", "", before).rstrip()
             break

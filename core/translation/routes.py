@@ -11,7 +11,7 @@ Side = Literal["user", "source", "pivot"]
 
 @dataclass(frozen=True)
 class Route:
-    """An answer is always judged in the user's language. What must be translated follows."""
+    """Which language a question starts in and is read in. Answers are judged in the user's."""
 
     name: str
     starts_from: Side  # The language of the data set's text that is taken.

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from langgap.core.datasets.sampling import lots
+from langgap.core.datasets.load import lots
 from tests.advise.world import CHEAPEST_FIRST, PRICES, World, gaps_of
 from tests.apps.standin import AppStandIn
 from tests.standin import error

@@ -104,7 +104,8 @@ def test_plain_text_has_no_headings(tmp_path):
 
 
 def test_only_a_web_pages_own_headings_count(tmp_path):
-    page = f"""<title>Help</title><p>{body("A")}<h2>Refunds</h2><p># 1 seller<pre># a comment</pre>
+    page = f"""<title>Help</title><p>{body("A")}<h2>Refunds<a>¶</a></h2>
+    <p># 1 seller<pre># a comment</pre>
     <table><tr><td><h3>Cell</h3><td>&#0;</table><p>{body("B")}
     <ul><li><h3>ทำไม</h3><p>{body("C")}</ul>"""
     document = read_one(tmp_path, "a.html", page)

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from langgap.core.text.scripts import has_letters
 from langgap.core.translation.chatter import canned_replies, is_chatter, strip_chatter
-from langgap.core.translation.checks import chrf, find_flaw
+from langgap.core.translation.checks import chrf, find_flaw, lost_numbers
 from langgap.core.translation.engine import Source
-from langgap.core.translation.numbers import lost_numbers
 from tests.standin_translation import XQUAD_LANGUAGES, scramble, xquad
 
 ENGLISH = "The river flows through the old town."

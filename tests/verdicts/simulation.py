@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from langgap.core.datasets.sampling import lots
+from langgap.core.datasets.load import lots
 from langgap.core.qa.verdicts.looks import RESULTS, Contest, Standard, look_at
 from langgap.core.qa.verdicts.samplers import Schedule
 from langgap.core.qa.verdicts.stopping import FIRST_LOOK, SETTLING
