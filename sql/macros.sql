@@ -1,5 +1,24 @@
 -- What the views share. docs/statistics.md gives the statistical methods.
 
+-- The result of one of a row's checks. Null if it is undecided, or was not made.
+create macro has_passed(checks, wanted) as list_filter(checks, lambda each: each.name = wanted)[1].passed;
+
+-- Whether a user got a reply that passed every check. What failed our test, not them, is unknown.
+create macro is_served(status, checks) as
+case
+    when status in ('empty', 'refused', 'filtered') then false
+    when len(list_filter(checks, lambda each: not each.passed)) > 0 then false
+    when status = 'ok' and len(list_filter(checks, lambda each: each.passed)) = nullif(len(checks), 0) then true
+end;
+
+-- The calls behind a row's steps of one kind, each once and in order.
+create macro in_order_once(ids) as list_filter(ids, lambda id, place: list_position(ids, id) = place);
+
+create macro calls_of(steps, kind) as
+in_order_once(flatten(
+    list_transform(list_filter(steps, lambda step: starts_with(step.name, kind)), lambda step: step.call_ids)
+));
+
 -- The 97.5th percentile of Student's t: a table, then the Cornish-Fisher series.
 create macro t_975(df) as
 case
@@ -119,6 +138,10 @@ list_filter(
     lambda mine: not list_contains(other, mine)
         and list_contains(list_transform(other, lambda theirs: theirs.name), mine.name)
 );
+
+-- Whether two rows of qa_conditions had the same questions, and the same of all that shapes a reply.
+create macro is_comparable(own, other) as
+own.edition is not distinct from other.edition and differing(own.settings, other.settings) = [];
 
 -- An aggregate over conditions: whether any two of them differ in that way.
 create macro mixed(settings) as

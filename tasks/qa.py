@@ -3,7 +3,7 @@
 from langgap.core.qa import drift, translating
 from langgap.core.qa.answering import answer_shard, find_declines, retrieve_shard
 from langgap.core.qa.auditing import audit_shard
-from langgap.core.qa.judging import judge_shard
+from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translating import STAGE, translate_parts
 from langgap.core.qa.verdicts.coverage import require_verdicts

@@ -20,7 +20,7 @@ from contextlib import nullcontext
 
 from langgap.core.calls.progress import Job
 from langgap.core.qa.answering import answer_shard
-from langgap.core.qa.judging import judge_shard
+from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from langgap.core.report.build import write_report

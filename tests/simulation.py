@@ -10,6 +10,15 @@ from scipy.stats import norm
 from langgap.core.store.layout import Store
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.warehouse import database
+from tests.written_runs import STANDARD, checks
+
+_WRONG_AND_RIGHT = pa.array(
+    [checks(False), checks(True)], SCHEMAS["qa_results"].field("checks").type
+)
+
+
+def checks_column(scores):
+    return _WRONG_AND_RIGHT.take(np.asarray(scores, dtype=int))
 
 
 def clustered_scores(rng, n_items, rates, per_passage):
@@ -31,7 +40,8 @@ def clustered_scores(rng, n_items, rates, per_passage):
 class Simulation:
     """Each trial is a setup of its own within one run."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, n_verdicts=1):
+        self._n_verdicts = n_verdicts
         self.store = Store(folder)
         self.store.create()
         self._tables = {"qa_conditions": [], "qa_results": [], "labels": []}
@@ -40,9 +50,11 @@ class Simulation:
         condition = f"{trial}-{language}"
         keys = {"dataset": "d", "model": "m", "translation": "none", "judge": "j"}
         ids = {"condition_id": condition, "setup_id": str(trial), "language": language}
-        self._tables["qa_conditions"].append({k: [v] for k, v in (keys | ids).items()})
-        rows = {"item_id": np.arange(len(scores)), "passage_id": passages, "is_correct": scores}
-        self._add("qa_results", rows, condition_id=condition, repeat=0)
+        ids["baseline_condition_id"] = None if language == "en" else f"{trial}-en"
+        held = STANDARD | {"n_verdicts": self._n_verdicts}
+        self._tables["qa_conditions"].append({k: [v] for k, v in (keys | ids | held).items()})
+        rows = {"item_id": np.arange(len(scores)), "passage_id": passages, "checks": scores}
+        self._add("qa_results", rows, condition_id=condition, repeat=0, status="ok")
         if labels:
             rows = {"item_id": list(labels), "label": list(labels.values())}
             self._add("labels", rows, condition_id=condition, repeat=0, labelled_run_id="run")
@@ -66,6 +78,8 @@ class Simulation:
 
 def _table(name, parts):
     columns = {key: pa.array(np.concatenate([part[key] for part in parts])) for key in parts[0]}
+    if "checks" in columns:
+        columns["checks"] = checks_column(columns["checks"])
     columns["run_id"] = pa.repeat("run", len(next(iter(columns.values()))))
     return pa.table({k: v.cast(SCHEMAS[name].field(k).type) for k, v in columns.items()})
 
@@ -76,7 +90,7 @@ def coverages(folder, n_items, per_passage, n_trials, rates=(0.75, 0.6)):
     The judge passes 20% of wrong answers and fails 5% of right ones; 40% of rows are labelled.
     """
     rng = np.random.default_rng(n_items + per_passage)
-    gapped, level = Simulation(folder / "gapped"), Simulation(folder / "level")
+    gapped, level = Simulation(folder / "gapped"), Simulation(folder / "level", n_verdicts=3)
     for trial in range(n_trials):
         passages, (english, other) = clustered_scores(rng, n_items, rates, per_passage)
         gapped.add(trial, "en", passages, english)

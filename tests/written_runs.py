@@ -1,11 +1,13 @@
 """Runs with chosen scores, written straight into a store."""
 
+import json
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from langgap.core.store.dimensions import DIMENSIONS
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.text.languages import language_name
 
@@ -16,6 +18,43 @@ TEXTS = {
     "zh": ("这座桥于1901年用花岗岩建成。", "这座桥是用什么建的？", "花岗岩", "橡木"),
     "ar": ("بُنِيَ الجِسْرُ عام 1975 على 7 أَعْمِدَةٍ.", "كَمْ عَدَدُ الأَعْمِدَةِ؟", "7", "ثلاثة"),
 }
+
+STANDARD = {"margin": 0.05, "is_sequential": False}
+
+
+def checks(is_correct, is_in_language=None):
+    """Return a row's stored checks."""
+    found = [{"name": "correct", "passed": is_correct}]
+    return found + [{"name": "language", "passed": is_in_language}] * (is_in_language is not None)
+
+
+def _stored(row, condition):
+    """Turn `is_correct`, `wrong_language` and `translation_call_ids` into checks and steps."""
+    is_correct = row["is_correct"]
+    if not (condition["judge"] or condition.get("scoring")) and row["exact_match"] is not None:
+        is_correct = row["exact_match"] == 1
+    is_in_language = not row.get("wrong_language") or condition["translation"] == "pivot"
+    own = checks(is_correct, None if condition.get("scoring") else is_in_language)
+    steps = [
+        {"name": "translate question", "call_ids": row.get("translation_call_ids", [])},
+        {"name": "answer", "input": row["question"], "output": row["answer"]},
+    ]
+    return {
+        "checks": own if row["status"] in ("ok", "no_verdict") else [],
+        "steps": steps[condition["translation"] == "none" and not steps[0]["call_ids"] :],
+    } | row
+
+
+def _condition_id(condition):
+    names = ["setup_id", "dataset", *(each.name for each in DIMENSIONS)]
+    return f"c{hash(tuple(condition.get(name) for name in names)):x}"
+
+
+def _baseline_id(condition):
+    home = condition.get("context_language") or condition["source_language"]
+    unset = dict.fromkeys(["translator", "is_single_call", "test_translator"])
+    baseline = condition | unset | {"language": home, "translation": "none"}
+    return None if condition["language"] == home else _condition_id(baseline)
 
 
 class Run:
@@ -33,6 +72,10 @@ class Run:
         return self
 
     def __exit__(self, *_):
+        conditions = self.tables.get("qa_conditions", [])
+        n_verdicts = max(1, sum(bool(each.get("baseline_condition_id")) for each in conditions))
+        for each in conditions:
+            each.setdefault("n_verdicts", n_verdicts)
         (self.store.runs_dir / self.id).mkdir()
         for name, rows in self.tables.items():
             path = self.store.runs_dir / self.id / f"{name}.parquet"
@@ -43,10 +86,15 @@ class Run:
 
     def ask(self, language, n_right, n=100, *, tokens=100, price=None, row=None, **condition):
         condition = {"setup_id": "s", "model": "m", "judge": "j", "translation": "none"} | condition
-        key = {"condition_id": f"c{hash((language, *sorted(condition.items()))):x}"}
         known = {"dataset": "d", "source_language": "en", "prompts": "default", "repeats": 1}
         named = {"language": language, "language_name": language_name(language)}
-        self.add("qa_conditions", **key, **known | named | condition)
+        condition = known | named | STANDARD | condition
+        key = {"condition_id": _condition_id(condition)}
+        made_up = {
+            "baseline_condition_id": _baseline_id(condition),
+            "setup": json.dumps({"--dataset": condition["dataset"]}),
+        }
+        self.add("qa_conditions", **key, **made_up | condition)
         own = TEXTS.get(language, TEXTS["en"])
         context, question, *_ = TEXTS["en"] if condition["translation"] == "pivot" else own
         *_, gold, wrong = own
@@ -58,6 +106,7 @@ class Run:
                 "repeat": 0,
                 "context": context,
                 "question": question,
+                "user_question": own[1],
                 "gold_answers": [gold],
                 "answer": gold if is_right else wrong,
                 "status": "ok",
@@ -66,7 +115,7 @@ class Run:
                 "f1": float(is_right),
                 "answer_call_id": call_id,
             }
-            self.add("qa_results", **key, **result | (row(item) if row else {}))
+            self.add("qa_results", **key, **_stored(result | (row(item) if row else {}), condition))
             if tokens:
                 use = {"input_tokens": tokens, "output_tokens": 0, "list_price": price}
                 use["price"] = price

@@ -26,6 +26,9 @@ class AdviceStudy(QaStudy):
     def reference(self) -> Condition:
         return self.conditions[0]
 
+    def baseline(self, condition: Condition) -> Condition | None:
+        return None if condition == self.reference else self.reference
+
     def options_by_language(self) -> dict[str, list[Condition]]:
         """Return the ways to serve each of the users' languages, in the order given."""
         wanted = dict.fromkeys(map(self._spelt, self._languages))
@@ -43,9 +46,6 @@ class AdviceStudy(QaStudy):
                 "to choose. Give another language in --languages, or several --models."
             )
         return [reference, *others]
-
-    def _find_baselines(self) -> dict[Condition, Condition]:
-        return dict.fromkeys(self.conditions[1:], self.reference)
 
     def _spelt(self, language: str) -> str:
         return find_language(language, self.dataset.languages) or language

@@ -9,6 +9,7 @@ from langgap.core.qa.forms import is_gold
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translating import in_users_language
+from langgap.core.runs.outcome import Step
 from langgap.core.text.scripts import length
 
 _SHORTEST_TELLING_GOLD = 4
@@ -46,14 +47,14 @@ def find_declines(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
 
 def _may_be_decline(row: Row) -> bool:
-    """Any reply may be, unless a fixed phrase or a gold answer settles it."""
+    """Return whether to ask: not where a fixed phrase or a gold answer settles it."""
     if row.status not in ("ok", "refused") or not row.model_answer:
         return False
     return not (row.is_abstention or is_gold(row, row.model_answer) or _gives_gold(row))
 
 
 def _gives_gold(row: Row) -> bool:
-    """A decline may hold a short word such as "no" by chance, or repeat one of the question's."""
+    """Return whether the reply holds a gold answer that a decline would not hold by chance."""
     language = row.item.language
     return any(
         length(gold) >= _SHORTEST_TELLING_GOLD
@@ -64,7 +65,9 @@ def _gives_gold(row: Row) -> bool:
 
 
 def _decided(row: Row, verdict: DeclineVerdict, language: str) -> Row:
-    row = replace(row, judge_call_ids=verdict.call_ids, decline_votes=verdict.votes)
+    said = None if verdict.is_decline is None else "declines" if verdict.is_decline else "answers"
+    row = row.after(Step("judge declines", row.model_answer, said, verdict.call_ids))
+    row = replace(row, decline_votes=verdict.votes)
     if verdict.is_decline:
         return replace(row, status="ok", is_abstention=True)
     if verdict.is_decline is False or row.status == "refused":
@@ -75,7 +78,7 @@ def _decided(row: Row, verdict: DeclineVerdict, language: str) -> Row:
     # Given a gold answer, the score is known all the same: a reply that lacks it is wrong.
     return replace(
         row,
-        status="ok" if row.gold_answers else "no_verdict",
+        status="no_verdict" if row.item.is_unanswerable else "ok",
         is_abstention=None,
         detail=f"It is unknown whether the reply declines. {verdict.detail or ''}".strip(),
     )

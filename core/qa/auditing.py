@@ -10,8 +10,7 @@ from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import Case, Probe, decide_probes, panel_key, vote_records
 from langgap.core.grading.planting import Planted, Seed, plant
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.judging import judged_question
-from langgap.core.qa.rows import QaShard, Row
+from langgap.core.qa.rows import QaShard, Row, user_question
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.study import PlainCondition, Round, Shard
 from langgap.core.store.writer import Record
@@ -44,7 +43,7 @@ class Audit:
         )
         for row in shard.rows:
             if _has_golds(condition, row):
-                seed = Seed(row.item.id, judged_question(condition, row), row.gold_answers)
+                seed = Seed(row.item.id, user_question(condition, row), row.gold_answers)
                 seeds[*origin, fingerprint(row.item.id)] = seed
         kept = nsmallest(size + _SPARE_SEEDS, seeds)
         self._seeds[condition.judge, condition.language] = {key: seeds[key] for key in kept}

@@ -1,4 +1,7 @@
-"""What is stored so that the view qa_failures can give each wrong answer a cause."""
+"""The signs by which the view qa_failures gives a wrong answer its cause.
+
+The chief one is whether what the answerer retrieved holds the gold answer or its passage.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,8 +13,9 @@ from langgap.core.files.digest import fingerprint
 from langgap.core.grading.lexical import contains, exact_match, tokens
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.forms import is_gold
-from langgap.core.qa.rows import QaShard, Row
+from langgap.core.qa.rows import CORRECT, QaShard, Row
 from langgap.core.qa.study import QaStudy
+from langgap.core.store.dimensions import VARIANTS
 from langgap.core.text.language_id import detect_language, other_language
 from langgap.core.text.scripts import length
 
@@ -134,7 +138,7 @@ def _search(row: Row, reads_documents: bool, translates_documents: bool) -> _Sea
     if not row.item.answers:
         return None
     evidence = _evidence(row)
-    is_right = bool(row.is_correct) or is_gold(row, row.answer or "")
+    is_right = bool(row.passed(CORRECT)) or is_gold(row, row.answer or "")
     if row.retrieved_text is not None:
         is_stated = not reads_documents or row.retrieved_text == "\n\n".join(row.sources or ())
         return _Search(evidence, is_right, row.retrieved_text, is_stated=is_stated)
@@ -207,10 +211,12 @@ def untranslated_id(study: QaStudy, condition: Condition) -> str | None:
         return None
     languages = (condition.context_language, condition.model_language, condition.item_language)
     home = next((each for each in languages if each and each != condition.language), None)
+    kept = ["model", *(each.name for each in VARIANTS)]
     twins = (
         each
         for each in study.conditions
         if each.route.is_direct
-        and (each.model, each.language, each.wording) == (condition.model, home, condition.wording)
+        and each.language == home
+        and all(getattr(each, name) == getattr(condition, name) for name in kept)
     )
     return next(map(study.condition_id, twins), None)

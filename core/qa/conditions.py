@@ -1,8 +1,8 @@
-"""The dimensions of a QA run, and which of their crossings can exist."""
+"""The conditions of a QA run: which crossings of the dimensions can exist."""
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from langgap.core.datasets.items import Dataset
@@ -10,8 +10,8 @@ from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
 from langgap.core.qa.options import QaOptions
 from langgap.core.runs.options import split_list
+from langgap.core.store.dimensions import DIMENSIONS, VARIANTS, Dimensions
 from langgap.core.text.languages import (
-    ENGLISH,
     find_language,
     has_region,
     is_same_language,
@@ -19,6 +19,8 @@ from langgap.core.text.languages import (
     language_name,
 )
 from langgap.core.translation.routes import DIRECT, ROUTES, Route
+
+_IN_ID = ("held", "variant")
 
 
 class Way(NamedTuple):
@@ -28,28 +30,14 @@ class Way(NamedTuple):
     route: Route
 
 
-@dataclass(frozen=True)
-class Condition:
-    """One cell of the result table. Each field is stored as the column of its name."""
-
-    model: str  # The answerer.
-    language: str
-    source_language: str
-    judge: str | None  # The grader.
-    translation: str  # The route.
-    translator: str | None
-    is_single_call: bool | None
-    context_language: str | None  # Also a part of the setup.
-    test_translator: str | None
-    wording: str | None = None  # Set for each of --prompts but the first, which is the setup's.
-    scoring: str | None = None  # How the answerer picks, if the questions have choices.
-
+@dataclass(frozen=True, kw_only=True)
+class Condition(Dimensions):
     def id(self, setup_id: str) -> str:
-        """Stored runs are linked by this, so a new dimension may enter it only where it is set."""
+        """Return the id that links runs. A dimension that is not set leaves it as it is."""
         method = (self.translator, self.is_single_call) if self.translator else None
-        parts = (self.model, self.language, self.translation, self.judge, method)
-        later = filter(None, [self.test_translator, self.wording, self.scoring])
-        return fingerprint(setup_id, *parts, *later)[:12]
+        main = (self.model, self.language, self.translation, self.judge, method)
+        others = (getattr(self, each.name) for each in DIMENSIONS if each.role in _IN_ID)
+        return fingerprint(setup_id, *main, *filter(None, others))[:12]
 
     @property
     def route(self) -> Route:
@@ -61,9 +49,13 @@ class Condition:
         return self.route.translates_answer and not self.scoring
 
     @property
+    def home_language(self) -> str:
+        """The documents' language, or else the data set's own: English, wherever it has that."""
+        return self.context_language or self.source_language
+
+    @property
     def is_home(self) -> bool:
-        """Whether it is asked untranslated in the documents' language, or else in English."""
-        return self.route.is_direct and self.language == (self.context_language or ENGLISH)
+        return self.route.is_direct and self.language == self.home_language
 
     @property
     def item_language(self) -> str:
@@ -77,8 +69,8 @@ class Condition:
 
     def __str__(self) -> str:
         route = "" if self.route.is_direct else f" {self.translation}"
-        wording = f" wording {self.wording}" if self.wording else ""
-        return f"{self.model} {self.language}{route}{wording}"
+        variants = "".join(f" {d.name} {v}" for d in VARIANTS if (v := getattr(self, d.name)))
+        return f"{self.model} {self.language}{route}{variants}"
 
 
 def conditions_of(
@@ -89,7 +81,6 @@ def conditions_of(
     translators = dict.fromkeys(
         None if way.route.is_direct else options.helper_for(model, choice) for choice in choices
     )
-    is_borrowed = dataset.context_language and way.language not in dataset.languages
     return [
         Condition(
             model=model,
@@ -100,11 +91,26 @@ def conditions_of(
             translator=translator,
             is_single_call=options.single_call if translator else None,
             context_language=dataset.context_language,
-            test_translator=options.translator_of_tests() if is_borrowed else None,
+            test_translator=_test_translator(options, dataset, way.language),
             scoring=scoring,
         )
         for translator in translators
     ]
+
+
+def baseline_of(condition: Condition, options: QaOptions, dataset: Dataset) -> Condition | None:
+    """Return what a condition is held against: the same, but untranslated in the home language."""
+    home = condition.home_language
+    if condition.language == home:
+        return None
+    return replace(
+        condition,
+        language=home,
+        translation=DIRECT.name,
+        translator=None,
+        is_single_call=None,
+        test_translator=_test_translator(options, dataset, home),
+    )
 
 
 def list_ways(options: QaOptions, dataset: Dataset, note: Callable[[str], None]) -> list[Way]:
@@ -142,6 +148,11 @@ def own_language(language: str, dataset: Dataset) -> str | None:
     """Return the tag under which a data set has questions in a language."""
     found = find_language(language, dataset.languages) or language
     return found if found in dataset.items else None
+
+
+def _test_translator(options: QaOptions, dataset: Dataset, language: str) -> str | None:
+    is_borrowed = dataset.context_language and language not in dataset.languages
+    return options.translator_of_tests() if is_borrowed else None
 
 
 def _obstacle(route: Route, language: str, dataset: Dataset) -> str | None:

@@ -1,24 +1,30 @@
 """Compare a run with an earlier one: match their conditions, find drops, and say what differs."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict
 
 from langgap.core.errors import InputError
-from langgap.core.files.digest import to_json
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.setups import STORED_SETUPS, differences, stored_setup
+from langgap.core.qa.setups import STORED_SETUPS, differences
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.comparable import differing_settings
 from langgap.core.runs.run import Run
+from langgap.core.store.dimensions import DIMENSIONS, VARIANTS, Dimension
 from langgap.core.summary import ViewRow, p_text, percent
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import Database, fetch, snapshot
 from langgap.core.warehouse.engine import Snapshot
 
+_BY_NAME = {each.name: each for each in DIMENSIONS}
 # What a match must share, and what it may differ in, from the weightiest down.
 _FIXED = ("language", "translation", "context_language")
-_FREE = ("model", "translator", "prompts", "is_single_call", "test_translator", "judge")
+_FREE = [
+    *(_BY_NAME[name] for name in ("model", "translator")),
+    *VARIANTS,
+    *(each for each in DIMENSIONS if each.role == "held" or each.name == "is_single_call"),
+    _BY_NAME["judge"],
+]
 _RECENT = """
     select run_id, any_value(dataset) as dataset, list_sort(list(distinct model)) as models
     from qa_conditions
@@ -30,20 +36,11 @@ _RECENT = """
 _SCORED = """
     select condition_id, list([item_id, item_hash]) as items
     from qa_item_scores
-    where served_score is not null
+    where measure = 'served' and score is not null
     group by condition_id
 """
 _WORDING = "the wording of --prompts"
-DIMENSIONS = {
-    "model": "the answerer",
-    "language": "the language",
-    "translation": "--translation",
-    "translator": "--translator",
-    "is_single_call": "--single-call",
-    "test_translator": "--test-translator",
-    "judge": "--judge",
-    "scoring": "--scoring",
-}
+_BESIDE_BASELINE = [_BY_NAME["judge"], _BY_NAME["scoring"], *VARIANTS]
 _MOST_NAMED = 11
 _NEAREST = f"""
     {STORED_SETUPS} where started_at < ?
@@ -55,7 +52,7 @@ _NEAREST = f"""
 _NEAREST_BASELINE = f"""
     {STORED_SETUPS}
     where dataset = ? and model = ? and language <> ? and run_id <> ?
-        and is_direct(translation) and language in ('en', source_language)
+        and is_direct(translation) and baseline_condition_id is null
     order by started_at desc
     limit 1
 """
@@ -105,13 +102,14 @@ def find_match(own: ViewRow, ours: list[ViewRow], theirs: list[ViewRow]) -> View
     found = [each for each in found if bool(each["judge"]) == bool(own["judge"])]
     if not found:
         return "One run is judged, and the other scored by exact match (--judge none)."
-    for key in _FREE:
+    for dimension in _FREE:
+        key = dimension.shown_as
         values = {each[key] for each in found}
         # Of a,b then and a,c now, a has its own successor, which leaves b to c.
         left = values & {own[key]} or values - {each[key] for each in rivals} or values
         if len(left) > 1:
-            flag, listed = DIMENSIONS.get(key, "--prompts"), ", ".join(sorted(map(str, left)))
-            return f"That run has several candidates, which differ in {flag}: {listed}."
+            listed = ", ".join(sorted(map(str, left)))
+            return f"That run has several candidates, which differ in {dimension.label}: {listed}."
         found = [each for each in found if each[key] in left]
         rivals = [each for each in rivals if each[key] == own[key]]
     return found[0]
@@ -124,7 +122,8 @@ def _pair(
     theirs = fetch(db, f"{STORED_SETUPS} where run_id = ?", run_id)
     with db.rows_of([run_id]):
         scored = {row["condition_id"]: set(map(tuple, row["items"])) for row in fetch(db, _SCORED)}
-    ours = {condition: _as_stored(study, condition) for condition in study.conditions}
+    # Settings are known only once the calls are made.
+    ours = {each: study.identity(each) | {"settings": []} for each in study.conditions}
     pairs, unmatched = {}, defaultdict(list)
     for condition, own in ours.items():
         other = find_match(own, [*ours.values()], theirs)
@@ -137,16 +136,6 @@ def _pair(
         else:
             pairs[condition] = own, other
     return pairs, unmatched
-
-
-def _as_stored(study: QaStudy, condition: Condition) -> ViewRow:
-    return asdict(condition) | {
-        "condition_id": study.condition_id(condition),
-        "setup_id": study.setup_id,
-        "setup": to_json(study.setup),
-        "prompts": study.wordings[condition.wording].name,
-        "settings": [],  # Known only once the calls are made.
-    }
 
 
 def _fault(db: Snapshot, run_id: str) -> str | None:
@@ -197,14 +186,14 @@ def describe_changes(pairs: Iterable[tuple[ViewRow, ViewRow]]) -> list[str]:
 
 
 def has_other_judge(own: ViewRow, other: ViewRow) -> bool:
-    """A judge of the same name is another if its weights, its address or its settings are."""
+    """Return whether the judges differ in name, or in weights, address or settings."""
     if own["judge"] != other["judge"]:
         return True
     return any(f" of {own['judge']} (" in each for each in differing_settings(own, other))
 
 
 def _differences(own: ViewRow, other: ViewRow) -> list[str]:
-    found = apart(own, other, [*DIMENSIONS]) + differing_settings(own, other)
+    found = apart(own, other) + differing_settings(own, other)
     # One hash covers the answerer's prompts and the judge's.
     both = f"{_WORDING} (the answerer's or the judge's)" if own["judge"] else _WORDING
     return [both if each == _WORDING else each for each in found]
@@ -238,7 +227,7 @@ def check_drift(run: Run) -> None:
 def describe_drops(db: Database, run_id: str) -> list[str]:
     """Return a sentence for each drop, the largest first."""
     query = """
-        select drift.*, own.wording, own.test_translator,
+        select drift.*,
             (own.setup ->> '--documents') is not null and own.edition <> other.edition as is_edited
         from qa_drift as drift
         join summary('qa_conditions') as own using (run_id, condition_id)
@@ -268,9 +257,7 @@ def unchecked_for_drift(db: Database, unchecked: list[ViewRow]) -> dict[str, lis
         likeness = [own[key] for key in ("condition_id", "dataset", "language", "translation")]
         reason = "There is no earlier run."
         for other in fetch(db, _NEAREST, own["started_at"], *likeness, own["model"]):
-            found = differing_settings(own, other, chosen_only=True) + apart(
-                own, other, [*DIMENSIONS]
-            )
+            found = differing_settings(own, other, chosen_only=True) + apart(own, other)
             reason = (
                 f"This run differs from run {other['run_id']} in {', '.join(found)}."
                 if found
@@ -287,7 +274,7 @@ def without_baseline(db: Database, run_id: str) -> list[str]:
     for own in missing_from(db, "(from qa_pairs where comparison = 'language')", run_id):
         keys = (own[key] for key in ("dataset", "model", "language", "run_id"))
         for other in fetch(db, _NEAREST_BASELINE, *keys):
-            if found := ", ".join(apart(own, other, ["judge", "scoring"])):
+            if found := ", ".join(apart(own, other, _BESIDE_BASELINE)):
                 baseline = f"{other['language_name']} of run {other['run_id']}"
                 reasons[f"{baseline}. They differ in {found}"].append(named(own))
     return [f"{some_of(own)} is not compared with {reason}." for reason, own in reasons.items()]
@@ -295,7 +282,7 @@ def without_baseline(db: Database, run_id: str) -> list[str]:
 
 def named(row: ViewRow) -> str:
     route = f", {row['translation']}" if row["translator"] else ""
-    route += f", with {row['prompts']}" if row["wording"] else ""
+    route += "".join(f", with {row[each.shown_as]}" for each in VARIANTS if row[each.name])
     route += " (machine-translated test)" if row["test_translator"] else ""
     return f"{row['model']} in {language_name(row['language'])}{route}"
 
@@ -313,15 +300,15 @@ def missing_from(db: Database, pairs: str, run_id: str) -> list[ViewRow]:
     return fetch(db, f"{query} where run_id = ? order by model, language, translation", run_id)
 
 
-def apart(own: ViewRow, other: ViewRow, dimensions: list[str]) -> list[str]:
-    """Name what two conditions differ in, of these dimensions, their wordings and their setups."""
+def apart(own: ViewRow, other: ViewRow, dimensions: Iterable[Dimension] = DIMENSIONS) -> list[str]:
+    """Name what two conditions differ in, of these dimensions and of their setups."""
     found = [
-        f"{DIMENSIONS[key]} ({own[key] or 'none'} against {other[key] or 'none'})"
-        for key in dimensions
-        if own[key] != other[key]
+        f"{each.label} ({own[each.shown_as] or 'none'} against {other[each.shown_as] or 'none'})"
+        for each in dimensions
+        if each.role != "setup" and own[each.name] != other[each.name]
     ]
-    if own["wording"] != other["wording"]:
-        found.append(f"--prompts ({own['prompts']} against {other['prompts']})")
     if own["setup_id"] != other["setup_id"]:
-        found += differences(stored_setup(own), stored_setup(other)) or ["its file of questions"]
+        found += differences(*(json.loads(each["setup"]) for each in (own, other))) or [
+            "its file of questions"
+        ]
     return found

@@ -16,7 +16,8 @@ from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Generation, Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.options import QaOptions
-from langgap.core.qa.rows import QaShard, Row
+from langgap.core.qa.rows import CORRECT, Row
+from langgap.core.runs.outcome import Check, Step
 from langgap.core.store.writer import Record
 from langgap.core.summary import percent
 from langgap.core.text.replies import is_abstention, is_refusal
@@ -50,8 +51,8 @@ class Form(Protocol):
     def take(self, row: Row, text: str) -> Row:
         """Give a row the answer that a user's file has for it."""
 
-    def mark(self, shard: QaShard) -> QaShard:
-        """Say which answers are right, as far as that needs no judge."""
+    def mark(self, condition: Condition, row: Row) -> Row:
+        """Give a row the check `correct`, in a run with no judge."""
 
     def scores(self, condition: Condition, row: Row, abstains_in_words: bool) -> Record:
         """Return the stored columns that only this form has."""
@@ -59,7 +60,10 @@ class Form(Protocol):
 
 def generated(form: Form, row: Row, reply: Generation) -> Row:
     """Give a row the status and the answer that its call came to."""
-    row = replace(row, answer_call_id=reply.call_id, status=reply.status, detail=reply.detail)
+    steps = (*row.steps, Step("answer", row.question, reply.text or None, (reply.call_id,)))
+    row = replace(
+        row, answer_call_id=reply.call_id, status=reply.status, detail=reply.detail, steps=steps
+    )
     return form.read(row, reply) if reply.status == "ok" else row
 
 
@@ -95,28 +99,31 @@ class OpenForm:
         abstains = declines or not text.strip()
         return replace(row, model_answer=text, answer=text, is_abstention=abstains)
 
-    def mark(self, shard: QaShard) -> QaShard:
-        return shard
+    def mark(self, condition: Condition, row: Row) -> Row:
+        passed = self._match_and_overlap(condition, row)[0]
+        return row.checked(Check(CORRECT, passed, None if passed else "It is no exact match."))
 
     def scores(self, condition: Condition, row: Row, abstains_in_words: bool) -> Record:
-        if row.answer is None or row.status not in ("ok", "no_verdict"):
-            return {}
-        golds, language = row.gold_answers, condition.language
-        if not golds and row.is_abstention is None:
+        golds = row.gold_answers
+        if not (row.has_reply and row.item.has_gold) or (not golds and row.is_abstention is None):
             return {}
         # The official script reads only an empty string as "no answer"; a user's file is its input.
-        official = "" if row.is_abstention and abstains_in_words else row.answer
-        if golds and not row.is_abstention:
-            overlap = f1(row.answer, golds, language)
-            match = overlap == 1 and exact_match(row.answer, golds, language)
-        else:
-            match = overlap = bool(row.is_abstention) and not golds
+        official = "" if row.is_abstention and abstains_in_words else row.answer or ""
+        match, overlap = self._match_and_overlap(condition, row)
         return {
             "exact_match": float(match),
             "f1": float(overlap),
             "squad_em": float(squad_em(official, golds)),
             "squad_f1": squad_f1(official, golds),
         }
+
+    def _match_and_overlap(self, condition: Condition, row: Row) -> tuple[bool, float]:
+        answer, golds, language = row.answer or "", row.gold_answers, condition.language
+        if golds and not row.is_abstention:
+            overlap = f1(answer, golds, language)
+            return overlap == 1 and exact_match(answer, golds, language), overlap
+        is_right = bool(row.is_abstention) and not golds
+        return is_right, is_right
 
 
 def is_gold(row: Row, text: str) -> bool:
@@ -152,17 +159,16 @@ class ChoiceForm:
             return replace(row, model_answer=text, pick=row.choices.index(text.strip()))
         return _picked(row, text, is_chopped=False)
 
-    def mark(self, shard: QaShard) -> QaShard:
-        def by_key(row: Row) -> Row:
-            """A choice that reads just as the right one is right too. Belebele has a few."""
-            if row.pick is None:
-                return replace(row, is_abstention=True, is_correct=False)
-            own = row.item.choices
-            shown = own if shard.condition.route.serves_user_input else row.choices
-            is_correct = own[row.pick] in row.item.answers
-            return replace(row, answer=shown[row.pick], is_abstention=False, is_correct=is_correct)
-
-        return shard.update(lambda rows: list(map(by_key, rows)))
+    def mark(self, condition: Condition, row: Row) -> Row:
+        if row.pick is None:
+            row = replace(row, is_abstention=True)
+            return row.checked(Check(CORRECT, False, "It declines to pick a choice."))
+        own = row.item.choices
+        shown = own if condition.route.serves_user_input else row.choices
+        # A choice that reads just as the right one is right too. Belebele has a few.
+        passed = own[row.pick] in row.item.answers
+        check = Check(CORRECT, passed, None if passed else "It picks a wrong choice.")
+        return replace(row, answer=shown[row.pick], is_abstention=False).checked(check)
 
     def scores(self, condition: Condition, row: Row, abstains_in_words: bool) -> Record:
         own, key = row.item.choices, row.item.right_choice

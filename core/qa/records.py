@@ -1,35 +1,32 @@
 """Turn conditions and finished rows into stored records."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
 
 from langgap.core.datasets.items import Item
-from langgap.core.files.digest import fingerprint, to_json
-from langgap.core.grading.grader import Grader
+from langgap.core.grading.grader import Grader, panel_key, vote_records
 from langgap.core.grading.lexical import contains
 from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.causes import signs_of_causes, untranslated_id
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.judging import votes_of
-from langgap.core.qa.rows import QaShard, Row, Translated, Untranslated
+from langgap.core.qa.rows import QaShard, Row, Translated, Untranslated, user_question
 from langgap.core.qa.study import QaStudy
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
-from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import language_name, own_name
 from langgap.core.translation.checks import chrf
 from langgap.core.translation.translator import Translator
 
 _PASSAGES_TO_PROBE = 20
-_STORED_AS_THEY_ARE = [
-    name for name in SCHEMAS["qa_results"].names if name in Row.__slots__ and name != "choices"
-]
+_STORED_AS_THEY_ARE = {each.name for each in fields(Row)} & {*SCHEMAS["qa_results"].names} - {
+    "choices"
+}
 
 
 def store_conditions(
     study: QaStudy, asked: Mapping[Condition, Record], previous_ids: dict[Condition, str]
 ) -> None:
-    """`previous_ids` names each condition's match in the run of --baseline."""
+    """Store what was asked. `previous_ids` has each condition's match in --baseline's run."""
     records = [
         {**_describe(study, each), **terms, "previous_condition_id": previous_ids.get(each)}
         for each, terms in asked.items()
@@ -38,7 +35,7 @@ def store_conditions(
 
 
 def store_shard(study: QaStudy, shard: QaShard) -> list[Record]:
-    """Return the rows' records."""
+    """Store a finished shard, and return its rows' records."""
     if study.run.plan:
         return []
     condition, writer = shard.condition, study.run.writer
@@ -46,14 +43,11 @@ def store_shard(study: QaStudy, shard: QaShard) -> list[Record]:
     is_worded = study.answerers[condition.model].abstains_in_words
     results: list[Record] = [
         {**key, **_record(study, condition, row), **study.form.scores(condition, row, is_worded)}
-        | {"wrong_language": language}
         | signs
-        for row, language, signs in zip(
-            shard.rows, _wrong_languages(study, shard), signs_of_causes(study, shard), strict=True
-        )
+        for row, signs in zip(shard.rows, signs_of_causes(study, shard), strict=True)
     ]
     writer.add("qa_results", results)
-    writer.add("judge_votes", [{**key, **each} for each in votes_of(study, shard)])
+    writer.add("judge_votes", [{**key, **each} for each in _votes(study, shard)])
     writer.add("translations", [{**key, **each} for each in _translations(study, shard)])
     return results
 
@@ -62,17 +56,13 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
     options, dataset = study.options, study.dataset
     n_left_out = 0 if options.include_unanswerable else dataset.n_unanswerable
     return {
-        "condition_id": study.condition_id(condition),
-        "setup_id": study.setup_id,
-        "setup": to_json(study.setup),
+        **study.identity(condition),
         "dataset": options.dataset,
         "split": dataset.split,
         "edition": dataset.edition,
-        **asdict(condition),
         "judge_members": condition.judge and study.grader_spec(condition.judge).members,
         "language_name": language_name(condition.language),
         "retrieval": study.library.retrieval if study.library.documents else None,
-        "prompts": study.wordings[condition.wording].name,
         "may_decline": options.may_decline,
         "sample": options.sample_size,
         "seed": options.seed,
@@ -108,7 +98,6 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
     pages = row.ranked_pages or list(dict.fromkeys(passage.page for passage in row.passages))
     is_on_file = item.document and not study.options.documents
     is_unknown = not row.passages and not study.answerers[condition.model].reads_documents
-    call_ids = (call_id for each in row.translations for call_id in each.translation.call_ids)
     return {
         **{name: getattr(row, name) for name in _STORED_AS_THEY_ARE},
         "item_id": item.id,
@@ -119,30 +108,11 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
         "is_retrieved": None if is_unknown else row.ranked_pages is not None,
         "context": None if is_unknown else context,
         "is_gold_in_context": _is_gold_in_context(condition, row),
-        "translation_call_ids": list(dict.fromkeys(call_ids)),
+        "user_question": user_question(condition, row),
+        "gold_answers": row.gold_answers if item.has_gold else None,
+        "checks": [(each.name, each.passed, each.reason, each.call_ids) for each in row.checks],
+        "steps": [(each.name, each.input, each.output, each.call_ids) for each in row.steps],
     }
-
-
-def _wrong_languages(study: QaStudy, shard: QaShard) -> list[str | None]:
-    """Cached, since loading the language identifier would be a sixth of a cached rerun."""
-    if shard.condition.scoring:
-        return [None] * len(shard.rows)  # A letter is in no language.
-    expected = shard.condition.model_language
-    texts = [_own_words(row, expected) for row in shard.rows]
-    found: list[str | None] = study.run.cache.remember(
-        f"languages:{fingerprint(texts, expected)}",
-        lambda: [text and other_language(text, expected) for text in texts],
-    )
-    return found
-
-
-def _own_words(row: Row, expected: str) -> str | None:
-    answer = row.model_answer
-    if not answer or row.is_abstention or row.status == "refused" or answer in row.item.answers:
-        return None
-    # A title or a term quoted from a passage is no slip, but a document may be in any language.
-    is_own = row.item.document is None and row.item.context_language in (None, expected)
-    return None if is_own and answer in row.context else answer
 
 
 def _is_gold_in_context(condition: Condition, row: Row) -> bool | None:
@@ -159,6 +129,20 @@ def _is_gold_in_context(condition: Condition, row: Row) -> bool | None:
     translated = (e.translation.text for e in row.translations if e.original.kind == "context")
     whole = "\n".join(text or "" for text in translated)
     return any(contains(whole, gold, condition.language) for gold in row.gold_answers)
+
+
+def _votes(study: QaStudy, shard: QaShard) -> Iterator[Record]:
+    condition = shard.condition
+    voted = [row for row in shard.rows if row.votes or row.decline_votes]
+    if not (condition.judge and voted):
+        return
+    panel = panel_key(study.grader_spec(condition.judge), condition.language)
+    for row in voted:
+        key = {**panel, "item_id": row.item.id, "repeat": row.repeat}
+        reply = {"question": row.question, "answer": row.model_answer}
+        yield from vote_records(row.decline_votes, "decline", key | reply)
+        answer = {"question": user_question(condition, row), "answer": row.answer}
+        yield from vote_records(row.votes, "answer", key | answer)
 
 
 def _translations(study: QaStudy, shard: QaShard) -> list[Record]:

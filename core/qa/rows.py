@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 from langgap.core.datasets.items import Item
 from langgap.core.documents.document import Passage
 from langgap.core.grading.grader import Vote
-from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
+from langgap.core.runs.outcome import Outcome
 from langgap.core.runs.study import Shard
 from langgap.core.translation.translator import Source, Translation
+
+CORRECT = "correct"  # The check behind accuracy.
 
 Kind = Literal[
     "context",
@@ -38,24 +40,20 @@ class Translated:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    """One repeat of one item under one condition. Stages pass over a row that is not `ok`."""
+class Row(Outcome):
+    """One repeat of one item under one condition."""
 
     item: Item
     repeat: int
     passages: tuple[Passage, ...]  # What the model reads, in the order of the text.
     question: str
     gold_answers: tuple[str, ...]
-    status: Status = "ok"
-    detail: str | None = None
     ranked_pages: tuple[int, ...] | None = None  # Best first, if the passages were retrieved.
     model_answer: str | None = None
     answer: str | None = None  # In the language that it is judged in.
-    is_chopped: bool = False
+    wrong_language: str | None = None  # That of `model_answer`, if it is not the one asked for.
     is_abstention: bool | None = None
-    is_correct: bool | None = None
     answer_call_id: str | None = None
-    judge_call_ids: tuple[str, ...] = ()
     votes: tuple[Vote, ...] = ()  # With the next, a panel's.
     decline_votes: tuple[Vote, ...] = ()
     translations: tuple[Translated, ...] = ()
@@ -71,5 +69,15 @@ class Row:
     def context(self) -> str:
         return "\n\n".join(passage.text.strip() for passage in self.passages)
 
+    @property
+    def has_reply(self) -> bool:
+        """Whether a reply reached the user, and so can be checked."""
+        return self.answer is not None and self.status in ("ok", "no_verdict")
+
 
 QaShard = Shard[Condition, Row]
+
+
+def user_question(condition: Condition, row: Row) -> str:
+    """Return the question as the user put it, which is also how the judge sees it."""
+    return row.item.question if condition.route.serves_user_input else row.question

@@ -8,10 +8,8 @@ from typing import Any
 
 from langgap.core.datasets.items import Dataset
 from langgap.core.files.digest import fingerprint, to_json
-from langgap.core.grading.prompts import BUNDLED, load_prompts
 from langgap.core.qa.options import QaOptions
 from langgap.core.store.layout import Store
-from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import fetch, snapshot
 
 # All that must be equal for conditions to be compared, by the names that a user knows.
@@ -32,7 +30,7 @@ def describe_setup(
     prompts: str | None,
     retrieval: str | None,
 ) -> Setup:
-    """Stored runs are linked by a hash of these values, in this order."""
+    """Return a run's setup. Stored runs are linked by a hash of its values, in this order."""
     is_file = Path(options.dataset).is_file()
     return {
         _FILE: str(Path(options.dataset).resolve()) if is_file else options.dataset,
@@ -46,15 +44,6 @@ def describe_setup(
         "the wording of --prompts": prompts,
         "--retrieval and --passages": retrieval and [retrieval, options.passages],
     } | ({_FOLDER: options.folder.name} if options.folder else {})
-
-
-def stored_setup(row: ViewRow) -> Setup:
-    """Return the setup of a row of `STORED_SETUPS`. Where none is stored, rebuild what can be."""
-    if row["setup"]:
-        return dict(json.loads(row["setup"]))
-    options = QaOptions(**json.loads(row["parameters"] or "{}"))
-    prompts = load_prompts(options.prompts).digest if options.prompts in BUNDLED else None
-    return describe_setup(options, row["split"], (), prompts, row["retrieval"])
 
 
 def differences(own: Setup, other: Setup) -> list[str]:
@@ -80,7 +69,10 @@ def identify(store: Store, setup: Setup, dataset: Dataset, item_hashes: Iterable
             return own_id
         for row in earlier:
             is_unedited = row["edition"] == dataset.edition
-            if differences(setup, stored_setup(row)) not in ([], [_FOLDER] if is_unedited else []):
+            if differences(setup, json.loads(row["setup"])) not in (
+                [],
+                [_FOLDER] if is_unedited else [],
+            ):
                 continue
             if row["setup"] == to_json(setup) or is_unedited:
                 return str(row["setup_id"])

@@ -1,16 +1,17 @@
 """Ingestion: turn the options into questions and conditions, checking all before any call."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain, pairwise, product
 from pathlib import Path
+from typing import Any
 
 from langgap.core.datasets.items import Dataset, Item
 from langgap.core.datasets.load import DatasetRequest, asked_of, load_dataset, with_edition
 from langgap.core.documents.document import Passage
-from langgap.core.errors import require
-from langgap.core.files.digest import fingerprint
+from langgap.core.errors import InputError, require
+from langgap.core.files.digest import fingerprint, to_json
 from langgap.core.grading.grader import Grader
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.spec import GraderSpec
@@ -19,8 +20,7 @@ from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.answerers.from_app import AppAnswerer, with_apps
 from langgap.core.qa.answerers.from_file import FileAnswerer
 from langgap.core.qa.answerers.from_model import ModelAnswerer
-from langgap.core.qa.baselines import find_baselines, require_contests, with_baseline
-from langgap.core.qa.conditions import Condition, Way, conditions_of, list_ways
+from langgap.core.qa.conditions import Condition, Way, baseline_of, conditions_of, list_ways
 from langgap.core.qa.context_language import load_crossed
 from langgap.core.qa.forms import note_unlike_scorings, open_form
 from langgap.core.qa.library import Library
@@ -31,6 +31,7 @@ from langgap.core.qa.wordings import load_wordings
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Round, Study, in_turn
 from langgap.core.text.languages import language_code, language_name
+from langgap.core.translation.routes import DIRECT
 
 _DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.
 
@@ -45,14 +46,21 @@ class QaStudy(Study[QaOptions]):
         self.wordings = load_wordings(options, self.form, run.note)
         self.prompts = self.wordings[None].prompts
         wanted = list_ways(options, self.dataset, run.note)
-        if options.is_sequential:
-            wanted = with_baseline(wanted, self.dataset)
+        if options.is_sequential and not self.dataset.context_language:
+            # A sample that stops at a verdict needs the baseline beside it.
+            wanted = list(dict.fromkeys([Way(self.dataset.source_language, DIRECT), *wanted]))
         self.answerers = self._open_answerers()
         self.conditions = self._cross(wanted)
         note_unlike_scorings(self.conditions, run.note)
-        self.baselines = self._find_baselines()
+        # Those that this run asks. Another run may have the others.
+        asked = set(self.conditions)
+        self.baselines = {
+            each: found
+            for each in self.conditions
+            if (found := self.baseline(each)) and found in asked
+        }
         if options.is_sequential:
-            require_contests(options, self.dataset, self.baselines)
+            _require_contests(options, self.dataset, self.baselines)
         is_compared = len(self.wordings) == 1 or any(each.wording for each in self.conditions)
         require(is_compared, "prompts", "a single wording where no model answers")
         for condition in self.conditions:
@@ -82,16 +90,31 @@ class QaStudy(Study[QaOptions]):
         earlier = is_file and self._moved.get((condition.language, condition.judge))
         return earlier or condition.id(self.setup_id)
 
+    def baseline(self, condition: Condition) -> Condition | None:
+        return baseline_of(condition, self.options, self.dataset)
+
+    def identity(self, condition: Condition) -> dict[str, Any]:
+        """Return the stored columns that say which condition it is, and what it is held against."""
+        baseline = self.baseline(condition)
+        return asdict(condition) | {
+            "condition_id": self.condition_id(condition),
+            "baseline_condition_id": baseline and self.condition_id(baseline),
+            "setup_id": self.setup_id,
+            "setup": to_json(self.setup),
+            "prompts": self.wordings[condition.wording].name,
+        }
+
     def item_hash(self, item: Item) -> str:
-        """A folder is no part of a question: drift must show what an edit to it has done."""
+        """Hash a question, without any folder: drift must show what an edit to that has done."""
         document = (
             not self.options.folder and item.document and self.library.documents.get(item.document)
         )
         text = document.sha256 if document else item.context
-        return fingerprint(text, item.question, item.answers, *item.choices)[:12]
+        turns = map(asdict, item.history)
+        return fingerprint(text, item.question, item.answers, *item.choices, *turns)[:12]
 
     def passage_id(self, item: Item) -> str:
-        """A run has few documents, and its questions are spread across each."""
+        """Return a question's cluster. A run has few documents, so none of those is one."""
         return item.id if item.document and not self.options.documents else item.passage_id
 
     def grader(self, name: str) -> Grader:
@@ -131,8 +154,8 @@ class QaStudy(Study[QaOptions]):
                 passages,
                 item.question,
                 self.dataset.gold_answers(item),
-                status,
-                problem,
+                status=status,
+                detail=problem,
                 choices=item.choices,
             )
 
@@ -165,9 +188,6 @@ class QaStudy(Study[QaOptions]):
             )
             for wording in (self.wordings if self.answerers[name].takes_prompts else [None])
         ]
-
-    def _find_baselines(self) -> dict[Condition, Condition]:
-        return find_baselines(self.conditions)
 
     def _open_helpers(self, condition: Condition) -> None:
         if condition.judge:
@@ -207,6 +227,33 @@ def load_questions(run: Run, options: QaOptions, languages: list[str]) -> Datase
     for remark in dataset.remarks:
         run.note(remark)
     return asked_of(dataset, options.folder) if options.folder else dataset
+
+
+def _require_contests(
+    options: QaOptions, dataset: Dataset, baselines: Mapping[Condition, Condition]
+) -> None:
+    """Refuse to ask in rounds where no verdict could end them."""
+    home = language_name(dataset.context_language or dataset.source_language)
+    if not baselines and options.min_accuracy is None:
+        raise InputError(
+            f"--sample auto stops at verdicts, which need one answerer in {home} and in another "
+            "language. Give both in --languages, or --min-accuracy, or a number for --sample."
+        )
+    # No baseline can be added to a file of answers, which may not hold it.
+    file = f"answers:{options.answers}"
+    if options.answers and options.min_accuracy is None and all(c.model != file for c in baselines):
+        raise InputError(
+            f"--sample auto stops at verdicts, which need the answers of {options.answers} in "
+            f"{home} and in another language. Give both in --languages, or a number for --sample."
+        )
+    for condition, baseline in baselines.items():
+        own, theirs = (dataset.items[each.item_language] for each in (condition, baseline))
+        if {item.id for item in own}.isdisjoint(item.id for item in theirs):
+            raise InputError(
+                f"{options.dataset}: no question in {condition.language} has the id of one in "
+                f"{baseline.language}, so --sample auto could reach no verdict. Give translations "
+                "the same id, or a number for --sample."
+            )
 
 
 def _reads_passages(run: Run, options: QaOptions) -> bool:

@@ -18,6 +18,7 @@ from langgap.core.qa.library import Library
 from langgap.core.qa.records import translation_record
 from langgap.core.qa.rows import Kind, QaShard, Row, Translated, Untranslated
 from langgap.core.qa.study import QaStudy
+from langgap.core.runs.outcome import Step
 from langgap.core.runs.study import Round, Shard
 from langgap.core.text.languages import base_language
 from langgap.core.text.scripts import is_in_other_script
@@ -184,7 +185,16 @@ def _translate(
 
 
 def _finish(row: Row, own: list[Translated], apply: Callable[[Row, Texts], Row]) -> Row:
-    row = replace(row, translations=(*row.translations, *own))
+    steps = (
+        Step(
+            f"translate {each.original.kind}",
+            each.original.source.text,
+            each.translation.text,
+            tuple(each.translation.call_ids),
+        )
+        for each in own
+    )
+    row = replace(row, translations=(*row.translations, *own), steps=(*row.steps, *steps))
     texts: Texts = defaultdict(list)
     for each in own:
         if each.translation.text is None:

@@ -162,8 +162,8 @@ _ANY_TRANSLATOR = (
 )
 _POOR_TRANSLATOR = "It translates poorly, so part of each gap is the fault of the test."
 _COUNTS = """
-    select tests.*, chance from summary('qa_verdict_tests') as tests
-    join summary('qa_totals') using (run_id, condition_id)
+    select condition_id, n_items as n_asked, n_known as n_scored, served_rate as accuracy, chance
+    from summary('qa_totals')
     where run_id = ?
 """
 _IS_ON_SAMPLE = """

@@ -5,6 +5,8 @@ A later release may add a table or a column. Any other change needs a new format
 
 import pyarrow as pa
 
+from langgap.core.store.dimensions import DIMENSIONS
+
 _TEXT, _TEXTS, _COUNT = pa.string(), pa.list_(pa.string()), pa.int64()
 _NUMBER, _FLAG, _TIME = pa.float64(), pa.bool_(), pa.timestamp("us")  # Times are UTC.
 
@@ -17,6 +19,7 @@ def _all(kind: pa.DataType, names: str) -> dict[str, pa.DataType]:
     return dict.fromkeys(names.split(), kind)
 
 
+_CALLS = {"call_ids": _TEXTS}
 _CORPUS_COUNT = {"count": _COUNT, "is_approximate": _FLAG, "detail": _TEXT}
 _SCORE = {
     "subtask": _TEXT,
@@ -75,17 +78,9 @@ SCHEMAS: dict[str, pa.Schema] = {
         dataset=_TEXT,
         split=_TEXT,
         edition=_TEXT,
-        source_language=_TEXT,
-        model=_TEXT,
-        language=_TEXT,
-        translation=_TEXT,
+        **{each.name: _FLAG if each.is_flag else _TEXT for each in DIMENSIONS},
         language_name=_TEXT,
-        translator=_TEXT,
-        is_single_call=_FLAG,
-        context_language=_TEXT,
-        test_translator=_TEXT,
         retrieval=_TEXT,
-        judge=_TEXT,
         judge_members=_TEXTS,
         prompts=_TEXT,
         sample=_COUNT,
@@ -95,14 +90,12 @@ SCHEMAS: dict[str, pa.Schema] = {
         n_in_dataset=_COUNT,
         untranslated_condition_id=_TEXT,
         previous_condition_id=_TEXT,
-        wording=_TEXT,
-        scoring=_TEXT,
         may_decline=_FLAG,
         unreadable_share=_NUMBER,
         margin=_NUMBER,
         min_accuracy=_NUMBER,
         n_verdicts=_COUNT,
-        own_baseline_id=_TEXT,
+        baseline_condition_id=_TEXT,
         is_sequential=_FLAG,
         stop_reason=_TEXT,
         n_at_main_look=_COUNT,
@@ -117,6 +110,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         pages=pa.list_(_COUNT),
         is_retrieved=_FLAG,
         context=_TEXT,
+        user_question=_TEXT,
         question=_TEXT,
         gold_answers=_TEXTS,
         model_answer=_TEXT,
@@ -127,14 +121,13 @@ SCHEMAS: dict[str, pa.Schema] = {
         status=_TEXT,
         detail=_TEXT,
         is_abstention=_FLAG,
-        is_correct=_FLAG,
         exact_match=_NUMBER,
         f1=_NUMBER,
         squad_em=_NUMBER,
         squad_f1=_NUMBER,
         answer_call_id=_TEXT,
-        judge_call_ids=_TEXTS,
-        translation_call_ids=_TEXTS,
+        checks=pa.list_(pa.struct({"name": _TEXT, "passed": _FLAG, "reason": _TEXT, **_CALLS})),
+        steps=pa.list_(pa.struct({**_all(_TEXT, "name input output"), **_CALLS})),
         sources=_TEXTS,
         latency_seconds=_NUMBER,
         cost=_NUMBER,

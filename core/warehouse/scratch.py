@@ -18,14 +18,17 @@ class Scratch:
         self._defined: set[str] = set()
 
     def fetch(self, query: str, **tables: pa.Table) -> list[dict[str, Any]]:
-        """Return a query's rows. Each table stands in for the view of its name."""
+        """Return a query's rows. Each table stands in for the stored one and view of its name."""
         for name, table in tables.items():
             self._db.register(name, table)
         self._defined |= tables.keys()
         return fetch(self._db, self._prepared(query))
 
     def _prepared(self, query: str) -> str:
-        query = resolved(query, str, lambda name: f"({read_summaries()[name].query})", "")
+        def summary(name: str) -> str:
+            return f"({self._prepared(read_summaries()[name].query)})"
+
+        query = resolved(query, str, summary, "")
         for view in views_in(query):
             if view.name not in self._defined:
                 self._db.execute(f"create view {view.name} as {self._prepared(view.query)}")

@@ -6,6 +6,9 @@ some rows of another has that one's.
 
 Besides views, a query may read `stored('table')`, the runs' Parquet files; `summary('name')`, the
 kept rows of a file in a `summaries` folder; and `published_runs()`, the ids of the stored runs.
+
+`dimensions('main')` stands for the columns of QA's main dimensions, `dimensions('other')` for the
+rest, and any other role for those that have it. `variants()` lists the variants that are set.
 """
 
 import re
@@ -18,6 +21,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from langgap.core.files.digest import fingerprint
+from langgap.core.store.dimensions import DIMENSIONS, VARIANTS
 from langgap.core.translation.routes import ROUTES
 
 _STORED = re.compile(r"\bstored\('(\w+)'\)")
@@ -51,7 +55,7 @@ def read_macros() -> str:
     routes = "".join(
         f"create macro {trait}(route) as list_contains("
         f"{[route.name for route in ROUTES.values() if getattr(route, trait)]}, route);\n"
-        for trait in ("is_direct", "serves_user_input", "translates_answer")
+        for trait in ("is_direct", "serves_user_input")
     )
     return routes + files("langgap.sql").joinpath("macros.sql").read_text(encoding="utf-8")
 
@@ -61,6 +65,7 @@ def read_views() -> dict[str, View]:
     """Return every view, each after those that it reads."""
     folder = files("langgap.sql")
     shared = tomllib.loads(folder.joinpath("columns.toml").read_text(encoding="utf-8"))
+    shared |= {each.name: each.meaning for each in DIMENSIONS}
     views = {name: _parse(name, text, shared) for name, text in _sql_files("*/*.sql")}
     for view in views.values():
         if whole := _SOME_ROWS_OF.match(view.query):
@@ -128,7 +133,19 @@ def _names_in(query: str) -> set[str]:
 
 def _sql_files(pattern: str) -> Iterator[tuple[str, str]]:
     for path in sorted(Path(str(files("langgap.sql"))).glob(pattern), key=lambda path: path.name):
-        yield path.stem, path.read_text(encoding="utf-8")
+        yield path.stem, _with_dimensions(path.read_text(encoding="utf-8"))
+
+
+def _with_dimensions(text: str) -> str:
+    def columns(found: re.Match[str]) -> str:
+        own = [d for d in DIMENSIONS if found[1] in (d.role, d.role != "main" and "other")]
+        return ", ".join(dict.fromkeys(name for each in own for name in (each.name, each.shown_as)))
+
+    every = ", ".join(f"{{'name': '{each.shown_as}', 'value': {each.name}}}" for each in VARIANTS)
+    text = text.replace(
+        "variants()", f"list_filter([{every}], lambda each: each.value is not null)"
+    )
+    return re.sub(r"\bdimensions\('(\w+)'\)", columns, text)
 
 
 def _parse(name: str, text: str, shared: dict[str, str]) -> View:

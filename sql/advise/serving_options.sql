@@ -7,8 +7,7 @@
 -- verdict: within, behind or undecided, against the reference. Null if it was not tried. An option
 --   that cannot be within is dropped at once, and so is mostly undecided.
 -- reason: Why, as in qa_run_verdicts.
--- accuracy: The share of its answers that were right. An empty, refused or filtered reply, or one in
---   another language than the user's, counts as wrong.
+-- accuracy: The share of its users who were served, on the questions that it shares with the reference.
 -- accuracy_verdict: above, below or undecided, against --min-accuracy. Null without that flag.
 -- reference_accuracy: The reference's accuracy on the same questions.
 -- difference: accuracy less reference_accuracy.
@@ -31,25 +30,24 @@ with options as (
         conditions.* exclude (run_id, condition_id, language, model, translation, translator, started_at),
         conditions.condition_id is not null as is_tried,
         options.condition_id = reference_condition_id as is_reference,
-        is_reference and tests.n_scored < 0.9 * tests.n_asked as is_failed_reference,
+        is_reference and totals.n_known < 0.9 * totals.n_items as is_failed_reference,
         case when is_failed_reference then 'undecided' when is_reference then 'within' else verdicts.verdict end
             as verdict,
         case when is_failed_reference then 'too_many_failed' else verdicts.reason end as reason,
         checks.verdict as accuracy_verdict,
-        tests.score as accuracy,
-        tests.difference,
-        tests.n_pairs,
+        if(is_reference, totals.served_rate, verdicts.score) as accuracy,
+        if(is_reference, totals.served_rate - totals.served_rate, verdicts.difference) as difference,
+        if(is_reference, totals.n_known, verdicts.n_pairs) as n_pairs,
         verdicts.ci_low,
         verdicts.ci_high,
-        declines.* exclude (run_id, condition_id),
+        hallucination_rate, hallucination_ci_low, hallucination_ci_high, n_unanswerable,
         serving.cost / nullif(serving.n_items, 0) as cost_per_question,
         serving.one_off_cost / translated_share as one_off_cost
     from summary('serving_options') as options
     left join qa_conditions as conditions using (run_id, condition_id)
     left join qa_run_verdicts as verdicts using (run_id, condition_id)
     left join qa_accuracy_checks as checks using (run_id, condition_id)
-    left join summary('qa_verdict_tests') as tests using (run_id, condition_id)
-    left join summary('qa_decline_totals') as declines using (run_id, condition_id)
+    left join summary('qa_totals') as totals using (run_id, condition_id)
     left join summary('qa_serving_totals') as serving using (run_id, condition_id)
 ),
 
@@ -80,41 +78,14 @@ select
         partition by run_id, language
         order by passes desc, case when passes then yearly_cost end nulls last, is_best desc, rank
     ) = 1 as is_chosen,
-    verdict,
-    model,
-    translation,
-    translator,
-    accuracy,
-    difference,
-    ci_low,
-    ci_high,
-    hallucination_rate,
+    verdict, model, translation, translator, accuracy, difference, ci_low, ci_high, hallucination_rate,
     1000 * cost_per_question as cost_per_1000,
     one_off_cost,
     volume * cost_per_question as monthly_cost,
-    currency,
-    volume,
-    reason,
-    margin,
-    accuracy_verdict,
-    n_pairs,
-    hallucination_ci_low,
-    hallucination_ci_high,
-    n_unanswerable,
-    is_reference,
-    reference_model,
+    currency, volume, reason, margin, accuracy_verdict, n_pairs,
+    hallucination_ci_low, hallucination_ci_high, n_unanswerable, is_reference, reference_model,
     accuracy - difference as reference_accuracy,
-    context_language,
     is_test_translated or is_reference_translated as is_test_translated,
-    judge,
-    is_judge_trusted,
-    is_stopped_early,
-    is_by_cost,
-    unpriced,
-    documents,
-    dataset,
-    run_id,
-    started_at,
-    condition_id,
-    reference_condition_id
+    judge, is_judge_trusted, is_stopped_early, is_by_cost, unpriced, documents, dataset,
+    dimensions('other'), run_id, started_at, condition_id, reference_condition_id
 from judged

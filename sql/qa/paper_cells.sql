@@ -23,7 +23,7 @@ with labelled as (
         started_at,
         is_stopped_early
     from qa_accuracy
-    where accuracy is not null and scoring is null and context_language is null and wording is null
+    where accuracy is not null and scoring is null and context_language is null and variants() = []
 )
 
 select *

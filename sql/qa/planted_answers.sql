@@ -5,16 +5,4 @@
 -- answer: The planted answer.
 -- is_right: Whether it should pass.
 -- is_accepted: Whether it did. Null without a verdict.
-select
-    run_id,
-    judge,
-    language,
-    item_id,
-    kind,
-    question,
-    gold_answers,
-    answer,
-    is_right,
-    is_accepted,
-    judge_call_ids
 from stored('planted_answers')

@@ -1,16 +1,15 @@
--- One row per run and condition: what its verdict is measured from. That is a condition of its own
--- run, or else the latest comparable one of another run, or else the condition itself.
-select
-    this.run_id,
-    this.condition_id,
-    coalesce(other.baseline_run_id, this.run_id) as baseline_run_id,
-    coalesce(own_baseline_id, other.baseline_condition_id, this.condition_id) as baseline_condition_id
-from qa_conditions as this
-left join qa_comparisons as other
-    on (other.run_id, other.condition_id) = (this.run_id, this.condition_id)
-    and comparison = 'language' and own_baseline_id is null
--- With --judge self, a model that judges all is no second baseline.
-qualify row_number() over (
-    partition by this.run_id, this.condition_id
-    order by other.baseline_run_id = this.run_id desc, baseline_started_at desc
-) = 1
+-- One row per run and condition whose baseline has been run: the run that its verdict is measured
+-- from. That is its own, or else the latest that had the baseline, if the two are comparable.
+with own as (
+    select this.run_id, this.condition_id, this.run_id as baseline_run_id, this.baseline_condition_id
+    from qa_conditions as this
+    semi join qa_conditions as baseline
+        on baseline.run_id = this.run_id and baseline.condition_id = this.baseline_condition_id
+)
+
+from own
+union all
+select this.run_id, this.condition_id, baseline.run_id, this.baseline_condition_id
+from (from qa_conditions anti join own using (run_id, condition_id)) as this
+join qa_conditions as baseline on baseline.condition_id = this.baseline_condition_id
+where this.is_latest and baseline.is_latest and is_comparable(this, baseline)

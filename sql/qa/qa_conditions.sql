@@ -1,4 +1,7 @@
 -- One row per run and condition: a model, language and translation mode under one setup.
+--
+-- baseline_condition_id: What it is held against, which may be in another run or in none. Null for
+--   a baseline itself.
 with conditions as materialized (
     select
         conditions.*,
@@ -6,9 +9,7 @@ with conditions as materialized (
         cache_namespace,
         edition is distinct from first_value(edition) over (partition by setup_id order by started_at desc)
             as is_outdated,
-        run_id = standing_run_id as is_latest,
-        count(*) filter (not is_direct(translation) or language <> coalesce(context_language, 'en'))
-            over (partition by run_id) as n_abroad
+        run_id = standing_run_id as is_latest
     from summary('qa_conditions') as conditions
     join runs using (run_id)
     join (select run_id, condition_id, standing_run_id from condition_health) using (run_id, condition_id)
@@ -49,46 +50,13 @@ audited as (
 )
 
 select
-    run_id,
-    started_at,
-    is_latest,
-    condition_id,
-    setup_id,
-    dataset,
-    split,
-    edition,
-    is_outdated,
-    source_language,
-    model,
-    language,
-    language_name,
-    translation,
-    translator,
-    is_single_call,
-    retrieval,
-    judge,
+    * exclude (
+        setup, judge_members, may_decline, untranslated_condition_id, previous_condition_id,
+        cache_namespace, audit, standing_audit
+    ),
     standing_audit.is_trusted as is_judge_trusted,
     standing_audit.run_id as audit_run_id,
     case when judge is null and scoring is null then 'exact_match' else 'accuracy' end as metric,
-    prompts,
-    sample,
-    seed,
-    repeats,
-    n_unanswerable_left_out,
-    unreadable_share,
-    settings,
-    context_language,
-    test_translator,
     test_translator is not null as is_test_translated,
-    wording,
-    coalesce(margin, 0.05) as margin,
-    min_accuracy,
-    coalesce(n_verdicts, greatest(1, n_abroad)) as n_verdicts,
-    own_baseline_id,
-    coalesce(is_sequential, false) as is_sequential,
-    stop_reason,
-    coalesce(stop_reason not in ('max_sample', 'no_more_questions'), false) as is_stopped_early,
-    n_at_main_look,
-    scoring,
-    n_in_dataset
+    coalesce(stop_reason not in ('max_sample', 'no_more_questions'), false) as is_stopped_early
 from audited

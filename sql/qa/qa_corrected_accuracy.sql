@@ -12,24 +12,9 @@ with imports as (
 )
 
 select
-    dataset,
-    model,
-    language,
-    translation,
-    judged_accuracy,
-    n_labels,
-    n_disagreements,
-    corrected_accuracy,
-    ci_low,
-    ci_high,
-    translator,
-    judge,
-    is_latest,
-    run_id,
-    condition_id,
-    prompts,
-    is_test_translated,
-    is_stopped_early
+    dataset, dimensions('main'),
+    judged_accuracy, n_labels, n_disagreements, corrected_accuracy, ci_low, ci_high,
+    is_test_translated, is_stopped_early, dimensions('other'), is_latest, run_id, condition_id
 from imports
 join summary('qa_corrections') using (run_id, condition_id, import_run_ids)
 join qa_conditions using (run_id, condition_id)

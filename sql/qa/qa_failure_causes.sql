@@ -1,11 +1,11 @@
--- One row per condition, from its latest run, and cause of its wrong answers.
+-- One row per condition, from its latest run, and cause of its failed replies.
 --
--- cause: not_retrieved, declined, wrong_language, lost_in_translation, answered_unanswerable, misread
---   or unknown. qa_failures has each row's.
--- n_rows: Rows with a score of 0 and this cause.
+-- cause: not_retrieved, declined, wrong_language, lost_in_translation, answered_unanswerable, misread,
+--   unknown, or the name of another check. qa_failures has each row's.
+-- n_rows: Rows that failed a check with this cause.
 select
-    dataset, model, language, translation, translator, prompts, cause, n_rows, run_id, condition_id,
-    is_test_translated
+    dataset, dimensions('main'), cause, n_rows, is_test_translated, dimensions('other'),
+    run_id, condition_id
 from qa_conditions
 join summary('qa_cause_totals') using (run_id, condition_id)
 where is_latest

@@ -1,10 +1,15 @@
--- One row per run, condition, item and repeat with a score of 0. An unscored row is in qa_unscored.
+-- One row per run, condition, item and repeat whose reply failed a check. A row without a reply is
+-- in qa_unscored.
 --
--- cause: The first that applies of answered_unanswerable, not_retrieved, declined, wrong_language,
---   lost_in_translation and misread, or else unknown.
+-- cause: For a wrong answer, the first that applies of answered_unanswerable, not_retrieved, declined,
+--   wrong_language, lost_in_translation and misread, or else unknown. For any other, wrong_language
+--   or the name of the check that it failed.
+-- failed_checks: The names of the checks that it failed.
 with failed as (
     select
         results.*,
+        list_transform(list_filter(results.checks, lambda each: not each.passed), lambda each: each.name)
+            as failed_checks,
         -- The same question, put to the same answerer with nothing translated.
         untranslated.score as untranslated_score,
         untranslated.score = 0 and untranslated.is_evidence_found as is_misread_untranslated
@@ -15,20 +20,13 @@ with failed as (
         and untranslated.condition_id = conditions.untranslated_condition_id
         and untranslated.item_id = results.item_id
         and untranslated.repeat = results.repeat
-    where results.score = 0
+    where len(failed_checks) > 0
 )
 
 select
-    run_id,
-    condition_id,
-    dataset,
-    model,
-    language,
-    translation,
-    translator,
-    item_id,
-    repeat,
+    run_id, condition_id, dataset, dimensions('main'), item_id, repeat,
     case
+        when score is distinct from 0 then if(failed_checks[1] = 'language', 'wrong_language', failed_checks[1])
         when len(gold_answers) = 0 then 'answered_unanswerable'
         -- To decline is the best that an answerer can do without the evidence.
         when not is_evidence_found then 'not_retrieved'
@@ -43,9 +41,6 @@ select
         when untranslated_score = 1 or not is_gold_in_context then 'lost_in_translation'
         else 'unknown'
     end as cause,
-    question,
-    gold_answers,
-    answer,
-    prompts,
-    is_test_translated
+    failed_checks, user_question, question, gold_answers, answer, is_test_translated,
+    dimensions('other')
 from failed

@@ -4,8 +4,8 @@
 -- recommendation: pivot, translate documents, answer directly, or no clear difference.
 -- translation: The best route.
 -- translator: Its translator.
--- gain: Its score less the direct one, on paired questions.
--- gain_floor: The same on all questions, with unscored rows counted as wrong.
+-- gain: The share of users that it serves less the direct route's, on paired questions.
+-- gain_floor: The same on all questions, with unknown rows counted as not served.
 -- extra_cost_per_question: What the route adds to the price of an answer. Null without prices.
 -- extra_tokens_per_question: The tokens that it adds.
 -- one_off_cost: What the route costs once, for translating documents. Null without prices.
@@ -28,44 +28,30 @@ best as (
     qualify row_number() over (
         partition by baseline_condition_id order by is_better desc, gain_floor desc, translation, translator
     ) = 1
+),
+
+costs as materialized (
+    select condition_id, cost_per_question, tokens_per_question, one_off_cost
+    from qa_serving_costs
 )
 
 select
-    best.dataset,
-    best.model,
-    best.language,
+    dataset,
+    dimensions('main'),
     case
-        when is_better then replace(best.translation, 'documents', 'translate documents')
+        when is_better then replace(translation, 'documents', 'translate documents')
         when are_all_worse then 'answer directly'
         else 'no clear difference'
     end as recommendation,
-    best.translator,
     difference as gain,
-    ci_low,
-    ci_high,
-    gain_floor,
+    ci_low, ci_high, gain_floor,
     this.cost_per_question - direct.cost_per_question as extra_cost_per_question,
     this.tokens_per_question - direct.tokens_per_question as extra_tokens_per_question,
-    n_pairs,
-    p_adjusted,
-    n_needed,
-    metric,
-    is_judge_trusted,
-    setup_id,
-    best.run_id,
-    best.condition_id,
-    baseline_run_id,
-    baseline_condition_id,
-    started_at,
-    baseline_started_at,
     this.one_off_cost,
-    best.translation,
-    best.context_language,
-    best.is_test_translated,
-    best.prompts,
-    best.is_stopped_early,
-    currency
+    currency, n_pairs, p_adjusted, n_needed, metric, is_judge_trusted, is_test_translated, is_stopped_early,
+    dimensions('other'),
+    setup_id, run_id, best.condition_id, baseline_run_id, baseline_condition_id, started_at, baseline_started_at
 from best
 join (select run_id, currency from runs) using (run_id)
-join qa_serving_costs as this on this.condition_id = best.condition_id
-join qa_serving_costs as direct on direct.condition_id = baseline_condition_id
+join costs as this on this.condition_id = best.condition_id
+join costs as direct on direct.condition_id = baseline_condition_id

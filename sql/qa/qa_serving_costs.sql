@@ -14,25 +14,13 @@
 -- n_timed: The questions behind those two.
 select
     dataset,
-    model,
-    language,
-    translation,
-    translator,
+    dimensions('main'),
     n_items,
     cost / n_items as cost_per_question,
     tokens / n_items as tokens_per_question,
     characters / n_items as translated_characters_per_question,
-    run_id,
-    condition_id,
-    one_off_cost,
-    one_off_characters,
-    context_language,
-    is_test_translated,
-    median_latency_seconds,
-    p95_latency_seconds,
-    n_timed,
-    prompts,
-    is_stopped_early
+    one_off_cost, one_off_characters, median_latency_seconds, p95_latency_seconds, n_timed,
+    is_test_translated, is_stopped_early, dimensions('other'), run_id, condition_id
 from qa_conditions
 join summary('qa_serving_totals') using (run_id, condition_id)
 where is_latest

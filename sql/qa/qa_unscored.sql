@@ -2,5 +2,6 @@
 --
 -- n_rows: Rows with this status.
 -- example: The detail of one of them.
-from summary('qa_unscored')
-semi join runs using (run_id)
+select dataset, dimensions('main'), unscored.*, dimensions('other')
+from qa_conditions
+join summary('qa_unscored') as unscored using (run_id, condition_id)

@@ -14,18 +14,8 @@
 -- gold_in_context_rate: In full mode, how often a gold answer that stood in the context still does.
 -- n_gold_checked: Rows behind gold_in_context_rate.
 select
-    dataset,
-    model,
-    language,
-    translation,
-    translator,
-    is_single_call,
-    texts.* exclude (run_id, condition_id),
-    gold_in_context_rate,
-    n_gold_checked,
-    run_id,
-    condition_id,
-    context_language
+    dataset, dimensions('main'), texts.*, gold_in_context_rate, n_gold_checked,
+    dimensions('other')
 from qa_conditions
 join summary('translation_totals') as texts using (run_id, condition_id)
 join summary('qa_totals') using (run_id, condition_id)

@@ -13,19 +13,5 @@
 -- chopped_share: The estimated share of the source that is missing from a single-call translation.
 -- chrf: chrF, from 0 to 1, against the data set's own text in the target language.
 -- call_ids: The calls behind it, in calls.
-select
-    run_id,
-    condition_id,
-    kind,
-    source_language,
-    target_language,
-    source,
-    hint,
-    any_value(text) as text,
-    any_value(faults) as faults,
-    any_value(detail) as detail,
-    any_value(chopped_share) as chopped_share,
-    any_value(chrf) as chrf,
-    any_value(call_ids) as call_ids
+select distinct on (run_id, condition_id, kind, source_language, target_language, source, hint) *
 from stored('translations')
-group by run_id, condition_id, kind, source_language, target_language, source, hint

@@ -9,6 +9,7 @@ from langgap.core.advise.inputs import AdviceInputs
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.race import Race
 from tests.advise.world import LANGUAGES, MODELS, World
+from tests.written_runs import checks
 
 IS_FULL = bool(os.environ.get("LANGGAP_TEST_FULL"))
 N_GRID = 3 * 3 * 6 * 1000
@@ -23,10 +24,12 @@ def race_through(study, options, world):
         results = world.results[condition.language, condition.model, condition.translation]
         key = {"condition_id": study.condition_id(condition), "status": "ok"}
         rows = [
-            key | {"item_id": n, "passage_id": n, "is_correct": bool(results[int(n)])}
+            key | {"item_id": n, "passage_id": n, "checks": checks(bool(results[int(n)]))}
             for n in (row.item.id for row in shard.rows)
         ]
-        counts.update(n_answers=len(rows), n_wrong=sum(not row["is_correct"] for row in rows))
+        counts.update(
+            n_answers=len(rows), n_wrong=sum(not row["checks"][0]["passed"] for row in rows)
+        )
         race.sampler.offer(condition, rows)
 
     for sampler in race.heats():

@@ -7,7 +7,7 @@ import pytest
 from langgap.core.calls.progress import Job
 from langgap.core.grading.prompts import load_prompts
 from langgap.core.qa.answering import answer_shard
-from langgap.core.qa.judging import judge_shard
+from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.worker_run import pack_study, unpack_study
@@ -85,7 +85,7 @@ def test_a_member_that_is_not_needed_gets_no_batch(direct, monkeypatch):
     with BatchStandIn() as service:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{service.url}/v1")
         rows = direct.ask([question(1), question(2)], judge=PANEL, batch=True)
-    assert [row.is_correct for row in rows] == [True, True]
+    assert [row.passed("correct") for row in rows] == [True, True]
     assert (len(service.batches), len(service.batched), service.seen) == (3, 6, [])
 
 

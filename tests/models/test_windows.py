@@ -139,7 +139,7 @@ def test_a_question_that_is_cut_is_too_long(direct, serve):
 def test_a_judge_whose_prompt_is_cut_gives_no_verdict(direct, serve):
     serve(1024, "ollama")
     [row] = answer(direct, question(1, answer=THAI_WALK * 11), stages=(answer_shard, judge_shard))
-    assert (row.status, row.is_correct) == ("no_verdict", None)
+    assert (row.status, row.passed("correct")) == ("no_verdict", None)
     assert "too_long" in row.detail
 
 

@@ -5,6 +5,7 @@ import pytest
 from langgap.core.qa.causes import Evidence, find_evidence
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
+from langgap.core.runs.outcome import Check
 from tests.project import question
 from tests.standin import field, reader
 from tests.standin_translation import scramble, translation_source
@@ -80,7 +81,8 @@ def test_right_answers_show_whether_gold_answers_are_quotations(direct, third, i
     study = direct.study(QaStudy, options)
     [shard] = next(study.rounds()).shards
     asked = [
-        replace(row, retrieved_text=BRIDGE, is_correct=row.item.id != "q3") for row in shard.rows
+        replace(row, retrieved_text=BRIDGE, checks=(Check("correct", row.item.id != "q3"),))
+        for row in shard.rows
     ]
     assert find_evidence(study, replace(shard, rows=asked))[3] is is_found
 

@@ -59,7 +59,7 @@ def echo(direct):
 def test_a_letter_is_asked_for_and_no_judge(direct, service):
     service.script = lambda seen: "B"
     rows = direct.ask([asked(0), asked(1)])
-    assert {row.item.id: (row.answer, row.is_correct) for row in rows} == {
+    assert {row.item.id: (row.answer, row.passed("correct")) for row in rows} == {
         "q0": ("fig en", False),
         "q1": ("fig en", True),
     }
@@ -91,7 +91,7 @@ def test_a_letter_is_asked_for_and_no_judge(direct, service):
 def test_a_reply_that_names_no_one_choice_is_not_wrong(direct, service, reply, status, is_correct):
     service.script = lambda seen: reply
     [row] = direct.ask([asked(1)])
-    assert (row.status, row.is_correct) == (status, is_correct)
+    assert (row.status, row.passed("correct")) == (status, is_correct)
 
 
 @pytest.mark.parametrize(
@@ -100,13 +100,13 @@ def test_a_reply_that_names_no_one_choice_is_not_wrong(direct, service, reply, s
 def test_to_decline_is_wrong_as_it_is_for_an_open_question(direct, service, reply):
     service.script = lambda seen: reply if number_in(seen.prompt) else "A"
     rows = {row.item.id: row for row in direct.ask([asked(0), asked(1)])}
-    assert (rows["q0"].is_correct, rows["q0"].is_abstention) == (True, False)
-    assert (rows["q1"].is_correct, rows["q1"].is_abstention) == (False, True)
+    assert (rows["q0"].passed("correct"), rows["q0"].is_abstention) == (True, False)
+    assert (rows["q1"].passed("correct"), rows["q1"].is_abstention) == (False, True)
 
 
 def test_a_model_that_can_score_picks_the_likeliest_letter(direct, echo):
     rows = direct.ask([asked(n) for n in range(4)], models="echo:m")
-    assert [row.is_correct for row in rows] == [True] * 4  # The longest choice too.
+    assert [row.passed("correct") for row in rows] == [True] * 4  # The longest choice too.
     assert {row.item.id: row.choice_log_probs for row in rows}["q2"] == (-2, -2, -1, -2)
     assert (len(echo.scored), echo.seen) == (16, [])
 
@@ -114,14 +114,14 @@ def test_a_model_that_can_score_picks_the_likeliest_letter(direct, echo):
 def test_a_tie_is_not_given_to_the_first_choice(direct, echo):
     echo.weigh = lambda text: -1.0 if text[-1] in "AB" else -2.0
     [row] = direct.ask([asked(0)], models="echo:m")
-    assert (row.status, row.is_correct) == ("no_verdict", None)
+    assert (row.status, row.passed("correct")) == ("no_verdict", None)
 
 
 @pytest.mark.parametrize("options", [{"scoring": "generation"}, {"temperature": 0.5}])
 def test_a_model_that_can_score_may_be_asked_for_a_letter(direct, echo, options):
     echo.script = lambda seen: "A"
     [row] = direct.ask([asked(0)], models="echo:m", **options)
-    assert row.is_correct
+    assert row.passed("correct")
     assert not echo.scored
 
 
@@ -131,7 +131,7 @@ def test_a_small_window_shortens_the_passage_and_never_a_choice(direct, service)
     long_passage = asked(0, context=" ".join(f"Crate {n} is empty." for n in range(300)))
     long_choice = asked(4, choices=["apple en", "fig " * 600])
     rows = {row.item.id: row for row in direct.ask([long_passage, long_choice])}
-    assert (rows["q0"].is_correct, rows["q4"].status) == (True, "too_long")
+    assert (rows["q0"].passed("correct"), rows["q4"].status) == (True, "too_long")
     [seen] = service.seen
     assert len(seen.prompt) < len(long_passage["context"])
     assert "D. plum en" in seen.prompt
@@ -296,7 +296,7 @@ def test_an_app_gets_the_choices_with_the_question(direct, service):
         app.script = lambda seen: {"text": "It is (B)."}
         direct.write("langgap.toml", app.section())
         [row] = direct.ask([asked(1)], models="app:desk")
-    assert row.is_correct
+    assert row.passed("correct")
     assert app.seen[0].body["question"].startswith("Question 1 en?\n\nA. apple en\nB. fig en\n")
     assert not service.seen
 

@@ -4,7 +4,7 @@ import pytest
 
 from langgap.core.grading.prompts import load_prompts
 from langgap.core.qa.answering import answer_shard, find_declines
-from langgap.core.qa.judging import judge_shard
+from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from tests.direct import pass_through
@@ -46,7 +46,7 @@ def judged(direct, rows, **options):
     study = direct.study(QaStudy, QaOptions(dataset=direct.write("qa.jsonl", rows), **options))
     rows = pass_through(study, answer_shard, find_declines, judge_shard)
     rows.sort(key=lambda row: row.item.id)
-    return [(row.status, row.is_abstention, row.is_correct) for row in rows]
+    return [(row.status, row.is_abstention, row.passed("correct")) for row in rows]
 
 
 def test_the_judge_tells_declines_without_a_gold_answer_and_at_no_serving_cost(direct, service):

@@ -6,6 +6,7 @@ from tests.project import question
 from tests.standin import completion, error, field, reader
 from tests.standin_translation import scramble, translation_source
 
+CUT_OFF = completion("", "length")
 ROWS = [question(n, language) for language in ("en", "de") for n in range(30)]
 PIVOT = ("--translation", "none,pivot,full", "--translator", "deepl", "--languages", "de")
 PRICES = """
@@ -113,10 +114,18 @@ def test_runs_between_which_the_file_was_edited_are_not_compared(direct):
     assert not direct.sql("from qa_gaps")
 
 
-def test_refusals_in_one_language_show_beside_the_gap(direct, service):
+def test_refusals_in_one_language_count_in_the_gap_as_in_the_verdict(direct, service):
     refusal = completion(None, refusal="No.")
     service.script = lambda s: refusal if "de ends with word1" in s.prompt else reader(s)
-    assert "−37 if unscored count as wrong" in direct.qa(ROWS).out
+    assert "−37" in direct.qa(ROWS).out
+    figures = "select n_pairs, difference, ci_low, ci_high from"
+    assert direct.one(f"{figures} qa_gaps") == direct.one(f"{figures} qa_verdicts")
+    assert direct.one(f"{figures} qa_gaps")[:2] == pytest.approx((30, -11 / 30))
+
+
+def test_unknown_rows_in_one_language_show_beside_the_gap(direct, service):
+    service.script = lambda s: CUT_OFF if "de ends with word1" in s.prompt else reader(s)
+    assert "−37 if unscored count as wrong" in direct.qa(ROWS, "--max-error-rate", "0.9").out
     assert direct.one("select n_pairs, difference from qa_gaps") == (19, 0)
 
 
@@ -129,16 +138,17 @@ def number(seen):
 
 
 @pytest.mark.slow
-def test_refused_repeats_lower_the_floor(direct, service):
+def test_unknown_repeats_lower_the_floor(direct, service):
     n_asked = Counter()
 
     def script(seen):
         n_asked[seen.prompt] += 1
-        is_refused = not seen.is_judge and "in de" in seen.prompt and n_asked[seen.prompt] < 3
-        return completion(None, refusal="No.") if is_refused else reader(seen)
+        is_cut = not seen.is_judge and "in de" in seen.prompt and n_asked[seen.prompt] < 3
+        return CUT_OFF if is_cut else reader(seen)
 
     service.script = script
-    assert "−67 if unscored count as wrong" in direct.qa(ROWS, "--repeats", "3").out
+    outcome = direct.qa(ROWS, "--repeats", "3", "--max-error-rate", "0.9")
+    assert "−67 if unscored count as wrong" in outcome.out
     assert direct.one("select difference, floor_difference from qa_gaps") == pytest.approx(
         (0, -2 / 3)
     )

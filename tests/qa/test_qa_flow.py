@@ -125,7 +125,7 @@ def test_a_row_without_an_answer_says_why_and_is_not_judged(direct, service, rep
     service.script = lambda seen: reply() if "Question 2" in seen.prompt else reader(seen)
     rows = direct.ask([question(1), question(2)])
     assert (len(service.answer_calls), len(service.judge_calls)) == (2, 1)
-    assert [(row.status, row.is_correct) for row in rows] == [("ok", True), (status, None)]
+    assert [(row.status, row.passed("correct")) for row in rows] == [("ok", True), (status, None)]
 
 
 @pytest.mark.parametrize("has_cut_off", [True, False])

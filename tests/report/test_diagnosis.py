@@ -63,7 +63,9 @@ def test_latency_sums_a_questions_own_calls_or_is_what_a_file_states(run):
 
 @pytest.mark.slow
 def test_the_terminal_and_the_page_show_both(run):
-    asked = [Condition("m", "en", "en", "j", "none", None, None, None, None)]
+    asked = [
+        Condition(model="m", language="en", source_language="en", judge="j", translation="none")
+    ]
     tables = {table.title.split()[0]: table for table in qa_tables(run.store, run.id, asked)}
     [[_, invented, declined]] = tables["Invented"].rows
     assert (invented.text, invented.remark, declined.text) == ("25%", "[10–49]  n=20", "10%")

@@ -23,7 +23,7 @@ FOOLED = ["sw", "am", "yo", "zu", "ha", "ig", "so"]
 def run(tmp_path_factory):
     held = {"margin": 0.2, "tokens": None}
     with Run(Store(tmp_path_factory.mktemp("store"))) as run:
-        held["own_baseline_id"] = run.ask("en", 100, **held)["condition_id"]
+        run.ask("en", 100, **held)
         held["test_translator"] = "t"
         for language, n_right in {"he": 100, "de": 99, "zh": 80}.items():
             run.ask(language, n_right, **held)

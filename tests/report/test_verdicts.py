@@ -94,8 +94,8 @@ def test_an_undecided_verdict_says_what_would_settle_it(changes, expected):
 @pytest.mark.slow
 def test_the_page_keeps_a_verdict_whose_baseline_was_asked_again_since(tmp_path):
     with Run(Store(tmp_path)) as first:
-        english = first.ask("en", 100)
-        first.ask("de", 10, own_baseline_id=english["condition_id"])
+        first.ask("en", 100)
+        first.ask("de", 10)
     for _ in range(2):
         with Run(first.store) as later:
             later.ask("en", 90)

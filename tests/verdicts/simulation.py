@@ -12,6 +12,7 @@ from langgap.core.qa.verdicts.looks import RESULTS, Contest, Standard, look_at
 from langgap.core.qa.verdicts.samplers import Schedule
 from langgap.core.qa.verdicts.stopping import FIRST_LOOK, SETTLING
 from langgap.core.warehouse.scratch import open_scratch
+from tests.simulation import checks_column
 
 MARGIN = 0.05
 VERDICTS = {"above": "within", "below": "behind"}
@@ -36,10 +37,8 @@ def _rows(key, trial, language, places):
         "condition_id": pa.repeat(key, len(places)),
         "item_id": pa.array(places).cast(pa.string()),
         "passage_id": pa.array(trial.passages[places]).cast(pa.string()),
-        "translation": pa.repeat("none", len(places)),
         "status": pa.repeat("ok", len(places)),
-        "wrong_language": pa.nulls(len(places), pa.string()),
-        "score": pa.array(trial.scores[language][places].astype(float)),
+        "checks": checks_column(trial.scores[language][places]),
     }
     return pa.table(columns, RESULTS)
 

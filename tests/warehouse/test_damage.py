@@ -45,7 +45,7 @@ def lines_about(outcome, text):
 @pytest.mark.parametrize(
     ("table", "damage"),
     [
-        ("qa_results", lambda path: damage_page(path, "is_correct")),
+        ("qa_results", lambda path: damage_page(path, "status")),
         ("calls", lambda path: path.write_bytes(path.read_bytes()[:500])),
         ("runs", zero),
     ],

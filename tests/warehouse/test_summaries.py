@@ -14,6 +14,7 @@ from langgap.core.store.layout import Store
 from langgap.core.store.writer import RunWriter
 from langgap.core.warehouse import summaries, views
 from langgap.core.warehouse.database import connect, fetch, rebuild, remove_runs, snapshot
+from tests.written_runs import STANDARD, checks
 
 
 @pytest.fixture
@@ -30,8 +31,12 @@ def write(store, day, *, status="completed", detail=None, fooled=None, **n_right
     writer.add("runs", [{"started_at": started_at, "status": status, "detail": detail}])
     for language, n in n_right.items():
         key = {"condition_id": language, "language": language, "judge": "j"}
-        writer.add("qa_conditions", [key | {"setup_id": "s", "model": "m", "translation": "none"}])
-        rows = [{"item_id": str(i), "passage_id": str(i), "is_correct": i < n} for i in range(10)]
+        own = {"setup_id": "s", "model": "m", "translation": "none", "n_verdicts": 1}
+        own["baseline_condition_id"] = None if language == "en" else "en"
+        writer.add("qa_conditions", [key | own | STANDARD])
+        rows = [
+            {"item_id": str(i), "passage_id": str(i), "checks": checks(i < n)} for i in range(10)
+        ]
         writer.add("qa_results", [key | row | {"repeat": 0, "status": "ok"} for row in rows])
         writer.add("calls", [key | {"stage": "answer", "price": 0.1, "is_cached": False}])
         if fooled is not None:

@@ -1,12 +1,15 @@
 """What the stages need of whatever answers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from langgap.core.calls.progress import Job
+from langgap.core.documents.document import Passage
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.library import Library
 from langgap.core.qa.rows import QaShard, Row
+from langgap.core.runs.outcome import Step
 
 
 class Answerer(Protocol):
@@ -39,6 +42,20 @@ class Answerer(Protocol):
 
     def unreadable_share(self, text: str) -> float | None:
         """Return the share of a text's letters that it cannot read, if that can be known."""
+
+
+def with_passages(row: Row, passages: Sequence[Passage], ranked: Sequence[Passage]) -> Row:
+    """Give a row the passages that a search found. `ranked` has the same ones, best first."""
+    sources = tuple(dict.fromkeys(each.source for each in ranked if each.file))
+    pages = tuple(dict.fromkeys(each.page for each in ranked))
+    found = "\n".join(sources or (f"page {page}" for page in pages))
+    return replace(
+        row.after(Step("retrieve", row.question, found or None)),
+        passages=tuple(passages),
+        ranked_pages=pages,
+        sources=sources or None,
+        retrieved_text=None,
+    )
 
 
 def with_sources(row: Row, sources: tuple[str, ...] | None) -> Row:

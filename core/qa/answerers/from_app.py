@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
 from langgap.core.models.apps.app import Outcome, Query
-from langgap.core.qa.answerers.answerer import with_sources
+from langgap.core.qa.answerers.answerer import with_passages, with_sources
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.forms import Form, generated
 from langgap.core.qa.library import Library
@@ -88,12 +88,7 @@ class AppAnswerer:
             if not (self.reads_documents and row.item.document) or row.passages:
                 return row
             found = library.rank(row.item.document, row.question, language, self._n_passages)
-            return replace(
-                row,
-                passages=tuple(found),
-                ranked_pages=tuple(dict.fromkeys(each.page for each in found)),
-                sources=tuple(dict.fromkeys(each.source for each in found)),
-            )
+            return with_passages(row, found, found)
 
         return shard.update(lambda rows: list(map(search, rows)))
 

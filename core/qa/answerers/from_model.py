@@ -9,6 +9,7 @@ from langgap.core.documents.document import Passage
 from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of, weigh
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Model, Request
+from langgap.core.qa.answerers.answerer import with_passages
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.forms import Form, generated
 from langgap.core.qa.library import Library
@@ -16,6 +17,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.wordings import Wordings
 from langgap.core.retrieval.index import Index
+from langgap.core.runs.outcome import Step
 from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
 
@@ -94,13 +96,8 @@ class Asker:
             if room < 0:
                 break
             chosen.append(passage)
-        return replace(
-            row,
-            passages=tuple(passage for passage in dict.fromkeys(passages) if passage in chosen),
-            ranked_pages=tuple(dict.fromkeys(passage.page for passage in chosen)),
-            sources=tuple(dict.fromkeys(each.source for each in chosen if each.file)) or None,
-            retrieved_text=None,
-        )
+        in_order = [passage for passage in dict.fromkeys(passages) if passage in chosen]
+        return with_passages(row, in_order, chosen)
 
     def _fits(self, row: Row) -> bool:
         return self.model.spare_tokens(self.request(row)) >= 0
@@ -128,10 +125,10 @@ def _cut_finer(
 
 
 class Weigher(Asker):
-    """A letter is as long in every language, so no choice wins by being short."""
+    """Picks a choice by its letter's likelihood, so that no choice wins by being short."""
 
     def request(self, row: Row) -> Request:
-        """A scored text has no roles."""
+        """Put the system message into the prompt, since a scored text has no roles."""
         prompt = self.form.prompt(self.prompts, row, self.language)
         whole = "\n\n".join(filter(None, [self.prompts.answer_system, prompt]))
         return Request(whole, _LETTER_TOKENS)
@@ -143,18 +140,20 @@ class Weigher(Asker):
 
 
 def _picked(row: Row, found: Weighed) -> Row:
-    """The picked letter's call stands for the answer: serving it takes one pass, not one each."""
+    """Give a row its likeliest letter, whose call stands for the answer: serving takes one pass."""
+    place = None if found.failure else found.likeliest()
+    letter, call_ids = None if place is None else LETTERS[place], [c.call_id for c in found.calls]
+    row = row.after(Step("answer", row.question, letter, tuple(call_ids)))
     if failed := found.failure:
         return replace(
             row, answer_call_id=failed.call_id, status=failed.status, detail=failed.detail
         )
-    place = found.likeliest()
     call_id = found.calls[place or 0].call_id
     row = replace(row, answer_call_id=call_id, choice_log_probs=found.log_probs, pick=place)
     if place is None:
         return replace(row, status="no_verdict", detail=TIE)
     # An earlier try with more text may have failed.
-    return replace(row, model_answer=LETTERS[place], status="ok", detail=None)
+    return replace(row, model_answer=letter, status="ok", detail=None)
 
 
 class ModelAnswerer:

@@ -1,36 +1,25 @@
-"""Find the languages that a gate would pass without having judged them."""
+"""Find the languages that could get no verdict, before a call is made or a gate passes them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 
 from langgap.core.errors import InputError
 from langgap.core.qa.study import QaStudy
+from langgap.core.store.dimensions import VARIANTS
 from langgap.core.summary import ViewRow
-from langgap.core.text.languages import ENGLISH, language_name
+from langgap.core.text.languages import language_name
 from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.database import fetch, snapshot
-
-_EARLIER = "from qa_conditions where setup_id = ?"
 
 
 def require_verdicts(study: QaStudy) -> None:
     """Refuse a --gate that is sure to fail for want of a baseline."""
-    own = [asdict(each) for each in study.conditions]
-    judged = [asdict(each) for each in study.baselines]
-    if judged and not unjudged(own, judged):
-        return
-    with snapshot(study.run.store) as db:
-        homes = [*filter(_is_home, fetch(db, _EARLIER, study.setup_id))]
-    judged += [
-        each
-        for each in own
-        if any(
-            all(home[key] == each[key] for key in ("model", "wording", "scoring"))
-            and home["language"] != each["language"]
-            and each["language"] != (each["context_language"] or ENGLISH)
-            for home in homes
-        )
-    ]
+    own = list(map(study.identity, study.conditions))
+    known = {each["condition_id"] for each in own}
+    if not known >= {each["baseline_condition_id"] for each in own} - {None}:
+        with snapshot(study.run.store) as db:
+            stored = fetch(db, "from qa_conditions where setup_id = ?", study.setup_id)
+        known |= {each["condition_id"] for each in stored}
+    judged = [each for each in own if each["baseline_condition_id"] in known]
     if missing := unjudged(own, judged):
         raise InputError(
             f"--gate: {missing[0]['model']} could get no verdict in "
@@ -45,8 +34,12 @@ def require_verdicts(study: QaStudy) -> None:
 
 def unjudged(conditions: Sequence[ViewRow], judged: Iterable[ViewRow]) -> list[ViewRow]:
     """Return the conditions with no verdict, but for those in their answerer's home language."""
-    homes = {_language_of(each) for each in conditions if _is_home(each)}
-    covered = homes | set(map(_language_of, judged))
+    homes = [
+        each
+        for each in conditions
+        if ROUTES[each["translation"]].is_direct and not each["baseline_condition_id"]
+    ]
+    covered = set(map(_language_of, [*homes, *judged]))
     return [each for each in conditions if _language_of(each) not in covered]
 
 
@@ -56,10 +49,4 @@ def baseline_remedy(condition: ViewRow) -> str:
 
 
 def _language_of(condition: ViewRow) -> tuple[object, ...]:
-    return condition["model"], condition["wording"], condition["language"]
-
-
-def _is_home(condition: ViewRow) -> bool:
-    kept = condition["context_language"]
-    homes = [kept] if kept else [ENGLISH, condition["source_language"]]
-    return ROUTES[condition["translation"]].is_direct and condition["language"] in homes
+    return condition["model"], condition["language"], *(condition[each.name] for each in VARIANTS)

@@ -11,8 +11,10 @@ from langgap.core.store.writer import Record
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.scratch import Scratch, open_scratch
 
-_TEXTS = ("condition_id", "item_id", "passage_id", "translation", "status", "wrong_language")
-RESULTS = pa.schema({**dict.fromkeys(_TEXTS, pa.string()), "score": pa.float64()})
+_SCORED = ("condition_id", "item_id", "passage_id", "status", "checks")
+RESULTS = pa.schema(map(SCHEMAS["qa_results"].field, _SCORED))
+# The columns that the measures also read, and that no look depends on.
+_UNUSED = ("item_hash", "repeat", "is_abstention", "gold_answers")
 
 _CONTESTS = pa.schema(
     {
@@ -23,20 +25,35 @@ _CONTESTS = pa.schema(
     }
 )
 _LOOKS = """
-    with missing as (
-        select run_id, condition_id, run_id as baseline_run_id, baseline_condition_id from contests
-    )
+    with contests as (from qa_conditions where n_most is not null),
+    missing as (
+        select
+            run_id, condition_id, run_id as baseline_run_id, baseline_condition_id,
+            'verdict' as purpose
+        from contests
+        where baseline_condition_id is not null
+    ),
+    qa_row_scores as (from main.qa_row_scores where measure = 'served'),
+    qa_item_scores as (from main.qa_item_scores where measure = 'served')
     select
-        *,
+        contests.*,
+        own.n_asked,
+        {'standing': gap.standing, 'distance': coalesce(difference, 0) + margin,
+            'error': gap.error_at_bar, 'n_needed': gap.n_needed,
+            'unscored': wilson(n_unpaired / (n_pairs + n_unpaired), n_pairs + n_unpaired, -2)
+        } as gap,
+        {'standing': own.standing, 'distance': coalesce(rate, 0) - min_accuracy,
+            'error': own.error_at_bar, 'n_needed': own.n_needed,
+            'unscored': wilson(1 - n_scored / own.n_asked, own.n_asked, -2)
+        } as accuracy,
         list_transform(
-            list_filter([n_at_main_look, n_most], lambda n: n_asked < n and n <= n_most),
+            list_filter([n_at_main_look, n_most], lambda n: own.n_asked < n and n <= n_most),
             lambda n: {'n': n, 'z': verdict_z(n_verdicts, n, true, n = n_at_main_look)}
         ) as ahead,
-        list_transform(ahead, lambda each: unseen_share(most_passages, each.z)) as unseen_shares,
-        wilson(n_unpaired / (n_pairs + n_unpaired), n_pairs + n_unpaired, -2) as least_unpaired,
-        wilson(1 - n_scored / n_asked, n_asked, -2) as least_unscored
-    from summary('qa_verdict_tests')
-    join contests using (run_id, condition_id, baseline_condition_id)
+        list_transform(ahead, lambda each: unseen_share(most_passages, each.z)) as unseen_shares
+    from contests
+    join summary('qa_rates') as own using (run_id, condition_id)
+    left join summary('qa_comparisons') as gap using (run_id, condition_id)
 """
 MAIN_LOOK = 2000  # If a user could move it, each rerun would be a fresh try at a verdict.
 _MOST_UNSCORED = 0.1  # As in the macro `standing`.
@@ -73,41 +90,34 @@ def look_at(
     """Return each contest's look, by condition. `results` holds tables of `RESULTS`."""
     sides = {side for each in contests for side in (each.condition_id, each.baseline_id) if side}
     rows = pa.concat_tables(table for side in sides for table in results[side])
-    for constant in ("run_id", "item_hash"):
-        rows = rows.append_column(constant, pa.repeat("", len(rows)))
-    described = [
-        {
-            **vars(held),
-            "run_id": "",
-            "condition_id": each.condition_id,
-            "baseline_condition_id": each.baseline_id or each.condition_id,
+    rows = rows.append_column("run_id", pa.repeat("", len(rows)))
+    for column in map(SCHEMAS["qa_results"].field, _UNUSED):
+        rows = rows.append_column(column, pa.nulls(len(rows), column.type))
+    described = {side: {**vars(held), "run_id": "", "condition_id": side} for side in sides}
+    for each in contests:
+        described[each.condition_id] |= {
+            "baseline_condition_id": each.baseline_id,
             "n_at_main_look": each.n_at_main_look,
             "n_most": len(each.item_ids),
             "most_passages": each.n_passages,
         }
-        for each in contests
-    ]
-    table = pa.Table.from_pylist(described, _CONTESTS)
-    found = db.fetch(_LOOKS, contests=table, qa_conditions=table, qa_results=rows)
+    conditions = pa.Table.from_pylist([*described.values()], _CONTESTS)
+    found = db.fetch(_LOOKS, qa_conditions=conditions, qa_results=rows)
     return {row["condition_id"]: _look(row) for row in found}
 
 
 def _look(row: ViewRow) -> Look:
-    def claim(name: str, distance: float, unscored: float | None) -> Claim:
-        error = row[f"{name}_error"]
+    def claim(own: ViewRow) -> Claim:
+        error, unscored = own["error"], own["unscored"]
         is_hopeless = error is None or unscored is None or unscored > _MOST_UNSCORED
-        needed = row[f"n_needed_for_{name}"]
-        return Claim(row[f"{name}_standing"], distance, error or 0, needed, is_hopeless)
+        return Claim(own["standing"], own["distance"], error or 0, own["n_needed"], is_hopeless)
 
-    claims = []
-    if row["baseline_condition_id"] != row["condition_id"]:
-        claims.append(claim("gap", (row["difference"] or 0) + row["margin"], row["least_unpaired"]))
-    if row["min_accuracy"] is not None:
-        distance = (row["accuracy"] or 0) - row["min_accuracy"]
-        claims.append(claim("accuracy", distance, row["least_unscored"]))
+    claims = [claim(row["gap"])] if row["baseline_condition_id"] else []
+    claims += [claim(row["accuracy"])] if row["min_accuracy"] is not None else []
     ahead = zip(row["ahead"], row["unseen_shares"], strict=True)
     horizons = [Horizon(each["n"], each["z"], unseen) for each, unseen in ahead]
-    return Look(claims, row["n_asked"], horizons, (row["least_unscored"] or 0) > _MOST_UNSCORED)
+    is_hopeless = (row["accuracy"]["unscored"] or 0) > _MOST_UNSCORED
+    return Look(claims, row["n_asked"], horizons, is_hopeless)
 
 
 def untrusted_graders(db: Scratch, planted: Sequence[Record]) -> set[tuple[str, str]]:

@@ -52,14 +52,8 @@ def open_sampler(study: QaStudy) -> Sampler:
 def standard_of(study: QaStudy) -> Standard:
     options = study.options
     # In advice, a second model in the documents' language gets a verdict too.
-    homes = {each for each in study.conditions if each.is_home and each not in study.baselines}
-    n_verdicts = len(set(study.conditions) - homes - set(study.baselines.values()))
+    n_verdicts = sum(not each.is_home or each in study.baselines for each in study.conditions)
     return Standard(options.margin, options.min_accuracy, max(1, n_verdicts), options.is_sequential)
-
-
-def _baseline_id(study: QaStudy, condition: Condition) -> str | None:
-    baseline = study.baselines.get(condition)
-    return study.condition_id(baseline) if baseline else None
 
 
 class FixedSampler:
@@ -79,8 +73,7 @@ class FixedSampler:
         pass
 
     def asked(self) -> Mapping[Condition, Record]:
-        study, held = self._study, vars(standard_of(self._study))
-        return {c: held | {"own_baseline_id": _baseline_id(study, c)} for c in study.conditions}
+        return dict.fromkeys(self._study.conditions, vars(standard_of(self._study)))
 
 
 class AutoSampler:
@@ -137,12 +130,7 @@ class AutoSampler:
         return any((side.judge, side.language) in self._untrusted for side in sides)
 
     def offer(self, condition: Condition, results: Sequence[Record]) -> None:
-        column = "is_correct" if condition.judge or condition.scoring else "exact_match"
-        scored = [
-            {**row, "translation": condition.translation, "score": _number(row.get(column))}
-            for row in results
-        ]
-        table = pa.Table.from_pylist(scored, RESULTS)
+        table = pa.Table.from_pylist(list(results), RESULTS)
         self._schedule.add(self._study.condition_id(condition), table)
 
     def asked(self) -> Mapping[Condition, Record]:
@@ -151,8 +139,7 @@ class AutoSampler:
                 "stop_reason": self._schedule.stops.get(contest.condition_id),
                 "n_at_main_look": contest.n_at_main_look,
             }
-            own = vars(self._held) | {"own_baseline_id": contest.baseline_id}
-            return own | of_rounds if self._held.is_sequential else own
+            return vars(self._held) | (of_rounds if self._held.is_sequential else {})
 
         return {self._conditions[key]: terms(each) for key, each in self._schedule.contests.items()}
 
@@ -169,12 +156,13 @@ class AutoSampler:
 
     def _contest(self, condition: Condition) -> Contest:
         study, own = self._study, self._items[condition.item_language]
-        theirs = self._items[study.baselines.get(condition, condition).item_language]
+        baseline = study.baselines.get(condition)
+        theirs = self._items[(baseline or condition).item_language]
         ids = [each for each in study.dataset.drawn_ids if each in own and each in theirs]
         n_passages = len({study.passage_id(own[each]) for each in ids})
         # One side may have no more questions, although the other has.
         is_spent = len(ids) == min(len(own), len(theirs)) < study.options.max_sample
-        key, baseline_id = study.condition_id(condition), _baseline_id(study, condition)
+        key, baseline_id = study.condition_id(condition), baseline and study.condition_id(baseline)
         return Contest(key, baseline_id, ids, n_passages, study.dataset.is_whole or is_spent)
 
     def _wanted(self) -> Round[Condition, Row]:
@@ -183,10 +171,6 @@ class AutoSampler:
             condition = self._conditions[key]
             wanted[condition] = [self._items[condition.item_language][each] for each in ids]
         return self._study.asking(wanted)
-
-
-def _number(score: float | bool | None) -> float | None:
-    return None if score is None else float(score)
 
 
 class Schedule:

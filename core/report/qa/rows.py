@@ -65,7 +65,9 @@ def linked(rows: list[ViewRow], conditions: list[ViewRow]) -> list[ViewRow]:
     for row in rows:
         run_id = row.get("baseline_run_id") or row.get("previous_run_id") or row["run_id"]
         own = by_key.get((row["run_id"], row["condition_id"]))
-        other_id = row.get("baseline_condition_id") or row.get("previous_condition_id")
+        other_id = row.get(
+            "baseline_condition_id" if "baseline_run_id" in row else "previous_condition_id"
+        )
         baseline = by_key.get((run_id, other_id or row["condition_id"]))
         if own and baseline:
             row |= {"condition": own, "baseline": baseline}

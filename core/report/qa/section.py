@@ -78,7 +78,7 @@ _OR_PREVIOUS = """
 """
 _OR_BASELINE = """
     or (run_id, condition_id) in (
-        select (run_id, own_baseline_id) from qa_conditions where is_latest
+        select (run_id, baseline_condition_id) from qa_conditions where is_latest
     )
 """
 _OR_LABELLED = """

@@ -91,7 +91,7 @@ def _lowest(scores: list[ViewRow], listed: set[str]) -> tuple[list[_Way], list[s
     Only a way whose conditions are all `listed` among the verdicts can be.
     """
     ways = grouped(sorted(scores, key=lambda score: score["score"] or 0), *_KEYS[2:])
-    baselines = {score["own_baseline_id"] for score in scores}
+    baselines = {score["baseline_condition_id"] for score in scores}
     homes = [way for way, own in ways.items() if any(s["condition_id"] in baselines for s in own)]
     others = [way for way in ways if way not in homes]
     rest = [

@@ -7,13 +7,12 @@ with first_results as (
         item_id,
         answer_call_id,
         translation_call_ids,
-        status not in ('error', 'filtered', 'too_long', 'translation_failed') as is_served,
+        status not in ('error', 'filtered', 'too_long', 'translation_failed') as got_through,
         -- What a single call translates is put together anew for each question that retrieves.
         context_language is not null
             or (document is not null and not (coalesce(is_single_call, false) and is_retrieved))
             as keeps_context
     from qa_results
-    join (select run_id, condition_id, is_single_call from qa_conditions) using (run_id, condition_id)
     where repeat = 0
 ),
 
@@ -38,7 +37,7 @@ uses as (
     from (
         select *, unnest(list_append(translation_call_ids, answer_call_id)) as call_id
         from first_results
-        where is_served
+        where got_through
     )
     left join purposes using (run_id, condition_id, call_id)
     where is_for_scoring is not true and is_for_document is not true
@@ -78,7 +77,7 @@ waits as (
     from (
         select *, unnest(list_distinct(list_append(translation_call_ids, answer_call_id))) as call_id
         from first_results
-        where is_served
+        where got_through
     )
     join uses using (run_id, condition_id, call_id)
     join calls using (run_id, call_id)
@@ -115,7 +114,7 @@ stated as (
 ),
 
 sizes as (
-    select run_id, condition_id, count(*) filter (is_served) as n_items
+    select run_id, condition_id, count(*) filter (got_through) as n_items
     from first_results
     group by run_id, condition_id
 )

@@ -1,14 +1,5 @@
 -- One row per run, condition and status other than ok.
-select
-    run_id,
-    condition_id,
-    dataset,
-    model,
-    language,
-    translation,
-    status,
-    count(*) as n_rows,
-    min(detail) as example
-from qa_results
+select run_id, condition_id, status, count(*) as n_rows, min(detail) as example
+from stored('qa_results')
 where status <> 'ok'
-group by all
+group by run_id, condition_id, status

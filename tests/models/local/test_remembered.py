@@ -15,7 +15,7 @@ from tests.models.local.models import TURNS, ask, open_model, torch
 RUN = """
 import sys
 from langgap.core.qa.answering import answer_shard
-from langgap.core.qa.judging import judge_shard
+from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.records import store_conditions
 from langgap.core.qa.study import QaStudy
@@ -28,7 +28,7 @@ with open_run("document-qa", options, load_settings()) as run:
     study = QaStudy(run, options)
     rows = pass_through(study, answer_shard, judge_shard)
     store_conditions(study, {each: {} for each in study.conditions}, {})
-print([(row.answer_call_id, row.judge_call_ids) for row in rows])
+print([(row.answer_call_id, row.call_ids) for row in rows])
 """
 
 
