@@ -77,7 +77,7 @@ def import_tracklist(file: Path, /) -> None:
     Args:
         file: The spreadsheet.
     """
-    from langgap.core.report.tracklist.tables import hallucination_table
+    from langgap.core.report.tracklist import hallucination_table
     from langgap.core.tracklist.sheets import import_sheet
 
     with _importing() as (settings, store):

@@ -95,7 +95,7 @@ def export(path: Path, /, *, runs: str | None = None) -> None:
             earlier export is replaced.
         runs: Keep only these runs' rows. Ids as in `langgap runs list`, joined by commas.
     """
-    from langgap.core.report.formats import counted
+    from langgap.core.report.figures import counted
     from langgap.core.warehouse.portable import export_results
 
     run_ids = (runs or "").replace(",", " ").split()

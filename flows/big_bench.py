@@ -3,7 +3,7 @@
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.bigbench.records import Recorder
 from langgap.core.bigbench.study import BigBenchStudy, answer_shard, run_shard, translate_shard
-from langgap.core.report.bigbench.terminal import bigbench_tables
+from langgap.core.report.bigbench import bigbench_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.flows.skeleton import finish, langgap_flow

@@ -1,6 +1,6 @@
 """The `tracklist` flow."""
 
-from langgap.core.report.tracklist.tables import run_tables
+from langgap.core.report.tracklist import tracklist_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.core.tracklist.options import TrackListOptions
@@ -51,4 +51,6 @@ def tracklist(run: Run, options: TrackListOptions) -> Summary:
     stages += [judge] if options.judge_name() else []
     shards = list(run_stages(study, study.rounds(counted.rows, models), stages))
     store_answers(study, shards, count_together(study, whole(shards)))
-    return finish(run, lambda: run_tables(run.store, run.id, list(map(study.condition_id, models))))
+    return finish(
+        run, lambda: tracklist_tables(run.store, run.id, list(map(study.condition_id, models)))
+    )

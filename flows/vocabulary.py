@@ -1,6 +1,6 @@
 """The `vocabulary` flow."""
 
-from langgap.core.report.vocab.terminal import vocab_tables
+from langgap.core.report.vocab import vocab_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.core.vocab.options import VocabOptions

@@ -1,7 +1,7 @@
 """The last stages of every flow."""
 
 from langgap.core.report.build import write_report
-from langgap.core.report.last_run import failed_reruns
+from langgap.core.report.history import failed_reruns
 from langgap.core.runs.run import Run
 from langgap.core.warehouse.database import snapshot
 from langgap.tasks.stage import stage

@@ -1,36 +1,40 @@
 """Write the report: one HTML file that asks for nothing else."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from langgap.core.errors import InputError
 from langgap.core.files.output import replacing
-from langgap.core.report import last_run
 from langgap.core.report.advice import with_advice
 from langgap.core.report.audit import audit_articles
-from langgap.core.report.bigbench import section as bigbench
+from langgap.core.report.bigbench import bigbench_articles
 from langgap.core.report.blocks import Article
-from langgap.core.report.earlier import as_after
-from langgap.core.report.history import MOST_RUNS, read_runs, spending
-from langgap.core.report.page import Section, render, render_articles, render_page
+from langgap.core.report.history import notices, read_runs
+from langgap.core.report.page import render, render_page
 from langgap.core.report.pieces import Pieces
 from langgap.core.report.qa import section as qa
-from langgap.core.report.tracklist import section as tracklist
-from langgap.core.report.vocab import section as vocab
-from langgap.core.store.layout import Store
-from langgap.core.warehouse.database import snapshot
+from langgap.core.report.tracklist import tracklist_articles
+from langgap.core.report.vocab import vocab_articles
+from langgap.core.store.layout import Store, writing_to
+from langgap.core.warehouse.database import fetch, snapshot
 from langgap.core.warehouse.engine import Snapshot
+from langgap.core.warehouse.summaries import folder_of
 
-# In the order of the page, after QA. Each returns None if it has nothing to show. It is read only
-# if a run has one of its tables.
-_SECTIONS: dict[Callable[[Snapshot], Section | list[Article] | None], tuple[str, ...]] = {
+_MOST_RUNS = 200  # In the picker.
+# In the order of the page, after QA. Each is read only if a run has one of its tables.
+_SIDE_FLOWS: dict[Callable[[Snapshot], list[Article]], tuple[str, ...]] = {
     audit_articles: ("judge_verdicts",),
-    vocab.read_section: ("vocab_conditions",),
-    tracklist.read_section: ("tracklist_conditions", "tracklist_labels"),
-    bigbench.read_section: ("bigbench_attempts", "bigbench_published", "bigbench_raters"),
+    vocab_articles: ("vocab_conditions",),
+    tracklist_articles: ("tracklist_conditions",),
+    bigbench_articles: ("bigbench_attempts", "bigbench_published"),
 }
+_UP_TO = """
+    select run_id from runs where started_at <= (select started_at from runs where run_id = ?)
+"""
 
 
 def write_report(store: Store, out: Path, *, run: str | None = None) -> None:
@@ -39,9 +43,9 @@ def write_report(store: Store, out: Path, *, run: str | None = None) -> None:
     With `run`, the runs after that one are left out.
     """
     if not store.exists():
-        page = render_page([], [], None)
+        page = render_page([], [], [], None)
     else:
-        with nullcontext(store) if run is None else as_after(store, run) as shown:
+        with nullcontext(store) if run is None else _as_after(store, run) as shown:
             page = _render(shown, run)
     with replacing(out) as draft:
         draft.write_bytes(page.encode())
@@ -50,13 +54,37 @@ def write_report(store: Store, out: Path, *, run: str | None = None) -> None:
 def _render(store: Store, last_id: str | None) -> str:
     with snapshot(store) as db:
         runs = read_runs(db)
+        listed = list(runs.values())[:_MOST_RUNS]
+        notes = notices(db, listed)
         answers = qa.read_section(db, Pieces(None), runs, partial(with_advice, db))
-        first = [last_run.read_section(db), answers]
-        others = [read(db) for read, tables in _SECTIONS.items() if db.has(*tables)]
-    sections = [
-        render(each) if isinstance(each, Section) else render_articles(each)
-        for each in [*first, *others]
-        if each
-    ]
-    listed = [run | {"cost": spending([run])} for run in islice(runs.values(), MOST_RUNS)]
-    return render_page([section for section in sections if section.strip()], listed, last_id)
+        articles = [
+            each for read, tables in _SIDE_FLOWS.items() if db.has(*tables) for each in read(db)
+        ]
+    return render_page(notes, articles, listed, last_id, render(answers) if answers else "")
+
+
+@contextmanager
+def _as_after(store: Store, run_id: str) -> Iterator[Store]:
+    """Yield a temporary store without the runs after one.
+
+    Filtering the views would not do: the summaries need hold only the latest runs' comparisons.
+    """
+    with snapshot(store) as db:
+        kept = [row["run_id"] for row in fetch(db, _UP_TO, run_id)]
+    if not kept:
+        raise InputError(
+            f"--run: there is no run {run_id!r} in {store.root}. `langgap runs list` shows the ids."
+        )
+    with TemporaryDirectory(prefix="langgap-") as folder:
+        earlier = Store(Path(folder))
+        earlier.create()
+        with writing_to(earlier.root):
+            for name in kept:
+                (earlier.runs_dir / name).symlink_to(store.runs_dir.absolute() / name)
+            # These spare it from checking and summarising every run again.
+            derived = [*folder_of(store).glob("*"), *store.schemas_dir.glob("*"), store.health_path]
+            for path in filter(Path.is_file, derived):
+                copy = earlier.root / path.relative_to(store.root)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+        yield earlier

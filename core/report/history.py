@@ -1,15 +1,21 @@
-"""The runs that a reader can pick, and what each cost."""
+"""The stored runs: what each was and cost, and which did not end well."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
-from langgap.core.report.formats import counted, priced
-from langgap.core.summary import ViewRow
-from langgap.core.warehouse.database import fetch
+from more_itertools import map_reduce
+
+from langgap.core.report.blocks import Note
+from langgap.core.report.figures import counted, priced
+from langgap.core.report.styled import name, say
+from langgap.core.warehouse.database import fetch, fetch_as
 from langgap.core.warehouse.engine import Snapshot
 
-MOST_RUNS = 200  # In the picker.
 _RUNS = """
-    select run_id, flow, status, started_at, parameters, currency, spent.* exclude (run_id)
+    select
+        run_id, flow, status, detail, started_at, parameters, currency, spent.* exclude (run_id)
     from runs
     left join (
         select
@@ -23,37 +29,95 @@ _RUNS = """
     ) as spent using (run_id)
     order by started_at desc, run_id desc
 """
-
-
-def read_runs(db: Snapshot) -> dict[str, ViewRow]:
-    """Return every run by its id, the latest first."""
-    return {run["run_id"]: run | {"about": _about(run)} for run in fetch(db, _RUNS)}
-
-
-def spending(runs: list[ViewRow]) -> str:
-    """Say what some runs cost together."""
-    if len({run["currency"] for run in runs if run["priced_cost"]}) > 1:
-        currencies = dict.fromkeys(run["currency"] for run in runs)
-        return " and ".join(
-            spending([run for run in runs if run["currency"] == each]) for each in currencies
-        )
-    n_made, n_cached, cost = (
-        sum(run[key] or 0 for run in runs) for key in ("n_made", "n_cached", "priced_cost")
+_FAILED_RERUNS = """
+    select run_id, standing_run_id, count(*) as n_conditions
+    from (
+        from condition_health
+        qualify row_number() over (partition by condition_id order by started_at desc) = 1
     )
+    where run_id <> standing_run_id and run_id = coalesce(?, run_id)
+    group by all
+    order by run_id desc, standing_run_id desc
+"""
+
+
+@dataclass(frozen=True)
+class PastRun:
+    run_id: str
+    flow: str
+    status: str
+    detail: str | None
+    started_at: datetime
+    parameters: str | None  # As JSON.
+    currency: str | None
+    # These are None for a run without calls.
+    n_made: int | None
+    n_cached: int | None
+    priced_cost: float | None
+    unpriced: list[str | None] | None  # The models whose calls have no price.
+
+    @property
+    def about(self) -> str:
+        """Name its flow, how it ended if not well, and what it asked of whom."""
+        given = json.loads(self.parameters or "{}")
+        values = (given.get(key) for key in ("documents", "dataset", "models"))
+        words = [", ".join(each) if isinstance(each, list) else each for each in values]
+        status = self.status != "completed" and self.status
+        return " · ".join(map(str, filter(None, [self.flow, status, *words])))
+
+    @property
+    def cost(self) -> str:
+        return spending([self])
+
+
+def read_runs(db: Snapshot) -> dict[str, PastRun]:
+    """Return every run by its id, the latest first."""
+    return {run.run_id: run for run in fetch_as(db, PastRun, _RUNS)}
+
+
+def spending(runs: Sequence[PastRun]) -> str:
+    """Say what some runs cost together."""
+    currencies = {run.currency for run in runs if run.priced_cost}
+    if len(currencies) > 1:
+        return " and ".join(map(spending, map_reduce(runs, lambda run: run.currency).values()))
+    n_made, n_cached = sum(run.n_made or 0 for run in runs), sum(run.n_cached or 0 for run in runs)
     if not n_made:
         return f"nothing ({'every call came from the cache' if n_cached else 'no calls'})"
     calls = counted(n_made, "call") + f", and {n_cached:,} from the cache" * bool(n_cached)
-    currency = next((run["currency"] for run in runs if run["priced_cost"]), None)
+    cost, currency = sum(run.priced_cost or 0 for run in runs), next(iter(currencies), None)
     amount = priced(cost, currency) + " in the currency of your prices" * (not currency)
-    if unpriced := sorted({model for run in runs for model in run["unpriced"] or [] if model}):
+    if unpriced := sorted({model for run in runs for model in run.unpriced or [] if model}):
         known = f"at least {amount}" if cost else "an unknown sum"
         return f"{known} ({calls}; no price for {', '.join(unpriced)})"
     return f"{amount if cost else 'nothing'} ({calls})"
 
 
-def _about(run: ViewRow) -> str:
-    given = json.loads(run["parameters"] or "{}")
-    values = (given.get(key) for key in ("documents", "dataset", "models"))
-    words = [", ".join(each) if isinstance(each, list) else each for each in values]
-    status = run["status"] != "completed" and run["status"]
-    return " · ".join(map(str, filter(None, [run["flow"], status, *words])))
+def notices(db: Snapshot, runs: Sequence[PastRun]) -> list[Note]:
+    """Tell of runs that did not end well, so that older results do not pass for theirs."""
+    texts = [
+        say(
+            "**The latest run {0.status}** ({0.flow}, `{0.run_id}`){1}. {2}",
+            run,
+            ", so it has no results here" if run.status == "stopped" else "",
+            name(run.detail or ""),
+        )
+        for run in runs[:1]
+        if run.status in ("failed", "stopped")
+    ]
+    return [Note(text, "notice") for text in [*texts, *failed_reruns(db), *db.faults]]
+
+
+def let_stand(db: Snapshot, run_id: str) -> None:
+    """Have a snapshot's summaries show this run's own scores, even where it failed."""
+    own = "condition_id in (select condition_id from condition_health where run_id = $1)"
+    change = "standing_run_id = $1, is_failed = run_id <> $1, failed_share = null"
+    db.execute(f"update condition_health set {change} where {own}", [run_id])
+
+
+def failed_reruns(db: Snapshot, run_id: str | None = None) -> list[str]:
+    """Tell of the conditions whose last run failed, and whose earlier scores stand."""
+    return [
+        f"Run {row['run_id']} failed for {counted(row['n_conditions'], 'condition')}, so there the "
+        f"summaries and the report keep the scores of run {row['standing_run_id']}."
+        for row in fetch(db, _FAILED_RERUNS, run_id)
+    ]

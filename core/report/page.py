@@ -14,7 +14,7 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from langgap.core.report.blocks import Article, columns_in, shown_in
+from langgap.core.report.blocks import Article, Note, columns_in, shown_in
 from langgap.core.report.flags import floor_flags
 from langgap.core.report.formats import (
     change_span,
@@ -25,6 +25,7 @@ from langgap.core.report.formats import (
     points,
     with_flags,
 )
+from langgap.core.report.history import PastRun
 from langgap.core.report.styled import Style, Styled
 from langgap.core.summary import Cell, Flag, ViewRow, p_text, percent
 
@@ -54,17 +55,6 @@ class Section:
 
 def render(section: Section) -> str:
     return _environment().get_template(section.template).render(section=section.values)
-
-
-def render_articles(articles: Sequence[Article]) -> str:
-    """Render articles. Of those that have a run, all but the first are hidden."""
-    runs = [each for each in articles if each.run_id]
-    text = '{% from "blocks.html" import article %}{{ article(each, is_hidden) }}'
-    template = _environment().from_string(text)
-    return "".join(
-        template.render(each=each, is_hidden=bool(each.run_id) and each is not runs[0])
-        for each in articles
-    )
 
 
 def _marked(text: str) -> Markup:
@@ -112,8 +102,14 @@ def _cell(cell: Cell) -> Markup:
     return text + _tags(cell.flags) if cell.flags else text
 
 
-def render_page(sections: list[str], runs: list[ViewRow], as_after: str | None) -> str:
-    """Join sections that are rendered already. The reader can pick one of `runs`."""
+def render_page(
+    notices: Sequence[Note],
+    articles: Sequence[Article],
+    runs: Sequence[PastRun],
+    as_after: str | None,
+    old: str = "",
+) -> str:
+    """Return the whole page. Its reader can pick one of `runs`."""
     style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
@@ -121,7 +117,9 @@ def render_page(sections: list[str], runs: list[ViewRow], as_after: str | None) 
     )
     page = _environment().get_template("page.html")
     own = {"style": style, "script": script, "policy": policy, "now": datetime.now(UTC)}
-    return page.render(sections=sections, runs=runs, as_after=as_after, **own)
+    return page.render(
+        notices=notices, articles=articles, old=old, runs=runs, as_after=as_after, **own
+    )
 
 
 @cache

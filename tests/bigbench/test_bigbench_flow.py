@@ -122,7 +122,7 @@ def test_every_public_task_runs_and_lite_is_marked_partial(direct, service, publ
     )
     assert direct.one("select count(*), count(normalized_score) from bigbench_tasks") == (45, 45)
     assert direct.one("select n_tasks, is_partial from bigbench_lite") == (17, True)
-    assert "Lite, partial: 17 of 24" in outcome.out
+    assert "partial: 17 of 24 tasks" in outcome.out
 
 
 def test_published_scores_import_with_their_aggregates_recomputed_equal(direct, real_data):

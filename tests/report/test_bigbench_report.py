@@ -29,15 +29,15 @@ def test_our_run_is_plotted_among_the_published_ones(project, service, deepl):  
     def first(path):
         return " ".join(page.xpath(f"string({path})").split())
 
-    assert first("//*[@class='lite']//td") == "100.0 partial: 1 of 24 tasks"
+    assert first("//*[@class='lite']//td") == "100.0 n = 4 partial: 1 of 24 tasks"
     assert first("//*[@class='tasks']//td") == "100.0 n = 4"
     assert first("//*[@class='keywords']//td") == "100.0 1 task"
-    assert "in German by deepl" in first("//*[@class='translated']//tbody")
+    assert "in German 0 shots, translated by deepl" in first("//*[@class='translated']//tbody")
     assert "another version" in first("//*[@class='sheet']/h4")
     score, calibration = page.xpath("(//*[@class='sheet'])[1]//*[@class='plot']")
     # From a million parameters to ten billion, and from a score of 100 down to 0.
-    assert score.xpath(".//svg[@class='ours']/@*")[1:] == ["50.00%", "0.00%"]
+    assert score.xpath(".//svg[@class='ring']/@*")[1:] == ["50.00%", "0.00%"]
     assert score.xpath(".//circle/@cx | .//circle/@cy") == ["0.00%", "100.00%", "75.00%", "50.00%"]
-    assert score.xpath(".//line[@class='rater']/@y1") == ["20.00%"]
+    assert score.xpath(".//line[@class='level']/@y1") == ["20.00%"]
     assert "<b>Old" in score.text_content()
     assert "echo:m: 0.27" in calibration.text_content()  # 1 / (1 + e)

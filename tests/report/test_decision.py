@@ -5,7 +5,7 @@ from lxml import html
 
 from langgap.core.report.build import write_report
 from langgap.core.report.formats import change_interval
-from langgap.core.report.history import spending
+from langgap.core.report.history import PastRun, spending
 from langgap.core.store.layout import Store
 from tests.advise.world import World, gaps_of
 from tests.written_runs import Run, filtered_from
@@ -137,7 +137,8 @@ def test_a_panels_disagreement_is_shown(tmp_path, warm):
 )
 def test_a_cost_that_is_unknown_is_not_nothing(changes, expected):
     run = {"currency": "EUR", "priced_cost": 1.5, "n_made": 10, "n_cached": 0, "unpriced": None}
-    assert spending([run | each for each in changes]) == expected
+    run |= dict.fromkeys(["run_id", "flow", "status", "detail", "started_at", "parameters"])
+    assert spending([PastRun(**run | each) for each in changes]) == expected
 
 
 @pytest.mark.slow

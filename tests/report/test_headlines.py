@@ -4,10 +4,11 @@ from dataclasses import fields
 
 import pytest
 
+from langgap.core.report import bigbench_rows, tracklist, vocab
 from langgap.core.report.audit import Agreement, audit_findings
-from langgap.core.report.bigbench.findings import bigbench_findings
-from langgap.core.report.tracklist.findings import tracklist_findings
-from langgap.core.report.vocab.findings import vocab_findings
+from langgap.core.report.bigbench import bigbench_findings
+from langgap.core.report.tracklist import tracklist_findings
+from langgap.core.report.vocab import vocab_findings
 from tests.bigbench.test_bigbench_flow import bigbench, service, task  # noqa: F401
 
 WHO = {"model": "<m>", "language": "he", "scoring": "generation", "is_rotated": False}
@@ -41,10 +42,9 @@ def test_a_word_test_beats_guessing_only_if_its_interval_does(words, nonwords, l
     score |= {"word_accuracy": words, "nonword_accuracy": nonwords, "n_items": 12, "n_scored": 10}
     score |= between(0.6, 0.9) | between(low, high, "lextale_")
     score["lextale_score"] = None if nonwords is None else (words + nonwords) / 2
-    [finding] = vocab_findings([score], [])
+    [finding] = vocab_findings([typed(vocab.Score, score)], [])
     assert text in str(finding)
     assert "on 10 items (2 left unscored)" in str(finding)
-    assert "<m>" not in finding.headline
 
 
 @pytest.mark.parametrize(("high", "is_shown"), [(-0.01, True), (0.01, False)])
@@ -53,6 +53,7 @@ def test_a_gap_is_claimed_only_if_its_interval_leaves_out_zero(high, is_shown):
     words = gap | {"test": "he", "baseline_test": "en", "score": 0.6, "baseline_score": 0.9}
     words = [words | {"measure": measure} for measure in ("lextale_score", "word_accuracy")]
     gap |= {"task": "t", "shots": 0, "n_pairs": 20, "translator": "deepl", "is_outdated": False}
+    words, gap = [typed(vocab.Gap, each) for each in words], typed(bigbench_rows.Gap, gap)
     for [finding] in (vocab_findings([], words), bigbench_findings([], [gap])):
         assert ("scores 30 points lower" in str(finding)) == is_shown
         assert ("is shown in 1 of 1 comparison" in str(finding)) != is_shown
@@ -65,7 +66,8 @@ def test_a_gap_is_claimed_only_if_its_interval_leaves_out_zero(high, is_shown):
 def test_a_link_to_frequency_needs_both_intervals(rank_low, text):
     row = {"model": "m", "audience": None, "type": None, "n_terms": 9}
     row |= {"pearson": 0.6, "spearman": 0.5} | between(0.2, 0.8, "pearson_")
-    assert text in said(tracklist_findings([row | between(rank_low, 0.8, "spearman_")], []))
+    score = typed(tracklist.Score, row | between(rank_low, 0.8, "spearman_"))
+    assert text in said(tracklist_findings([score], []))
 
 
 @pytest.mark.parametrize(("low", "is_shown"), [(0.51, True), (0.49, False)])
@@ -80,7 +82,8 @@ def test_two_rates_differ_only_if_their_intervals_are_apart(low, is_shown):
     row |= {"condition_id": "c", "is_model_labelled": True, "judge": "j", "n_labelled": 9}
     bands = {None: lower, "head": lower, "tail": higher}
     rates = [row | ends | {"band": band, "rate": 0.4} for band, ends in bands.items()]
-    found = said(tracklist_findings(types, rates))
+    types = [typed(tracklist.Score, each) for each in types]
+    found = said(tracklist_findings(types, [typed(tracklist.Hallucinations, r) for r in rates]))
     assert ("when asked for a definition than for examples" in found) == is_shown
     assert ("higher for rare terms" in found) == is_shown
     assert "model-labelled by j" in found

@@ -5,7 +5,7 @@ from functools import partial
 
 from langgap.core.report.decision import FITNESS
 from langgap.core.report.flags import TRANSLATED, stopped_notes
-from langgap.core.report.history import spending
+from langgap.core.report.history import PastRun, spending
 from langgap.core.report.page import Section
 from langgap.core.report.pieces import Pieces, piece_key
 from langgap.core.report.plots import grouped
@@ -102,7 +102,7 @@ _THEIR_AUDITS = """
 def read_section(
     db: Snapshot,
     pieces: Pieces,
-    runs: dict[str, ViewRow],
+    runs: dict[str, PastRun],
     amend: Callable[[ViewRow, list[ViewRow]], ViewRow],
 ) -> Section | None:
     """`amend` gets each setup and the labelled conditions, for a flow that builds on QA."""
@@ -138,7 +138,7 @@ def read_section(
             "failures": read_failures(db, own["scores"], own["verdicts"], most),
             "panels": _panels(db, setup["conditions"]),
             "past": sorted(grouped(earlier, "run_id").items()),
-            "currency": runs[run_id]["currency"],
+            "currency": runs[run_id].currency,
             "cost": spending([runs[run_id]]),
             "n_runs": len(behind),
             "total_cost": spending(behind),

@@ -1,1 +1,0 @@
-"""What the BIG-bench flow has to show."""

@@ -1,0 +1,412 @@
+"""The report on TrackList: answers by the type of query and the frequency of its term."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
+
+from more_itertools import map_reduce
+
+from langgap.core.report.blocks import Article, Block, Dot, Finding, Mark, Note, Plot, Section
+from langgap.core.report.figures import DASH, counted, decimal, moment, number, rate_cell
+from langgap.core.report.headlines import headlines, is_above, share, side
+from langgap.core.report.history import let_stand
+from langgap.core.report.styled import name, say
+from langgap.core.report.terminal import terminal_tables
+from langgap.core.store.layout import Store
+from langgap.core.summary import Cell, Table, p_text, percent
+from langgap.core.warehouse.database import Database, fetch_as, snapshot
+from langgap.core.warehouse.engine import Snapshot
+
+_MOST_SETUPS = 6
+_MOST_DOTS = 400  # For each model and query type.
+_ASKED_FOR = {
+    "DEF": "a definition",
+    "EX": "examples",
+    "DEN": "another name",
+    "PARA": "a paraphrase",
+    "EXP": "an explanation",
+}
+_BANDS = "Head terms are the commonest in the corpus, and tail terms the rarest."
+_LINKS = {
+    1: "{} comes **closer to the reference answer for common terms** than for rare ones.",
+    -1: "{} comes **closer to the reference answer for rare terms** than for common ones.",
+    0: "For {}, **no link is shown** between how common a term is and how close the answer comes "
+    "to the reference.",
+}
+
+_SETUPS = """
+    select
+        setup_id, terms, corpus, unit, translator, encoder, layer,
+        max(started_at) as latest_at,
+        list(condition_id) as condition_ids,
+        list(run_id) as run_ids
+    from tracklist_conditions where is_latest
+    group by setup_id, terms, corpus, unit, translator, encoder, layer
+    order by latest_at desc
+"""
+_OWN = "where list_contains(?, condition_id)"
+_BY_TYPE = f"list_position({list(_ASKED_FOR)}, type) nulls last"
+_SCORES = f"from tracklist_scores {_OWN} order by model, audience nulls first, {_BY_TYPE}"
+_COOCCURRENCE = f"""
+    from tracklist_cooccurrence {_OWN} order by model, audience nulls first, band nulls first
+"""
+_HALLUCINATIONS = f"""
+    from tracklist_hallucinations {_OWN}
+    order by model, condition_id, is_model_labelled, band nulls first
+"""
+_ANSWERS = f"""
+    select model, type, term, count, score from tracklist_results
+    {_OWN} and is_latest and count > 0 and score is not null
+    qualify row_number() over (partition by condition_id, type order by item_id) <= {_MOST_DOTS}
+    order by {_BY_TYPE}, item_id, model
+"""
+
+
+@dataclass(frozen=True)
+class _Setup:
+    setup_id: str
+    terms: str
+    corpus: str
+    unit: str
+    translator: str | None
+    encoder: str
+    layer: int | None
+    latest_at: datetime
+    condition_ids: list[str]
+    run_ids: list[str]
+
+
+@dataclass(frozen=True)
+class _Correlated:
+    condition_id: str
+    model: str
+    audience: str | None
+    n_points: int
+    n_terms: int
+    pearson: float | None
+    pearson_p: float
+    pearson_ci_low: float | None
+    pearson_ci_high: float | None
+
+
+@dataclass(frozen=True)
+class Score(_Correlated):
+    """A row of tracklist_scores."""
+
+    type: str | None  # None for all types together.
+    corpus: str
+    unit: str
+    labeller: str | None
+    score: float | None
+    ci_low: float | None
+    ci_high: float | None
+    n_items: int
+    n_scored: int
+    n_echoes: int
+    n_chopped: int
+    n_unasked_definitions: int
+    n_zero_counts: int
+    spearman: float | None
+    spearman_p: float
+    spearman_ci_low: float | None
+    spearman_ci_high: float | None
+
+
+@dataclass(frozen=True)
+class _Cooccurrence(_Correlated):
+    band: str | None
+    is_inside_included: bool
+
+
+@dataclass(frozen=True)
+class Hallucinations:
+    """A row of tracklist_hallucinations."""
+
+    condition_id: str
+    model: str
+    terms: str
+    judge: str | None  # None for the user's own labels.
+    band: str | None  # None for both together.
+    n_answers: int
+    n_labelled: int
+    rate: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+
+@dataclass(frozen=True)
+class _Answer:
+    model: str
+    type: str
+    term: str
+    count: int
+    score: float
+
+
+def tracklist_tables(store: Store, run_id: str, condition_ids: list[str]) -> list[Table]:
+    """Return what a run prints."""
+    with snapshot(store) as db, db.rows_of([run_id]):
+        let_stand(db, run_id)
+        return terminal_tables(_blocks(db, condition_ids))
+
+
+def hallucination_table(db: Database, condition_ids: list[str]) -> Table:
+    return _hallucinations(fetch_as(db, Hallucinations, _HALLUCINATIONS, condition_ids))
+
+
+def tracklist_articles(db: Snapshot) -> list[Article]:
+    """Return an article for each of the latest setups."""
+    setups, articles = fetch_as(db, _Setup, _SETUPS), []
+    for place, setup in enumerate(setups[:_MOST_SETUPS], 1):
+        with db.rows_of(setup.run_ids):
+            blocks = [_about(setup), *_blocks(db, setup.condition_ids)]
+            blocks += _plots(fetch_as(db, _Answer, _ANSWERS, setup.condition_ids), setup.unit)
+        if place == _MOST_SETUPS < len(setups):
+            text = "This report leaves out the {}; the view `tracklist_scores` has all."
+            blocks.append(Note(say(text, counted(len(setups) - place, "oldest setup")), "facts"))
+        articles.append(Article("Answers by query type and frequency", blocks, style="tracklist"))
+    return articles
+
+
+def _about(setup: _Setup) -> Note:
+    text = say(
+        "Whether a model explains common terms better than rare ones (TrackList). Terms from "
+        "{}{}{}, counted in {}. BERTScore by {}, {}. The counts tell what a model has read only if "
+        "it was trained on this corpus. Setup `{}`, last run {}.",
+        name(setup.terms),
+        " (model-written)" if setup.terms == "sample" else "",
+        say(", translated by {}", name(setup.translator)) if setup.translator else "",
+        name(setup.corpus),
+        name(setup.encoder),
+        "last layer" if setup.layer is None else f"layer {setup.layer}",
+        setup.setup_id,
+        moment(setup.latest_at),
+    )
+    return Note(text, "facts")
+
+
+def _blocks(db: Database, condition_ids: list[str]) -> list[Block]:
+    """Return the findings and tables of conditions that differ only in their model."""
+    scores = fetch_as(db, Score, _SCORES, condition_ids)
+    rates = fetch_as(db, Hallucinations, _HALLUCINATIONS, condition_ids)
+    return [
+        headlines(tracklist_findings(scores, rates)),
+        _scores(scores),
+        _frequency(scores),
+        _cooccurrence(fetch_as(db, _Cooccurrence, _COOCCURRENCE, condition_ids)),
+        _hallucinations(rates),
+    ]
+
+
+def _scores(scores: list[Score]) -> Table:
+    rows = [
+        [
+            *_group(each, each.type or "all"),
+            Cell(decimal(each.score, 3), _span(each.ci_low, each.ci_high, 3)),
+            Cell(f"{each.n_scored:,} of {each.n_items:,}"),
+            Cell(number(each.n_echoes)),
+            Cell(number(each.n_chopped)),
+            Cell(DASH if each.type == "DEF" else number(each.n_unasked_definitions)),
+        ]
+        for each in scores
+    ]
+    used = dict.fromkeys(each.type for each in scores if each.type)
+    notes = [
+        "BERTScore is how close an answer is in meaning to the reference answer, up to 1.",
+        " ".join(f"{each} asks for {_ASKED_FOR[each]}." for each in used),
+        "An echo only repeats the term. Defines: a definition where none was asked for.",
+    ]
+    if scores and scores[0].labeller:
+        notes.append(f"The query types are model-labelled, by {scores[0].labeller}.")
+        if len(used) == 1:
+            notes.append("It gave every term the same type. A stronger --labeller may not.")
+    header = ["Model", "Type", "BERTScore", "Scored", "Echoes", "Chopped", "Defines"]
+    return Table("BERTScore F1 by query type, with 95% intervals", header, rows, notes)
+
+
+def _frequency(scores: list[Score]) -> Table:
+    rows = [
+        [
+            *_group(each, each.type or "all"),
+            _pearson(each),
+            _correlation(
+                each.spearman, each.spearman_ci_low, each.spearman_ci_high, each.spearman_p
+            ),
+            _size(each),
+            Cell(number(each.n_zero_counts)),
+        ]
+        for each in scores
+    ]
+    notes = [
+        "Pearson and Spearman (by ranks) are correlations: 0 is no link, and 1 a perfect one. "
+        f"Frequency is {each.unit} in {each.corpus}. Terms that never occur are left out."
+        for each in scores[:1]
+    ]
+    header = ["Model", "Type", "Pearson", "Spearman", "n", "Zero count"]
+    return Table("BERTScore against log frequency, with 95% intervals", header, rows, notes)
+
+
+def _cooccurrence(found: list[_Cooccurrence]) -> Table:
+    key = attrgetter("condition_id", "audience", "band")
+    outside = {key(each): _pearson(each) for each in found if not each.is_inside_included}
+    rows = [
+        [
+            *_group(each, each.band or "both"),
+            _pearson(each),
+            _size(each),
+            outside.get(key(each), Cell(DASH)),
+        ]
+        for each in found
+        if each.is_inside_included
+    ]
+    note = (
+        "An n-gram is a few words in a row from an answer. One inside the term always occurs with "
+        f"it, so the last column leaves those out. {_BANDS}"
+    )
+    header = ["Model", "Terms", "Pearson", "n", "Outside the term"]
+    return Table("An n-gram's similarity to the term against co-occurrence", header, rows, [note])
+
+
+def _hallucinations(rates: list[Hallucinations]) -> Table:
+    rows = [
+        [
+            Cell(name(each.model), name(each.terms)),
+            Cell(name(each.judge), "(model-labelled)") if each.judge else Cell("you"),
+            Cell(each.band or "both"),
+            rate_cell(each.rate, each.ci_low, each.ci_high) if each.n_labelled else Cell(DASH),
+            Cell(f"{each.n_labelled:,} of {each.n_answers:,}"),
+        ]
+        for each in rates
+    ]
+    header = ["Model", "Labelled by", "Terms", "Hallucinated", "Labelled"]
+    return Table("Hallucinations, with 95% intervals", header, rows, [_BANDS])
+
+
+def _group(each: _Correlated, label: str) -> list[Cell]:
+    return [Cell(name(each.model)), Cell(label, name(each.audience or ""))]
+
+
+def _size(each: _Correlated) -> Cell:
+    terms = f"({counted(each.n_terms, 'term')})" if each.n_terms != each.n_points else ""
+    return Cell(number(each.n_points), terms)
+
+
+def _pearson(each: _Correlated) -> Cell:
+    return _correlation(each.pearson, each.pearson_ci_low, each.pearson_ci_high, each.pearson_p)
+
+
+def _correlation(value: float | None, low: float | None, high: float | None, p: float) -> Cell:
+    remark = "" if value is None else f"{_span(low, high, 2)} {p_text(p)}".strip()
+    return Cell(decimal(value), remark)
+
+
+def _span(low: float | None, high: float | None, digits: int) -> str:
+    return "" if low is None else f"[{decimal(low, digits)}, {decimal(high, digits)}]"
+
+
+def _plots(answers: list[_Answer], unit: str) -> list[Section]:
+    """Return a plot for each type of query, on axes that all share."""
+    if not answers:
+        return []
+    n_decades = max(1, math.ceil(math.log10(max(each.count for each in answers))))
+    decades = range(0, n_decades + 1, math.ceil(n_decades / 4))
+    lowest = min(0.8, math.floor(min(each.score for each in answers) * 5) / 5)
+    models = sorted({each.model for each in answers})
+    marks = {model: Mark(n, "speck", is_hollow=n % 2 == 1) for n, model in enumerate(models)}
+
+    def dot(each: _Answer) -> Dot:
+        x, y = math.log10(each.count) / n_decades, (each.score - lowest) / (1 - lowest)
+        return Dot(x, y, marks[each.model], f"{each.term}: {decimal(each.score)}")
+
+    plots = [
+        Plot(
+            f"{kind}: BERTScore",
+            f"{unit.capitalize()} in the corpus, on a log scale",
+            f"BERTScore against frequency for {kind}. The tables above have the correlations.",
+            {decade / n_decades: number(10**decade) for decade in decades},
+            {step / 4: decimal(lowest + step / 4 * (1 - lowest)) for step in range(5)},
+            dots,
+            legend=[(mark, name(model)) for model, mark in marks.items()],
+        )
+        for kind, dots in map_reduce(answers, attrgetter("type"), dot).items()
+    ]
+    lead = (
+        f"A dot is an answer. Each chart shows up to {_MOST_DOTS} for each model, drawn at random."
+    )
+    return [Section("Score against frequency", [Note(lead), *plots])]
+
+
+def tracklist_findings(scores: list[Score], rates: list[Hallucinations]) -> list[Finding]:
+    """Say what the rows of one setup show."""
+    scores = [row for row in scores if row.audience is None]
+    return [
+        *(_link(row) for row in scores if row.type is None),
+        *_types([row for row in scores if row.type and row.score is not None]),
+        *_invented([row for row in rates if row.n_labelled]),
+    ]
+
+
+def _link(row: Score) -> Finding:
+    """Say whether common terms get better answers."""
+    if row.pearson_ci_low is None or row.spearman_ci_low is None:
+        text = "For {}, **it cannot be told** whether common terms get better answers."
+        detail = "That takes more scored terms of varied frequency. The corpus has {} of them."
+        return Finding(say(text, name(row.model)), detail.format(row.n_terms), kind="Unclear")
+    pearson = row.pearson, row.pearson_ci_low, row.pearson_ci_high
+    spearman = row.spearman, row.spearman_ci_low, row.spearman_ci_high
+    # One outlier can carry Pearson's coefficient, so the ranks must agree.
+    link = side(*pearson[1:]) if side(*pearson[1:]) == side(*spearman[1:]) else 0
+    found = ("{} (95% interval {} to {})".format(*map(decimal, way)) for way in (pearson, spearman))
+    detail = "On {}, the correlation is {}, and by ranks {}. {}".format(
+        counted(row.n_terms, "term"),
+        *found,
+        "It does not show a cause." if link else "That does not show that there is none.",
+    )
+    return Finding(say(_LINKS[link], name(row.model)), detail, kind="Link" if link else "Unclear")
+
+
+def _types(scores: list[Score]) -> Iterator[Finding]:
+    """Hold each model's best type of query against its worst."""
+    for model, own in map_reduce(scores, attrgetter("model")).items():
+        if len(own) < 2:
+            continue
+        worst, *_, best = sorted(own, key=attrgetter("score"))
+        asked = [_ASKED_FOR[row.type] for row in (best, worst) if row.type]
+        figures = " against ".join(decimal(row.score, 3) for row in (best, worst))
+        if is_above(best, worst):
+            text = "{} comes closer to the reference **when asked for {} than for {}**."
+            detail = f"BERTScore {figures}, and their 95% intervals do not overlap."
+            yield Finding(say(text, name(model), *asked), detail, kind="Gap")
+        else:
+            text = "For {}, **no difference is shown** between its best and worst type of query."
+            detail = (
+                f"Asked for {asked[0]} and for {asked[1]}, BERTScore is {figures}. Their 95% "
+                "intervals overlap, or there are too few terms for one."
+            )
+            yield Finding(say(text, name(model)), detail, kind="Unclear")
+
+
+def _invented(rates: list[Hallucinations]) -> Iterator[Finding]:
+    for own in map_reduce(rates, attrgetter("condition_id", "judge")).values():
+        bands = {row.band: row for row in own}
+        both, contrast = bands[None], ""
+        if {"head", "tail"} <= bands.keys():
+            contrast = "No difference between rare and common terms is shown."
+            if is_above(bands["tail"], bands["head"]):
+                contrast = "It is higher for rare terms than for common ones."
+            elif is_above(bands["head"], bands["tail"]):
+                contrast = "It is higher for common terms than for rare ones."
+        assert both.rate is not None
+        by = say("model-labelled by {}", name(both.judge)) if both.judge else "you labelled"
+        text = "{} makes something up in **{}** of the answers {}."
+        rate, answers = (
+            share(both.rate, both.ci_low, both.ci_high),
+            counted(both.n_labelled, "answer"),
+        )
+        yield Finding(
+            say(text, name(both.model), percent(both.rate), by),
+            f"{rate} of {answers} on the commonest and rarest terms. {contrast}",
+            kind="Invented",
+        )

@@ -1,1 +1,0 @@
-"""What the TrackList flow has to show."""

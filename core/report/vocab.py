@@ -1,0 +1,389 @@
+"""The report on vocabulary tests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+from more_itertools import map_reduce
+
+from langgap.core.report.blocks import Article, Block, Finding, Note
+from langgap.core.report.caveats import (
+    LEFT_OUT,
+    chop_flags,
+    count_flags,
+    floor_flags,
+    not_compared,
+    tokenizer_flags,
+)
+from langgap.core.report.figures import (
+    change_interval,
+    counted,
+    decimal,
+    points,
+    rate_cell,
+    some_languages,
+)
+from langgap.core.report.headlines import (
+    gap_interval,
+    gap_size,
+    headlines,
+    rate_range,
+    share,
+    side,
+    unclear_gaps,
+)
+from langgap.core.report.styled import joined, name, say, strong
+from langgap.core.report.terminal import aside, terminal_tables
+from langgap.core.report.vocab_items import NAMES, Subject, item_tables
+from langgap.core.store.layout import Store
+from langgap.core.summary import Cell, Flag, Table, percent
+from langgap.core.text.languages import language_name
+from langgap.core.vocab.options import VocabOptions
+from langgap.core.warehouse.database import fetch, fetch_as, snapshot
+from langgap.core.warehouse.engine import Snapshot
+
+_MEASURES = {
+    "accuracy": "Accuracy",
+    "word_accuracy": "Words",
+    "nonword_accuracy": "Non-words",
+    "lextale_score": "Averaged",
+}
+_HINTS = {
+    "cut_off": "Raise --max-tokens.",
+    "no_verdict": "No answer could be read. Try --judge, --scoring likelihood or --max-tokens.",
+}
+_SAYINGS = {
+    "better": "{} tells real words from made-up ones **better than guessing** in {}.",
+    "unclear": "{} is **not shown to beat guessing** at telling real words from made-up ones in {}.",
+    "worse": "{} tells real words from made-up ones **worse than guessing** in {}.",
+    "yes": "{} **calls everything a word** in {}, made-up ones too.",
+    "no": "{} **calls nothing a word** in {}, not even real ones.",
+    "one kind": "{} was scored on real or on made-up words alone in {}, which **cannot show "
+    "whether it tells them apart**.",
+    "choices": "{} picks the right option for **{share}** of the questions in {}.",
+    "none": "{} has **no score** in {}, as no reply could be scored.",
+}
+_KINDS = {"choices": "Choices", "none": "No score", "unclear": "Unclear", "one kind": "Unclear"}
+
+# The parameter of each query is a run, or null for the latest run of every condition.
+_OWN = "where run_id = coalesce($1, run_id)"
+_GAPS = """
+    from vocab_gaps where coalesce($1, run_id) in (run_id, baseline_run_id)
+    order by test, model, scoring, is_rotated, condition_id
+"""
+_UNSCORED = """
+    select run_id, condition_id, status, count(*) as n_rows, min(detail) as example
+    from vocab_results where status <> 'ok' group by all order by n_rows desc, status
+"""
+_UNLIKE = """
+    with latest as (from vocab_conditions where is_latest)
+    select own, english
+    from latest as own
+    join latest as english using (family_id, kind, model, scoring, is_rotated)
+    where english.language similar to 'en(-.*)?' and own.language not similar to 'en(-.*)?'
+        and coalesce($1, own.run_id) in (own.run_id, english.run_id)
+    order by own.test, english.test
+"""
+_FOLLOWED_UP = """
+    select count(meaning) as n_meanings, count(*) as n_accepted
+    from vocab_results where not is_word and not is_correct
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(Subject):
+    """A row of vocab_scores or vocab_run_scores."""
+
+    run_id: str
+    condition_id: str
+    kind: str
+    language_name: str
+    n_items: int
+    n_scored: int
+    n_unscored_rows: int
+    n_chopped_rows: int
+    n_judged_rows: int
+    accuracy: float | None
+    accuracy_floor: float
+    ci_low: float | None
+    ci_high: float | None
+    word_accuracy: float | None
+    word_ci_low: float | None
+    word_ci_high: float | None
+    nonword_accuracy: float | None
+    nonword_ci_low: float | None
+    nonword_ci_high: float | None
+    lextale_score: float | None
+    lextale_ci_low: float | None
+    lextale_ci_high: float | None
+    d_prime: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(Subject):
+    """A row of vocab_gaps."""
+
+    condition_id: str
+    baseline_condition_id: str
+    baseline_test: str
+    language: str
+    measure: str
+    score: float
+    baseline_score: float
+    difference: float
+    floor_difference: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class _Unscored:
+    run_id: str
+    condition_id: str
+    status: str
+    n_rows: int
+    example: str | None
+
+
+@dataclass(frozen=True)
+class _Band:
+    condition_id: str
+    band: str
+    accuracy: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+
+@dataclass(frozen=True)
+class _Position:
+    condition_id: str
+    letter: str
+    chosen_share: float
+    key_share: float
+
+
+def vocab_tables(
+    store: Store, run_id: str, condition_ids: list[str], options: VocabOptions
+) -> list[Table]:
+    """Return what a run prints. `condition_ids` gives the order of the rows."""
+    with snapshot(store) as db, db.rows_of([run_id]):
+        scores = fetch_as(db, Score, f"from vocab_run_scores {_OWN}", run_id)
+        scores.sort(key=lambda score: condition_ids.index(score.condition_id))
+        follow_ups = [
+            f"{found['n_meanings']:,} of the {found['n_accepted']:,} accepted non-words have a "
+            "follow-up reply, in the report and in vocab_results.meaning."
+            for found in (fetch(db, _FOLLOWED_UP) if options.follow_up else [])
+        ]
+        return terminal_tables(_blocks(db, scores, run_id, follow_ups))
+
+
+def vocab_articles(db: Snapshot) -> list[Article]:
+    scores = fetch_as(
+        db, Score, "from vocab_scores order by test, model, scoring, is_rotated, judge"
+    )
+    about = (
+        "Which words a model knows in each language, from the latest run of each test and model. "
+        "A refused or unparsed reply is left out of the score, not counted as wrong."
+    )
+    with db.rows_of({score.run_id for score in scores}):
+        blocks = [Note(about, "facts"), *_blocks(db, scores), *item_tables(db)]
+    return [Article("Vocabulary", blocks, style="vocabulary")]
+
+
+def _blocks(
+    db: Snapshot, scores: list[Score], run_id: str | None = None, follow_ups: Sequence[str] = ()
+) -> list[Block]:
+    gaps = fetch_as(db, Gap, _GAPS, run_id)
+    bands = fetch_as(db, _Band, f"from vocab_bands {_OWN} order by zipf desc, band", run_id)
+    query = f"from vocab_positions {_OWN} and is_rotated order by letter"
+    positions = fetch_as(db, _Position, query, run_id)
+    unlike = not_compared(db.execute(_UNLIKE, [run_id]).fetchall())
+    unscored = []
+    if any(score.n_unscored_rows for score in scores):
+        unscored = fetch_as(db, _Unscored, _UNSCORED)
+    return [
+        headlines(vocab_findings(scores, gaps)),
+        *(Note(joined([each.headline, each.detail], " "), "notice") for each in unlike),
+        _yes_no([each for each in scores if each.kind == "yes_no"], unscored, follow_ups),
+        _choices([each for each in scores if each.kind == "multiple_choice"], unscored),
+        _gaps(gaps),
+        _grid(
+            "Words known, by frequency band",
+            "A model that says yes to everything knows every band: read this beside its score on "
+            "non-words.",
+            scores,
+            {(b.condition_id, b.band): rate_cell(b.accuracy, b.ci_low, b.ci_high) for b in bands},
+        ),
+        _grid(
+            "Position bias",
+            "How often each letter was chosen, when every option took every place.",
+            scores,
+            {(each.condition_id, each.letter): _position(each) for each in positions},
+        ),
+    ]
+
+
+def _choices(scores: list[Score], unscored: list[_Unscored]) -> Table:
+    rows = [
+        [*each.names(), rate_cell(each.accuracy, each.ci_low, each.ci_high), _count(each, unscored)]
+        for each in scores
+    ]
+    title, header = "Multiple choice, with 95% intervals", [*NAMES, "Accuracy", "Scored"]
+    return Table(title, header, rows, _notes(scores, unscored), n_labels=2)
+
+
+def _yes_no(scores: list[Score], unscored: list[_Unscored], follow_ups: Sequence[str]) -> Table:
+    rows = [
+        [
+            *each.names(),
+            rate_cell(each.word_accuracy, each.word_ci_low, each.word_ci_high),
+            rate_cell(each.nonword_accuracy, each.nonword_ci_low, each.nonword_ci_high),
+            rate_cell(each.lextale_score, each.lextale_ci_low, each.lextale_ci_high),
+            Cell(decimal(each.d_prime)),
+            _count(each, unscored),
+        ]
+        for each in scores
+    ]
+    notes = [
+        "The share of real words accepted, of made-up ones (non-words) rejected, and the mean of "
+        "the two. Guessing, or always answering alike, averages 50%.",
+        "d′ (d-prime) is how well a model tells real words from made-up ones, whether it leans to "
+        "yes or to no: 0 is guessing, 1 is like getting 69% of both right, 2 like 84%, and 3 like "
+        "93%.",
+        *_notes(scores, unscored),
+        *follow_ups,
+    ]
+    header = [*NAMES, "Words", "Non-words", "Averaged", "d′", "Scored"]
+    return Table("Is it a word? Share right, with 95% intervals", header, rows, notes, n_labels=2)
+
+
+def _unscored_of(score: Score, unscored: list[_Unscored]) -> list[_Unscored]:
+    key = attrgetter("run_id", "condition_id")
+    return [each for each in unscored if key(each) == key(score)]
+
+
+def _count(score: Score, unscored: list[_Unscored]) -> Cell:
+    """Say how many items were scored, and what became of the rows behind them."""
+    flags = [
+        Flag(f"{each.n_rows:,} {each.status} (unscored)", is_doubt=False)
+        for each in _unscored_of(score, unscored)
+    ]
+    if score.n_unscored_rows:
+        flags.append(Flag(f"accuracy {percent(score.accuracy_floor)} if those are wrong", False))
+    flags += chop_flags(score.n_chopped_rows) + count_flags(
+        score.n_judged_rows, "read by the judge"
+    )
+    flags += [replace(flag, only="terminal") for flag in score.doubts]
+    return Cell(f"{score.n_scored:,} of {score.n_items:,}", flags=flags)
+
+
+def _notes(scores: list[Score], unscored: list[_Unscored]) -> list[str]:
+    examples = {row.status: row.example for each in scores for row in _unscored_of(each, unscored)}
+    notes = [LEFT_OUT] if examples else []
+    notes += [
+        joined([f"{status}:", name(example or ""), _HINTS.get(status, "")], " ")
+        for status, example in examples.items()
+        if example or status in _HINTS
+    ]
+    if any(tokenizer_flags(score.unreadable_share) for score in scores):
+        notes.append("Where a model cannot represent a language, the score measures its tokenizer.")
+    return notes
+
+
+def _grid(title: str, note: str, scores: list[Score], cells: dict[tuple[str, str], Cell]) -> Table:
+    """Lay out cells, which are given by their condition and the heading of their column."""
+    columns = list(dict.fromkeys(column for _, column in cells))
+    rows = [
+        [*each.names(), *(cells.get((each.condition_id, column), Cell("")) for column in columns)]
+        for each in scores
+        if any((each.condition_id, column) in cells for column in columns)
+    ]
+    return Table(title, [*NAMES, *columns], rows, [note], n_labels=2)
+
+
+def _position(each: _Position) -> Cell:
+    return Cell(strong(percent(each.chosen_share)), f"(key {percent(each.key_share)})")
+
+
+def _gaps(gaps: list[Gap]) -> Table:
+    measures = [each for each in _MEASURES if any(gap.measure == each for gap in gaps)]
+    rows = []
+    for own in map_reduce(gaps, attrgetter("condition_id", "baseline_condition_id")).values():
+        cells = {
+            gap.measure: Cell(
+                strong(points(gap.difference)),
+                change_interval(gap.ci_low, gap.ci_high),
+                flags=floor_flags(gap.difference, gap.floor_difference),
+            )
+            for gap in own
+        }
+        against = Cell(name(own[0].baseline_test))
+        rows.append([*own[0].names(), against, *(cells.get(each, Cell("")) for each in measures)])
+    return Table(
+        "Gaps to English, in points, with 95% intervals, unpaired",
+        [*NAMES, "Against", *(_MEASURES[each] for each in measures)],
+        rows,
+        ["The items differ between languages, so a gap may also mean that one test is harder."],
+        columns_only={"Against": "page"},
+        n_labels=2,
+    )
+
+
+def vocab_findings(scores: list[Score], gaps: list[Gap]) -> list[Finding]:
+    """Return the gaps that their intervals show, then how each model did, then the other gaps."""
+    gaps = [gap for gap in gaps if gap.measure in ("accuracy", "lextale_score")]
+    clear = [gap for gap in gaps if side(gap.ci_low, gap.ci_high)]
+    return [
+        *map(_gap_finding, sorted(clear, key=lambda gap: -abs(gap.difference))),
+        *_levels(scores),
+        *unclear_gaps(len(gaps) - len(clear), len(gaps), "English"),
+    ]
+
+
+def _gap_finding(gap: Gap) -> Finding:
+    text = "{} scores {} in {} than in English."
+    detail = "{} on {} against {} on {}; {} The items differ, so one test may simply be harder."
+    sides = percent(gap.score), name(gap.test), percent(gap.baseline_score), name(gap.baseline_test)
+    return Finding(
+        say(text, _who(gap), gap_size(gap.difference), language_name(gap.language)),
+        say(detail, *sides, gap_interval(gap.ci_low, gap.ci_high)),
+        gap.doubts + floor_flags(gap.difference, gap.floor_difference),
+        kind="Gap",
+    )
+
+
+def _levels(scores: list[Score]) -> Iterator[Finding]:
+    for (who, outcome), own in map_reduce(scores, lambda s: (_who(s), _outcome(s))).items():
+        languages = some_languages(each.language_name for each in own)
+        reach = rate_range([each.accuracy or 0 for each in own])
+        headline = say(_SAYINGS[outcome], who, languages, share=reach)
+        yield Finding(headline, joined(map(_figures, own), " "), kind=_KINDS.get(outcome, "Words"))
+
+
+def _outcome(score: Score) -> str:
+    """Return the key of what is to be said of a score."""
+    if score.accuracy is None:
+        return "none"
+    if score.kind != "yes_no":
+        return "choices"
+    if score.word_accuracy is None or score.nonword_accuracy is None:
+        return "one kind"
+    if {score.word_accuracy, score.nonword_accuracy} == {0, 1}:
+        return "yes" if score.word_accuracy else "no"
+    above = side(score.lextale_ci_low, score.lextale_ci_high, of=0.5)
+    return {1: "better", 0: "unclear", -1: "worse"}[above]
+
+
+def _figures(score: Score) -> str:
+    if score.accuracy is None:
+        return say("Test {}: see the status of its rows in vocab_results.", name(score.test))
+    rate = share(score.accuracy, score.ci_low, score.ci_high)
+    if score.lextale_score is not None:
+        rate = share(score.lextale_score, score.lextale_ci_low, score.lextale_ci_high)
+    flags = count_flags(score.n_items - score.n_scored, "left unscored") + score.doubts
+    items = counted(score.n_scored, "item")
+    return say("Test {}: {} on {}{}.", name(score.test), rate, items, aside(flags))
+
+
+def _who(row: Subject) -> str:
+    return say("{} ({})", name(row.model), ", ".join(row.ways)) if row.ways else name(row.model)

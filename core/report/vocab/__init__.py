@@ -1,1 +1,0 @@
-"""What the vocabulary flow has to show."""
