@@ -43,7 +43,7 @@ _SCALE = "Normalised scores: 0 is the task's low score, such as chance, and 100 
 _MOST_NAMED = 5
 _MOST_PLOTTED = 50  # Pairs of a task and a shot count.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.25, 0.05  # As shares of a plot on a phone.
-_GREY = 4  # The series of published models.
+_GREY = Mark(4, "speck")  # That of published models.
 
 _OWN = "where run_id = coalesce(?, run_id)"
 _LITE = f"""
@@ -81,7 +81,7 @@ class _Sized:
     low_score: float | None
     family: str = ""
     cause: str = "none in the imported file"
-    mark: Mark = Mark(_GREY, "speck")
+    mark: Mark = _GREY
 
 
 def bigbench_tables(store: Store, run_id: str, models: list[str]) -> list[Table]:
@@ -384,7 +384,11 @@ def _plot(
         {y(tick): f"{tick:g}".replace("-", "−") for tick in ticks},
         [each for dots in families.values() for each in dots]
         + [dot(row) for row in known if row.mark.form == "ring"],
-        [Segment((a.x, a.y), (b.x, b.y), _GREY) for d in families.values() for a, b in pairwise(d)],
+        [
+            Segment((a.x, a.y), (b.x, b.y), _GREY.series)
+            for d in families.values()
+            for a, b in pairwise(d)
+        ],
         {label: y(value) for label, value in levels.items()},
     )
     return [plot]

@@ -54,7 +54,8 @@ _HINTS = {
 }
 _SAYINGS = {
     "better": "{} tells real words from made-up ones **better than guessing** in {}.",
-    "unclear": "{} is **not shown to beat guessing** at telling real words from made-up ones in {}.",
+    "unclear": "{} is **not shown to beat guessing** at telling real words from made-up ones "
+    "in {}.",
     "worse": "{} tells real words from made-up ones **worse than guessing** in {}.",
     "yes": "{} **calls everything a word** in {}, made-up ones too.",
     "no": "{} **calls nothing a word** in {}, not even real ones.",
