@@ -23,7 +23,7 @@ def store_corpus(
     study: TrackListStudy, counts: Mapping[str, Count], traces: Mapping[str, Sequence[Trace]]
 ) -> None:
     add, corpus = study.run.writer.add, {"corpus": study.corpus_name, "unit": study.corpus.unit}
-    add("term_counts", (corpus | {"term": term} | _count(n) for term, n in counts.items()))
+    add("term_counts", ({**corpus, "term": term, **_count(n)} for term, n in counts.items()))
     for term, own in traces.items():
         found = ({"document_id": each.document_id, "snippet": each.snippet} for each in own)
         add("term_traces", ({"corpus": study.corpus_name, "term": term} | each for each in found))
@@ -40,7 +40,7 @@ def store_answers(study: TrackListStudy, shards: Sequence[TermShard], together: 
             ("tracklist_ngrams", ngrams),
             ("tracklist_correlations", [*_with_frequency(rows), *_with_cooccurrence(ngrams)]),
         ]:
-            study.run.writer.add(table, (key | record for record in records))
+            study.run.writer.add(table, ({**key, **record} for record in records))
 
 
 def _count(count: Count) -> Record:

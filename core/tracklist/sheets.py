@@ -7,6 +7,7 @@ from langgap.core.runs.label_sheet import YES_OR_NO, LabelSheet, check_new_sheet
 from langgap.core.runs.run import store_import
 from langgap.core.settings import Settings
 from langgap.core.store.layout import Store
+from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import connect, fetch
 from langgap.core.warehouse.export import export
 
@@ -60,7 +61,9 @@ def import_sheet(settings: Settings, path: Path) -> tuple[str, list[str], list[s
     with connect(store) as db:
         known = {row["sheet_id"]: row for row in fetch(db, _IN_SHEET, sheet.ids)}
     labels = sheet.labels(known, YES_OR_NO)  # Here "correct" would mean no.
-    labelled = [known[key] | {"is_hallucination": label} for key, label in labels.items()]
+    labelled: list[ViewRow] = [
+        known[key] | {"is_hallucination": label} for key, label in labels.items()
+    ]
     stored = ("answer_id", "setup_id", "is_hallucination")
     records = [{name: row[name] for name in stored} for row in labelled]
     run_id = store_import("import-labels", settings, [path], {"tracklist_labels": records})

@@ -1,4 +1,4 @@
-"""Ingestion: turn the options into terms, a corpus and encoders, checking all before any call."""
+"""The tracklist flow's study: its terms, corpus and encoders, all checked before any call."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

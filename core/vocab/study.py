@@ -54,6 +54,8 @@ _FAMILY = """
 
 
 class VocabStudy(Study[VocabOptions]):
+    """The tests and conditions that the options stand for, all checked before any call."""
+
     def __init__(self, run: Run, options: VocabOptions) -> None:
         super().__init__(run, options)
         if options.out:
