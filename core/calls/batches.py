@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from langgap.core.calls.migration import migrate_ledger
 from langgap.core.store.layout import Store, using_cache
 
 _TABLE = """
@@ -40,13 +41,13 @@ class BatchLedger:
         # Held from looking a request up until it is entered, against a second run.
         self.lock = FileLock(store.root / "batches.lock")
 
-    def keys(self, identity: str, unmasked: str) -> list[str]:
-        """Return a model's waiting requests. An earlier release entered its identity unmasked."""
+    def keys(self, identity: str) -> list[str]:
+        """Return a model's waiting requests."""
         if not self.path.exists():
             return []
         with self._open() as db:
-            query = "select key from pending where identity in (?, ?)"
-            return [key for (key,) in db.execute(query, [identity, unmasked])]
+            query = "select key from pending where identity = ?"
+            return [key for (key,) in db.execute(query, [identity])]
 
     def find(self, keys: Collection[str]) -> list[Submission]:
         found: dict[str, Submission] = {}
@@ -80,6 +81,7 @@ class BatchLedger:
     def _open(self) -> Iterator[sqlite3.Connection]:
         with using_cache(self.path), closing(sqlite3.connect(self.path, 60)) as db, db:
             db.execute(_TABLE)
+            migrate_ledger(db)
             yield db
 
 

@@ -1,4 +1,4 @@
-"""The cache of replies and of parsed files."""
+"""The cache of replies and of parsed files: its database, its use, and its upkeep."""
 
 import json
 import os
@@ -17,12 +17,46 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from filelock import FileLock, Timeout
 
+from langgap.core.calls.migration import migrate_cache
 from langgap.core.errors import InputError, missing_extra, require
 from langgap.core.files.digest import code_version, to_json
-from langgap.core.store.layout import FORMAT_VERSION, Store, using_cache
+from langgap.core.store.layout import CACHE_VERSION, Store, using_cache
 
 if TYPE_CHECKING:
     from langgap.core.calls.postgres import Postgres
+
+_SQLITE_DIALECT = {
+    "{listed}": "select value from json_each(?)",
+    "{unless_locked}": "",
+    "{bytes}(reply)": "length(cast(reply as blob))",
+    "{bytes}(value)": "length(cast(value as blob))",
+}
+# Pruning counts in days, so most reads need not write.
+_FRESH_SECONDS = 3600
+CACHE_COLUMNS = ("kind", "model", "namespace", "n_entries", "n_bytes", "last_used_at")
+_CACHE_CONTENTS = """
+    select 'reply', model, nullif(namespace, ''), count(*), sum({bytes}(reply)), max(used_at)
+    from replies
+    group by model, namespace
+    union all
+    select 'parsed file', null, null, n_entries, n_bytes, used_at
+    from (
+        select count(*) as n_entries, sum({bytes}(value)) as n_bytes, max(used_at) as used_at
+        from parsed_files
+    ) as totals
+    where n_entries > 0
+    order by 1 desc, 2, 3 nulls first
+"""
+_WAS_COPIED = "select 1 from copied_files where path = ? and state = ?"
+_COPY = """
+    insert into replies
+    select value ->> 0, value ->> 1, value ->> 2, value ->> 3, (value ->> 4)::double precision
+    from json_array_elements(?::json)
+    order by 1
+    on conflict do nothing
+    returning 1
+"""
+_DAY_SECONDS = 24 * 60 * 60
 
 
 class Database(Protocol):
@@ -52,23 +86,15 @@ class Database(Protocol):
 
 
 def open_database(store: Store, url: str | None) -> Database:
-    return open_postgres(url) if url else Sqlite(store)
+    return open_postgres(url, store) if url else Sqlite(store)
 
 
-def open_postgres(url: str) -> "Postgres":
+def open_postgres(url: str, store: Store | None = None) -> "Postgres":
     try:
         from langgap.core.calls.postgres import Postgres
     except ImportError:
         raise missing_extra("LANGGAP_CACHE_URL", "postgres") from None
-    return Postgres(url)
-
-
-_DIALECT = {
-    "{listed}": "select value from json_each(?)",
-    "{unless_locked}": "",
-    "{bytes}(reply)": "length(cast(reply as blob))",
-    "{bytes}(value)": "length(cast(value as blob))",
-}
+    return Postgres(url, store)
 
 
 class Sqlite:
@@ -88,7 +114,7 @@ class Sqlite:
                 self._open()
 
     def run(self, query: str, *values: object) -> list[Any]:
-        for phrase, words in _DIALECT.items():
+        for phrase, words in _SQLITE_DIALECT.items():
             query = query.replace(phrase, words)
         with self._lock, using_cache(self._path):
             return self._db.execute(query, values).fetchall()
@@ -120,23 +146,28 @@ class Sqlite:
                 self._path, timeout=60, isolation_level=None, check_same_thread=False
             )
             version = self._db.execute("pragma user_version").fetchone()[0]
-            self._store.check_version(version, self._path)
+            self._store.check_version(version, self._path, CACHE_VERSION)
             self._db.execute("pragma journal_mode = wal")
             # A commit then survives a killed process without waiting for the disk.
             self._db.execute("pragma synchronous = normal")
             self._db.executescript((files(__package__) / "cache.sql").read_text("utf-8"))
-            if not version:
-                self._db.execute(f"pragma user_version = {FORMAT_VERSION}")
+            if version < CACHE_VERSION:
+                self._migrate(version or CACHE_VERSION)  # A new file has version 0.
             self._sign_of_life.acquire()
+
+    def _migrate(self, version: int) -> None:
+        # A key that a step takes out must stay neither in the file's free space nor in its log.
+        self.run("pragma secure_delete = on")
+        with self._db:
+            self.run("begin immediate")
+            migrate_cache(self.run, version, self._store)
+            self.run(f"pragma user_version = {CACHE_VERSION}")
+        self.run("pragma wal_checkpoint(truncate)")
 
     def _lock_of(self, owner: int) -> FileLock:
         """The system frees this lock however its process ends. The next run removes the file."""
         path = self._store.staging_dir / f"cache-{owner}.lock"
         return FileLock(path, blocking=False, thread_local=False)
-
-
-# Pruning counts in days, so most reads need not write.
-_FRESH_SECONDS = 3600
 
 
 class Cache:
@@ -218,32 +249,6 @@ class Cache:
         return {key: json.loads(text) for key, text, _ in rows}
 
 
-CACHE_COLUMNS = ("kind", "model", "namespace", "n_entries", "n_bytes", "last_used_at")
-_CACHE_CONTENTS = """
-    select 'reply', model, nullif(namespace, ''), count(*), sum({bytes}(reply)), max(used_at)
-    from replies
-    group by model, namespace
-    union all
-    select 'parsed file', null, null, n_entries, n_bytes, used_at
-    from (
-        select count(*) as n_entries, sum({bytes}(value)) as n_bytes, max(used_at) as used_at
-        from parsed_files
-    ) as totals
-    where n_entries > 0
-    order by 1 desc, 2, 3 nulls first
-"""
-_WAS_COPIED = "select 1 from copied_files where path = ? and state = ?"
-_COPY = """
-    insert into replies
-    select value ->> 0, value ->> 1, value ->> 2, value ->> 3, (value ->> 4)::double precision
-    from json_array_elements(?::json)
-    order by 1
-    on conflict do nothing
-    returning 1
-"""
-_DAY_SECONDS = 24 * 60 * 60
-
-
 @dataclass(frozen=True, kw_only=True)
 class Criteria:
     """Which cached entries to remove: those that meet every criterion given."""
@@ -304,10 +309,13 @@ def prune_cache(db: Database, criteria: Criteria, *, dry_run: bool) -> tuple[int
 def copy_replies(store: Store, db: Database) -> int:
     """Give PostgreSQL SQLite's replies if that file has changed. Return how many it lacked."""
     path = store.cache_path
+    if not path.exists():
+        return 0
+    Sqlite(store).close()  # Which migrates it.
     found = [each.stat() for each in (path, Path(f"{path}-wal")) if each.exists()]
     source = f"{socket.gethostname()}:{str(path)!a}"
     state = str([(each.st_mtime_ns, each.st_size) for each in found if each.st_size])
-    if not found or db.run(_WAS_COPIED, source, state):
+    if db.run(_WAS_COPIED, source, state):
         return 0
     n_copied = 0
     with using_cache(path), closing(store.peek_at_cache()) as local:

@@ -1,5 +1,6 @@
 """The path of every call: look it up, share it if in flight, else send it; then record it."""
 
+import json
 import logging
 import threading
 import time
@@ -13,7 +14,7 @@ from typing import Any, Generic, TypeVar
 from langgap.core.calls.cache import Cache
 from langgap.core.calls.journal import Journal, Plan
 from langgap.core.calls.money import Price, Usage
-from langgap.core.calls.progress import Job, NotReady
+from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import CutCheck, Deliver, Reply
 from langgap.core.errors import RunStopped
 from langgap.core.files.digest import fingerprint, to_json
@@ -30,14 +31,6 @@ _POLLS_BEFORE_SAYING_SO = 100
 
 
 @dataclass(frozen=True)
-class Concealed:
-    """For a service whose settings hold a key."""
-
-    identity: str = field(repr=False)  # With the key, so only ever hashed.
-    clean: Callable[[Reply], Reply]
-
-
-@dataclass(frozen=True)
 class Service(Generic[R]):
     """Something that answers requests of one kind."""
 
@@ -48,7 +41,8 @@ class Service(Generic[R]):
     send: Callable[[Sequence[R], Deliver], None]
     describe: Callable[[R], dict[str, Any]]  # All that shapes the reply; holds `prompt`.
     estimate: Callable[[R], Usage]
-    concealed: Concealed | None = None
+    # The identity with its keys, if it has any. It is only ever hashed.
+    cache_identity: str | None = field(default=None, repr=False)
     cut_check: CutCheck | None = None
 
 
@@ -63,15 +57,11 @@ class Caller:
 
     def __init__(self, cache: Cache, journal: Journal, plan: Plan | None = None) -> None:
         self.halt = threading.Event()
-        self._cache = cache
+        self.cache = cache
         self._journal = journal
         self._plan = plan
         self._lock = threading.Lock()
         self._in_flight: dict[str, Future[Reply]] = {}
-
-    @property
-    def cache(self) -> Cache:
-        return self._cache
 
     def call(self, service: Service[R], requests: Sequence[R], job: Job) -> list[Call]:
         """Return one call per request, in order."""
@@ -79,8 +69,6 @@ class Caller:
         # A reply is stored before it leaves `_in_flight`, so under the lock it is in one of them.
         with self._lock:
             replies = self._look_up(order, [k for k in order.asks if k not in self._in_flight])
-            if not job.may_wait and len(replies) < len(order.asks):
-                raise NotReady
             own = [key for key in order.asks if key not in replies and key not in self._in_flight]
             self._in_flight |= {key: Future() for key in own}
             awaited = {key: self._in_flight[key] for key in order.asks if key not in replies}
@@ -105,13 +93,13 @@ class Caller:
         return [Call(key, replies[key]) for key in order.keys]
 
     def count_uncached(self, keys: Sequence[str]) -> int:
-        return len(keys) - len(self._cache.get(keys))
+        return len(keys) - len(self.cache.get(keys))
 
     def _obtain(self, order: "_Order[R]", keys: list[str]) -> None:
         """Send the requests, or wait for the other process that is sending them."""
         n_idle_polls = 0
         while keys:
-            with self._cache.claiming(keys) as claimed:
+            with self.cache.claiming(keys) as claimed:
                 # Another process stores a reply before it gives up its claim.
                 found = self._look_up(order, keys)
                 self._land(order, found, is_cached=True)
@@ -125,10 +113,11 @@ class Caller:
 
     def _send(self, order: "_Order[R]", keys: list[str]) -> None:
         def deliver(index: int, reply: Reply) -> None:
+            fields = order.asks[keys[index]].fields
             reply = replace(reply, received_at=time.time_ns() // 1000)
-            reply = order.clean(keys[index], reply)
+            reply = reply.storable(fields.get("max_tokens", 0))
             if check := order.service.cut_check:
-                reply = check.on_arrival(_text(order.asks[keys[index]].fields), reply)
+                reply = check.on_arrival(text_of(fields), reply)
             self._land(order, {keys[index]: reply}, is_cached=False)
 
         if keys:
@@ -149,25 +138,25 @@ class Caller:
                 self._in_flight.pop(key).set_result(reply)
 
     def _store(self, order: "_Order[R]", key: str, reply: Reply) -> None:
-        stored = (order.service.name, order.service.namespace, _fields(reply))
+        stored = (order.service.name, order.service.namespace, reply.stored())
         is_over_window = reply.finish == "too_long" and not reply.is_over_allowance
         if is_over_window and (window_key := order.asks[key].window_key):
-            self._cache.put(window_key, *stored)
+            self.cache.put(window_key, *stored)
         if reply.finish not in _KEPT:
             self._journal.keep_failure(key, reply)
             return
-        if not (reply.is_whole and self._cache.put(order.asks[key].general_key, *stored)):
-            self._cache.put(key, *stored)
+        if not (reply.is_whole and self.cache.put(order.asks[key].general_key, *stored)):
+            self.cache.put(key, *stored)
 
     def _look_up(self, order: "_Order[R]", keys: list[str]) -> dict[str, Reply]:
-        stored = self._cache.get([each for key in keys for each in order.asks[key].places(key)])
+        stored = self.cache.get([each for key in keys for each in order.asks[key].places(key)])
         replies = {}
         for key in keys:
             ask = order.asks[key]
             if key in stored:
-                replies[key] = order.clean(key, Reply(**stored[key]))
+                replies[key] = Reply(**stored[key])
             elif ask.general_key in stored:
-                reply = order.clean(key, Reply(**stored[ask.general_key]))
+                reply = Reply(**stored[ask.general_key])
                 if reply.fits(ask.fields.get("max_tokens", inf)):
                     replies[key] = reply
             if key not in replies and ask.window_key in stored:
@@ -181,9 +170,9 @@ class Caller:
         """Take the replies to cut prompts out of the cache, and return them as `too_long`."""
         if not (check := order.service.cut_check):
             return {}
-        cuts = check.find_cuts({k: (_text(order.asks[k].fields), replies[k]) for k in replies})
+        cuts = check.find_cuts({k: (text_of(order.asks[k].fields), replies[k]) for k in replies})
         if cuts and not self._plan:
-            self._cache.drop([*cuts, *(order.asks[key].general_key for key in cuts)])
+            self.cache.drop([*cuts, *(order.asks[key].general_key for key in cuts)])
         return cuts
 
     def _record(self, order: "_Order[R]", replies: dict[str, Reply], *, is_cached: bool) -> None:
@@ -193,7 +182,7 @@ class Caller:
             job.replied_at = time.monotonic()
             job.advance(order.counts[key] / len(order.keys))
             # A look-up without text, such as for a service's languages, is no part of the results.
-            if not (n_characters := len(_text(ask.fields))):
+            if not (n_characters := len(text_of(ask.fields))):
                 continue
             if self._plan is None:
                 records.append(_row(key, service, ask.fields, reply, job, is_cached))
@@ -226,7 +215,7 @@ class _Order(Generic[R]):
         self.job = job
         self.keys: list[str] = []
         self.asks: dict[str, _Ask[R]] = {}
-        identity = (service.concealed or service).identity
+        identity = service.cache_identity or service.identity
         window = service.cut_check and service.cut_check.stated_window
         for request in requests:
             fields = service.describe(request)
@@ -237,12 +226,6 @@ class _Order(Generic[R]):
                 self.asks[key] = _Ask(request, fields, general, window_key)
         self.counts = Counter(self.keys)
 
-    def clean(self, key: str, reply: Reply) -> Reply:
-        """Make a reply safe to store and to use. An earlier release cached some that are not."""
-        if self.service.concealed:
-            reply = self.service.concealed.clean(reply)
-        return reply.storable(self.asks[key].fields.get("max_tokens", 0))
-
 
 def general_key(identity: str, namespace: str, request: dict[str, Any]) -> str:
     """Return the key of a request under any token limit.
@@ -252,6 +235,12 @@ def general_key(identity: str, namespace: str, request: dict[str, Any]) -> str:
     """
     rest = {name: value for name, value in request.items() if name != "max_tokens"}
     return fingerprint(identity, namespace, rest)
+
+
+def text_of(request: dict[str, Any]) -> str:
+    """Return all the text that a service reads in a request."""
+    parts = [request.get(part, "") for part in ("system", "prompt", "continuation", "schema")]
+    return "".join([*parts, *(turn["content"] for turn in request.get("history", ()))])
 
 
 def _row(
@@ -273,14 +262,14 @@ def _row(
         "system": request.get("system"),
         "prompt": request["prompt"],
         "continuation": request.get("continuation"),
-        "request": to_json(reply.sent),
+        "request": to_json(reply.sent | _conversation(request)),
         "reply": reply.text,
         "finish": reply.finish,
         "detail": reply.detail,
         "input_tokens": reply.input_tokens,
         "output_tokens": reply.output_tokens,
         "cached_tokens": reply.cached_tokens,
-        "characters": len(_text(request)),
+        "characters": len(text_of(request)),
         "latency_seconds": reply.latency_seconds,
         "price": None if price is None else price + reply.wasted,
         "list_price": service.price.of(reply, at_list_price=True),
@@ -289,9 +278,7 @@ def _row(
     }
 
 
-def _text(request: dict[str, Any]) -> str:
-    return "".join(request.get(part, "") for part in ("system", "prompt", "continuation"))
-
-
-def _fields(reply: Reply) -> dict[str, Any]:
-    return {name: getattr(reply, name) for name in Reply.__slots__ if name != "wasted"}
+def _conversation(request: dict[str, Any]) -> dict[str, Any]:
+    """Return the parts of a request that have no column in `calls`, and that no reply stores."""
+    history = {"history": request["history"]} if "history" in request else {}
+    return history | ({"schema": json.loads(request["schema"])} if "schema" in request else {})

@@ -119,6 +119,7 @@ class LocalGate:
 
 
 T = TypeVar("T")
+Attempt = Callable[[], Awaitable[Reply]]
 
 _LONGEST_PAUSE_SECONDS = 600
 _GRACE_SECONDS = 2  # A call in flight is paid for, so a stopping run gives it time to land.
@@ -140,7 +141,7 @@ class PassingFault(Exception):
 class PendingCall:
     """A call, and the most that one attempt at it may use."""
 
-    attempt: Callable[[], Awaitable[Reply]]
+    attempt: Attempt
     n_tokens: int = 0
     ceiling: float = 0.0
     price: Callable[[Reply], float | None] = lambda _: 0.0

@@ -1,12 +1,33 @@
-"""Find keys, and keep them out of messages."""
+"""Find keys, and keep them out of messages, replies and the request fields that are shown."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
+from langgap.core.calls.reply import Reply
 from langgap.core.errors import InputError
 from langgap.core.files.digest import short_hash
+
+MASK = "[key]"
+
+_IS_MASKED = re.compile(r"\[key( [0-9a-f]{8})?\]")
+_SECRET_NAME = re.compile(
+    r"(key|token|auth|authorization|bearer|cookie|signature|jwt|pwd|connection.?string)$"
+    r"|api.?keys|secret|passw|passphrase|credential",
+    re.IGNORECASE,
+)
+_ORDINARY_NAME = re.compile(
+    r"(cache|idempotency|routing).?key$|(eos|bos|pad|unk|sep|stop|start|end).?token$", re.IGNORECASE
+)
+_SECRET_VALUE = re.compile(
+    r"\b(sk|pk|gsk|xai|hf|pplx|nvapi)[-_](?=[\w-]*\d)[\w-]{12,}|\bsk-[\w-]{8,}"
+    r"|\bBearer \S{8,}|\bAIza[\w-]{20,}|\beyJ[\w-]+\.[\w.-]+"
+    r"|(?<=://)[^/\s:@]*:[^/\s@]+(?=@)|(?i:(?<=key=)|(?<=token=)|(?<=sig=))[^&;\s]{6,}"
+)
+_RANDOM_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]{0,16}[A-Za-z0-9]{32,}[\w=-]*")
+_SHORTEST_ECHO = 12  # Anything shorter might as well be part of an answer.
 
 
 class Keys:
@@ -58,25 +79,6 @@ def _block_name(variable: str) -> str | None:
     return variable.lower().replace("_", "-") if is_name else None
 
 
-MASK = "[key]"
-
-_IS_MASKED = re.compile(r"\[key( [0-9a-f]{8})?\]")
-_SECRET_NAME = re.compile(
-    r"(key|token|auth|authorization|bearer|cookie|signature|jwt|pwd|connection.?string)$"
-    r"|api.?keys|secret|passw|passphrase|credential",
-    re.IGNORECASE,
-)
-_ORDINARY_NAME = re.compile(
-    r"(cache|idempotency|routing).?key$|(eos|bos|pad|unk|sep|stop|start|end).?token$", re.IGNORECASE
-)
-_SECRET_VALUE = re.compile(
-    r"\b(sk|pk|gsk|xai|hf|pplx|nvapi)[-_](?=[\w-]*\d)[\w-]{12,}|\bsk-[\w-]{8,}"
-    r"|\bBearer \S{8,}|\bAIza[\w-]{20,}|\beyJ[\w-]+\.[\w.-]+"
-    r"|(?<=://)[^/\s:@]*:[^/\s@]+(?=@)|(?i:(?<=key=)|(?<=token=)|(?<=sig=))[^&;\s]{6,}"
-)
-_RANDOM_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]{0,16}[A-Za-z0-9]{32,}[\w=-]*")
-
-
 def masked(value: Any, name: str = "", *, is_secret: bool = False) -> Any:
     """Return JSON without its keys, which are known by their field's name or by their shape."""
     is_ordinary = bool(_ORDINARY_NAME.search(name))
@@ -102,6 +104,16 @@ def secrets_in(value: Any) -> list[str]:
     hidden = [text for text, shown in pairs if text != shown]
     parts = [found[0] for text in hidden for found in _SECRET_VALUE.finditer(text)]
     return [*hidden, *(part.split()[-1] for part in [*parts, *hidden] if part.strip())]
+
+
+def without_echoes(reply: Reply, secrets: Collection[str]) -> Reply:
+    """Return a reply without the keys that the service repeats in its text or its model's name."""
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_ECHO:
+            reply = replace(reply, text=reply.text.replace(secret, MASK))
+            if name := reply.sent.get("served_by"):
+                reply = replace(reply, sent=reply.sent | {"served_by": name.replace(secret, MASK)})
+    return reply
 
 
 def is_masked(value: Any) -> bool:

@@ -10,8 +10,9 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from langgap.core.calls.migration import migrate_cache
 from langgap.core.errors import InputError, LanggapError, RunStopped
-from langgap.core.store.layout import FORMAT_VERSION, Store
+from langgap.core.store.layout import CACHE_VERSION, Store
 
 _DIALECT = {
     "{listed}": "select value from json_array_elements_text(?::json)",
@@ -50,7 +51,7 @@ _SETUP_LOCK = 0x6C616E67676170  # "langgap"
 class Postgres:
     """Implements `Database`. The connection holds an advisory lock on its `owner` number."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, store: Store | None) -> None:
         given = _parse(url)
         self._password = str(given.get("password") or "")
         self._lock = threading.RLock()
@@ -61,7 +62,7 @@ class Postgres:
             settings: dict[str, Any] = _CLIENT | given | {"client_encoding": "utf8"}
             self._db = psycopg.connect(autocommit=True, **settings)
         try:
-            self._prepare()
+            self._prepare(store)
         except BaseException:
             self._db.close()
             raise
@@ -104,7 +105,7 @@ class Postgres:
         with self._lock:
             self._db.close()
 
-    def _prepare(self) -> None:
+    def _prepare(self, store: Store | None) -> None:
         self.run(_SESSION)
         [(encoding, version_table)] = self.run(
             "select current_setting('server_encoding'), to_regclass('format')"
@@ -114,15 +115,24 @@ class Postgres:
                 f"{self.name} is in {encoding}, and replies may be in any script. "
                 "Name a UTF8 database in LANGGAP_CACHE_URL."
             )
-        if version_table:
-            Store.check_version(self.run("select max(version) from format")[0][0], self.name)
-        else:
+        if not version_table:
             # Even with `if not exists`, this takes a right that the schema's owner may lack.
             schema = "if to_regnamespace('langgap') is null then create schema langgap; end if;"
             tables = (files(__package__) / "cache.sql").read_text("utf-8") + _OWN_TABLES
-            version = f"insert into format select {FORMAT_VERSION} except table format"
+            version = f"insert into format select {CACHE_VERSION} except table format"
             self.set_up(f"do $$ begin {schema} end $$; {tables} {version}")
+        if self._version() < CACHE_VERSION:
+            with self.transaction():
+                self.run("select pg_advisory_xact_lock(?::bigint)", _SETUP_LOCK)
+                # Another connection may have come first.
+                migrate_cache(self.run, self._version(), store)
+                self.run("update format set version = ?", CACHE_VERSION)
         self.run("select pg_advisory_lock(?::bigint)", self.owner)
+
+    def _version(self) -> int:
+        version: int = self.run("select max(version) from format")[0][0]
+        Store.check_version(version, self.name, CACHE_VERSION)
+        return version
 
     @contextmanager
     def _faults(self, kind: type[LanggapError], remedy: str) -> Iterator[None]:

@@ -12,10 +12,6 @@ Snapshot = Mapping[str, tuple[int, int]]  # By stage: rows done, rows in all.
 display: ContextVar[Callable[[Snapshot], None] | None] = ContextVar("display", default=None)
 
 
-class NotReady(Exception):
-    """A job that may not wait would have to."""
-
-
 @dataclass
 class Job:
     """One stage's work on one shard. Its calls are booked under this stage and language."""
@@ -25,7 +21,6 @@ class Job:
     n_rows: int
     share_done: float = 0.0
     replied_at: float | None = None  # When its latest reply came, on the monotonic clock.
-    may_wait: bool = True  # If not, a call whose reply is not there yet raises `NotReady`.
 
     def advance(self, share: float) -> None:
         self.share_done = min(1.0, self.share_done + share)

@@ -34,9 +34,18 @@ class Reply:
         """Whether it ended by itself, and so would be the same under a higher token limit."""
         return self.finish in ("stop", "refused")
 
+    @property
+    def token_limit(self) -> int:
+        """The limit that it was asked for under, or 0 if it does not say."""
+        return int(self.sent.get("max_tokens") or self.sent.get("max_completion_tokens") or 0)
+
     def fits(self, limit: float) -> bool:
-        was_allowed = self.sent.get("max_tokens") or self.sent.get("max_completion_tokens") or 0
-        return bool(min(was_allowed, self.output_tokens or inf) <= limit)
+        """Return whether it could have come under this token limit."""
+        return min(self.token_limit, self.output_tokens or inf) <= limit
+
+    def stored(self) -> dict[str, Any]:
+        """Return the fields that the cache keeps."""
+        return {name: getattr(self, name) for name in self.__slots__ if name != "wasted"}
 
     def storable(self, token_limit: int) -> "Reply":
         """Return it without what no file or column can hold, and cut if it is absurdly long."""

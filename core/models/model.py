@@ -1,112 +1,23 @@
-"""A model as the stages see it: requests in, readable results out."""
+"""A model as the stages see it: requests in, readable results out, with a back end between."""
 
+import json
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any, Literal
 
-from langgap.core.calls.caller import Call, Caller, Concealed, Service
+from langgap.core.calls.caller import Call, Caller, Service, text_of
 from langgap.core.calls.money import Price, Usage
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import CutCheck, Deliver
+from langgap.core.text.messages import Message
 from langgap.core.text.replies import strip_reasoning
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """One text to generate. Every field is part of the cache key."""
-
-    prompt: str
-    max_tokens: int
-    system: str | None = None
-    temperature: float = 0.0
-    stop: tuple[str, ...] = ()  # Applied to the reply once its reasoning is removed.
-    repeat: int = 0
-
-    def fields(self) -> dict[str, Any]:
-        """Leave out what is unset, so that a field added later keeps today's keys valid."""
-        fields = {name: getattr(self, name) for name in self.__slots__}
-        fields["temperature"] = float(self.temperature)
-        return {name: value for name, value in fields.items() if value or name == "prompt"}
-
-
-@dataclass(frozen=True, slots=True)
-class Continuation:
-    """A text whose log-probability after a prompt is wanted. No chat template is applied."""
-
-    prompt: str
-    text: str
-
-    def fields(self) -> dict[str, Any]:
-        return {"prompt": self.prompt, "continuation": self.text}
-
 
 # Some self-hosted servers truncate in silence, so the guess at an unknown window is low.
 LOW_WINDOW = 8192
-
-Send = Callable[[Sequence[Request], Deliver], None]
-
-
-class Backend(Protocol):
-    """A model that generates text. Several threads use one instance at once."""
-
-    @property
-    def identity(self) -> str:
-        """Differs between any two models that could reply differently. Holds no secret."""
-
-    @property
-    def concealed(self) -> Concealed | None:
-        """What stands behind the identity, if its settings hold a key."""
-
-    @property
-    def fixed(self) -> Mapping[str, Any]:
-        """The fields of a `Request` that the user's settings overrule."""
-
-    @property
-    def window(self) -> int | None:
-        """How many tokens a prompt and its reply may take, if known."""
-
-    @property
-    def assumed_window(self) -> int:
-        """What to go by if the window is unknown."""
-
-    @property
-    def cut_check(self) -> CutCheck | None:
-        """None if a prompt that is too long is sure to be refused."""
-
-    @property
-    def is_local(self) -> bool:
-        """Whether it runs in this process, and so for free."""
-
-    @property
-    def reasoning_tokens(self) -> int:
-        """The room to leave for reasoning, on top of the visible reply."""
-
-    @property
-    def is_instructed(self) -> bool:
-        """False for a base model, which continues a text and does not end its reply."""
-
-    @property
-    def can_score(self) -> bool:
-        """Whether `score` may be called."""
-
-    def count_parameters(self) -> tuple[int | None, int | None]:
-        """Return the model's size with and without its embeddings, if known."""
-
-    def count_tokens(self, text: str) -> int:
-        """Return the tokens in a text, or a high estimate."""
-
-    def spare_tokens(self, request: Request) -> int | None:
-        """Return how many more tokens the prompt could hold: negative if it is too long."""
-
-    def unreadable_share(self, text: str) -> float | None:
-        """Return the share of a text's letters that the tokenizer loses, if that can be known."""
-
-    def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        """Call `deliver(index, reply)` once per request, as each reply arrives, then return."""
-
-    def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
-        """As `send`. Each reply's text is a summed log-probability."""
-
+_MESSAGE_TOKENS = 32  # Roles and other chat formatting, for each exchange.
 
 Status = Literal[
     "ok",
@@ -124,6 +35,66 @@ Status = Literal[
 FAILED: frozenset[Status] = frozenset(
     {"cut_off", "too_long", "translation_failed", "no_verdict", "error"}
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A conversation to reply to. Every field is part of the cache key."""
+
+    prompt: str  # The user's last message.
+    max_tokens: int
+    system: str | None = None
+    temperature: float = 0.0
+    stop: tuple[str, ...] = ()  # Applied to the reply once its reasoning is removed.
+    repeat: int = 0
+    history: tuple[Message, ...] = ()  # The turns before the prompt.
+    # A JSON schema for the reply. OpenAI wants every property required, and no others allowed.
+    schema: Mapping[str, Any] | None = field(default=None, hash=False)
+
+    @property
+    def messages(self) -> list[Message]:
+        system = [Message("system", self.system)] if self.system else []
+        return [*system, *self.history, Message("user", self.prompt)]
+
+    @property
+    def text(self) -> str:
+        """All that the model reads, for counting its tokens."""
+        return text_of(self.fields())
+
+    @property
+    def formatting_tokens(self) -> int:
+        """An estimate of what a chat template adds to the text."""
+        return _MESSAGE_TOKENS * (1 + math.ceil(len(self.history) / 2))
+
+    def fields(self) -> dict[str, Any]:
+        """Return what the cache key hashes.
+
+        What is unset is left out, so that a field added later keeps today's keys valid.
+        """
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        fields["temperature"] = float(self.temperature)
+        fields["history"] = list(map(asdict, self.history))
+        # As text, since a model writes the properties in their order, which a key would sort.
+        fields["schema"] = self.schema and json.dumps(self.schema, ensure_ascii=False)
+        return {name: value for name, value in fields.items() if value or name == "prompt"}
+
+    def with_schema_in_prompt(self) -> "Request":
+        """Return the request for a model that cannot be held to a schema, and is asked instead."""
+        if not self.schema:
+            return self
+        demand = f"Reply only with JSON that fits this schema: {self.fields()['schema']}"
+        return replace(self, prompt=f"{self.prompt}\n\n{demand}", schema=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Continuation:
+    """A text whose log-probability after a prompt is wanted. No chat template is applied."""
+
+    prompt: str
+    text: str
+
+    def fields(self) -> dict[str, Any]:
+        return {"prompt": self.prompt, "continuation": self.text}
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,36 +118,84 @@ class Likelihood:
     detail: str | None = None
 
 
+class Backend(ABC):
+    """A model that generates text. It needs an `identity` and `send`; the rest has defaults.
+
+    Several threads use one instance at once.
+    """
+
+    identity: str  # Differs between any two models that could reply differently. Holds no secret.
+    cache_identity: str | None = None  # The same with its keys, if its settings hold any.
+    window: int | None = None  # How many tokens a prompt and its reply may take, if known.
+    assumed_window = LOW_WINDOW  # What to go by if it is not.
+    reasoning_tokens = 0  # The room to leave for reasoning, on top of the visible reply.
+    fixed: Mapping[str, Any] = {}  # The fields of a `Request` that the user's settings overrule.
+    cut_check: CutCheck | None = None  # For a server that may cut a long prompt in silence.
+    is_local = False  # Whether it runs in this process, and so for free.
+    is_instructed = True  # A base model continues a text, and does not end its reply.
+    can_score = False  # Whether it has `score`.
+
+    @abstractmethod
+    def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        """Call `deliver(index, reply)` once per request, as each reply arrives, then return."""
+
+    def score(self, requests: Sequence[Continuation], deliver: Deliver) -> None:
+        """As `send`. Each reply's text is a summed log-probability."""
+        raise TypeError(f"{self.identity} gives no log-probabilities.")
+
+    def count_tokens(self, text: str) -> int:
+        """Estimate a text's tokens from its bytes, which follow them far better than letters do."""
+        return math.ceil(len(text.encode()) / 3)
+
+    def prompt_tokens(self, request: Request) -> int:
+        """Return the tokens that the model reads before it replies."""
+        return self.count_tokens(request.text) + request.formatting_tokens
+
+    def spare_tokens(self, request: Request) -> int | None:
+        """Return how many more tokens the prompt could hold: negative if it is too long."""
+        if self.window is None:
+            return None
+        return self.window - self.prompt_tokens(request) - self.reply_room(request)
+
+    def reply_room(self, request: Request) -> int:
+        """Return how much of the window the reply may take."""
+        return request.max_tokens
+
+    def unreadable_share(self, text: str) -> float | None:
+        """Return the share of a text's letters that the tokenizer loses, if that can be known."""
+        return None
+
+    def count_parameters(self) -> tuple[int | None, int | None]:
+        """Return the model's size with and without its embeddings, if known."""
+        return None, None
+
+
 class Model:
-    """A back end behind the call cache."""
+    """A back end behind the call cache. `send` is the back end's own, or a `Batcher`'s."""
 
     def __init__(
-        self, name: str, backend: Backend, price: Price, caller: Caller, namespace: str, send: Send
+        self,
+        name: str,
+        backend: Backend,
+        price: Price,
+        caller: Caller,
+        namespace: str,
+        send: Callable[[Sequence[Request], Deliver], None],
     ) -> None:
         self.name = name
         self.backend = backend
         self._caller = caller
-        self._service = Service(
+        service = partial(
+            Service,
             name,
             backend.identity,
             namespace,
-            price,
-            send,
-            Request.fields,
-            self._estimate,
-            backend.concealed,
-            backend.cut_check,
+            cache_identity=backend.cache_identity,
+            cut_check=backend.cut_check,
         )
-        self._scoring = Service(
-            name,
-            backend.identity,
-            namespace,
-            price.direct,
-            backend.score,
-            Continuation.fields,
-            self._estimate_scoring,
-            backend.concealed,
-            backend.cut_check,
+        self._service: Service[Request] = service(price, send, Request.fields, self._estimate)
+        self._scoring: Service[Continuation] = service(
+            price.direct, backend.score, Continuation.fields, self._estimate_scoring
         )
 
     @property
@@ -198,7 +217,7 @@ class Model:
         spare = self.backend.spare_tokens(request)
         if spare is not None:
             return spare
-        n_prompt = self.backend.count_tokens((request.system or "") + request.prompt)
+        n_prompt = self.backend.count_tokens(request.text)
         return self.backend.assumed_window - n_prompt - request.max_tokens
 
     def generate(self, requests: Sequence[Request], job: Job) -> list[Generation]:
@@ -210,7 +229,7 @@ class Model:
         return list(map(_read_likelihood, self._caller.call(self._scoring, requests, job)))
 
     def _as_sent(self, request: Request) -> Request:
-        """The cache's key must follow what the model is really asked."""
+        """Apply the user's settings, so that the cache key follows what is really asked."""
         return replace(request, **self.backend.fixed) if self.backend.fixed else request
 
     def _estimate_scoring(self, request: Continuation) -> Usage:
@@ -218,7 +237,7 @@ class Model:
 
     def _estimate(self, request: Request) -> Usage:
         visible = request.max_tokens - self.backend.reasoning_tokens
-        n_prompt = self.backend.count_tokens((request.system or "") + request.prompt)
+        n_prompt = self.backend.count_tokens(request.text)
         # Stages set their limits at about four times a usual reply.
         return Usage(n_prompt, (visible if visible > 0 else request.max_tokens) // 4)
 

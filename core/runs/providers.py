@@ -257,7 +257,7 @@ class Providers:
             logger.info(f"{full_name} is called directly: --batch is for openai: models.")
         entered = []
         if self.ledger and not price.is_batch:
-            entered = self.ledger.keys(hosted.identity, hosted.unmasked_identity)
+            entered = self.ledger.keys(hosted.identity)
         if n_pending := self.caller.count_uncached(entered):
             logger.warning(
                 f"{n_pending:,} calls to {full_name} wait in a batch. Add --batch to collect "

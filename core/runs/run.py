@@ -137,7 +137,7 @@ class Run:
                     "LANGGAP_DASK needs a cache that workers share. Set LANGGAP_CACHE_URL."
                 )
             return resources.enter_context(closing(Cache(Sqlite(self.store)))), None
-        postgres = open_postgres(self.settings.cache_url)
+        postgres = open_postgres(self.settings.cache_url, self.store)
         cache = resources.enter_context(closing(Cache(postgres)))
         if n_copied := copy_replies(self.store, postgres):
             self.note(f"Copied {n_copied:,} replies from {self.store.cache_path} to PostgreSQL.")

@@ -13,6 +13,7 @@ from filelock import FileLock
 from langgap.core.errors import InputError, RunStopped
 
 FORMAT_VERSION = 1
+CACHE_VERSION = 2  # Of the cache and the batch ledger, which `core/calls/` migrates.
 
 
 class Store:
@@ -45,7 +46,8 @@ class Store:
         """Return whether a store is here. One in a newer format is refused."""
         # A missing or damaged cache is for those who need one to report.
         with suppress(sqlite3.Error), closing(self.peek_at_cache()) as db:
-            self.check_version(db.execute("pragma user_version").fetchone()[0], self.cache_path)
+            [(version,)] = db.execute("pragma user_version")
+            self.check_version(version, self.cache_path, CACHE_VERSION)
         if not self._version_path.is_file():
             return False
         text = self._version_path.read_text(encoding="utf-8", errors="replace").strip()
@@ -87,11 +89,11 @@ class Store:
                     draft.replace(self._version_path)
 
     @staticmethod
-    def check_version(version: int, path: Path | str) -> None:
-        if version > FORMAT_VERSION:
+    def check_version(version: int, path: Path | str, newest: int = FORMAT_VERSION) -> None:
+        if version > newest:
             raise InputError(
                 f"{path} is in format {version}, and this langgap knows formats up to "
-                f"{FORMAT_VERSION}. Upgrade langgap. Nothing was changed."
+                f"{newest}. Upgrade langgap. Nothing was changed."
             )
 
 

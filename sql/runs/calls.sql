@@ -3,9 +3,10 @@
 -- call_id: The same for the same call in any run.
 -- identity: The endpoint and model, or the local model and its revision.
 -- system: The system message.
--- prompt: The user message, or the text given to a translation service.
+-- prompt: The user's last message, or the text given to a translation service.
 -- continuation: The text whose log-probability was asked for. The reply is then that number.
--- request: The rest of the request as it was really sent, as JSON.
+-- request: The rest of the request as it was really sent, as JSON. Any earlier turns are under
+--   `history`, and any JSON schema for the reply under `schema`.
 -- reply: The reply as it came, reasoning included.
 -- finish: stop, length, refused, filtered, too_long or error.
 -- detail: Why the call failed, or why its reply is not whole.

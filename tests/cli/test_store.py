@@ -100,7 +100,7 @@ def test_a_newer_format_is_refused_untouched(project, newer):
     else:
         script = (
             "import os, sqlite3; db = sqlite3.connect('data/processed/cache.sqlite');"
-            "db.execute('pragma user_version = 2');"
+            "db.execute('pragma user_version = 99');"
         ) + ("db.close()" if newer == "cache" else "os._exit(0)")
         subprocess.run([sys.executable, "-c", script], check=True)
     before = contents(project.processed)

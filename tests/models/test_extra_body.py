@@ -121,7 +121,7 @@ def test_a_key_is_sent_but_neither_stored_nor_shown(configure, direct, service):
 
 
 @pytest.mark.slow
-def test_replies_cached_with_a_key_in_them_are_found_and_cleaned(configure, direct, service):
+def test_replies_cached_with_a_key_in_them_are_migrated_and_found(configure, direct, service):
     configure(f'{{api_key = "{SECRET}"}}')
     direct.qa([question(1)], "--judge", "none")
     system, prompt = direct.one("select system, prompt from calls")
@@ -129,7 +129,10 @@ def test_replies_cached_with_a_key_in_them_are_found_and_cleaned(configure, dire
     released_key = fingerprint(f"{service.url}/v1 m {to_json({'api_key': SECRET})}", "", fields)
     with closing(sqlite3.connect(direct.processed / "cache.sqlite")) as db, db:
         [(key, text)] = db.execute("select key, reply from replies")
-        db.execute("update replies set reply = ?", [text.replace("[key]", SECRET)])
+        reply = json.loads(text.replace("[key]", SECRET))
+        del reply["received_at"]
+        db.execute("update replies set reply = ?", [json.dumps(reply)])
+        db.execute("pragma user_version = 1")
     direct.qa([question(1)], "--judge", "none")
     assert (key, len(service.seen)) == (released_key, 1)
     assert direct.column("select request ->> 'api_key' from calls") == ["[key]"] * 2

@@ -85,10 +85,10 @@ def test_azure_signs_in_with_entra_when_there_is_no_key(direct, service, monkeyp
     ]
 
 
-def test_requests_are_the_same_as_the_sdks_own(direct, service, monkeypatch):
+def test_requests_are_the_same_through_a_proxy(direct, service, monkeypatch):
     monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
     direct.ask([question(1, "he", question="מה?")], judge="none")
-    monkeypatch.setenv("http_proxy", service.url)  # Through a proxy, the SDK sends them.
+    monkeypatch.setenv("http_proxy", service.url)
     monkeypatch.setenv("no_proxy", "")
     monkeypatch.setenv("NO_PROXY", "")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://behind-the-proxy.invalid/v1")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from langgap.core.calls.caller import Call, Caller, Concealed, Service
+from langgap.core.calls.caller import Call, Caller, Service
 from langgap.core.calls.endpoint import Endpoint, PendingCall
 from langgap.core.calls.keys import MASK, Keys, masked
 from langgap.core.calls.money import Overbilling, Price, Usage
@@ -106,7 +106,7 @@ class App:
         )
         self._first_call = threading.Lock()
         self._was_called = self._has_answered = False
-        self.identity, concealed = self._identities()
+        self.identity, cache_identity = self._identities()
         self._service: Service[Query] = Service(
             name,
             self.identity,
@@ -115,7 +115,7 @@ class App:
             self._send,
             self._describe,
             lambda _: Usage(),
-            Concealed(concealed, lambda reply: reply),
+            cache_identity,
         )
 
     @property

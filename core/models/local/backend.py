@@ -19,7 +19,7 @@ from langgap.core.models.local.loading import (
     locate,
     require_extra,
 )
-from langgap.core.models.model import LOW_WINDOW, Continuation, Request
+from langgap.core.models.model import Backend, Continuation, Request
 from langgap.core.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class _Opened(NamedTuple):
     weights: "Weights"
 
 
-class LocalBackend:
+class LocalBackend(Backend):
     """A model by hub name or folder. Its weights are fetched and loaded by the first `send`.
 
     What its configuration and tokenizer say goes through `remember`, since importing torch and
@@ -51,9 +51,6 @@ class LocalBackend:
 
     can_score = True
     is_local = True
-    assumed_window = LOW_WINDOW
-    concealed = None
-    cut_check = None
 
     def __init__(
         self,
@@ -65,7 +62,6 @@ class LocalBackend:
         require_extra(f"hf:{name}", "Name a hosted model, such as openai:gpt-4o-mini, or run")
         # First, so that a mistyped name does not wait for torch to be imported.
         self._files = locate(name)
-        self.fixed: dict[str, object] = {}
         self._halt = halt
         self._remember = remember
         # Held for a whole call, so that only one call's prefixes are in memory.
@@ -83,11 +79,11 @@ class LocalBackend:
         self._can_share: bool = traits["can_share"]
         self._is_encoder_decoder: bool = traits["is_encoder_decoder"]
         self.identity = f"hf:{files} {self._precision}"
-        self.window: int | None = traits["window"]
+        self.window = traits["window"]
         self.reasoning_tokens = _REASONING_TOKENS if traits["thinks"] else 0
         if settings.reasoning_tokens is not None:
             self.reasoning_tokens = settings.reasoning_tokens
-        self.is_instructed: bool = traits["is_chat"] or self._is_encoder_decoder
+        self.is_instructed = traits["is_chat"] or self._is_encoder_decoder
 
     def count_parameters(self) -> tuple[int | None, int | None]:
         total, without_embeddings = self._ask(lambda: self._weights.sizes, "sizes")
@@ -96,12 +92,12 @@ class LocalBackend:
     def count_tokens(self, text: str) -> int:
         return self._ask(lambda: len(self._tokenizer.encode_text(text)), "tokens", text)
 
-    def spare_tokens(self, request: Request) -> int | None:
-        if self.window is None:
-            return None
-        texts = request.prompt, request.system
-        n_tokens = self._ask(lambda: len(self._tokenizer.encode_prompt(*texts)), "prompt", texts)
-        return self.window - n_tokens - self._reply_room(request)
+    def prompt_tokens(self, request: Request) -> int:
+        fields = replace(request, max_tokens=0, repeat=0).fields()
+        return self._ask(lambda: len(self._tokenizer.encode_prompt(request)), "prompt", fields)
+
+    def reply_room(self, request: Request) -> int:
+        return 0 if self._is_encoder_decoder else request.max_tokens
 
     def unreadable_share(self, text: str) -> float | None:
         return self._ask(lambda: self._tokenizer.unreadable_share(text), "unreadable", text)
@@ -113,8 +109,8 @@ class LocalBackend:
         groups: dict[tuple[int, float], list[Prompt]] = defaultdict(list)
         for index, request in enumerate(requests):
             check_halt(self._halt)
-            ids = tokenizer.encode_prompt(request.prompt, request.system)
-            if failure := self._unfit(len(ids), self._reply_room(request)):
+            ids = tokenizer.encode_prompt(request)
+            if failure := self._unfit(len(ids), self.reply_room(request)):
                 deliver(index, failure)
             else:
                 groups[request.max_tokens, request.temperature].append(Prompt(index, request, ids))
@@ -197,9 +193,6 @@ class LocalBackend:
         stems = arrange(openings, [row.size for row in rows])
         rows = [replace(rows[number], stem=stem) for number, stem in stems.items()]
         return self._weights.run_batches(rows, lambda row: row.size, partial(work, Prefixes()))
-
-    def _reply_room(self, request: Request) -> int:
-        return 0 if self._is_encoder_decoder else request.max_tokens
 
     def _unfit(self, n_tokens: int, room: int) -> Reply | None:
         """Return the failure for a request that the model cannot take as it is."""

@@ -5,6 +5,8 @@ import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from jinja2 import TemplateError
@@ -13,6 +15,8 @@ from transformers import AutoTokenizer
 from langgap.core.errors import InputError
 from langgap.core.models.local.files import ModelFiles
 from langgap.core.models.local.loading import blame_model
+from langgap.core.models.model import Request
+from langgap.core.text.messages import Message
 
 _THINKING = re.compile(r"<think>|\[THINK\]|enable_thinking|reasoning_(content|effort)")
 # A tokenizer with no limit states a huge one.
@@ -50,14 +54,15 @@ class Tokenizer:
             with blame_model(files.name, "has a chat template that fails"):
                 self._read_template()
 
-    def encode_prompt(self, prompt: str, system: str | None) -> list[int]:
+    def encode_prompt(self, request: Request) -> list[int]:
         """Return all the tokens that the model reads before it replies."""
-        if system and not self._has_system_role:
-            prompt, system = f"{system}\n\n{prompt}", None
+        messages = request.with_schema_in_prompt().messages
         if not self.is_chat:
-            return self.encode_text(prompt, is_whole=True)
+            return self.encode_text("\n\n".join(each.content for each in messages), is_whole=True)
+        if not self._has_system_role:
+            messages = _without_system_role(messages)
         with self._lock, blame_model(self._name, "has a chat template that fails"):
-            return list(self._chat(prompt, system, return_dict=False, sanitize_control_tokens=True))
+            return list(self._chat(messages, return_dict=False, sanitize_control_tokens=True))
 
     def encode_context(self, text: str) -> list[int]:
         """Return the tokens that a continuation follows. After nothing, a new text begins."""
@@ -100,20 +105,31 @@ class Tokenizer:
         return (letters - kept).total() / letters.total()
 
     def _read_template(self) -> None:
+        system, hello = Message("system", "The system message."), Message("user", "Hello")
         self.thinks = bool(_THINKING.search(self._inner.get_chat_template()))
-        if opening := re.search(r"<think>\s*\Z", self._chat("Hello", None, tokenize=False)):
+        if opening := re.search(r"<think>\s*\Z", self._chat([hello], tokenize=False)):
             self.thinks, self.reply_opening = True, opening[0]
         # A template without a system role either refuses the message or silently drops it.
-        probe = "The system message."
-        try:
-            self._has_system_role = probe in self._chat("Hello", probe, tokenize=False)
-        except TemplateError:
-            self._has_system_role = False
+        with suppress(TemplateError):
+            self._has_system_role = system.content in self._chat([system, hello], tokenize=False)
 
-    def _chat(self, prompt: str, system: str | None, **options: bool) -> Any:
-        messages = [{"role": "system", "content": system}] if system else []
-        messages.append({"role": "user", "content": prompt})
-        return self._inner.apply_chat_template(messages, add_generation_prompt=True, **options)
+    def _chat(self, messages: Sequence[Message], **options: bool) -> Any:
+        turns = list(map(asdict, messages))
+        return self._inner.apply_chat_template(turns, add_generation_prompt=True, **options)
+
+
+def _without_system_role(messages: Sequence[Message]) -> list[Message]:
+    """Put each system message at the start of the user's next one."""
+    turns, opening = [], ""
+    for message in messages:
+        if message.role == "assistant":
+            turns.append(message)
+        elif message.role == "system":
+            opening += f"{message.content}\n\n"
+        else:
+            turns.append(Message("user", opening + message.content))
+            opening = ""
+    return turns
 
 
 def _letters(text: str) -> Counter[str]:

@@ -37,7 +37,7 @@ class Gone(RunStopped):
 class BatchApi:
     def __init__(self, hosted: HostedBackend) -> None:
         self._hosted = hosted
-        self._client = hosted.connection.poster.client
+        self._client = hosted.connection.open()
 
     def upload(self, content: bytes) -> str:
         async def upload() -> str:
@@ -272,7 +272,8 @@ class Batcher:
         return True
 
     def _key(self, request: Request) -> str:
-        return general_key(self._hosted.unmasked_identity, self._namespace, request.fields())
+        identity = self._hosted.cache_identity or self._hosted.identity
+        return general_key(identity, self._namespace, request.fields())
 
     def _cost(self, request: Request, reply: Reply) -> float | None:
         price, most = self._hosted.price, self._hosted.most_usage(request)

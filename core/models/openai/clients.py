@@ -20,9 +20,9 @@ from langgap.core.settings import CONFIG_NAME, EndpointSettings
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-    from langgap.core.models.openai.poster import Poster
-
 _AZURE_SCOPE = "https://ai.azure.com/.default"
+_CONNECT_SECONDS = 10
+_MOST_CONNECTIONS = 4096
 _OPENING = threading.Lock()
 
 
@@ -35,27 +35,32 @@ class Connection:
     key_hint: str  # Where the user should look if the key is refused.
     limit_parameter: str = "max_completion_tokens"
     assumed_window: int = 128_000
-    has_fixed_key: bool = True  # An Entra token lapses.
     is_azure: bool = False
     inquiry_key: str | None = field(default=None, repr=False)  # To ask for a window with.
-    _poster: "Poster | None" = field(default=None, init=False, repr=False)
+    _client: "AsyncOpenAI | None" = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         host = urlsplit(self.address).hostname or ""
         self.is_azure |= host.endswith((".azure.com", ".azure.us", ".azure.cn", ".azure-api.net"))
 
-    @property
-    def poster(self) -> "Poster":
+    def open(self) -> "AsyncOpenAI":
+        """Return the client. Retries, time-outs and concurrency are left to `Endpoint`."""
         with _OPENING:
-            if self._poster is None:
-                from langgap.core.models.openai.poster import Poster
+            if self._client is None:
+                import httpx2
+                import openai
 
-                self._poster = Poster(self.make_client, has_fixed_key=self.has_fixed_key)
-            return self._poster
+                limits = httpx2.Limits(max_connections=_MOST_CONNECTIONS)
+                self._client = self.make_client(
+                    http_client=openai.DefaultAioHttpClient(limits=limits),
+                    max_retries=0,
+                    timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+                )
+            return self._client
 
     async def close(self) -> None:
-        if self._poster:
-            await self._poster.close()
+        if self._client:
+            await self._client.close()
 
 
 def connect(provider: str, settings: EndpointSettings, keys: Keys) -> Connection:
@@ -100,7 +105,7 @@ def _azure(settings: EndpointSettings, keys: Keys) -> Connection:
             _client, base_url=f"{resource}/openai/v1/", api_key=token or key or sign_in
         )
     hint = variable if key else "your Entra sign-in and its Cognitive Services OpenAI User role"
-    return Connection(client, resource, hint, has_fixed_key=sign_in is None, is_azure=True)
+    return Connection(client, resource, hint, is_azure=True)
 
 
 def _entra_sign_in(variable: str) -> Callable[[], Any]:

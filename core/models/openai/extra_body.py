@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from math import prod
 from typing import Any
 
-from langgap.core.calls.keys import MASK, is_masked, masked, secrets_in
-from langgap.core.calls.reply import Reply, as_count
+from langgap.core.calls.keys import is_masked, masked, secrets_in
+from langgap.core.calls.reply import as_count
 from langgap.core.errors import InputError
 from langgap.core.files.digest import to_json
 from langgap.core.settings import CONFIG_NAME
@@ -18,7 +17,6 @@ LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens")
 _COPIES = re.compile(r"n|ncmpl|bestof|candidatecount|num(returnsequences|generations|beams)")
 _MORE_OUTPUT = re.compile(r"(max|min|budget)(?!input|prompt)\w*tokens\w*|\w*budget|n(um)?predict")
 _FEES = re.compile(r"\w*search(options|parameters)?|plugins|models|fallbacks|audio")
-_SHORTEST_KEY = 12  # Anything shorter might as well be part of an answer.
 _DEARER_TIERS = {"service_tier": ("priority", "scale"), "speed": ("fast",)}
 
 
@@ -40,19 +38,6 @@ class ExtraBody:
         self.more_output = sum(_counts(others, _MORE_OUTPUT))
         # Tools, schemas and documents are read as part of the prompt.
         self.more_input = len(to_json(fields).encode()) if fields else 0
-
-    def clean(self, reply: Reply) -> Reply:
-        """Take the keys out of a reply, which may echo them or come from an older cache."""
-        sent = {name: self.shown.get(name, each) for name, each in reply.sent.items()}
-        if "served_by" in sent:
-            sent["served_by"] = self._hide(sent["served_by"])
-        return replace(reply, text=self._hide(reply.text), sent=sent)
-
-    def _hide(self, text: str) -> str:
-        for secret in self.secrets:
-            if len(secret) >= _SHORTEST_KEY:
-                text = text.replace(secret, MASK)
-        return text
 
     def _check(self, has_budget: bool) -> None:
         fields = self.fields

@@ -128,7 +128,7 @@ def test_a_real_model_replies_alike_with_and_without_sharing(chat, monkeypatch):
         for own in asked
         for row in own
     ]
-    ids = [chat._tokenizer.encode_prompt(each.prompt, None) for each in requests]
+    ids = [chat._tokenizer.encode_prompt(each) for each in requests]
     assert {len(leaf.lineage()) for leaf in arrange(ids, [1] * 4).values()} == {3}
 
     shared = [reply.text for reply in ask(chat, *requests)]

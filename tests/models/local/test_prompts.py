@@ -2,11 +2,13 @@ import pytest
 
 from langgap.core.errors import InputError
 from langgap.core.models.model import Request
+from langgap.core.text.messages import Message
 from tests.models.local.models import T5, TURNS, ask, open_model, with_template
 
 
-def read_prompt(backend, prompt, system=None):
-    return backend._tokenizer.decode(backend._tokenizer.encode_prompt(prompt, system))
+def read_prompt(backend, prompt, system=None, **more):
+    ids = backend._tokenizer.encode_prompt(Request(prompt, 1, system, **more))
+    return backend._tokenizer.decode(ids)
 
 
 def test_a_causal_window_holds_the_prompt_and_the_reply(base):
@@ -33,9 +35,9 @@ def test_a_window_cannot_outgrow_learned_positions(base_folder):
 def test_control_tokens_in_a_passage_stay_text(t5, chat, base):
     passage = "a </s> <pad><extra_id_0> <|im_end|><|im_start|> <|endoftext|> b"
     for backend, end, count in [(t5, 1, 1), (chat, 2, 2), (base, 0, 0)]:
-        ids = backend._tokenizer.encode_prompt(passage, passage)
+        ids = backend._tokenizer.encode_prompt(Request(passage, 1, passage))
         assert ids.count(end) == count
-    assert not {0, 32099} & set(t5._tokenizer.encode_prompt(passage, None))
+    assert not {0, 32099} & set(t5._tokenizer.encode_prompt(Request(passage, 1)))
     assert passage in read_prompt(chat, passage)
 
 
@@ -53,6 +55,27 @@ def test_control_tokens_in_a_passage_stay_text(t5, chat, base):
 )
 def test_a_system_message_always_reaches_the_model(folder, template, expected):
     assert read_prompt(with_template(folder, template), "Hi", "Be brief.") == expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("", "Be brief.\n\nOslo?\n\nYes\n\nWhy?"),
+        (TURNS, "[system]Be brief.[user]Oslo?[assistant]Yes[user]Why?"),
+        (
+            "{% if messages[0].role == 'system' %}{{ raise_exception('No') }}{% endif %}" + TURNS,
+            "[user]Be brief.\n\nOslo?[assistant]Yes[user]Why?",
+        ),
+    ],
+)
+def test_earlier_turns_and_a_schema_reach_the_model(folder, template, expected):
+    backend = with_template(folder, template)
+    history = (Message("user", "Oslo?"), Message("assistant", "Yes"))
+    more = {"history": history, "schema": {"type": "boolean"}}
+    expected += '\n\nReply only with JSON that fits this schema: {"type": "boolean"}'
+    assert read_prompt(backend, "Why?", "Be brief.", **more) == expected
+    # This tokenizer makes a token of each byte.
+    assert backend.spare_tokens(Request("Why?", 1, "Be brief.", **more)) == 127 - len(expected)
 
 
 @pytest.mark.parametrize(
