@@ -148,12 +148,17 @@ def _run_round(
 
 
 def _has_room(runner: Runner, active: Collection[_Underway[S]]) -> bool:
-    """Return whether another shard may start. One that waits for slow calls holds no place."""
+    """Return whether another shard may start.
+
+    One that only waits for a few slow calls holds no place, and widens the window by one. The last
+    shards then start while others still have work to do, which hides their own slow calls.
+    """
     run, capacity, jobs = runner.run, runner.capacity(), [each.job for each in active]
     if run.providers.is_calling and not run.options.batch:
         lately = time.monotonic() - _PATIENCE_SECONDS
         jobs = [job for job in jobs if job.replied_at is None or job.replied_at > lately]
-    is_short = len(jobs) < capacity or sum(job.n_rows for job in jobs) < 2 * run.options.concurrency
+    n_waiting, n_rows = len(active) - len(jobs), sum(job.n_rows for job in jobs)
+    is_short = len(jobs) < capacity + n_waiting or n_rows < 2 * run.options.concurrency
     return is_short and len(active) < max(capacity, MOST_SHARDS)
 
 

@@ -1,10 +1,13 @@
 """One slow call holds up no other shard. Each here waits until the others are through."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
-from langgap.tasks.pipeline import SHARDS_IN_FLIGHT
+from langgap.core.calls.progress import Job
+from langgap.core.runs.options import RunOptions
+from langgap.tasks.pipeline import SHARDS_IN_FLIGHT, Runner, _has_room
 from tests.project import question
 from tests.standin import reader
 
@@ -53,3 +56,14 @@ def test_further_shards_start_while_every_one_in_flight_waits(direct, service, m
     assert gave_up == [False] * n_shards
     assert direct.one("select n_rows, accuracy from qa_accuracy") == (20 * n_shards, 1)
     assert service.most_in_flight <= 16
+
+
+@pytest.mark.parametrize(
+    ("n_moving", "n_waiting", "has_room"),
+    [(7, 0, True), (8, 0, False), (9, 2, True), (10, 2, False), (0, 64, False)],
+)
+def test_waiting_shards_widen_the_window_up_to_a_bound(n_moving, n_waiting, has_room):
+    run = SimpleNamespace(options=RunOptions(), providers=SimpleNamespace(is_calling=True))
+    times = [None] * n_moving + [0.0] * n_waiting
+    active = [SimpleNamespace(job=Job("answer", "en", 256, replied_at=at)) for at in times]
+    assert _has_room(Runner(run), active) is has_room
