@@ -33,15 +33,17 @@ from langgap.core.calls.keys import Keys
 from langgap.core.calls.progress import Progress
 from langgap.core.errors import GateFailed, InputError, RunFailed, missing_extra
 from langgap.core.files.junit import reset_junit
+from langgap.core.report.build import write_report
+from langgap.core.report.history import failed_reruns
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import Run, open_run
 from langgap.core.runs.study import Options
 from langgap.core.settings import load_settings
 from langgap.core.store.interrupts import in_background
 from langgap.core.summary import Cell, Summary, Table
+from langgap.core.warehouse.database import snapshot
 from langgap.tasks.pipeline import MOST_SHARDS, describe
-from langgap.tasks.publish import publish, report
-from langgap.tasks.stage import read_secret
+from langgap.tasks.stage import read_secret, stage
 
 _LONGEST_NAME = 120
 
@@ -146,6 +148,22 @@ def _refuse_worker_scratch(processed_dir: Path) -> None:
                 "paid calls. Deploy with langgap's prefect.yaml, or set the job variable "
                 "working_dir to your project's folder."
             )
+
+
+def _publish(run: Run) -> None:
+    run.publish()
+    if run.tally.has_failed_rows:
+        with snapshot(run.store) as db:
+            for text in failed_reruns(db, run.id):
+                run.note(text)
+
+
+def _write_report(run: Run) -> None:
+    write_report(run.store, run.store.report_path)
+
+
+publish = stage("publish", _publish)
+report = stage("report", _write_report)
 
 
 def finish(
