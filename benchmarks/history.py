@@ -1,6 +1,7 @@
 """Simulated runs, stored through the product's own writer: the history for warehouse.py."""
 
 import hashlib
+import json
 import random
 from functools import cache
 from itertools import accumulate, product
@@ -44,6 +45,23 @@ def questions(language, n_items):
     ]
 
 
+def held_to(baseline_id, n_conditions):
+    """Return what a condition's verdict rests on, in a run of one model with default flags."""
+    standard = {"margin": 0.05, "is_sequential": False, "may_decline": False}
+    return standard | {"baseline_condition_id": baseline_id, "n_verdicts": n_conditions - 1}
+
+
+def checks(is_right, call_ids=()):
+    return [
+        {"name": "correct", "passed": is_right, "call_ids": list(call_ids)},
+        {"name": "language", "passed": True, "call_ids": []},
+    ]
+
+
+def _step(name, given, made, call_id):
+    return {"name": name, "input": given, "output": made, "call_ids": [call_id]}
+
+
 def add_qa(writer, rng, setup, model, n_items, ways=WAYS):
     """Add a judged and audited QA run. One row in a hundred is refused."""
     for language, translation in ways:
@@ -51,6 +69,7 @@ def add_qa(writer, rng, setup, model, n_items, ways=WAYS):
         translator = TRANSLATOR if translation == "pivot" else None
         condition = {
             "setup_id": digest(setup),
+            "setup": json.dumps({"--seed": setup}),
             # A model's first run on XQuAD also adds a column to a view, in a short history only.
             "dataset": "questions.csv" if setup == NEW_SETUP else "xquad",
             "source_language": "en",
@@ -65,6 +84,7 @@ def add_qa(writer, rng, setup, model, n_items, ways=WAYS):
             "sample": n_items,
             "seed": setup,
             "repeats": 1,
+            **held_to(None if language == "en" else digest(setup, model, "en", "none"), len(ways)),
         }
         writer.add("qa_conditions", [key | condition])
         items = questions(language, n_items)
@@ -87,7 +107,7 @@ def _add_shard(writer, rng, key, condition, items):
             record = {"kind": kind, "source": source, "text": source, "faults": [], "chrf": 0.6}
             record["call_ids"] = [call("translate", translator, source, source)]
             translations[source] = key | record
-        return translations[source]["call_ids"][0]
+        return _step(f"translate {kind}", source, source, translations[source]["call_ids"][0])
 
     for item in items:
         is_right = rng.random() < (0.85 if language == "en" else 0.75)
@@ -95,14 +115,16 @@ def _add_shard(writer, rng, key, condition, items):
         prompt = f"Passage: {item['context']}\nQuestion: {item['question']}"
         row = key | item | {"repeat": 0, "is_retrieved": False, "status": "refused"}
         row["answer_call_id"] = call("answer", condition["model"], prompt, answer)
-        if translator:
-            kinds = ("context", "question")
-            row["translation_call_ids"] = [translate(kind, item[kind]) for kind in kinds]
+        kinds = ("context", "question") if translator else ()
+        steps = [translate(kind, item[kind]) for kind in kinds]
+        steps.append(_step("answer", item["question"], answer, row["answer_call_id"]))
+        row |= {"user_question": item["question"], "steps": steps, "checks": []}
         if rng.random() > 0.01:
             prompt = f"Question: {item['question']}\nGold: {item['gold_answers']}\nAnswer: {answer}"
-            row["judge_call_ids"] = [call("judge", condition["judge"], prompt, str(is_right))]
+            call_id = call("judge", condition["judge"], prompt, str(is_right))
+            steps.append(_step("judge", answer, str(is_right), call_id))
             row |= dict.fromkeys(["exact_match", "f1", "squad_em", "squad_f1"], float(is_right))
-            row |= {"status": "ok", "is_correct": is_right, "answer": answer}
+            row |= {"status": "ok", "checks": checks(is_right, [call_id]), "answer": answer}
             row["model_answer"] = answer
         results.append(row)
     writer.add("calls", calls)

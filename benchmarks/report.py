@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from history import LANGUAGES, digest, questions
+from history import LANGUAGES, checks, digest, held_to, questions
 from playwright.sync_api import sync_playwright
 from warehouse import new_run
 
@@ -32,12 +32,17 @@ def timed(what: str) -> Iterator[None]:
 def add_condition(writer, model, language):
     key = {"condition_id": digest(model, language)}
     known = {"setup_id": "s", "dataset": "d", "source_language": "en", "translation": "none"}
-    known |= {"judge": "j", "prompts": "default", "repeats": 1, "model": model}
+    known |= {"judge": "j", "prompts": "default", "repeats": 1, "model": model, "setup": "{}"}
+    known |= held_to(None if language == "en" else digest(model, "en"), len(LANGUAGES))
     names = {"language": language, "language_name": LANGUAGES[language]}
     writer.add("qa_conditions", [key | known | names])
-    result = {"repeat": 0, "status": "ok", "is_correct": language == "en"}
+    result = {"repeat": 0, "status": "ok", "checks": checks(language == "en")}
     rows = [
-        key | item | result | {"answer": f"{item['question'][:20]} {model}"}
+        key
+        | item
+        | result
+        | {"user_question": item["question"]}
+        | {"answer": f"{item['question'][:20]} {model}"}
         for item in questions(language, N_ITEMS)
     ]
     writer.add("qa_results", rows)

@@ -87,8 +87,9 @@ def uneven(bench):
     rate(f"Wall time / ({bound:.1f} s of waiting)", timing.wall / bound, at_most=1.25)
 
 
-def rounds(bench):
-    path, rng = bench.root / "planted.jsonl", random.Random(0)
+def write_planted(path):
+    """Write 2,000 questions a language, each of which tells the judge its verdict."""
+    rng = random.Random(0)
     english = [rng.random() < 0.85 for _ in range(2000)]
     with path.open("w", encoding="utf-8") as file:
         for language, (lost, won) in PLANTED.items():
@@ -97,6 +98,11 @@ def rounds(bench):
                 question = f"What is {number} in {language}? [the judge says {YES_NO[is_right]}]"
                 row = {"id": number, "language": language, "question": question, "answer": "x"}
                 print(json.dumps(row | {"context": f"Passage {number // 4} is this."}), file=file)
+
+
+def rounds(bench):
+    path = bench.root / "planted.jsonl"
+    write_planted(path)
     for languages in (",".join(PLANTED), "en,de"):
         tiny, whole = (
             bench.run(
