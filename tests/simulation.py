@@ -46,11 +46,11 @@ class Simulation:
         self.store.create()
         self._tables = {"qa_conditions": [], "qa_results": [], "labels": []}
 
-    def add(self, trial, language, passages, scores, labels=None):
-        condition = f"{trial}-{language}"
-        keys = {"dataset": "d", "model": "m", "translation": "none", "judge": "j"}
+    def add(self, trial, language, passages, scores, labels=None, model="m"):
+        condition = f"{trial}-{language}-{model}"
+        keys = {"dataset": "d", "model": model, "translation": "none", "judge": "j"}
         ids = {"condition_id": condition, "setup_id": str(trial), "language": language}
-        ids["baseline_condition_id"] = None if language == "en" else f"{trial}-en"
+        ids["baseline_condition_id"] = None if language == "en" else f"{trial}-en-{model}"
         held = STANDARD | {"n_verdicts": self._n_verdicts}
         self._tables["qa_conditions"].append({k: [v] for k, v in (keys | ids | held).items()})
         rows = {"item_id": np.arange(len(scores)), "passage_id": passages, "checks": scores}
@@ -95,6 +95,7 @@ def coverages(folder, n_items, per_passage, n_trials, rates=(0.75, 0.6)):
         passages, (english, other) = clustered_scores(rng, n_items, rates, per_passage)
         gapped.add(trial, "en", passages, english)
         gapped.add(trial, "de", passages, other)
+        gapped.add(trial, "en", passages, other, model="n")
         verdicts = rng.random(n_items) < np.where(other, 0.95, 0.2)
         chosen = rng.choice(n_items, int(0.4 * n_items), replace=False)
         gapped.add(trial, "fr", passages, verdicts, {item: other[item] for item in chosen})
@@ -102,14 +103,16 @@ def coverages(folder, n_items, per_passage, n_trials, rates=(0.75, 0.6)):
         for language, own in zip(("en", "de", "fr", "es"), scores, strict=True):
             level.add(trial, language, passages, own)
 
-    def covered(view, language, truth):
+    def covered(view, language, truth, model="m"):
         holds = f"({truth} between ci_low and ci_high)::integer"
-        return gapped.query(f"select avg({holds}) from {view} where language = '{language}'")[0][0]
+        own = f"language = '{language}' and model = '{model}'"
+        return gapped.query(f"select avg({holds}) from {view} where {own}")[0][0]
 
-    claims = "select count(distinct setup_id) from qa_gaps where is_established"
+    claims = "select count(distinct setup_id) from qa_gaps where p_adjusted < 0.05"
     return {
         "accuracy": covered("qa_accuracy", "en", rates[0]),
-        "gap": covered("qa_gaps", "de", rates[1] - rates[0]),
+        "gap": covered("qa_gaps", "en", rates[1] - rates[0], model="n"),
+        "verdict": covered("qa_gaps", "de", rates[1] - rates[0]),
         "corrected": covered("qa_corrected_accuracy", "fr", rates[1]),
         "false_claims": level.query(claims)[0][0] / n_trials,
     }

@@ -123,7 +123,9 @@ def _pair(
     with db.rows_of([run_id]):
         scored = {row["condition_id"]: set(map(tuple, row["items"])) for row in fetch(db, _SCORED)}
     # Settings are known only once the calls are made.
-    ours = {each: study.identity(each) | {"settings": []} for each in study.conditions}
+    ours: dict[Condition, ViewRow] = {
+        each: study.identity(each) | {"settings": []} for each in study.conditions
+    }
     pairs, unmatched = {}, defaultdict(list)
     for condition, own in ours.items():
         other = find_match(own, [*ours.values()], theirs)

@@ -17,7 +17,8 @@ from langgap.core.models.model import Generation, Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import CORRECT, Row
-from langgap.core.runs.outcome import Check, Step
+from langgap.core.runs.asking import answered
+from langgap.core.runs.outcome import Check
 from langgap.core.store.writer import Record
 from langgap.core.summary import percent
 from langgap.core.text.replies import is_abstention, is_refusal
@@ -60,11 +61,7 @@ class Form(Protocol):
 
 def generated(form: Form, row: Row, reply: Generation) -> Row:
     """Give a row the status and the answer that its call came to."""
-    steps = (*row.steps, Step("answer", row.question, reply.text or None, (reply.call_id,)))
-    row = replace(
-        row, answer_call_id=reply.call_id, status=reply.status, detail=reply.detail, steps=steps
-    )
-    return form.read(row, reply) if reply.status == "ok" else row
+    return answered(replace(row, answer_call_id=reply.call_id), row.question, reply, form.read)
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ class OpenForm:
         if is_refusal(reply.text) and not is_gold(row, reply.text):
             return replace(row, model_answer=reply.text, answer=reply.text, status="refused")
         detail = "The answer ends at the token limit." if reply.is_chopped else None
-        return replace(self.take(row, reply.text), is_chopped=reply.is_chopped, detail=detail)
+        return replace(self.take(row, reply.text), detail=detail)
 
     def take(self, row: Row, text: str) -> Row:
         declines = self.options.may_decline and is_abstention(text) and not is_gold(row, text)
@@ -174,7 +171,6 @@ class ChoiceForm:
         own, key = row.item.choices, row.item.right_choice
         assert key is not None
         return {
-            "choices": row.choices,
             "key": LETTERS[key],
             "choice": None if row.pick is None else LETTERS[row.pick],
             "chance": own.count(own[key]) / len(own),
@@ -186,7 +182,7 @@ def _declined(row: Row, text: str) -> Row:
 
 
 def _picked(row: Row, text: str, is_chopped: bool) -> Row:
-    """Unless it declines, a reply that names no one choice may be right, so it is not wrong."""
+    """Read a reply's pick. Unless it declines, one that names no one choice is left unscored."""
     if is_refusal(text) and text not in row.choices:
         return replace(row, model_answer=text, answer=text, status="refused")
     place = read_letter(text, row.choices, is_chopped=is_chopped)
@@ -202,7 +198,7 @@ def _picked(row: Row, text: str, is_chopped: bool) -> Row:
 
 
 def open_form(options: QaOptions, dataset: Dataset, note: Callable[[str], None]) -> Form:
-    """The readers see to it that all questions have choices, or none."""
+    """Return the form that all of a data set's questions have, or refuse what it rules out."""
     most = max(chain(*dataset.items.values()), key=lambda item: len(item.choices))
     if not most.choices:
         wanted = "left out where the questions have no choices"

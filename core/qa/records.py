@@ -9,8 +9,9 @@ from langgap.core.grading.lexical import contains
 from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.causes import signs_of_causes, untranslated_id
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.rows import QaShard, Row, Translated, Untranslated, user_question
+from langgap.core.qa.rows import QaShard, Row, user_question
 from langgap.core.qa.study import QaStudy
+from langgap.core.runs.asking import Translated, Untranslated
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 from langgap.core.text.languages import language_name, own_name
@@ -18,9 +19,7 @@ from langgap.core.translation.checks import chrf
 from langgap.core.translation.translator import Translator
 
 _PASSAGES_TO_PROBE = 20
-_STORED_AS_THEY_ARE = {each.name for each in fields(Row)} & {*SCHEMAS["qa_results"].names} - {
-    "choices"
-}
+_STORED_AS_THEY_ARE = {each.name for each in fields(Row)} & {*SCHEMAS["qa_results"].names}
 
 
 def store_conditions(
@@ -99,7 +98,7 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
     is_on_file = item.document and not study.options.documents
     is_unknown = not row.passages and not study.answerers[condition.model].reads_documents
     return {
-        **{name: getattr(row, name) for name in _STORED_AS_THEY_ARE},
+        **row.columns(_STORED_AS_THEY_ARE),
         "item_id": item.id,
         "item_hash": study.item_hash(item),
         "passage_id": study.passage_id(item),
@@ -108,10 +107,9 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
         "is_retrieved": None if is_unknown else row.ranked_pages is not None,
         "context": None if is_unknown else context,
         "is_gold_in_context": _is_gold_in_context(condition, row),
+        "choices": row.choices or None,
         "user_question": user_question(condition, row),
         "gold_answers": row.gold_answers if item.has_gold else None,
-        "checks": [(each.name, each.passed, each.reason, each.call_ids) for each in row.checks],
-        "steps": [(each.name, each.input, each.output, each.call_ids) for each in row.steps],
     }
 
 

@@ -1,42 +1,16 @@
 """What passes from stage to stage."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
 from langgap.core.datasets.items import Item
 from langgap.core.documents.document import Passage
 from langgap.core.grading.grader import Vote
 from langgap.core.qa.conditions import Condition
+from langgap.core.runs.asking import Translated
 from langgap.core.runs.outcome import Outcome
 from langgap.core.runs.study import Shard
-from langgap.core.translation.translator import Source, Translation
 
 CORRECT = "correct"  # The check behind accuracy.
-
-Kind = Literal[
-    "context",
-    "document",
-    "question",
-    "gold_answer",
-    "answer",
-    "test_question",
-    "test_answer",
-    "choice",
-    "test_choice",
-]
-
-
-class Untranslated(NamedTuple):
-    kind: Kind
-    source: Source
-    source_language: str
-    target_language: str
-
-
-@dataclass(frozen=True, slots=True)
-class Translated:
-    original: Untranslated
-    translation: Translation
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,9 @@
 The route `documents` translates each document whole, once, and then searches the translation.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-
-from more_itertools import map_reduce
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
@@ -16,16 +13,21 @@ from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.library import Library
 from langgap.core.qa.records import translation_record
-from langgap.core.qa.rows import Kind, QaShard, Row, Translated, Untranslated
+from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
-from langgap.core.runs.outcome import Step
+from langgap.core.runs.asking import (
+    Translate,
+    Translated,
+    Untranslated,
+    texts_by_kind,
+    translate_rows,
+)
 from langgap.core.runs.study import Round, Shard
 from langgap.core.text.languages import base_language
 from langgap.core.text.scripts import is_in_other_script
 from langgap.core.translation.translator import Source, Translation
 
-Texts = dict[Kind, list[str]]
-Translate = Callable[[list[Source], str, str], list[Translation]]
+Texts = dict[str, list[str]]  # By kind.
 STAGE = "translate-documents"
 
 
@@ -37,7 +39,7 @@ def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
     def originals(row: Row) -> list[Untranslated]:
         item, pair = row.item, (row.item.language, language)
-        kind: Kind = "test_choice" if item.choices else "test_answer"
+        kind = "test_choice" if item.choices else "test_answer"
         answers = (Source(each, hint=item.question) for each in item.choices or item.answers)
         question = Untranslated("test_question", Source(item.question), *pair)
         return [question, *(Untranslated(kind, each, *pair) for each in answers)]
@@ -149,7 +151,7 @@ def _with_golds(row: Row, texts: Texts) -> Row:
 
 
 def _with_choices(row: Row, choices: list[str], *, is_test: bool) -> Row:
-    """In a translated test, the right choice's translation is the gold answer.
+    """Give a row its translated choices. In a translated test, the right one is the gold answer.
 
     Choices that come out alike spoil a test. On a route that serves users, they are its own loss.
     """
@@ -171,37 +173,12 @@ def _translate(
     originals_of: Callable[[Row], list[Untranslated]],
     apply: Callable[[Row, Texts], Row],
 ) -> list[Row]:
-    originals = [originals_of(row) for row in rows]
-    distinct = dict.fromkeys(original for own in originals for original in own)
-    by_pair = map_reduce(distinct, lambda each: (each.source_language, each.target_language))
-    done: dict[Untranslated, Translated] = {}
-    for (source, target), batch in by_pair.items():
-        results = translate([original.source for original in batch], source, target)
-        done.update(zip(batch, map(Translated, batch, results), strict=True))
-    return [
-        _finish(row, [done[original] for original in own], apply)
-        for row, own in zip(rows, originals, strict=True)
-    ]
-
-
-def _finish(row: Row, own: list[Translated], apply: Callable[[Row, Texts], Row]) -> Row:
-    steps = (
-        Step(
-            f"translate {each.original.kind}",
-            each.original.source.text,
-            each.translation.text,
-            tuple(each.translation.call_ids),
-        )
-        for each in own
-    )
-    row = replace(row, translations=(*row.translations, *own), steps=(*row.steps, *steps))
-    texts: Texts = defaultdict(list)
-    for each in own:
-        if each.translation.text is None:
-            detail = f"The {each.original.kind.replace('_', ' ')}: {each.translation.detail}"
-            return replace(row, status="translation_failed", detail=detail)
-        texts[each.original.kind].append(each.translation.text)
-    return apply(row, texts)
+    """Translate each row's texts, and have `apply` put them in place if all came through."""
+    done = []
+    for row, own in translate_rows(translate, rows, originals_of):
+        row = replace(row, translations=(*row.translations, *own))
+        done.append(apply(row, texts_by_kind(own)) if row.status == "ok" else row)
+    return done
 
 
 @dataclass(frozen=True, slots=True)

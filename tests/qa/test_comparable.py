@@ -139,7 +139,8 @@ def test_one_small_language_that_is_down_fails_the_run_and_is_listed(direct, ser
         "select language, n_pairs, n_unpaired, difference, ci_low, p_adjusted, is_established "
         "from qa_gaps order by 1"
     ) == [
-        ("de", 30, 0, 0, pytest.approx(-0.0964, abs=1e-4), pytest.approx(1), False),
+        # Wilson's bound for none of 30, with the risk shared by two verdicts.
+        ("de", 30, 0, 0, pytest.approx(-0.1436, abs=1e-4), pytest.approx(1), False),
         ("he", 0, 3, None, None, None, False),
     ]
     assert direct.one("select max(p_value) from qa_gaps") <= 1

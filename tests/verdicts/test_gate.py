@@ -69,7 +69,11 @@ def test_a_language_whose_earlier_baseline_is_not_comparable_fails_the_gate(dire
     direct.qa(rows(5, de=0), *FIXED, "--languages", "en")
     assert results(direct.folder) == {"The run": "skipped"}
     judged = ("--sample", "all", "--judge", "contains", *JUNIT)
-    failed = direct.qa(rows(5, de=0), *judged, "--languages", "de", "--gate", status=3)
+    refused = direct.qa(rows(5, de=0), *judged, "--languages", "de", "--gate", status=2)
+    assert "could get no verdict in German" in refused.err
+    # Settings are known only once the calls are made.
+    shorter = (*FIXED, "--max-tokens", "99")
+    failed = direct.qa(rows(5, de=0), *shorter, "--languages", "de", "--gate", status=3)
     assert "German: no verdict. It has no baseline in English" in failed.err
     assert results(direct.folder) == {"openai:m in German": "failure"}
 

@@ -34,6 +34,7 @@ def test_intervals_cover_the_truth_and_gaps_are_not_invented(folder, n_items, lo
     found = coverages(folder, n_items, per_passage=5, n_trials=N_TRIALS)
     print(found)
     assert found.pop("false_claims") <= 0.06
+    assert found.pop("verdict") >= 0.95  # It allows for passages unlike any drawn.
     assert all(lowest <= coverage <= highest for coverage in found.values()), found
 
 
@@ -43,13 +44,24 @@ def test_intervals_stay_sensible_at_none_and_all(simulation):
     for language, is_right in (("en", True), ("de", True), ("fr", False)):
         labels = dict.fromkeys(range(20), is_right)
         simulation.add(0, language, passages, np.full(50, is_right), labels)
+    for model, is_right in (("n", True), ("o", False)):
+        simulation.add(1, "en", passages, np.full(50, is_right), model=model)
+    simulation.add(1, "en", passages, np.full(50, True))
 
-    def ends(view):
-        rows = simulation.query(f"select ci_low, ci_high from {view} order by language")
+    def ends(view, rows="model = 'm' and condition_id like '0-%'"):
+        query = f"select ci_low, ci_high from {view} where {rows} order by language, model"
+        rows = simulation.query(query)
         return [round(end, 2) for row in rows for end in row]
 
     assert ends("qa_accuracy") == [0.93, 1, 0.93, 1, 0, 0.07]
-    assert ends("qa_gaps") == [-0.06, 0.06, -1, -0.94]
+    assert ends("qa_gaps", "comparison = 'model' and baseline_model = 'm'") == [
+        -0.06,
+        0.06,
+        -1,
+        -0.94,
+    ]
+    # 1 - 0.025 ** (1 / 50), or 7%, of all passages could be unlike the 50 that were seen.
+    assert ends("qa_gaps") == ends("qa_verdicts") == [-0.07, 0.07, -1, -0.86]
     assert ends("qa_corrected_accuracy") == [0.9, 1, 0.9, 1, 0, 0.1]
 
 
@@ -57,8 +69,11 @@ def test_intervals_stay_sensible_at_none_and_all(simulation):
 def test_one_passage_establishes_nothing(simulation):
     simulation.add(0, "en", np.zeros(30, int), np.ones(30, bool))
     simulation.add(0, "de", np.zeros(30, int), np.zeros(30, bool))
-    assert simulation.query("select p_value, is_established, ci_low, ci_high from qa_gaps") == [
-        (1, False, -1, 1)
+    simulation.add(0, "en", np.zeros(30, int), np.zeros(30, bool), model="n")
+    query = "select p_value, is_established, ci_low, ci_high from qa_gaps order by comparison"
+    assert simulation.query(query) == [
+        (1, False, -1, pytest.approx(0.95, abs=1e-3)),
+        (1, False, -1, 1),
     ]
 
 

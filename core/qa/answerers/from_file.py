@@ -13,6 +13,7 @@ from langgap.core.qa.forms import Form
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
+from langgap.core.runs.asking import ANSWER
 from langgap.core.runs.outcome import Step
 from langgap.core.runs.run import Run
 from langgap.core.text.replies import strip_reasoning
@@ -50,7 +51,7 @@ class FileAnswerer:
             said = given[row.item.id]
             row = replace(row, cost=said.cost, latency_seconds=said.latency_seconds)
             text = said.text
-            row = with_sources(row, said.sources).after(Step("answer", row.question, text))
+            row = with_sources(row, said.sources).after(Step(ANSWER, row.question, text))
             if (spoken := strip_reasoning(text)) == text.strip():
                 return self._form.take(row, text)
             if not spoken:

@@ -6,7 +6,7 @@ from functools import partial
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
-from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of, weigh
+from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Model, Request
 from langgap.core.qa.answerers.answerer import with_passages
@@ -17,7 +17,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.wordings import Wordings
 from langgap.core.retrieval.index import Index
-from langgap.core.runs.outcome import Step
+from langgap.core.runs.asking import Fork, weigh_endings
 from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
 
@@ -54,6 +54,7 @@ class Asker:
             temperature=options.temperature,
             stop=self.model.line_stop,
             repeat=row.repeat,
+            history=row.item.history,
         )
 
     def ask(self, rows: list[Row], job: Job) -> list[Row]:
@@ -128,32 +129,29 @@ class Weigher(Asker):
     """Picks a choice by its letter's likelihood, so that no choice wins by being short."""
 
     def request(self, row: Row) -> Request:
-        """Put the system message into the prompt, since a scored text has no roles."""
+        """Put all messages into the prompt, since a scored text has no roles."""
         prompt = self.form.prompt(self.prompts, row, self.language)
-        whole = "\n\n".join(filter(None, [self.prompts.answer_system, prompt]))
+        turns = (f"{each.role}: {each.content}" for each in row.item.history)
+        whole = "\n\n".join(filter(None, [self.prompts.answer_system, *turns, prompt]))
         return Request(whole, _LETTER_TOKENS)
 
     def ask(self, rows: list[Row], job: Job) -> list[Row]:
         endings = [f" {letter}" for letter in LETTERS]
-        prompts = ((self.request(row).prompt, endings[: len(row.choices)]) for row in rows)
-        return list(map(_picked, rows, weigh(self.model, prompts, job)))
+
+        def fork(row: Row) -> Fork:
+            return self.request(row).prompt, endings[: len(row.choices)]
+
+        done = weigh_endings(self.model, rows, fork, _picked, job)
+        # One letter's call stands for the answer, since serving it takes one pass, not one each.
+        return [replace(row, answer_call_id=row.steps[-1].call_ids[row.pick or 0]) for row in done]
 
 
 def _picked(row: Row, found: Weighed) -> Row:
-    """Give a row its likeliest letter, whose call stands for the answer: serving takes one pass."""
-    place = None if found.failure else found.likeliest()
-    letter, call_ids = None if place is None else LETTERS[place], [c.call_id for c in found.calls]
-    row = row.after(Step("answer", row.question, letter, tuple(call_ids)))
-    if failed := found.failure:
-        return replace(
-            row, answer_call_id=failed.call_id, status=failed.status, detail=failed.detail
-        )
-    call_id = found.calls[place or 0].call_id
-    row = replace(row, answer_call_id=call_id, choice_log_probs=found.log_probs, pick=place)
+    place = found.likeliest()
+    row = replace(row, choice_log_probs=found.log_probs, pick=place)
     if place is None:
         return replace(row, status="no_verdict", detail=TIE)
-    # An earlier try with more text may have failed.
-    return replace(row, model_answer=letter, status="ok", detail=None)
+    return replace(row, model_answer=LETTERS[place])
 
 
 class ModelAnswerer:

@@ -162,7 +162,8 @@ class AutoSampler:
         n_passages = len({study.passage_id(own[each]) for each in ids})
         # One side may have no more questions, although the other has.
         is_spent = len(ids) == min(len(own), len(theirs)) < study.options.max_sample
-        key, baseline_id = study.condition_id(condition), baseline and study.condition_id(baseline)
+        key = study.condition_id(condition)
+        baseline_id = study.condition_id(baseline) if baseline else None
         return Contest(key, baseline_id, ids, n_passages, study.dataset.is_whole or is_spent)
 
     def _wanted(self) -> Round[Condition, Row]:
