@@ -1,4 +1,4 @@
-"""Which requests are waiting in which batch, so that a restart submits none of them again."""
+"""Which requests wait in which batch, and how many more the service's queue takes."""
 
 import json
 import re
@@ -24,6 +24,9 @@ _TABLE = """
         batch_id text
     )
 """
+FULL_CODES = frozenset({"token_limit_exceeded", "request_limit_exceeded"})
+_STATED_LIMIT = re.compile(r"(?i)limit(?::| of) (\d[\d,]{0,15})([km]?)\b(?! enqueued requests)")
+_UNITS = {"": 1, "k": 1000, "m": 1_000_000}
 
 
 @dataclass
@@ -36,6 +39,8 @@ class Submission:
 
 
 class BatchLedger:
+    """Lists the submitted requests on disk, so that a restart submits none of them again."""
+
     def __init__(self, store: Store) -> None:
         self.path = store.root / "batches.sqlite"
         # Held from looking a request up until it is entered, against a second run.
@@ -68,12 +73,12 @@ class BatchLedger:
         with self._open() as db:
             db.execute("update pending set batch_id = ? where file_id = ?", [batch_id, file_id])
 
-    def strike(self, submission: Submission) -> None:
+    def remove(self, submission: Submission) -> None:
         rows = [(key, submission.file_id) for key in submission.sent]
         with self._open() as db:
             db.executemany("delete from pending where key = ? and file_id = ?", rows)
 
-    def strike_file(self, file_id: str) -> None:
+    def remove_file(self, file_id: str) -> None:
         with self._open() as db:
             db.execute("delete from pending where file_id = ?", [file_id])
 
@@ -85,18 +90,12 @@ class BatchLedger:
             yield db
 
 
-FULL_CODES = frozenset({"token_limit_exceeded", "request_limit_exceeded"})
-
-_STATED_LIMIT = re.compile(r"(?i)limit(?::| of) (\d[\d,]{0,15})([km]?)\b(?! enqueued requests)")
-_UNITS = {"": 1, "k": 1000, "m": 1_000_000}
-
-
 class QueueFull(Exception):
     """The service turned a batch away, unbilled. The text is its message."""
 
 
 class BatchQueue:
-    """Shared by a run's threads.
+    """Keeps a model's batches within the limit on enqueued tokens, for all of a run's threads.
 
     No request tells the limit, other programs use it too, and tokens are only estimated. So the
     room is halved when a batch is turned away, and doubled when one gets through.

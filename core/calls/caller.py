@@ -14,9 +14,8 @@ from typing import Any, Generic, TypeVar
 from langgap.core.calls.cache import Cache
 from langgap.core.calls.journal import Journal, Plan
 from langgap.core.calls.money import Price, Usage
-from langgap.core.calls.progress import Job
+from langgap.core.calls.progress import Job, check_halt
 from langgap.core.calls.reply import CutCheck, Deliver, Reply
-from langgap.core.errors import RunStopped
 from langgap.core.files.digest import fingerprint, to_json
 from langgap.core.store.writer import Record
 
@@ -75,7 +74,7 @@ class Caller:
         try:
             self._record(order, replies, is_cached=True)
             if self._plan:
-                self._land(order, dict.fromkeys(own, Reply("", "planned")), is_cached=False)
+                self._hand_over(order, dict.fromkeys(own, Reply("", "planned")), is_cached=False)
             else:
                 self._obtain(order, own)
         except BaseException as error:
@@ -102,14 +101,14 @@ class Caller:
             with self.cache.claiming(keys) as claimed:
                 # Another process stores a reply before it gives up its claim.
                 found = self._look_up(order, keys)
-                self._land(order, found, is_cached=True)
+                self._hand_over(order, found, is_cached=True)
                 self._send(order, [key for key in keys if key in claimed and key not in found])
             keys = [key for key in keys if key not in claimed and key not in found]
             n_idle_polls = 0 if claimed or found else n_idle_polls + 1
             if n_idle_polls == _POLLS_BEFORE_SAYING_SO:
                 logger.info(f"Another process is making {len(keys):,} of these calls. Waiting.")
-            if keys and self.halt.wait(_POLL_SECONDS):
-                raise RunStopped("The run was stopped.")
+            if keys:
+                check_halt(self.halt, _POLL_SECONDS)
 
     def _send(self, order: "_Order[R]", keys: list[str]) -> None:
         def deliver(index: int, reply: Reply) -> None:
@@ -118,12 +117,12 @@ class Caller:
             reply = reply.storable(fields.get("max_tokens", 0))
             if check := order.service.cut_check:
                 reply = check.on_arrival(text_of(fields), reply)
-            self._land(order, {keys[index]: reply}, is_cached=False)
+            self._hand_over(order, {keys[index]: reply}, is_cached=False)
 
         if keys:
             order.service.send([order.asks[key].request for key in keys], deliver)
 
-    def _land(self, order: "_Order[R]", replies: dict[str, Reply], *, is_cached: bool) -> None:
+    def _hand_over(self, order: "_Order[R]", replies: dict[str, Reply], *, is_cached: bool) -> None:
         """Record replies, store the new ones, and hand them to the threads that wait."""
         if is_cached:
             self._record(order, replies, is_cached=True)
@@ -149,6 +148,7 @@ class Caller:
             self.cache.put(key, *stored)
 
     def _look_up(self, order: "_Order[R]", keys: list[str]) -> dict[str, Reply]:
+        """Return the cached replies that will do, and this run's failures."""
         stored = self.cache.get([each for key in keys for each in order.asks[key].places(key)])
         replies = {}
         for key in keys:
@@ -198,6 +198,8 @@ class Caller:
 
 @dataclass(frozen=True, slots=True)
 class _Ask(Generic[R]):
+    """A request, and the other keys under which its reply may be cached."""
+
     request: R
     fields: dict[str, Any]
     general_key: str

@@ -2,11 +2,14 @@
 
 import asyncio
 import random
+import re
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
@@ -17,10 +20,17 @@ from langgap.core.settings import EndpointSettings
 
 _WINDOW_SECONDS = 61  # The service's minute starts a little after ours.
 _FULL_RECHECK_SECONDS = 0.05
+RECHECK_SECONDS = 0.01
+T = TypeVar("T")
+Attempt = Callable[[], Awaitable[Reply]]
+_LONGEST_PAUSE_SECONDS = 600
+_GRACE_SECONDS = 2  # A call in flight is paid for, so a stopping run gives it time to land.
 
 
 @dataclass
 class Entry:
+    """A request within the pacer's minute."""
+
     sent_at: float
     n_tokens: int
 
@@ -61,9 +71,6 @@ class Pacer:
         if entry.n_tokens:
             self._n_recent_tokens += n_tokens - entry.n_tokens
             entry.n_tokens = n_tokens
-
-
-RECHECK_SECONDS = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,13 +125,6 @@ class LocalGate:
         self._pacer.pause(time.monotonic() + seconds)
 
 
-T = TypeVar("T")
-Attempt = Callable[[], Awaitable[Reply]]
-
-_LONGEST_PAUSE_SECONDS = 600
-_GRACE_SECONDS = 2  # A call in flight is paid for, so a stopping run gives it time to land.
-
-
 @dataclass
 class PassingFault(Exception):
     """An attempt failed in a way that another may not."""
@@ -145,7 +145,7 @@ class PendingCall:
     n_tokens: int = 0
     ceiling: float = 0.0
     price: Callable[[Reply], float | None] = lambda _: 0.0
-    overbilling: Overbilling | None = None  # Of its model, under a budget.
+    overbilling: Overbilling | None = None  # Its model's, under a budget.
     most_output: int = 0  # In tokens.
     returns_unused: bool = True  # Whether the limit per minute gets unused tokens back.
 
@@ -205,12 +205,14 @@ class Endpoint:
         async with self._slots:
             try:
                 # Storing the reply before freeing the slot bounds what a kill can lose.
-                deliver(index, await self._persist(pending))
+                deliver(index, await self._retry(pending))
             except LanggapError as fault:
                 self._stop(fault)
-            self.n_unanswered -= 1
+            finally:
+                self.n_unanswered -= 1
 
-    async def _persist(self, pending: PendingCall) -> Reply:
+    async def _retry(self, pending: PendingCall) -> Reply:
+        """Make attempts until one gives a reply, or there have been too many."""
         n_failures, wasted = 0, 0.0
         n_replies_at_start, n_replies_seen = self._n_replies, self._gate.n_replies
         while True:
@@ -271,6 +273,7 @@ class Endpoint:
         raise asyncio.CancelledError
 
     def _enter(self, pending: PendingCall) -> Ticket | float:
+        """As `Gate.enter`, with more set aside for a model that may be overbilled."""
         if not (overbilling := pending.overbilling):
             return self._gate.enter(pending.n_tokens, pending.ceiling)
         if not overbilling.has_room:
@@ -312,7 +315,20 @@ def _used(pending: PendingCall, reply: Reply) -> tuple[int | None, float | None]
     return reply.input_tokens + reply.output_tokens, cost
 
 
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that a service asks to wait."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
+            return float(headers[name]) * unit
+    try:
+        moment = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(0.0, (moment - datetime.now(UTC)).total_seconds())
+    except (TypeError, ValueError):
+        return None
+
+
 def checked_address(url: str, source: str) -> str:
+    """Return a service's address, which must hold no key. `source` is where the user set it."""
     try:
         parts = urlsplit(url.strip())
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

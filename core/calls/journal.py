@@ -1,20 +1,23 @@
-"""Keep track of a run's calls."""
+"""Keep track of a run's calls: those that it makes, or under --plan would make."""
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import astuple, dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, NamedTuple, Protocol
 
 from langgap.core.calls.money import Usage
 from langgap.core.calls.reply import Reply
 from langgap.core.store.writer import Record, RunWriter
 from langgap.core.summary import Cell, Table
 
+_HEADER = ["Stage", "Model", "Calls", "Cached", "To make", "Tokens in", "Tokens out", "Characters"]
+
 
 class Journal(Protocol):
-    """Any thread may use it."""
+    """Records a run's calls. Any thread may use it."""
 
     def together(self) -> AbstractContextManager[object]:
         """Have other processes see all of a block's writes to the journal and cache, or none."""
@@ -79,7 +82,7 @@ class LocalJournal:
 
 @dataclass
 class Mean:
-    """Of the values that are known."""
+    """The running mean of the values that are known."""
 
     total: float = 0
     n: int = 0
@@ -95,7 +98,7 @@ class Mean:
 
 @dataclass
 class Readings:
-    """Of one model in one stage."""
+    """What one model's replies have used in one stage."""
 
     output_tokens: Mean = field(default_factory=Mean)
     list_price: Mean = field(default_factory=Mean)
@@ -103,6 +106,8 @@ class Readings:
 
 
 class Meter:
+    """Keeps what a run's replies have used so far, for estimates that go by them."""
+
     def __init__(self) -> None:
         self._readings: dict[tuple[str, str], Readings] = defaultdict(Readings)
 
@@ -119,73 +124,69 @@ class Meter:
                 own.longest_prompt[language] = call["input_tokens"]
 
 
-_HEADER = ["Stage", "Model", "Calls", "Cached", "To make", "Tokens in", "Tokens out", "Characters"]
+class _Tally(NamedTuple):
+    """A line of the plan, in the order of its columns."""
 
-_Line = tuple[tuple[str, str], tuple[int, ...], float | None]
-
-
-@dataclass
-class _Counts:
     n_calls: int = 0
     n_cached: int = 0
     n_to_make: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     characters: int = 0
+    cost: float | None = 0.0  # None if any call has no price.
+
+    def plus(self, other: "_Tally") -> "_Tally":
+        pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
+        return _Tally._make(None if None in pair else sum(pair) for pair in pairs)
+
+    def cells(self) -> list[Cell]:
+        cost = "no price" if self.cost is None else f"{self.cost:,.4f}"
+        return [*(Cell(f"{n:,}") for n in self[:-1]), Cell(cost)]
 
 
 class Plan:
+    """Adds up the calls that a run would make, by stage and model."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._cached: set[str] = set()
-        self._counts: dict[tuple[str, str], _Counts] = defaultdict(_Counts)
-        self._costs: dict[tuple[str, str], float | None] = defaultdict(float)
-        self._least: _Line | None = None
+        self._tallies: dict[tuple[str, str], _Tally] = defaultdict(_Tally)
+        self._least: _Tally | None = None
 
     def mark_least(self) -> None:
         """Take the calls so far as certain, and all later ones as the most that may follow."""
-        self._least = self._least or self._total("at least")
+        self._least = self._least or self._total()
 
     def add_cached(self, key: str, stage: str, model: str) -> None:
         with self._lock:
             if key not in self._cached:
                 self._cached.add(key)
-                self._counts[stage, model].n_calls += 1
-                self._counts[stage, model].n_cached += 1
+                self._add(stage, model, _Tally(n_calls=1, n_cached=1))
 
     def add(
         self, stage: str, model: str, usage: Usage, characters: int, cost: float | None
     ) -> None:
+        n_in, n_out = usage.input_tokens or 0, usage.output_tokens or 0
         with self._lock:
-            counts, so_far = self._counts[stage, model], self._costs[stage, model]
-            counts.n_calls += 1
-            counts.n_to_make += 1
-            counts.input_tokens += usage.input_tokens or 0
-            counts.output_tokens += usage.output_tokens or 0
-            counts.characters += characters
-            self._costs[stage, model] = None if cost is None or so_far is None else so_far + cost
+            self._add(stage, model, _Tally(1, 0, 1, n_in, n_out, characters, cost))
 
     def table(self, stages: list[str], currency: str | None = None) -> Table:
         """Return one row per stage and model, in the order of the stages."""
-        keys = sorted(self._counts, key=lambda key: ([*stages, key[0]].index(key[0]), key))
-        lines = [(key, astuple(self._counts[key]), self._costs[key]) for key in keys]
-        lines += [self._total("at most"), self._least] if self._least else [self._total("total")]
-        rows = [
-            [*map(Cell, key), *(Cell(f"{n:,}") for n in counts), Cell(_money(cost))]
-            for key, counts, cost in lines
+        keys = sorted(self._tallies, key=lambda key: ([*stages, key[0]].index(key[0]), key))
+        lines = {key: self._tallies[key] for key in keys}
+        lines["at most" if self._least else "total", ""] = self._total()
+        notes = [
+            "Tokens, characters and cost are estimates for the calls to make, without reasoning."
         ]
-        note = "Tokens, characters and cost are estimates for the calls to make, without reasoning."
-        spread = "The stages are given at their most. The least is one round, and the audit."
-        notes = [note, spread] if self._least else [note]
+        if self._least:
+            lines["at least", ""] = self._least
+            notes += ["The stages are given at their most. The least is one round, and the audit."]
+        rows = [[*map(Cell, key), *tally.cells()] for key, tally in lines.items()]
         cost_title = f"Cost in {currency}" if currency else "Cost"
         return Table("Plan: no call was made", [*_HEADER, cost_title], rows, notes)
 
-    def _total(self, name: str) -> _Line:
-        counts = zip(*map(astuple, [_Counts(), *self._counts.values()]), strict=True)
-        costs = [self._costs[key] for key in self._counts]
-        cost = None if None in costs else sum(filter(None, costs))
-        return (name, ""), tuple(map(sum, counts)), cost
+    def _add(self, stage: str, model: str, tally: _Tally) -> None:
+        self._tallies[stage, model] = self._tallies[stage, model].plus(tally)
 
-
-def _money(cost: float | None) -> str:
-    return "no price" if cost is None else f"{cost:,.4f}"
+    def _total(self) -> _Tally:
+        return reduce(_Tally.plus, self._tallies.values(), _Tally())

@@ -1,4 +1,4 @@
-"""What a call costs."""
+"""What a call costs, and how a run keeps within its budget."""
 
 import threading
 from dataclasses import dataclass, replace
@@ -9,6 +9,8 @@ from langgap.core.calls.reply import Reply, as_count
 from langgap.core.errors import RunStopped
 
 _BATCH_DISCOUNT = 0.5
+_MARGIN = 2  # Reasoning varies from call to call.
+_SPARE_TOKENS = 16  # Servers differ in whether the limit covers end marks.
 
 
 class Usage(NamedTuple):
@@ -76,7 +78,7 @@ class Price:
 
 
 class Budget:
-    """Before a call is sent, the most that it could cost is set aside. Shared by all endpoints."""
+    """Sets aside the most that a call could cost before it is sent. All endpoints share one."""
 
     def __init__(self, limit: float | None) -> None:
         self.limit = limit
@@ -116,13 +118,13 @@ def refusal(limit: float, spent: float, ceiling: float) -> str:
     )
 
 
-_MARGIN = 2  # Reasoning varies from call to call.
-_SPARE_TOKENS = 16  # Servers differ in whether the limit covers end marks.
 _LONG_REASONING = Usage(0, 16_000)
 
 
 class Overbilling:
-    """One model's excess under a budget, so that what is set aside for a call covers it.
+    """Learns whether a model is billed for more than its requests allow, as for hidden reasoning.
+
+    What is set aside for a call must cover that too.
 
     A service can be trusted only as far as it has been seen. So one call goes alone, and each
     that stays within its hold lets one more be in flight.
@@ -150,6 +152,7 @@ class Overbilling:
         return self._surcharge + (self._long_reasoning if is_risky else 0.0)
 
     def observe(self, reply: Reply, cost: float | None, ceiling: float, most_output: int) -> None:
+        """Learn from a reply's cost and length, beside the most that its request allowed."""
         if reply.output_tokens is None and reply.finish not in ("stop", "length"):
             return
         self.has_seen_a_reply = True

@@ -1,10 +1,12 @@
-"""How far each stage of a run has come."""
+"""How far each stage of a run has come, and whether the run is to halt."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+
+from langgap.core.errors import RunStopped
 
 Snapshot = Mapping[str, tuple[int, int]]  # By stage: rows done, rows in all.
 
@@ -70,3 +72,9 @@ class Progress:
                 if job.stage in done:
                     done[job.stage] += job.share_done * job.n_rows
             return {stage: (int(done[stage]), total) for stage, total in self._totals.items()}
+
+
+def check_halt(halt: threading.Event, seconds: float = 0) -> None:
+    """Raise RunStopped if the run is halted now, or while this sleeps for some seconds."""
+    if halt.wait(seconds):
+        raise RunStopped("The run was stopped.")

@@ -10,10 +10,10 @@ from langgap.core.calls.batches import BatchLedger
 from langgap.core.calls.caller import Caller
 from langgap.core.calls.endpoint import Endpoint, Gate, LocalGate
 from langgap.core.calls.keys import Keys
-from langgap.core.calls.money import Budget, Overbilling, Price
+from langgap.core.calls.money import Budget, Price
 from langgap.core.errors import InputError
 from langgap.core.models.model import Backend, Model
-from langgap.core.models.openai.windows import Inquiry, Stated, is_openai_itself
+from langgap.core.models.openai.windows import Stated
 from langgap.core.runs.options import RunOptions
 from langgap.core.settings import CONFIG_NAME, Config, EndpointSettings, ModelSettings
 from langgap.core.translation.engine import Engine, ModelEngine
@@ -141,10 +141,10 @@ class Providers:
             endpoint.stop()
 
     def close(self) -> None:
-        for provider, connection in self._connections.items():
-            self._endpoints[provider].wait_for(connection.close())
-        for name, app in self._apps.items():
-            self._endpoints[name].wait_for(app.transport.close())
+        for connection in self._connections.values():
+            connection.close()
+        for app in self._apps.values():
+            app.close()
         for endpoint in self._endpoints.values():
             endpoint.close()
 
@@ -222,34 +222,13 @@ class Providers:
 
         from langgap.core.models.openai.backend import HostedBackend
         from langgap.core.models.openai.clients import connect
-        from langgap.core.models.openai.extra_body import ExtraBody
 
-        endpoint = self.endpoint(provider)
         if provider not in self._connections:
-            self._connections[provider] = connect(provider, endpoint.settings, self.keys)
-        price = self._price(full_name)
-        has_budget = self.options.budget is not None
-        extra = ExtraBody(settings.extra_body, full_name, has_budget=has_budget)
-        overbilling = Overbilling(price) if has_budget and (price.input or price.output) else None
-        connection, inquiry = self._connections[provider], None
-        if connection.inquiry_key and not is_openai_itself(connection.address):
-            inquiry = Inquiry(connection.address, connection.inquiry_key, name, endpoint)
-        if full_name not in self.windows:
-            self.windows[full_name] = (
-                inquiry.learn(self.caller.cache, full_name) if inquiry else None
-            )
-        stated = self.windows[full_name]
+            self._connections[provider] = connect(self.endpoint(provider), self.keys)
+        connection, price = self._connections[provider], self._price(full_name)
+        has_budget, cache = self.options.budget is not None, self.caller.cache
         hosted = HostedBackend(
-            name,
-            settings,
-            extra,
-            connection,
-            endpoint,
-            self.keys,
-            price,
-            overbilling,
-            inquiry,
-            stated,
+            full_name, settings, connection, price, cache, self.windows, has_budget=has_budget
         )
         if hosted.window != settings.context_window:
             logger.info(f"{full_name} has a window of {hosted.window:,} tokens, says its server.")

@@ -27,17 +27,20 @@ from langgap.core.models.apps.section import (
 from langgap.core.models.apps.transports import (
     FunctionTransport,
     HttpTransport,
+    SectionFault,
     Transport,
-    Unserved,
 )
 from langgap.core.models.model import Generation
 from langgap.core.settings import CONFIG_NAME, AppSettings
 from langgap.core.text.replies import strip_reasoning
 
+_MOST_TOKENS = 250_000  # Decides how much of a reply is kept, and its sources are part of it.
+_BYTES_PER_TOKEN = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """The first four fields fill the placeholders of their names."""
+    """What an app is asked. The first four fields fill the placeholders of their names."""
 
     question: str
     language: str
@@ -56,10 +59,6 @@ class Outcome:
     remarks: dict[str, str] = field(default_factory=dict)  # For the user, by their subject.
 
 
-_MOST_TOKENS = 250_000  # Decides how much of a reply is kept, and its sources are part of it.
-_BYTES_PER_TOKEN = 4
-
-
 @dataclass(frozen=True, kw_only=True)
 class _StatedPrice(Price):
     """What a reply says that it cost, or what the section says that each does."""
@@ -76,7 +75,7 @@ class _StatedPrice(Price):
 
 
 class App:
-    """Making one checks its section, and sends nothing."""
+    """A user's app as an answerer. Making one checks its section, and sends nothing."""
 
     def __init__(
         self,
@@ -130,6 +129,9 @@ class App:
             if call.reply.finish == "stop" and not self._has_answered:
                 raise RunStopped(f"{self.name}: {outcome.generation.detail}")
         return outcomes
+
+    def close(self) -> None:
+        self._endpoint.wait_for(self.transport.close())
 
     def _open_transport(self) -> Transport:
         settings, section = self.settings, self.section
@@ -195,7 +197,7 @@ class App:
     async def _attempt(self, query: Query) -> Reply:
         try:
             reply = await self.transport.send({**self._variables, **self._sent(query)})
-        except Unserved as fault:
+        except SectionFault as fault:
             if not self._has_answered:
                 raise RunStopped(str(fault)) from None
             reply = Reply("", "error", detail=str(fault))

@@ -1,4 +1,7 @@
-"""The request that an `[apps.NAME]` section describes. Questions and secrets enter it as text."""
+"""What an `[apps.NAME]` section describes: the request, and where a reply holds its parts.
+
+Questions and secrets enter the request as text.
+"""
 
 import json
 import re
@@ -26,6 +29,9 @@ Values = Mapping[str, str]
 Escape = Callable[[str, re.Match[str]], str]
 
 _MARK = re.compile(r"(\$?)\{(\w+)\}")
+_KINDS = {str: "text", int: "number", float: "number", bool: "true or false", type(None): "null"}
+_LONGEST_SHAPE = 600
+_DEEPEST_SHAPE = 8
 
 
 def marks_in(template: object) -> set[str]:
@@ -73,11 +79,6 @@ def read_variables(settings: AppSettings, keys: Keys, section: str) -> dict[str,
         # An app may echo it as it came in an address, or within JSON.
         keys.add([secret, quote(secret, safe=""), json.dumps(secret)[1:-1]])
     return variables
-
-
-_KINDS = {str: "text", int: "number", float: "number", bool: "true or false", type(None): "null"}
-_LONGEST_SHAPE = 600
-_DEEPEST_SHAPE = 8
 
 
 class NoAnswer(Exception):

@@ -1,4 +1,4 @@
-"""What the two ways of reaching an app have in common."""
+"""Reach an app: at its address, or as a Python function."""
 
 import asyncio
 import inspect
@@ -15,18 +15,22 @@ from urllib.parse import quote, urlsplit
 import httpx
 from pydantic import TypeAdapter
 
-from langgap.core.calls.endpoint import PassingFault
+from langgap.core.calls.endpoint import PassingFault, retry_after
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.reply import Reply
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.models.apps.section import PLACEHOLDERS, Values, fill, marks_in, unescaped
-from langgap.core.models.openai.failures import retry_after
 from langgap.core.settings import AppSettings
 from langgap.core.store.interrupts import in_background
 
+_USUAL_BODY = {"question": "{question}", "language": "{language}"}
+_MOST_BYTES = 2**25
+_PLAIN_IN_HEADER = " " + string.punctuation.replace("%", "")
+_ANY_VALUE: TypeAdapter[Any] = TypeAdapter(Any)
 
-class Unserved(Exception):
-    """What every question would meet if the section were wrong, but one may also meet alone."""
+
+class SectionFault(Exception):
+    """A failure that points to a wrong section, unless the app has answered other questions."""
 
 
 class Transport(Protocol):
@@ -34,14 +38,9 @@ class Transport(Protocol):
     marks: set[str]  # Those that a request holds.
 
     async def send(self, values: Values) -> Reply:
-        """Make one attempt. Raise PassingFault, Unserved or RunStopped if it fails."""
+        """Make one attempt. Raise PassingFault, SectionFault or RunStopped if it fails."""
 
     async def close(self) -> None: ...
-
-
-_USUAL_BODY = {"question": "{question}", "language": "{language}"}
-_MOST_BYTES = 2**25
-_PLAIN_IN_HEADER = " " + string.punctuation.replace("%", "")
 
 
 class HttpTransport:
@@ -82,7 +81,7 @@ class HttpTransport:
         media_type = response.headers.get("content-type", "")
         is_page = re.match(r"(?i)\s*<(!doctype|html)", text)
         if is_page or media_type.startswith("text/event-stream"):
-            raise Unserved(
+            raise SectionFault(
                 f"{self.address} sent a {'web page' if is_page else 'stream of events'}. Give "
                 f"{self._section} a url that replies with JSON or plain text."
             )
@@ -124,7 +123,7 @@ class HttpTransport:
         status = response.status_code
         if status in (401, 403):
             # The app's own words may hold part of the key.
-            kind = RunStopped if status == 401 else Unserved
+            kind = RunStopped if status == 401 else SectionFault
             raise kind(
                 f"{self.address} refused the request (HTTP {status}). Check the headers of "
                 f"{self._section}, and their variables."
@@ -134,7 +133,7 @@ class HttpTransport:
             wait = retry_after(response.headers)
             raise PassingFault(said, status in (429, 529), retry_after=wait, is_free=True)
         if status < 400 or status in (404, 405, 415):
-            raise Unserved(
+            raise SectionFault(
                 f"{self.address} does not serve this request. {said} Check the url and method of "
                 f"{self._section}."
             )
@@ -165,9 +164,6 @@ def _in_address(value: str, mark: re.Match[str]) -> str:
 
 def _in_header(value: str, mark: re.Match[str]) -> str:
     return value if mark[1] else quote(value, safe=_PLAIN_IN_HEADER)
-
-
-_ANY_VALUE: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 class FunctionTransport:

@@ -10,15 +10,10 @@ from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from langgap.core.calls.progress import check_halt
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.files.digest import fingerprint
-from langgap.core.models.local.loading import (
-    check_halt,
-    holding,
-    importing_transformers,
-    locate,
-    require_extra,
-)
+from langgap.core.models.local.loading import holding, importing_transformers, locate, require_extra
 from langgap.core.models.model import Backend, Continuation, Request
 from langgap.core.settings import ModelSettings
 
@@ -145,6 +140,7 @@ class LocalBackend(Backend):
                     deliver(index, replies[index] if replies else _out_of_memory(len(fork.ids)))
 
     def _ask(self, work: Callable[[], T], *question: object) -> T:
+        """Return what `work` gives, or gave in an earlier run for the same question."""
         key = f"hf:{fingerprint(self._source, question)}"
         answer: T = self._remember(key, lambda: [work()])[0]  # A bare None would not be kept.
         return answer
@@ -173,7 +169,7 @@ class LocalBackend(Backend):
         return self._open().weights
 
     def _open(self) -> _Opened:
-        """This comes before any other import of torch or transformers."""
+        """Read the configuration and tokenizer, before any other import of torch."""
         with self._opening:
             if self._opened is None:
                 with importing_transformers():

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _STORED = "<f4"
+Vectors = NDArray[np.float32]
+_PAIRS_AT_ONCE = 64  # A vector per token takes much memory.
 
 
 class Encoder:
@@ -35,7 +37,7 @@ class Encoder:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker opens the model for itself when it needs it, and must find the same one."""
+        """Pickle only the name and version: a worker opens the model, and must find the same."""
         expected = None
         with suppress(InputError):  # A run whose documents all fit does without.
             expected = self._version
@@ -97,11 +99,6 @@ class Encoder:
             return Embedder(files, self._halt)
 
 
-Vectors = NDArray[np.float32]
-
-_PAIRS_AT_ONCE = 64  # A vector per token takes much memory.
-
-
 class Embedder:
     """An open encoder: the mean of its vectors for a text's tokens, and BERTScore."""
 
@@ -109,13 +106,19 @@ class Embedder:
         from transformers import AutoModel
 
         from langgap.core.models.local.tokenizer import Tokenizer
-        from langgap.core.models.local.weights import Weights, choose_window, read_encoder_config
+        from langgap.core.models.local.weights import (
+            Weights,
+            choose_window,
+            pad_batch,
+            read_encoder_config,
+        )
 
         config = read_encoder_config(files)
         self._name = files.name
         self._n_layers: int = config.num_hidden_layers
         self._tokenizer = Tokenizer(files)
         self._weights = Weights(files, config, "float32", halt, AutoModel)
+        self._pad = partial(pad_batch, pad_id=self._tokenizer.pad_id or 0)
         limit = self._tokenizer.limit
         positions = choose_window(files.name, config, wanted=None, tokenizer_limit=limit)
         # RoBERTa states two more positions than it can read.
@@ -159,16 +162,12 @@ class Embedder:
         return tuple(ids)
 
     def _pool(self, model: Any, rows: Sequence[Sequence[int]]) -> list[Vectors]:
-        from langgap.core.models.local.weights import pad_batch
-
-        inputs = pad_batch(model, rows, self._tokenizer.pad_id or 0)
+        inputs = self._pad(model, rows)
         states = model(**inputs).last_hidden_state * inputs["attention_mask"].unsqueeze(-1)
         return list(_unit_vectors(states.sum(dim=1)))
 
     def _tokens(self, layer: int, model: Any, rows: Sequence[Sequence[int]]) -> list[Vectors]:
-        from langgap.core.models.local.weights import pad_batch
-
-        inputs = pad_batch(model, rows, self._tokenizer.pad_id or 0)
+        inputs = self._pad(model, rows)
         vectors = _unit_vectors(model(**inputs, output_hidden_states=True).hidden_states[layer])
         return [own[: len(row)] for own, row in zip(vectors, rows, strict=True)]
 

@@ -13,8 +13,9 @@ from pathlib import Path
 import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
 
+from langgap.core.calls.progress import check_halt
 from langgap.core.errors import InputError
-from langgap.core.models.local.loading import POLL_SECONDS, blame_model, check_halt, first_line
+from langgap.core.models.local.loading import POLL_SECONDS, blame_model, first_line
 from langgap.core.store.interrupts import in_background
 
 logger = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Generating one batch of replies on a local model."""
+"""Run one batch on a local model: generate replies, or weigh continuations."""
 
 import hashlib
 import time
@@ -15,6 +15,10 @@ from langgap.core.models.local.prefixes import Prefixes, Stem
 from langgap.core.models.local.tokenizer import Tokenizer
 from langgap.core.models.local.weights import can_share, like_lengths, linear, pad_batch
 from langgap.core.models.model import Request
+
+MOST_ENDINGS = 16  # Each holds a copy of the prompt's keys and values.
+_PADDING = 0  # Always masked.
+_WORDS_AT_ONCE = 2048  # A whole output layer in float32 can take gigabytes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,11 +152,6 @@ class _Sampler:
         return drawn
 
 
-MOST_ENDINGS = 16  # Each holds a copy of the prompt's keys and values.
-_PADDING = 0  # Always masked.
-_WORDS_AT_ONCE = 2048  # A whole output layer in float32 can take gigabytes.
-
-
 @dataclass(frozen=True, slots=True)
 class Fork:
     """A prompt's tokens, and those of its continuations by their place among the requests."""
@@ -168,7 +167,10 @@ class Fork:
 
 
 def score(prefixes: Prefixes, model: Any, batch: Sequence[Fork]) -> list[dict[int, Reply]]:
-    """Return each continuation's summed log-probability, as the text of a reply."""
+    """Return each continuation's summed log-probability, as the text of a reply.
+
+    A prompt is computed once for all its continuations.
+    """
     started = time.perf_counter()
     rows = [(n, *each) for n, fork in enumerate(batch) for each in fork.endings.items()]
     rows.sort(key=lambda row: len(row[2]), reverse=True)

@@ -1,4 +1,4 @@
-"""Importing the Hugging Face libraries: late, quietly, and in one thread at a time."""
+"""Open a local model: import its libraries late and quietly, and name its faults."""
 
 import logging
 import os
@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from langgap.core.errors import InputError, RunStopped, missing_extra
+from langgap.core.calls.progress import check_halt
+from langgap.core.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
     from langgap.core.models.local.files import ModelFiles
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 # The lazy imports in transformers fail when two threads start them together, and while it loads a
 # model it changes process-wide state in torch.
 OPENING = threading.Lock()
+POLL_SECONDS = 0.1
 
 
 def has_extra() -> bool:
@@ -67,14 +69,6 @@ def _quieten_transformers() -> None:
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     if "TRANSFORMERS_VERBOSITY" not in os.environ:
         transformers_logging.set_verbosity(logging.CRITICAL)
-
-
-POLL_SECONDS = 0.1
-
-
-def check_halt(halt: threading.Event) -> None:
-    if halt.is_set():
-        raise RunStopped("The run was stopped.")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A causal model's keys and values for a batch of prompts. What they share is computed once."""
+"""Find the openings that prompts share, and compute a causal model's state for each once."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,9 @@ from langgap.core.models.local.weights import like_lengths
 
 _FEWEST_TOKENS_SAVED = 64  # Below this, a stem's own pass through the model costs more.
 _SMALLEST_SHARE = 0.1  # Of what its prompts have left. Attending to a stem is a little slower.
+_CPU_PASS_TOKENS = 1024  # A larger pass no longer fits the processor's caches.
+_GPU_PASS_TOKENS = 32768
+_PADDING = 0  # No real token attends to it.
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -67,11 +70,6 @@ def _leaves(rows: Sequence[list[int]]) -> Iterator[tuple[int, Stem | None]]:
             else:
                 yield number, Stem(stem, row[start:], depth) if depth > start else stem
         waiting += [(branch, depth + 1, stem) for branch in branches.values()]
-
-
-_CPU_PASS_TOKENS = 1024  # A larger pass no longer fits the processor's caches.
-_GPU_PASS_TOKENS = 32768
-_PADDING = 0  # No real token attends to it.
 
 
 class Prefixes:

@@ -1,4 +1,4 @@
-"""A local model in memory, and the batches that fit beside it."""
+"""A local model in memory: what its configuration says, and the batches that fit beside it."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +10,10 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedConfig
 from transformers.models.auto import modeling_auto
 
+from langgap.core.calls.progress import check_halt
 from langgap.core.errors import InputError
 from langgap.core.models.local.files import ModelFiles, fetch_weights
-from langgap.core.models.local.loading import OPENING, blame_model, check_halt, holding
+from langgap.core.models.local.loading import OPENING, blame_model, holding
 
 _GENERATING_HEADS = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel", "MTModel")
 # A model whose state is more than keys and values would share a prefix wrongly, and in silence.
@@ -51,6 +52,15 @@ TESTED_TYPES = frozenset(
         "xglm",
     ]
 )
+
+Row = TypeVar("Row")
+Result = TypeVar("Result")
+_CPU_BATCH_TOKENS = 4096
+_GPU_BATCH_TOKENS = 32768
+_MAX_BATCH_ROWS = 64
+# One more pass through a model takes about as long as this many more tokens.
+_CPU_PASS_COST = 64
+_GPU_PASS_COST = 2048
 
 
 def read_config(files: ModelFiles) -> PreTrainedConfig:
@@ -111,17 +121,6 @@ def _any_config(files: ModelFiles) -> PreTrainedConfig:
             files.folder, local_files_only=True, trust_remote_code=False
         )
     return config
-
-
-Row = TypeVar("Row")
-Result = TypeVar("Result")
-
-_CPU_BATCH_TOKENS = 4096
-_GPU_BATCH_TOKENS = 32768
-_MAX_BATCH_ROWS = 64
-# One more pass through a model takes about as long as this many more tokens.
-_CPU_PASS_COST = 64
-_GPU_PASS_COST = 2048
 
 
 class Weights:
@@ -203,7 +202,7 @@ class Weights:
                 f"hf:{files.name} lacks {len(missing)} of its weights, such as {missing[0]}. "
                 "Save or download it again."
             )
-        speed_up(model)
+        _use_onednn(model)
         # One pass over a long batch can take many seconds on a CPU; one layer does not.
         for module in model.modules():
             if isinstance(module, torch.nn.ModuleList):
@@ -266,12 +265,16 @@ def _unless_out_of_memory(work: Callable[[], Result]) -> Result | None:
 
 
 def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    """Apply a linear layer, in float32 through oneDNN, which comes with torch.
+
+    Left alone, torch calls MKL, which runs at half speed on AMD's processors.
+    """
     if not _suits(weight):
         return torch.nn.functional.linear(inputs, weight, bias)
     return torch.nn.functional.linear(inputs.to_mkldnn(), weight, bias).to_dense()
 
 
-def speed_up(model: Any) -> None:
+def _use_onednn(model: Any) -> None:
     for layer in model.modules():
         if type(layer) is torch.nn.Linear and _suits(layer.weight):
             layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from langgap.core.calls.batches import BatchQueue
-from langgap.core.calls.endpoint import Attempt, Endpoint, PassingFault, PendingCall
-from langgap.core.calls.keys import Keys, without_echoes
+from langgap.core.calls.cache import Cache
+from langgap.core.calls.endpoint import Attempt, PassingFault, PendingCall
+from langgap.core.calls.keys import without_echoes
 from langgap.core.calls.money import Overbilling, Price, Usage
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.files.digest import to_json
@@ -16,12 +17,19 @@ from langgap.core.models.openai.clients import Connection
 from langgap.core.models.openai.extra_body import ExtraBody
 from langgap.core.models.openai.failures import Failure, Faults, is_error
 from langgap.core.models.openai.replies import read_completion, read_echo
-from langgap.core.models.openai.windows import CutDetector, Inquiry, Stated, choose_window
+from langgap.core.models.openai.windows import (
+    CutDetector,
+    Inquiry,
+    Stated,
+    choose_window,
+    is_openai_itself,
+)
 from langgap.core.settings import ModelSettings
 
 # A name does not tell whether a model reasons, and unused room costs nothing.
 _REASONING_TOKENS = 2048
 _TOO_SMALL_TO_REASON = 1024
+_OPENAI_WINDOW = 128_000
 _OTHER_LIMIT = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
@@ -32,39 +40,45 @@ class HostedBackend(Backend):
 
     def __init__(
         self,
-        name: str,
+        full_name: str,
         settings: ModelSettings,
-        extra: ExtraBody,
         connection: Connection,
-        endpoint: Endpoint,
-        keys: Keys,
         price: Price,
-        overbilling: Overbilling | None,
-        inquiry: Inquiry | None,
-        stated: Stated | None,
+        cache: Cache,
+        windows: dict[str, Stated | None],
+        *,
+        has_budget: bool,
     ) -> None:
-        self._name = name
-        self._extra = extra
-        self.connection = connection
-        self.endpoint = endpoint
-        self.keys = keys
-        self.price = price
-        self._rejected: set[str] = set()
-        self.overbilling = overbilling
-        self.faults = Faults(endpoint.name, name, connection, extra, keys)
+        """The server is asked for its window unless `windows` has it, which then gains it."""
+        self._name = name = full_name.partition(":")[2]
+        self._n_parameters = settings.parameters
+        self._extra = extra = ExtraBody(settings.extra_body, full_name, has_budget=has_budget)
+        connection.keys.add(extra.secrets)
+        self.connection, self.endpoint, self.price = connection, connection.endpoint, price
+        is_billed = price.input or price.output
+        self.overbilling = Overbilling(price) if has_budget and is_billed else None
+        self.faults = Faults(name, connection, extra)
         self.batch_queue = BatchQueue(settings.batch_tokens)
         self.fixed = extra.fixed
+        self.can_score = self.endpoint.settings.log_likelihood
         self.identity, self.cache_identity = (
             f"{connection.address} {name}" + (f" {to_json(fields)}" if fields else "")
             for fields in (extra.shown, extra.fields)
         )
-        keys.add(extra.secrets)
-        self._n_parameters = settings.parameters
-        self.can_score = endpoint.settings.log_likelihood
-        self.assumed_window = connection.assumed_window
+
+        never_cuts = self.endpoint.name == "azure" or is_openai_itself(connection.address)
+        inquiry = None if never_cuts else Inquiry(connection, name)
+        if full_name not in windows:
+            windows[full_name] = inquiry.learn(cache, full_name) if inquiry else None
+        stated = windows[full_name]
+        if connection.is_built_in:
+            self.assumed_window = _OPENAI_WINDOW
         self.window = choose_window(stated, settings.context_window, self.assumed_window)
         self.reasoning_tokens = _reasoning_tokens(settings, self.window)
         self.cut_check = CutDetector(stated, settings.context_window, inquiry) if inquiry else None
+
+        self._limit = "max_completion_tokens" if connection.is_built_in else "max_tokens"
+        self._rejected: set[str] = set()  # The parameters that the model does not take.
         if stated and stated.source == "ollama":
             self._rejected.add("max_completion_tokens")  # It ignores that, and writes on and on.
 
@@ -93,9 +107,7 @@ class HostedBackend(Backend):
 
     def compose(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return a request's settings without any key, and its whole body."""
-        limit = self.connection.limit_parameter
-        if limit in self._rejected:
-            limit = _OTHER_LIMIT[limit]
+        limit = _OTHER_LIMIT[self._limit] if self._limit in self._rejected else self._limit
         settings: dict[str, Any] = {"model": self._name}
         if "max_tokens" not in self.fixed:
             settings[limit] = request.max_tokens
@@ -118,7 +130,7 @@ class HostedBackend(Backend):
 
     def adapt(self, failure: Failure, sent: dict[str, Any]) -> bool:
         """Stop sending a parameter that the model does not take. Return whether there was one."""
-        for parameter in ("temperature", self.connection.limit_parameter, "response_format"):
+        for parameter in ("temperature", self._limit, "response_format"):
             if (
                 parameter in sent
                 and parameter not in self._extra.fields
@@ -153,7 +165,7 @@ class HostedBackend(Backend):
             sent, body = self.compose(request)
             outcome = await self._post("/chat/completions", body, partial(self.read, sent=sent))
             if isinstance(outcome, Reply):
-                self.faults.served(size)
+                self.faults.note_success(size)
                 return outcome
             if not self.adapt(outcome, sent):
                 return self.faults.failed(outcome, sent, size)

@@ -17,6 +17,7 @@ from langgap.core.calls.batches import FULL_CODES, BatchLedger, QueueFull, Submi
 from langgap.core.calls.caller import general_key
 from langgap.core.calls.endpoint import PassingFault, PendingCall
 from langgap.core.calls.money import Budget
+from langgap.core.calls.progress import check_halt
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import RunStopped
 from langgap.core.models.model import Request
@@ -28,6 +29,12 @@ T = TypeVar("T")
 ENDED = ("completed", "failed", "expired", "cancelled")
 
 _BATCHES_TO_SEARCH = 2000
+logger = logging.getLogger(__name__)
+_MOST_REQUESTS = 50_000
+_MOST_BYTES = 50_000_000  # A quarter of the limit, so that an upload fits one attempt's time.
+_MOST_SUBMISSIONS = 3
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 60
+_LONGEST_WAIT_SECONDS = 600  # For room in the queue. Each try leaves a file behind.
 
 
 class Gone(RunStopped):
@@ -35,6 +42,8 @@ class Gone(RunStopped):
 
 
 class BatchApi:
+    """The requests of the Batch API, each retried by the endpoint."""
+
     def __init__(self, hosted: HostedBackend) -> None:
         self._hosted = hosted
         self._client = hosted.connection.open()
@@ -115,7 +124,7 @@ class BatchApi:
             except openai.APIStatusError as error:
                 failure = Failure.read(error.status_code, error.body, error.response.headers)
                 if failure.codes & FULL_CODES:
-                    return Reply("", "error", sent={"is_full": True}, detail=failure.message)
+                    raise QueueFull(failure.message) from None
                 if failure.status == 404:
                     return Reply("", "error", sent={"is_gone": True}, detail="HTTP 404.")
                 return self._hosted.faults.failed(failure, {})
@@ -128,21 +137,10 @@ class BatchApi:
         self._hosted.endpoint.send([PendingCall(attempt)], lambda _, reply: replies.append(reply))
         if results:
             return results[0]
-        if replies[0].sent.get("is_full"):
-            raise QueueFull(replies[0].detail)
         raise (Gone if replies[0].sent.get("is_gone") else RunStopped)(
             f"The Batch API at {self._hosted.connection.address} failed: {replies[0].detail} "
             "Run again to pick up any batch that was submitted, or leave out --batch."
         )
-
-
-logger = logging.getLogger(__name__)
-
-_MOST_REQUESTS = 50_000
-_MOST_BYTES = 50_000_000  # A quarter of the limit, so that an upload fits one attempt's time.
-_MOST_SUBMISSIONS = 3
-_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 60
-_LONGEST_WAIT_SECONDS = 600  # For room in the queue. Each try leaves a file behind.
 
 
 @dataclass
@@ -173,7 +171,7 @@ class _Hold:
 
 
 class Batcher:
-    """Stands in for a back end's `send`."""
+    """Has a `send` that takes the place of a hosted back end's own."""
 
     def __init__(
         self,
@@ -201,7 +199,9 @@ class Batcher:
                 refusal = self._run(order, holds)
                 is_blocked = bool(refusal) and self._make_room(order, holds, str(refusal))
             if is_blocked:
-                self._sleep(min(_LONGEST_WAIT_SECONDS, _FIRST_POLL_SECONDS * 2**order.n_waits))
+                check_halt(
+                    self._halt, min(_LONGEST_WAIT_SECONDS, _FIRST_POLL_SECONDS * 2**order.n_waits)
+                )
                 order.n_waits = min(order.n_waits + 1, 20)
 
     def _run(self, order: _Order, holds: dict[str, _Hold]) -> QueueFull | None:
@@ -212,7 +212,7 @@ class Batcher:
             batch = self._await(submission)
             errors = (batch.errors and batch.errors.data) or []
             if batch.status == "failed" and any(each.code in FULL_CODES for each in errors):
-                self._ledger.strike_file(submission.file_id)
+                self._ledger.remove_file(submission.file_id)
                 refusal = QueueFull(" ".join(each.message or "" for each in errors))
             else:
                 self._collect(order, holds, submission, batch)
@@ -241,12 +241,12 @@ class Batcher:
                 billed = fault.billed
             billed = billed or reply
             hold.cost = self._cost(hold.request, billed) if billed else 0.0
-            is_served = reply and _serves(reply, sent, hold.request.max_tokens)
-            if hold.cost and not (is_served and billed is reply):
+            is_usable = reply and _will_do(reply, sent, hold.request.max_tokens)
+            if hold.cost and not (is_usable and billed is reply):
                 order.wasted[hold.place] = order.wasted.get(hold.place, 0.0) + hold.cost
-            if reply and is_served:
+            if reply and is_usable:
                 order.finish(hold.place, reply)
-        self._ledger.strike(submission)
+        self._ledger.remove(submission)
         if stop:
             raise stop
 
@@ -259,7 +259,7 @@ class Batcher:
         if self._api.is_any_running():
             logger.info("The Batch API's queue is full. Waiting for other batches to end.")
             return True
-        [hold], said = holds.values(), self._hosted.keys.quote(message)
+        [hold], said = holds.values(), self._hosted.connection.keys.quote(message)
         if hold.n_tokens > self._queue.limit:
             order.finish(hold.place, Reply("", "too_long", detail=said, is_over_allowance=True))
             return False
@@ -289,7 +289,7 @@ class Batcher:
         try:
             for key, place in places.items():
                 while not (hold := self._hold(place, order.todo[place])) and not holds:
-                    self._sleep(_FIRST_POLL_SECONDS)
+                    check_halt(self._halt, _FIRST_POLL_SECONDS)
                 if not hold:
                     break
                 holds[key] = hold
@@ -325,19 +325,19 @@ class Batcher:
                 try:
                     self._ledger.confirm(file_id, batch_id := self._api.start(file_id))
                 except QueueFull as refusal:
-                    self._ledger.strike_file(file_id)
+                    self._ledger.remove_file(file_id)
                     return submissions, refusal
                 submissions.append(Submission(file_id, batch_id, sent))
         return submissions, None
 
     def _has_begun(self, submission: Submission) -> bool:
-        """Drop a file that never became a batch: it may hold calls that this run does not need."""
+        """Return whether a file became a batch. If not, forget it: it may hold needless calls."""
         if not submission.batch_id:
             submission.batch_id = self._api.find(submission.file_id)
             if submission.batch_id:
                 self._ledger.confirm(submission.file_id, submission.batch_id)
             else:
-                self._ledger.strike_file(submission.file_id)
+                self._ledger.remove_file(submission.file_id)
         return bool(submission.batch_id)
 
     def _files(self, requests: dict[str, Request]) -> Iterator[tuple[bytes, dict[str, Any]]]:
@@ -362,7 +362,7 @@ class Batcher:
         delay = _FIRST_POLL_SECONDS
         try:
             while (batch := self._api.look(submission.batch_id)).status not in ENDED:
-                self._sleep(delay)
+                check_halt(self._halt, delay)
                 delay = min(_LONGEST_POLL_SECONDS, delay * 1.5)
         except Gone:
             raise RunStopped(
@@ -378,7 +378,9 @@ class Batcher:
             return RunStopped(f"Batch {batch.id} was cancelled. Run again to submit what is left.")
         if batch.status == "failed":
             errors = (batch.errors and batch.errors.data) or []
-            said = self._hosted.keys.quote(" ".join(error.message or "" for error in errors[:1]))
+            said = self._hosted.connection.keys.quote(
+                " ".join(error.message or "" for error in errors[:1])
+            )
             return RunStopped(f"Batch {batch.id} failed: {said} Mend that, or leave out --batch.")
         return None
 
@@ -395,12 +397,8 @@ class Batcher:
             return reply
         raise PassingFault("The batch ended without a reply to this call.")
 
-    def _sleep(self, seconds: float) -> None:
-        if self._halt.wait(seconds):
-            raise RunStopped("The run was stopped.")
 
-
-def _serves(reply: Reply, sent: dict[str, Any], limit: int) -> bool:
-    """An earlier run may have submitted the request with another token limit."""
+def _will_do(reply: Reply, sent: dict[str, Any], limit: int) -> bool:
+    """Return whether a reply will do: an earlier run may have asked under another token limit."""
     is_same_limit = limit in (sent.get("max_tokens"), sent.get("max_completion_tokens"))
     return is_same_limit or (reply.is_whole and reply.fits(limit))

@@ -1,15 +1,15 @@
-"""Find the cause of an error. Services agree neither on its status nor on its body's shape."""
+"""Find the cause of an error, and what it means for a run.
+
+Services agree neither on an error's status nor on its body's shape.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, Literal
 
-from langgap.core.calls.endpoint import PassingFault
-from langgap.core.calls.keys import Keys
+from langgap.core.calls.endpoint import PassingFault, retry_after
 from langgap.core.calls.reply import Reply
 from langgap.core.errors import RunStopped
 from langgap.core.models.openai.clients import Connection
@@ -169,18 +169,6 @@ def _values(body: object, fields: Collection[str], field: str = "") -> Iterator[
         yield str(body)
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Return the seconds that a service asks to wait."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
-            return float(headers[name]) * unit
-    try:
-        moment = parsedate_to_datetime(headers.get("retry-after", ""))
-        return max(0.0, (moment - datetime.now(UTC)).total_seconds())
-    except (TypeError, ValueError):
-        return None
-
-
 Size = tuple[int, int]  # A request's tokens, estimated from its bytes and from its characters.
 
 _NEVER = 86400  # Azure's wait for a request that no minute has room for.
@@ -189,25 +177,23 @@ _TOKEN_RATE = re.compile(r"(?i)token rate limit")
 
 
 class Faults:
-    """For one model."""
+    """Decides what one model's errors mean for a run: a stop, another attempt, or a failed row."""
 
-    def __init__(
-        self, service: str, model: str, connection: Connection, extra: ExtraBody, keys: Keys
-    ) -> None:
-        self._service = service
+    def __init__(self, model: str, connection: Connection, extra: ExtraBody) -> None:
+        self._service = connection.endpoint.name
         self._model = model
         self._connection = connection
         self._extra = extra
-        self._keys = keys
-        self._largest_served: Size = (0, 0)
+        self._largest_success: Size = (0, 0)
 
-    def served(self, size: Size) -> None:
-        first, second = self._largest_served
-        self._largest_served = (max(first, size[0]), max(second, size[1]))
+    def note_success(self, size: Size) -> None:
+        first, second = self._largest_success
+        self._largest_success = (max(first, size[0]), max(second, size[1]))
 
     def failed(self, failure: Failure, sent: dict[str, Any], size: Size = (0, 0)) -> Reply:
         """Return the reply of a call that failed alone. Raise RunStopped or PassingFault if not."""
-        said = f"HTTP {failure.status}: {self._keys.quote(failure.message)}".rstrip(": .")
+        message = self._connection.keys.quote(failure.message)
+        said = f"HTTP {failure.status}: {message}".rstrip(": .")
         if reason := self._reason_to_stop(failure, said, sent):
             raise RunStopped(reason) from None
         if self._is_oversize(failure, size):
@@ -230,6 +216,7 @@ class Faults:
         return Reply("", "error", sent=sent, detail=f"{said}.")
 
     def of_connection(self, error: Exception) -> BaseException:
+        """Return what to raise for a connection that failed."""
         causes: list[BaseException] = [error]
         while cause := causes[-1].__cause__:
             causes.append(cause)
@@ -271,8 +258,8 @@ class Faults:
         return None
 
     def _is_oversize(self, failure: Failure, size: Size) -> bool:
-        """If one as large got through before, it is not this request but the quota."""
+        """Return whether no minute has room for a request. Not so if one as large got through."""
         is_azure = self._connection.is_azure or _TOKEN_RATE.search(failure.message)
         is_never = failure.wait == _NEVER and not _DAILY.search(failure.message)
-        is_larger = size[0] > self._largest_served[0] or size[1] > self._largest_served[1]
+        is_larger = size[0] > self._largest_success[0] or size[1] > self._largest_success[1]
         return failure.cause == "rate_limit" and bool(is_azure) and is_never and is_larger

@@ -1,4 +1,4 @@
-"""Ask a server how many tokens it takes, and remember what it says."""
+"""Ask a server how many tokens it takes, and notice when it cuts a prompt without saying so."""
 
 import asyncio
 import re
@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from langgap.core.calls.cache import Cache
-from langgap.core.calls.endpoint import Endpoint
 from langgap.core.calls.reply import Reply
 from langgap.core.files.digest import fingerprint
+from langgap.core.models.openai.clients import Connection
 
 if TYPE_CHECKING:
     from httpx2 import AsyncClient
@@ -25,6 +25,11 @@ _OPENAI_HOSTS = re.compile(
 )
 _PATIENCE_SECONDS = 2
 _SMALLEST_WINDOW = 64
+_PAST_HALF = (2, 3)
+_FEWEST_TOKENS = 200  # Below this, prompts are so alike that counts often coincide.
+_LARGE_WINDOW = 2048  # From here on, a whole prompt hardly ever hits a given count.
+_ENGLISH_BYTES_PER_TOKEN = 4
+_CLEARLY_MORE = 1.25
 
 
 @dataclass(frozen=True)
@@ -51,15 +56,15 @@ def choose_window(stated: Stated | None, setting: int | None, assumed: int) -> i
 class Inquiry:
     """Asks about one model, of the base URL's own host only. Nothing is generated or billed."""
 
-    def __init__(self, address: str, key: str, name: str, endpoint: Endpoint) -> None:
-        self._address = address
-        self._key = key
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._address = connection.address
+        self._key = connection.arguments["api_key"]
+        self._endpoint = connection.endpoint
         self._name = name
-        self._endpoint = endpoint
         self.is_open = True  # The server has not told yet, but may once it has replied.
 
     def learn(self, cache: Cache, model: str) -> Stated | None:
-        """Ask, or else go by the last answer, so that a rerun without the server is the same."""
+        """Return the stated window, or else the last one, so that a rerun needs no server."""
         key = fingerprint(self._address, self._name, "window")
         stored = cache.get([key]).get(key)
         known, stated = Stated(**stored) if stored else None, self.ask()
@@ -71,6 +76,7 @@ class Inquiry:
         return stated
 
     def ask(self) -> Stated | None:
+        """Return the window that the server states now, if it does."""
         self.is_open = False
         stated = self._endpoint.wait_for(self._ask())
         self.is_open &= stated is None
@@ -152,15 +158,23 @@ def _window(body: Any, name: str) -> int | None:
     return found if isinstance(found, int) and found >= _SMALLEST_WINDOW else None
 
 
-_PAST_HALF = (2, 3)
-_FEWEST_TOKENS = 200  # Below this, prompts are so alike that counts often coincide.
-_LARGE_WINDOW = 2048  # From here on, a whole prompt hardly ever hits a given count.
-_ENGLISH_BYTES_PER_TOKEN = 4
-_CLEARLY_MORE = 1.25
-
-
 class CutDetector:
-    """Implements `CutCheck` for one model."""
+    """Implements `CutCheck` for one model, from the token counts in its replies.
+
+    Ollama up to 0.24 cuts a prompt to its window. Later versions cut it to one token less, or to
+    half the window and two or three tokens. A low count proves nothing by itself: tokenizers differ
+    severalfold, and some services leave cached tokens out.
+
+    A prompt was cut if its count:
+
+    - is the stated or set window, or one less;
+    - on Ollama, exceeds the window once the reply is added, or is just over half of a large window;
+    - is a power of two from 2,048 up, or one less, and no other prompt counted more;
+    - looks like a window, and each token would hold clearly more text than in any other prompt;
+    - is the highest of the run, and prompts of clearly different lengths share it.
+
+    The last three rest on coincidence being rare.
+    """
 
     def __init__(self, stated: Stated | None, setting: int | None, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
