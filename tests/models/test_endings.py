@@ -81,9 +81,11 @@ def test_unreadable_entries_of_an_older_cache_still_serve(direct, service):
     with closing(sqlite3.connect(direct.processed / "cache.sqlite")) as db, db:
         for key, text in db.execute("select key, reply from replies").fetchall():
             reply = json.loads(text) | {"input_tokens": 2**64}
+            del reply["received_at"]
             reply["sent"]["served_by"] = "m\ud83d"
             reply["text"] *= 1 if reply["text"] == "word1" else 100_000
             db.execute("update replies set reply = ? where key = ?", [json.dumps(reply), key])
+        db.execute("pragma user_version = 1")
     direct.qa(rows, "--judge", "none", "--max-error-rate", "0.5")
     assert len(service.seen) == 2
     latest = "select r.status from qa_results r join runs using (run_id) order by started_at desc"

@@ -228,7 +228,7 @@ def test_a_cut_reply_that_was_cached_as_an_answer_is_asked_again(
     server = serve(4096)
     server.answer = lambda _: "Seven"
     with monkeypatch.context() as released:
-        released.setattr("langgap.core.runs.providers.is_openai_itself", lambda _: True)
+        released.setattr("langgap.core.models.openai.backend.is_openai_itself", lambda _: True)
         assert generate(LONG["context"]) == ["ok"]
     server.window = window
     assert generate(WALK * 400, LONG["context"])[1] == status

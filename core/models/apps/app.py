@@ -51,7 +51,9 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class AppReply:
+    """What the section's paths find in a reply."""
+
     generation: Generation  # It is `ok` and has no text if the app declined with a null.
     sources: tuple[str, ...] | None = None
     cost: float | None = None
@@ -121,14 +123,14 @@ class App:
     def reads_context(self) -> bool:
         return "context" in self.transport.marks
 
-    def ask(self, queries: Sequence[Query], job: Job) -> list[Outcome]:
+    def ask(self, queries: Sequence[Query], job: Job) -> list[AppReply]:
         calls = self._caller.call(self._service, queries, job)
-        outcomes = list(map(self._read, calls))
+        replies = list(map(self._read, calls))
         # The cache may hold replies from before the path was changed.
-        for call, outcome in zip(calls, outcomes, strict=True):
+        for call, reply in zip(calls, replies, strict=True):
             if call.reply.finish == "stop" and not self._has_answered:
-                raise RunStopped(f"{self.name}: {outcome.generation.detail}")
-        return outcomes
+                raise RunStopped(f"{self.name}: {reply.generation.detail}")
+        return replies
 
     def close(self) -> None:
         self._endpoint.wait_for(self.transport.close())
@@ -217,18 +219,18 @@ class App:
         self._has_answered = True
         return None
 
-    def _read(self, call: Call) -> Outcome:
+    def _read(self, call: Call) -> AppReply:
         reply = call.reply
         if reply.finish == "planned":
-            return Outcome(Generation(call.id, "ok", f"planned {call.id[:12]}", is_planned=True))
+            return AppReply(Generation(call.id, "ok", f"planned {call.id[:12]}", is_planned=True))
         if reply.finish != "stop":
             status = "cut_off" if reply.finish == "length" else reply.finish
-            return Outcome(Generation(call.id, status, detail=reply.detail))
+            return AppReply(Generation(call.id, status, detail=reply.detail))
         paths, value = self._paths, parse(reply.text)
         try:
             answer = paths.answer(value)
         except NoAnswer as fault:
-            return Outcome(Generation(call.id, "error", detail=str(fault)))
+            return AppReply(Generation(call.id, "error", detail=str(fault)))
         self._has_answered = True
         text = strip_reasoning(answer or "").strip()
         generation = Generation(call.id, "ok" if text or answer is None else "empty", text)
@@ -243,4 +245,4 @@ class App:
                 f"An answer held a secret, and is scored with {MASK} in its place. Write what "
                 f"is no secret into {self.section} itself, and not as a variable."
             )
-        return Outcome(generation, sources, cost, reply.latency_seconds, remarks)
+        return AppReply(generation, sources, cost, reply.latency_seconds, remarks)

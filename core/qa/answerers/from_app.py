@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.models.apps.app import Outcome, Query
+from langgap.core.models.apps.app import AppReply, Query
 from langgap.core.qa.answerers.answerer import with_passages, with_sources
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.forms import Form, generated
@@ -92,7 +92,7 @@ class AppAnswerer:
 
         return shard.update(lambda rows: list(map(search, rows)))
 
-    def _read(self, row: Row, outcome: Outcome) -> Row:
+    def _read(self, row: Row, outcome: AppReply) -> Row:
         for subject in outcome.remarks.keys() - self._remarked:
             self._remarked.add(subject)
             self._run.note(f"{self._name}: {outcome.remarks[subject]}")
