@@ -48,6 +48,7 @@ class Cluster(Runner):
         super().__init__(run)
         self._shared = shared
         self._runner = runner
+        self._client: distributed.Client = runner.client
         self._shipped: dict[int, tuple[PackedStudy, RunDescription]] = {}
         self._n_threads = 0
         self._counted_at = -math.inf
@@ -55,7 +56,7 @@ class Cluster(Runner):
     def capacity(self) -> int:
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             with _reaching_scheduler():
-                self._n_threads = sum(self._runner.client.nthreads().values())
+                self._n_threads = sum(self._client.nthreads().values())
             self._counted_at = time.monotonic()
             if not self._n_threads:
                 self.run.note("The Dask cluster has no worker at the moment. Waiting for one.")
