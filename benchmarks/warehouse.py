@@ -19,7 +19,6 @@ from statistics import median
 import duckdb
 from history import (
     NEW_SETUP,
-    TRANSLATOR,
     WAYS,
     add_bigbench,
     add_labels,
@@ -29,7 +28,7 @@ from history import (
 )
 
 from langgap.core.report.build import write_report
-from langgap.core.report.qa.terminal import qa_tables
+from langgap.core.report.qa.setups import qa_tables
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
 from langgap.core.settings import Config, Settings
@@ -98,13 +97,9 @@ def time_end(folder, setup, n_rows):
     model, seconds = "openai:model0", {}
     with new_run(folder) as run:
         add_questions(run.writer, random.Random(), setup, model, n_rows)
-        conditions = [
-            Condition(model, language, translation, TRANSLATOR if translation != "none" else None)
-            for language, translation in WAYS
-        ]
         for name, step in {
             "publish": run.publish,
-            "tables": partial(qa_tables, run.store, run.id, conditions),
+            "tables": partial(qa_tables, run.store, run.id),
             "report": partial(write_report, run.store, run.store.report_path),
         }.items():
             start = time.perf_counter()

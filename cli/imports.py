@@ -48,12 +48,11 @@ def import_labels(file: Path, /) -> None:
         file: The spreadsheet.
     """
     from langgap.core.qa.sheets import import_sheet
-    from langgap.core.report.qa.terminal import corrected_table
+    from langgap.core.report.qa.setups import corrected_tables
 
     with _importing() as (settings, store):
         run_id, labelled_run_ids, n_blank, notes = import_sheet(settings, file)
-    table = corrected_table(store, labelled_run_ids, n_blank)
-    print_summary(Summary(run_id, [replace(table, notes=table.notes + notes)]), store)
+    print_summary(Summary(run_id, corrected_tables(store, labelled_run_ids, n_blank, notes)), store)
 
 
 @tracklist_labels.command(name="export")

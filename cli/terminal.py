@@ -122,8 +122,8 @@ def _styled(cell: Cell) -> Text:
     text = Text.assemble((printable(cell.text), "bold" if cell.remark else ""))
     if cell.remark:
         text.append(f" {printable(cell.remark)}", "dim")
-    for warning in (*cell.warnings, *(flag.text for flag in cell.flags)):
-        text.append(f"\n! {printable(warning)}", "yellow")
+    for flag in cell.flags:
+        text.append(f"\n! {printable(flag.text)}", "yellow")
     return text
 
 

@@ -40,7 +40,6 @@ class Link:
 class Cell:
     text: str
     remark: str = ""  # Follows the text, quietly: an interval, a count.
-    warnings: tuple[str, ...] = ()
     _: KW_ONLY
     flags: Sequence[Flag] = ()
     detail: str = ""  # A quiet line under the text. The terminal puts it in brackets.

@@ -9,8 +9,7 @@ from langgap.core.qa.records import store_conditions, store_shard
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translating import document_rounds, store_parts
 from langgap.core.qa.verdicts.samplers import Sampler, open_sampler
-from langgap.core.report.qa.comparisons import baseline_tables
-from langgap.core.report.qa.terminal import qa_tables
+from langgap.core.report.qa.setups import qa_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.flows.skeleton import finish, langgap_flow
@@ -30,10 +29,7 @@ def document_qa(run: Run, options: QaOptions) -> Summary:
     store_conditions(study, sampler.asked(), previous_ids)
     return finish(
         run,
-        lambda: (
-            qa_tables(run.store, run.id, study.conditions)
-            + baseline_tables(run.store, run.id, options.baseline)
-        ),
+        lambda: qa_tables(run.store, run.id),
         checks=[qa.check_drift] if options.fail_on_drift else [],
         gate=partial(qa.check_gate, options=options) if options.is_held else None,
     )

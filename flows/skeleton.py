@@ -257,7 +257,7 @@ def _records(table: Table) -> list[dict[str, str]]:
 
 
 def _text(cell: Cell) -> str:
-    flags = (f"! {text}" for text in (*cell.warnings, *(flag.text for flag in cell.flags)))
+    flags = (f"! {flag.text}" for flag in cell.flags)
     return " ".join(filter(None, [cell.text, cell.remark, *flags]))
 
 

@@ -130,10 +130,15 @@ class Run:
             self.add("planted_answers", **key, is_right=False, is_accepted=item < n_fooled)
 
 
-def filtered_from(first, detail="Blocked."):
-    unscored = {"status": "filtered", "detail": detail}
+def filtered_from(first, detail="Blocked.", status="filtered"):
+    unscored = {"status": status, "detail": detail}
     unscored |= dict.fromkeys(["answer", "is_correct", "exact_match", "f1"])
     return lambda item: unscored if item >= first else {}
+
+
+def failed_from(first):
+    """Unlike a filtered reply, a call that failed leaves it unknown whether a user is served."""
+    return filtered_from(first, "Timed out.", "error")
 
 
 def fill(store, model="m", judge="j", translator="t", text=None, **names):
@@ -143,6 +148,7 @@ def fill(store, model="m", judge="j", translator="t", text=None, **names):
         run.ask("de", 100, **names)
     with Run(store) as run:
         own = {"context": text, "question": text, "answer": text, "gold_answers": [text]}
+        own["user_question"] = text
         english = run.ask("en", 80, price=0.001, **names)
         run.ask("de", 78, price=0.0012, row=(lambda _: own) if text else None, **names)
         run.ask("he", 30, price=0.002, **names)

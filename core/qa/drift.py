@@ -213,7 +213,7 @@ def check_drift(run: Run) -> None:
     """Fail a published run that has a drop, and say what could not be checked."""
     with snapshot(run.store) as db:
         if drops := describe_drops(db, run.id):
-            run.fail(f"--fail-on-drift: {drops[0]}")
+            run.fail(f"--fail-on-drift: {next(iter(drops.values()))}")
         unchecked = missing_from(db, "qa_drift", run.id)
         if getattr(run.options, "baseline", None) is None:
             for reason, names in unchecked_for_drift(db, unchecked).items():
@@ -226,8 +226,8 @@ def check_drift(run: Run) -> None:
             )
 
 
-def describe_drops(db: Database, run_id: str) -> list[str]:
-    """Return a sentence for each drop, the largest first."""
+def describe_drops(db: Database, run_id: str) -> dict[str, str]:
+    """Return a sentence for each drop by its condition's id, the largest first."""
     query = """
         select drift.*,
             (own.setup ->> '--documents') is not null and own.edition <> other.edition as is_edited
@@ -238,16 +238,16 @@ def describe_drops(db: Database, run_id: str) -> list[str]:
         where drift.run_id = ? and is_drop
         order by difference
     """
-    return [
-        f"{named(drop)} {describe_fall(drop)} since run {drop['previous_run_id']} "
+    return {
+        drop["condition_id"]: f"{named(drop)} {_fall(drop)} since run {drop['previous_run_id']} "
         f"({p_text(drop['p_adjusted'])})"
         + (", after an edit to the documents or questions" if drop["is_edited"] else "")
         + (", under another judge." if drop["judge"] != drop["previous_judge"] else ".")
         for drop in fetch(db, query, run_id)
-    ]
+    }
 
 
-def describe_fall(drop: ViewRow) -> str:
+def _fall(drop: ViewRow) -> str:
     whose = f" (with {drop['previous_model']})" * (drop["previous_model"] != drop["model"])
     return f"fell from {percent(drop['previous_score'])}{whose} to {percent(drop['score'])}"
 

@@ -3,20 +3,17 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from langgap.core.errors import InputError
 from langgap.core.files.output import replacing
-from langgap.core.report.advice import with_advice
 from langgap.core.report.audit import audit_articles
 from langgap.core.report.bigbench import bigbench_articles
 from langgap.core.report.blocks import Article
 from langgap.core.report.history import notices, read_runs
-from langgap.core.report.page import render, render_page
-from langgap.core.report.pieces import Pieces
-from langgap.core.report.qa import section as qa
+from langgap.core.report.page import render_page
+from langgap.core.report.qa.setups import qa_articles, setup_runs
 from langgap.core.report.tracklist import tracklist_articles
 from langgap.core.report.vocab import vocab_articles
 from langgap.core.store.layout import Store, writing_to
@@ -56,11 +53,12 @@ def _render(store: Store, last_id: str | None) -> str:
         runs = read_runs(db)
         listed = list(runs.values())[:_MOST_RUNS]
         notes = notices(db, listed)
-        answers = qa.read_section(db, Pieces(None), runs, partial(with_advice, db))
-        articles = [
+        setup_ids = list(setup_runs(db))
+        articles = qa_articles(db, runs, setup_ids, setup_ids[0]) if setup_ids else []
+        articles += [
             each for read, tables in _SIDE_FLOWS.items() if db.has(*tables) for each in read(db)
         ]
-    return render_page(notes, articles, listed, last_id, render(answers) if answers else "")
+    return render_page(notes, articles, listed, last_id)
 
 
 @contextmanager

@@ -2,32 +2,20 @@
 
 import base64
 import hashlib
-import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from langgap.core.report.blocks import Article, Note, columns_in, shown_in
-from langgap.core.report.flags import floor_flags
-from langgap.core.report.formats import (
-    change_span,
-    counted,
-    moment,
-    money,
-    name,
-    points,
-    with_flags,
-)
+from langgap.core.report.figures import moment
 from langgap.core.report.history import PastRun
 from langgap.core.report.styled import Style, Styled
-from langgap.core.summary import Cell, Flag, ViewRow, p_text, percent
+from langgap.core.summary import Cell, Flag
 
 _SCRIPTS = ("texts.js", "failures.js", "layout.js", "address.js")
 _OPTION = re.compile(r"(?<!\S)--[a-z][a-z-]*")
@@ -45,16 +33,6 @@ _TAGS: dict[Style, str] = {
     "doubt": '<span class="flag">{}</span>',
     "tag": '<span class="tag">{}</span>',
 }
-
-
-@dataclass(frozen=True)
-class Section:
-    template: str  # A file in assets/, which gets `values` as `section`.
-    values: ViewRow
-
-
-def render(section: Section) -> str:
-    return _environment().get_template(section.template).render(section=section.values)
 
 
 def _marked(text: str) -> Markup:
@@ -107,7 +85,6 @@ def render_page(
     articles: Sequence[Article],
     runs: Sequence[PastRun],
     as_after: str | None,
-    old: str = "",
 ) -> str:
     """Return the whole page. Its reader can pick one of `runs`."""
     style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
@@ -117,9 +94,7 @@ def render_page(
     )
     page = _environment().get_template("page.html")
     own = {"style": style, "script": script, "policy": policy, "now": datetime.now(UTC)}
-    return page.render(
-        notices=notices, articles=articles, old=old, runs=runs, as_after=as_after, **own
-    )
+    return page.render(notices=notices, articles=articles, runs=runs, as_after=as_after, **own)
 
 
 @cache
@@ -133,18 +108,9 @@ def _environment() -> Environment:
         optimized=False,  # Folding constants takes longer than it saves in one rendering.
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    formats: dict[str, Callable[[Any], str]] = {
-        "percent": percent,
-        "points": points,
-        "number": "{:,.0f}".format,
-        "decimal": lambda value: f"{value:.2f}".replace("-", "−"),
-        "money": money,
-        "p_value": p_text,
-        "place": "{:.2%}".format,
-    }
-    environment.filters |= {key: _or_dash(write) for key, write in formats.items()}
-    environment.filters |= {"time": moment, "with_flags": with_flags}
     environment.filters |= {
+        "place": "{:.2%}".format,
+        "time": moment,
         "shown": partial(shown_in, "page"),
         "columns": partial(columns_in, "page"),
         "kind": lambda block: type(block).__name__,
@@ -154,14 +120,7 @@ def _environment() -> Environment:
         "figure": _figure,
         "cell": _cell,
     }
-    environment.globals |= {
-        each.__name__: each for each in (name, counted, change_span, floor_flags)
-    }
     return environment
-
-
-def _or_dash(write: Callable[[Any], str]) -> Callable[[float | None], str]:
-    return lambda value: "–" if value is None or not math.isfinite(value) else write(value)
 
 
 def _asset(name: str) -> str:

@@ -69,7 +69,7 @@ def test_translated_documents_are_recommended_and_paid_for_once(direct, service,
     for shown in (said(outcome), direct.report()):
         assert "translate the documents" in shown
         assert "Translating them costs 0.027, once." in shown
-    assert "German, documents vs pivot" in said(outcome)
+    assert "German (documents translated by deepl) vs pivot" in said(outcome)
 
 
 def test_a_crossed_run_is_no_rerun_of_a_plain_one(direct):

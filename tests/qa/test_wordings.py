@@ -42,9 +42,9 @@ def test_wordings_are_paired_under_one_judge_and_each_has_its_own_language_gap(d
     ]
     assert {len(seen.body["messages"]) for seen in service.judge_calls} == {1}
     assert "openai:m with b, new.toml" in out
-    assert "German: b, new.toml vs a.toml" in out
+    assert "openai:m with b, new.toml vs openai:m with a.toml (German)" in out
     page = direct.report()
-    assert "Between wordings" in page
+    assert "Between values of <code>--prompts</code>" in page
     assert page.count('<div class="score">') == 4
 
 

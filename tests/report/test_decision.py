@@ -4,7 +4,7 @@ import pytest
 from lxml import html
 
 from langgap.core.report.build import write_report
-from langgap.core.report.formats import change_interval
+from langgap.core.report.figures import change_interval
 from langgap.core.report.history import PastRun, spending
 from langgap.core.store.layout import Store
 from tests.advise.world import World, gaps_of
@@ -121,7 +121,7 @@ def test_a_panels_disagreement_is_shown(tmp_path, warm):
                     turn=turn,
                     is_correct=vote,
                 )
-    assert read(run.store)("//tr[@class='panel']/td")[1].startswith("25%")
+    assert read(run.store)("//*[@class='judge']//td")[1].startswith("25%")
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_an_earlier_run_keeps_the_score_that_stood_beside_its_verdict(tmp_path, 
         with Run(Store(tmp_path)) as run:
             run.ask("en", 100, model=model, tokens=None)
             run.ask("de", 100, model=model, tokens=None, row=filtered_from(60))
-    assert read(run.store)("//template//tr[th='German']/td")[::2] == ["Not fit", "60%"]
+    assert read(run.store)("//template//tr[th='German']/td")[::2] == ["Not fit", "60% against 100%"]
 
 
 @pytest.mark.slow
@@ -166,8 +166,8 @@ def test_a_score_is_set_against_its_baseline_only_on_the_same_questions(tmp_path
     [(-0.046, 0.05, "[−4.6, +1.0]"), (-0.054, 0.05, "[−5.4, +1.0]"), (-0.054, 0.1, "[−5, +1]")],
 )
 def test_rounding_never_puts_an_interval_on_the_margin(low, margin, expected):
-    assert change_interval({"ci_low": low, "ci_high": 0.01, "margin": margin}) == expected
+    assert change_interval(low, 0.01, margin) == expected
 
 
 def test_a_narrow_interval_is_not_shown_as_none():
-    assert change_interval({"ci_low": -0.003, "ci_high": 0.003}) == "[−0.3, +0.3]"
+    assert change_interval(-0.003, 0.003) == "[−0.3, +0.3]"

@@ -1,8 +1,7 @@
 import pytest
 
-from langgap.core.qa.conditions import Condition
 from langgap.core.report.build import write_report
-from langgap.core.report.qa.terminal import qa_tables
+from langgap.core.report.qa.setups import qa_tables
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import connect, fetch
 from tests.written_runs import Run
@@ -63,14 +62,11 @@ def test_latency_sums_a_questions_own_calls_or_is_what_a_file_states(run):
 
 @pytest.mark.slow
 def test_the_terminal_and_the_page_show_both(run):
-    asked = [
-        Condition(model="m", language="en", source_language="en", judge="j", translation="none")
-    ]
-    tables = {table.title.split()[0]: table for table in qa_tables(run.store, run.id, asked)}
+    tables = {table.title.split()[0]: table for table in qa_tables(run.store, run.id)}
     [[_, invented, declined]] = tables["Invented"].rows
     assert (invented.text, invented.remark, declined.text) == ("25%", "[10–49]  n=20", "10%")
     assert [cell.text for cell in tables["Seconds"].rows[0]] == ["German", "10.50", "19.00", "20"]
     write_report(run.store, run.store.report_path)
     page = run.store.report_path.read_text(encoding="utf-8")
-    assert "[10–49]  n=20" in page
-    assert "<td>2.50</td><td>9.50</td>" in page
+    assert "10–49%, n = 20" in page
+    assert "<td>2.50</td>\n<td>9.50</td>" in page

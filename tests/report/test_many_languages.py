@@ -4,16 +4,16 @@ import pytest
 
 from langgap.cli.terminal import print_summary
 from langgap.core.qa.drift import some_of
-from langgap.core.report.many import first_notes, shortened
-from langgap.core.report.qa.rows import narrow_to_run
-from langgap.core.report.qa.verdicts import fetch_verdicts, verdict_lists
+from langgap.core.report.qa.results import read_run
+from langgap.core.report.qa.verdicts import read_verdicts, verdict_blocks
+from langgap.core.report.terminal import terminal_tables
 from langgap.core.store.layout import Store
-from langgap.core.summary import Cell, Summary, Table
+from langgap.core.summary import Summary
 from langgap.core.warehouse.database import snapshot
 from tests.project import question
 from tests.qa.test_baseline import last_run
 from tests.report.test_reading import shown
-from tests.written_runs import Run, filtered_from
+from tests.written_runs import Run, failed_from, filtered_from
 
 BEHIND = ["fr", "es", "it", "nl", "pl", "sv", "da", "fi", "hu", "cs", "ro", "tr", "el", "th"]
 FOOLED = ["sw", "am", "yo", "zu", "ha", "ig", "so"]
@@ -36,6 +36,8 @@ def run(tmp_path_factory):
             run.audit(language, 20)
         for language in ("ja", "ko"):
             run.ask(language, 0, **held, row=filtered_from(0))
+        for language in ("hi", "uk"):
+            run.ask(language, 0, **held, row=failed_from(0))
     return run
 
 
@@ -48,13 +50,13 @@ def results(run):
 def test_verdicts_are_grouped_with_the_widest_gap_first(run, results, capsys):
     direct, pivot, *_ = results[0]
     words = [row[1].text for row in direct.rows]
-    assert words == ["behind"] * 16 + ["undecided"] * 8 + ["within"] * 2
+    assert words == ["behind"] * 16 + ["undecided"] * 10 + ["within"] * 2
     assert [(row[0].text, row[3].text) for row in direct.rows[1:4]] == [
         ("Korean *", "−100.0"),
         ("Thai *", "−63.0"),
         ("Greek *", "−62.0"),
     ]
-    assert direct.notes == ["16 behind, 8 undecided, 2 within."]
+    assert direct.notes == ["16 behind, 10 undecided, 2 within."]
     assert (pivot.title.endswith("(m, pivot by t)"), len(pivot.rows)) == (True, 17)
     print_summary(Summary(None, [direct]), run.store)
     assert capsys.readouterr().out.count("├") == 3  # Under the header, and between the groups.
@@ -66,18 +68,19 @@ def test_warnings_are_said_once(results):
     notes = " ".join(note for table in tables for note in table.notes)
     for said in ("More than 20 points worse", "failed its audit", "The test is machine-translated"):
         assert notes.count(said) == 1, said
-    assert "There are 2 more failed audits." in notes
+    assert [row[1].text for row in tables[-1].rows] == ["failed"] * 7
     [blank] = [each for each in texts("//li[@class='warning']") if "no score" in each]
-    assert "no score in Japanese, Korean.None of its 200 rows" in blank
+    assert "no score in Hindi, Ukrainian. None of its 200 rows" in blank
 
 
 @pytest.mark.slow
 def test_a_shortened_table_keeps_the_worst_and_counts_all(results):
-    _, _, scores, gaps, causes = results[0]
+    _, _, scores, gaps, causes, _ = results[0]
     names = [row[0].text for row in scores.rows]
-    assert (names[:4], len(names)) == (["English", "Japanese", "Korean", "Thai"], 11)
-    assert scores.notes[0].startswith("These are the lowest of 44.")
-    assert (gaps.rows[0][0].text, gaps.rows[0][1].text) == ("Thai, pivot vs direct", "+53")
+    assert names[:6] == ["English", "Hindi", "Japanese", "Korean", "Ukrainian", "Thai"]
+    assert len(names) == 11
+    assert "the baselines and the lowest scores, out of 46." in scores.notes[0]
+    assert (gaps.rows[0][0].text, gaps.rows[0][1].text) == ("Thai (pivot by t) vs direct", "+53")
     assert gaps.notes[1] == "m, pivot by t vs direct: 14 better, 3 unclear."
     assert [cell.text for cell in causes.rows[0][:2]] == ["Thai", "63"]
     assert causes.notes[0].startswith("These are the 10 worst of 32.")
@@ -86,20 +89,17 @@ def test_a_shortened_table_keeps_the_worst_and_counts_all(results):
 @pytest.mark.slow
 def test_hundreds_of_verdicts_are_cut_to_the_worst_of_each_and_all_are_counted(run):
     with snapshot(run.store) as db:
-        rows = fetch_verdicts(db, narrow_to_run(db, run.id), "where translator is null")
-    [table] = verdict_lists(rows * 10)
-    assert [row[0].text for row in table.rows[::5]] == ["Japanese *", "Chinese *", "German *"]
-    assert table.notes[0].startswith("160 behind, 80 undecided, 20 within. These are the worst")
+        results = read_run(db, run.id)
+        direct = [each for each in read_verdicts(results) if not each.condition.translator]
+    [table] = terminal_tables(verdict_blocks(results, direct * 10))
+    assert [row[0].text for row in table.rows[::5]] == ["Japanese *", "Hindi *", "German *"]
+    assert table.notes[0].startswith("160 behind, 100 undecided, 20 within. These are the worst")
 
 
 def test_a_list_is_cut_only_where_that_saves_something():
     names = list("abcdefghijklm")
     assert some_of(names[:12]).endswith("k; l")
     assert some_of(names).endswith("k; and 2 more")
-    assert first_notes(names[:6], "drops", "v") == names[:6]
-    assert first_notes(names, "drops", "v")[5].startswith("There are 8 more drops.")
-    table = Table("", [""], [[Cell(each)] for each in names[:10]])
-    assert shortened(table, "v") == table
 
 
 @pytest.mark.slow

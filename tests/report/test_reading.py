@@ -1,6 +1,6 @@
 """The terminal and the page show one reading of a store."""
 
-from types import SimpleNamespace
+import re
 from typing import get_args
 
 import pytest
@@ -8,29 +8,25 @@ from lxml import html
 
 from langgap.core.models.model import Status
 from langgap.core.report.build import write_report
-from langgap.core.report.flags import floor_flags
-from langgap.core.report.qa.comparisons import STATUSES
-from langgap.core.report.qa.terminal import qa_tables
+from langgap.core.report.caveats import floor_flags
+from langgap.core.report.qa.failures import STATUSES
+from langgap.core.report.qa.setups import qa_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import percent
-from tests.written_runs import Run, filtered_from
+from tests.written_runs import Run, checks, failed_from, filtered_from
 
 MODEL = "<b>m&amp;"
 
 
 def shown(run):
     """Return the terminal's tables, and a way to read the page."""
-    conditions = [
-        SimpleNamespace(**{"translator": None, "wording": None} | c)
-        for c in run.tables["qa_conditions"]
-    ]
     write_report(run.store, run.store.report_path)
     page = html.fromstring(run.store.report_path.read_text(encoding="utf-8"))
 
     def texts(path):
         return [" ".join(each.text_content().split()) for each in page.xpath(path)]
 
-    return qa_tables(run.store, run.id, conditions), texts
+    return qa_tables(run.store, run.id), texts
 
 
 @pytest.mark.parametrize(
@@ -38,20 +34,20 @@ def shown(run):
     [(0, -0.01, []), (-0.1, -0.149, []), (-0.1, -0.15, ["−15"]), (0.3, 0.35, ["+35"])],
 )
 def test_unscored_rows_flag_a_gap_from_five_points(difference, floor, figures):
-    flags = floor_flags({"difference": difference, "floor_difference": floor})
+    flags = floor_flags(difference, floor)
     assert [flag.text for flag in flags] == [f"{n} if unscored count as wrong" for n in figures]
 
 
 def test_both_flag_the_same_gaps(tmp_path, warm):
     with Run(Store(tmp_path)) as run:
         run.ask("en", 100)
-        run.ask("de", 100, row=filtered_from(96))
-        run.ask("he", 100, row=filtered_from(95))
+        run.ask("de", 100, row=failed_from(96))
+        run.ask("he", 100, row=failed_from(95))
     (_, _, gaps, *_), texts = shown(run)
     flag = "−5 if unscored count as wrong"
-    assert [(name.text, gap.warnings) for name, gap, _ in gaps.rows] == [
-        ("German vs English", ()),
+    assert [(name.text, tuple(flag.text for flag in gap.flags)) for name, gap, _ in gaps.rows] == [
         ("Hebrew vs English", (flag,)),
+        ("German vs English", ()),
     ]
     assert texts("//*[@class='gaps']//*[@class='flag']") == [flag]
 
@@ -80,13 +76,68 @@ def test_both_give_advice_and_warnings_in_the_same_words(tmp_path, warm):
         "1,000 questions.",
     ]
     assert gaps.notes == [" ".join(advice)]
-    assert texts("//*[@class='advice']/p") == ["".join(advice)]
+    assert texts("//*[@class='advice']/p") == [" ".join(advice)]
     warning = [
         "10 rows of 300 could not be scored.",
-        "Unscored rows are left out of the score, not counted as wrong.",
+        "An empty, refused or filtered reply counts as not served. Any other is left out.",
     ]
-    assert scores.notes == [" ".join(warning), "filtered: Blocked."]
-    assert "".join(warning) in texts("//*[@class='warning']/p")
+    assert scores.notes[-2:] == [" ".join(warning), "filtered: Blocked."]
+    assert " ".join(warning) in texts("//*[@class='warning']/p")
+
+
+def test_a_check_of_any_name_shows_in_the_verdict_the_terminal_and_the_page(tmp_path, warm):
+    def brief(n_passed):
+        return lambda item: {
+            "checks": [*checks(True), {"name": "brief", "passed": item < n_passed}]
+        }
+
+    with Run(Store(tmp_path)) as run:
+        run.ask("en", 100, row=brief(100))
+        run.ask("de", 100, row=brief(40))
+    (verdicts, scores, rates, gaps, causes), texts = shown(run)
+    blame = "Checks that it fails more often than English: brief."
+    assert [cell.text for cell in verdicts.rows[0][1:3]] == ["behind", "−60.0"]
+    assert verdicts.rows[0][3].text.endswith(blame)
+    assert texts("//tr[@class='notes']") == [blame]
+    served = scores.rows[1][1]
+    assert (served.text.strip(), served.flags[0].text[:13]) == ("40%", "accuracy 100%")
+    assert (
+        rates.header == ["Language", "correct", "brief"] == texts("//*[@class='checks']//thead//th")
+    )
+    assert [cell.text for cell in rates.rows[1]] == ["German", "100%", "40%"]
+    assert texts("//*[@class='checks']//tr[th='German']/td")[1].startswith(
+        "40% 31–50%, n = 100 −60"
+    )
+    assert gaps.rows[0][1].text == "−60"
+    assert (causes.header[-1], causes.rows[0][-1].text) == ("Failed brief", "60")
+
+
+def test_a_language_answered_in_another_has_one_score_and_one_interval(tmp_path, warm):
+    with Run(Store(tmp_path)) as run:
+        run.ask("en", 100)
+        run.ask("de", 100, row=lambda _: {"wrong_language": "en"})
+    (verdicts, scores, rates, gaps, causes), texts = shown(run)
+    verdict, gap = verdicts.rows[0][2], gaps.rows[0][1]
+    assert (verdict.text, gap.text, scores.rows[1][1].text.strip()) == ("−100.0", "−100", "0%")
+    low, high = (round(float(end)) for end in re.findall(r"[\d.]+", verdict.remark)[:2])
+    assert gap.remark == f"[−{low}, −{high}]"
+    assert set(re.findall(r"−\d+ to −?\d+", texts("//main")[0])) == {f"−{low} to −{high}"}
+    assert [cell.text for cell in rates.rows[1]] == ["German", "100%", "0%"]
+    assert causes.header[-1] == "Wrong language"
+
+
+def test_a_variant_is_labelled_apart_and_compared_with_the_default(tmp_path, warm):
+    with Run(Store(tmp_path)) as run:
+        run.ask("en", 90)
+        run.ask("en", 50, wording="hash", prompts="terse.toml")
+    (scores, gaps, *_), texts = shown(run)
+    assert scores.header == ["Language", "m with default", "m with terse.toml"]
+    assert [cell.text for cell in gaps.rows[0][:2]] == [
+        "m with terse.toml vs m with default",
+        "−40",
+    ]
+    assert texts("//*[@class='gaps']/h4") == ["Between values of --prompts"]
+    assert texts("//*[@class='heat']/thead//small") == ["with default", "with terse.toml"]
 
 
 def test_every_status_of_an_unscored_row_is_explained():

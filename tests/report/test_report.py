@@ -10,10 +10,10 @@ from playwright.sync_api import sync_playwright
 from langgap.core.errors import RunStopped
 from langgap.core.report.build import write_report
 from langgap.core.report.qa import failures
-from langgap.core.report.qa import section as qa
+from langgap.core.report.qa import setups as qa
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import connect, fetch
-from tests.written_runs import TEXTS, Run, fill, filtered_from
+from tests.written_runs import TEXTS, Run, failed_from, fill
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
@@ -93,10 +93,10 @@ def test_the_first_screen_has_every_language_and_the_cost(page):
 
 
 def test_findings_lead_with_the_largest_established_gap(page):
-    assert texts(page, ".established .figure") == ["−50", "+40", "−28", "−10"]
+    assert texts(page, ".established .figure") == ["−50", "+40", "−25", "−10"]
     direct, _, only_route, _ = texts(page, ".established")
     assert "m scores 50 points lower in Hebrew, without translation, than in English." in direct
-    assert "m scores 28 points lower in Chinese than in English." in only_route
+    assert "m scores 25 points lower in Chinese than in English." in only_route
     [advice], [unclear] = texts(page, ".advice"), texts(page, ".open")
     assert "pivot through English, translated by t" in advice
     assert "+40 points (+30 to +50), and costs 3.00 more per 1,000 questions" in advice
@@ -110,12 +110,14 @@ def test_the_figures_are_the_views(page, full_store):
         [score] = fetch(db, "from qa_accuracy where language = 'zh'")
         [gap] = fetch(db, "from qa_gaps where language = 'de'")
     [cell] = texts(page, ".heat tr:has-text('Chinese') td")
-    assert cell.startswith(f"61% {score['ci_low'] * 100:.0f}–{score['ci_high']:.0%} n = 90")
+    served = f"{score['served_ci_low'] * 100:.0f}–{score['served_ci_high']:.0%}"
+    assert cell.startswith(f"55% {served} n = 100, F1 61%")
+    assert f"accuracy 61%, {score['ci_low'] * 100:.0f}–{score['ci_high']:.0%}, n = 90" in cell
     [row] = texts(page, ".gaps .gap:has-text('German')")
     assert f"about {round(gap['n_needed'], -1):,} questions" in row
     line = page.locator(".gaps .gap:has-text('German') line:not(.zero)")
     ends = [float(line.get_attribute(end).rstrip("%")) for end in ("x1", "x2")]
-    assert ends == pytest.approx([50 + gap[e] / 0.6 * 50 for e in ("ci_low", "ci_high")], abs=0.01)
+    assert ends == pytest.approx([50 + gap[e] / 0.7 * 50 for e in ("ci_low", "ci_high")], abs=0.01)
     assert texts(page, ".unscored h4") == ["Filtered: 10 rows"]
     assert texts(page, ".judge tr:has-text('Hebrew') b") == ["75%", "0%"]
     assert texts(page, ".judge table:has-text('Corrected') b") == ["70%"]
@@ -146,12 +148,12 @@ def test_a_gap_is_flagged_for_its_baselines_judge(store, show):
     assert texts(show(store), ".established abbr") == ["†"]
 
 
-def test_a_gap_that_refusals_hide_is_shown(store, show):
+def test_a_gap_that_failed_calls_hide_is_shown(store, show):
     with Run(store) as run:
         run.ask("en", 100)
-        run.ask("de", 100, row=filtered_from(60))
+        run.ask("de", 100, row=failed_from(60))
         run.ask("de", 100, translation="pivot", translator="t")
-        run.ask("he", 100, row=filtered_from(96))
+        run.ask("he", 100, row=failed_from(96))
     page = show(store)
     assert texts(page, ".advice b") == ["no clear difference"]
     assert texts(page, ".advice .flag") == ["+40 if unscored count as wrong"]
@@ -187,10 +189,10 @@ def test_a_cell_opens_its_failures_by_keyboard_and_the_address_keeps_the_view(pa
     assert texts(page, "[role=status]") == ["1–10 of 70"]
     assert texts(page, "li:first-child .cause") == ["Cause unknown"]
     [twin] = texts(page, "li:first-child .twin")
-    assert twin.startswith("Right in English Question What is it made of?")
+    assert twin.startswith("Served in English Question What is it made of?")
     page.keyboard.press("Tab")
     page.keyboard.type("NFL")
-    choose(page, "In the baseline", "Wrong too")
+    choose(page, "In the baseline", "Failed too")
     assert texts(page, "[role=status]") == ["1–10 of 20"]
     page.locator(".failures li:visible").last.scroll_into_view_if_needed()
     page.get_by_role("button", name="Next").press("Enter")
@@ -255,7 +257,7 @@ def test_a_search_ignores_marks_but_not_letters_and_gold_is_marked_only_whole(pa
 
 def test_the_worst_cell_is_the_strongest(page):
     heat = "all => all.map(cell => parseInt(getComputedStyle(cell).getPropertyValue('--heat')))"
-    assert texts(page, ".heat b") == ["80%", "30%", "70%", "61%", "78%"]
+    assert texts(page, ".heat b") == ["80%", "30%", "70%", "55%", "78%"]
     assert page.locator(".heat td:visible").evaluate_all(heat) == [30, 100, 40, 60, 30]
 
 
@@ -279,7 +281,42 @@ def test_each_text_has_its_own_language_and_direction(page):
     choose(page, "Language", "Hebrew")
     # The question and passage open with Latin letters, and the answer has no others.
     assert layout("directly") == ["he rtl", "he rtl", "he ltr", "he rtl"]
-    assert layout("pivot by t") == ["en ltr", "he rtl", "he ltr", "en ltr"]
+    assert layout("pivot by t") == ["he rtl", "en ltr", "he rtl", "he ltr", "en ltr"]
+
+
+def test_a_failure_has_the_users_question_its_failed_checks_and_its_steps(store, show):
+    steps = [
+        {"name": "translate question", "input": "היכן?", "output": "Where?"},
+        {"name": "answer", "input": "Where?", "output": "In Canton, Ohio"},
+        {"name": "judge", "input": "בקנטון", "output": None},
+    ]
+    checks = [
+        {"name": "correct", "passed": True},
+        {"name": "brief", "passed": False, "reason": "It has <b>120</b> words."},
+        {"name": "polite", "passed": False},
+    ]
+    failure = {"user_question": "היכן?", "question": "Where?", "checks": checks, "steps": steps}
+    undecided = {"checks": [checks[0], {"name": "brief", "passed": None}]}
+    with Run(store) as run:
+        rows = [failure, undecided, {}]
+        run.ask("he", 2, n=3, translation="pivot", translator="t", row=rows.__getitem__)
+    page = show(store)
+    assert texts(page, ".cause") == ["Failed brief", "Unscored: check undecided", "Cause unknown"]
+    search(page, "נוסדה היכן")  # The others' users asked that, and their model read English.
+    assert texts(page, "[role=status]") == ["1–2 of 2"]
+    for sought in ("120</b> words", "Ohio"):
+        search(page, sought)
+        assert texts(page, ".cause") == ["Failed brief"]
+    assert texts(page, ".own .text")[:2] == ["היכן?", "Where?"]
+    assert texts(page, ".check") == ["brief: It has <b>120</b> words.", "polite"]
+    page.get_by_text("Steps: translate question → answer → judge").click()
+    assert texts(page, ".steps dl") == [
+        "1. translate question היכן? gave Where?",
+        "2. answer Where? gave In Canton, Ohio",
+        "3. judge בקנטון gave nothing",
+    ]
+    search(page, "translate")  # A step's name is no text of the row.
+    assert texts(page, "[role=status]") == ["No rows match"]
 
 
 def test_a_failure_lists_its_choices_and_a_search_finds_them(store, show):
@@ -331,8 +368,9 @@ def test_setups_judges_and_metrics_are_kept_apart(store, show, monkeypatch):
     shown = [
         "Before you rely on this",
         "Findings",
-        "Accuracy",
-        "Exact match",
+        "Users served",
+        "Users served, by exact match",
+        "Checks passed, with 95% intervals",
         "Why answers fail",
         "Score against cost",
         "Failures",
@@ -348,17 +386,17 @@ def test_setups_judges_and_metrics_are_kept_apart(store, show, monkeypatch):
 def test_one_question_or_none_claims_nothing(store, show):
     with Run(store) as run:
         run.ask("en", 1, n=1, tokens=None)
-        run.ask("de", 0, n=1, tokens=None, row=filtered_from(0))
+        run.ask("de", 0, n=1, tokens=None, row=failed_from(0))
         for model in "abcde":
             run.ask("he", 0, n=1, model=model)
             run.ask("he", 1, n=1, model=model, translation="pivot", translator="t")
     page = show(store)
     assert texts(page, ".heat tr:has-text('German') td") == ["not run"] * 5 + [
-        "no score 1 unscored"
+        "no score 1 error (unscored)"
     ]
     assert texts(page, ".open b") == ["No gap is established."]
     assert texts(page, ".advice:visible b") == ["no clear difference"] * 4
-    assert texts(page, ".findings summary") == ["1 more recommendation"]
+    assert texts(page, ".findings summary") == ["1 more"]
 
 
 def test_models_that_cost_nothing_are_charted_by_tokens(store, show):
@@ -376,8 +414,8 @@ def test_a_run_that_lands_meanwhile_is_left_out_whole(store, show, monkeypatch):
             run.ask("de", n_right)
 
     ask(40)
-    read_views = qa._read_views
-    monkeypatch.setattr(qa, "_read_views", lambda *arguments: ask(10) or read_views(*arguments))
+    read = qa.read_results
+    monkeypatch.setattr(qa, "read_results", lambda *arguments: ask(10) or read(*arguments))
     page = show(store)
     assert texts(page, ".heat b") == ["90%", "40%"]
     assert texts(page, ".established .figure") == ["−50"]
@@ -392,7 +430,7 @@ def test_many_failures_share_their_passages_and_a_cap_is_told(store, show, tmp_p
         run.ask("en", 0, n=100_000, tokens=None, row=row)
         run.ask("he", 0, n=30, tokens=None)
     page = show(store)
-    assert (tmp_path / "report.html").stat().st_size < 8_000_000
+    assert (tmp_path / "report.html").stat().st_size < 9_000_000
     assert "holds 100,000 of 100,030" in texts(page, ".failures .lead")[0]
     assert page.locator(".failures li").count() == 10
     search(page, "answer 98765.")

@@ -1,15 +1,19 @@
 import re
 from math import exp, log, sqrt
+from types import SimpleNamespace
 
 import pytest
+from scipy import stats
 
-from langgap.core.report.qa.verdicts import remedy
+from langgap.core.report.qa.results import Estimate
+from langgap.core.report.qa.verdicts import Verdict
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import fetch, snapshot
 from tests.report.test_reading import shown
 from tests.written_runs import Run
 
 STOPPED = "Some samples stopped early"
+_DIRECT_VERDICTS = "from qa_verdicts where translator is null"
 
 
 @pytest.fixture(scope="module")
@@ -51,11 +55,15 @@ def test_a_gap_asked_in_rounds_has_the_mixture_interval_and_says_that_it_stopped
     with snapshot(run.store) as db:
         query = "from qa_gaps where comparison = 'language' and translator is null"
         gaps = {(gap["model"], gap["language"]): gap for gap in fetch(db, query)}
+        verdicts = {(v["model"], v["language"]): v for v in fetch(db, _DIRECT_VERDICTS)}
         [advice] = fetch(db, "from qa_recommendations")
         cells = fetch(db, "from paper_cells where is_stopped_early")
     error, stopped, fixed = sqrt(0.4 * 0.6 / 99), gaps["m", "he"], gaps["f", "he"]
-    assert fixed["ci_high"] == pytest.approx(-0.4 + 1.9842 * error, abs=1e-4)
-    assert stopped["ci_high"] == pytest.approx(-0.4 + sqrt(1.25 * log(5 / 0.05**2)) * error)
+    assert fixed["p_value"] == pytest.approx(2 * stats.t.sf(0.4 / error, 99), abs=1e-9)
+    # A gap from a baseline has its verdict's interval, and one between routes has its own.
+    assert [gaps[key]["ci_high"] for key in gaps] == [verdicts[key]["ci_high"] for key in gaps]
+    reach = sqrt(1.25 * log(5 / 0.05**2)) * sqrt(0.35 * 0.65 / 99)
+    assert advice["ci_high"] == pytest.approx(0.35 + reach)
     assert log(stopped["p_value"]) == pytest.approx(log(sqrt(5) * exp(-0.4 * (0.4 / error) ** 2)))
     assert gaps["m", "de"]["p_value"] == 1
     assert [key for key, gap in gaps.items() if gap["is_stopped_early"]] == [("m", "he")]
@@ -84,11 +92,22 @@ def test_a_gap_asked_in_rounds_has_the_mixture_interval_and_says_that_it_stopped
     ],
 )
 def test_an_undecided_verdict_says_what_would_settle_it(changes, expected):
-    row = {"reason": "straddles_margin", "n_needed": 812, "n_items": 50, "ci_low": -0.123}
-    row |= {"difference": -0.04, "margin": 0.05, "score": 0.8, "n_in_dataset": None}
-    row |= {"sample": 50, "is_sequential": False, "stop_reason": None, "n_at_main_look": 2000}
-    row |= {"run_id": "r", "baseline": {"run_id": "r", "language_name": "English"}} | changes
-    assert re.search(expected, remedy(row | {"condition": row}))
+    row = {"reason": "straddles_margin", "n_needed": 812, "ci_low": -0.123, "difference": -0.04}
+    row |= {"margin": 0.05, "n_in_dataset": None, "min_accuracy": None, "run_id": "r", "sample": 50}
+    row |= {"is_sequential": False, "stop_reason": None, "n_at_main_look": 2000} | changes
+    floor = row["min_accuracy"]
+    verdict = Verdict(
+        condition=SimpleNamespace(**row),
+        baseline=SimpleNamespace(run_id="r", language_name="English"),
+        verdict="undecided",
+        figure=Estimate(0.8 if floor else row["difference"], row["ci_low"], 1, 50),
+        bar=floor or -0.05,
+        is_of_floor=bool(floor),
+        score=0.8,
+        n_items=50,
+        **{key: row[key] for key in ("reason", "stop_reason", "n_needed")},
+    )
+    assert re.search(expected, verdict.meaning)
 
 
 @pytest.mark.slow

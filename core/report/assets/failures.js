@@ -1,9 +1,11 @@
 // The list of failures. What it shows follows from the address alone.
 
 const PAGE = 10;
-// A row is a condition, a repeat, a place in `twins`, and then places in `texts`.
-const [TWIN, CAUSE] = [2, 3];
-const TWIN_RESULTS = { right: "Right", wrong: "Wrong too", unscored: "Unscored" };
+// A row is a condition, a repeat, three places in `lists`, and then places in `texts`.
+const [TWIN, CHECKS, STEPS, CAUSE] = [2, 3, 4, 5];
+// A list holds places in `texts`, in groups of this size. Each opens with a name, or a twin's result.
+const GROUP = { [TWIN]: 4, [CHECKS]: 2, [STEPS]: 3 };
+const TWIN_RESULTS = { served: "Served", failed: "Failed too", unscored: "Unscored" };
 
 function field(title, ...values) {
   return element("div", "", element("dt", "", title), element("dd", "", ...values));
@@ -11,11 +13,17 @@ function field(title, ...values) {
 
 const none = (text) => element("i", "", text);
 
-function twinOf(row, { conditions, twins, texts }) {
-  const [language, name] = conditions[row[0]].baseline ?? [];
+function groupsOf(row, column, { lists, texts }) {
+  const all = lists[row[column]].map((place) => texts[place]);
+  const size = GROUP[column];
+  return Array.from({ length: all.length / size }, (_, n) => all.slice(n * size, (n + 1) * size));
+}
+
+function twinOf(row, data) {
+  const [language, name] = data.conditions[row[0]].baseline ?? [];
   if (!language) return null;
-  const [result, question, answer, gold] = twins[row[TWIN]].map((place) => texts[place]);
-  const word = element("b", { right: "up", wrong: "down" }[result], TWIN_RESULTS[result] ?? "Not asked");
+  const [[result, question, answer, gold]] = groupsOf(row, TWIN, data);
+  const word = element("b", { served: "up", failed: "down" }[result], TWIN_RESULTS[result] ?? "Not asked");
   const fields = result && element(
     "dl",
     "",
@@ -26,12 +34,23 @@ function twinOf(row, { conditions, twins, texts }) {
   return element("div", "twin", element("p", "", word, " in ", element("bdi", "", name)), fields);
 }
 
+function stepsOf(row, data) {
+  const steps = groupsOf(row, STEPS, data);
+  if (!steps.length) return null;
+  const text = (value) => (value ? written(value, "") : none("nothing"));
+  const fields = steps.map(([name, input, output], n) =>
+    element("dl", "", field(`${n + 1}. ${name}`, text(input)), field("gave", text(output))),
+  );
+  const summary = element("summary", "", `Steps: ${steps.map(([name]) => name).join(" → ")}`);
+  return element("details", "more steps", summary, ...fields);
+}
+
 function card(row, data) {
   const condition = data.conditions[row[0]];
-  const [cause, id, passage, question, answer, modelAnswer, detail, file, choices, ...golds] = row
+  const [cause, passage, id, userQuestion, question, answer, modelAnswer, detail, file, choices, ...golds] = row
     .slice(CAUSE)
     .map((place) => data.texts[place]);
-  const [title, meaning, isWrong] = data.causes[cause] ?? [cause, "", false];
+  const [title, meaning, isFailed] = data.causes[cause];
   // A translation that failed may have left the text in either language.
   const isAsked = cause !== "translation_failed" || modelAnswer !== null;
   const readIn = isAsked ? condition.model_language : "";
@@ -45,21 +64,26 @@ function card(row, data) {
     element("small", "", ...facts.filter(Boolean).map((fact) => element("bdi", "", fact))),
   );
   const goldTexts = golds.map((gold) => written(gold, condition.language));
+  const checks = groupsOf(row, CHECKS, data);
+  const check = ([name, reason]) =>
+    element("div", "check", element("bdi", "down", name), reason && ": ", reason && element("bdi", "", reason));
   const fields = element(
     "dl",
     "",
-    field("Question", written(question ?? "", readIn)),
+    field("Question", written(userQuestion ?? question ?? "", userQuestion ? condition.user_language : readIn)),
+    userQuestion && question && question !== userQuestion && field("As translated", written(question, readIn)),
     choices && field("Choices", ...choices.split("\n").map((choice) => written(choice, readIn))),
     field(golds[1] ? "Gold answers" : "Gold answer", ...(golds.length ? goldTexts : [none("none: unanswerable")])),
     field("Answer", answer ? written(answer, condition.language) : none("none")),
     condition.translator && modelAnswer && modelAnswer !== answer &&
       field("Before translation", written(modelAnswer, readIn)),
-    detail && field("Detail", written(detail, "")),
+    checks.length && field(checks[1] ? "Failed checks" : "Failed check", ...checks.map(check)),
+    detail && !checks.some(([, reason]) => reason === detail) && field("Detail", written(detail, "")),
   );
-  const word = element("b", isWrong && "down", isWrong ? "Wrong" : "Unscored");
+  const word = element("b", isFailed && "down", isFailed ? "Failed" : "Unscored");
   const own = element("div", "own", element("p", "", word, ` in ${language}`), fields);
   const source = passage && element("dl", "passage", field("Passage", written(passage, readIn, golds)));
-  return element("li", "", head, own, twinOf(row, data), source);
+  return element("li", "", head, own, twinOf(row, data), source, stepsOf(row, data));
 }
 
 // Return a function that shows the rows which an address asks for. `go` changes the address.
@@ -70,8 +94,8 @@ function failureList(section, go) {
   const status = section.querySelector("[role=status]");
   const list = section.querySelector("ol");
   const buttons = [...section.querySelectorAll("button[value]")];
-  const causeOf = (row) => data.causes[data.texts[row[CAUSE]]]?.[0] ?? data.texts[row[CAUSE]];
-  const twinResult = (row) => TWIN_RESULTS[data.texts[data.twins[row[TWIN]][0]]];
+  const causeOf = (row) => data.causes[data.texts[row[CAUSE]]][0];
+  const twinResult = (row) => TWIN_RESULTS[data.texts[data.lists[row[TWIN]][0]]];
   const reader = (name) =>
     ({ cause: causeOf, baseline: twinResult })[name] ?? ((row) => data.conditions[row[0]].filters[name]);
   let folded;
@@ -88,8 +112,8 @@ function failureList(section, go) {
     folded ??= data.texts.map((text) => fold(text ?? ""));
     const hits = folded.map((text) => text.includes(sought));
     const isHit = (place, column) => column > CAUSE && hits[place];
-    const twins = data.twins.map(([, ...places]) => places.some((place) => hits[place]));
-    return rows.filter((row) => twins[row[TWIN]] || row.some(isHit));
+    const isListed = (row, column) => data.lists[row[column]].some((place, n) => n % GROUP[column] && hits[place]);
+    return rows.filter((row) => row.some(isHit) || [TWIN, CHECKS, STEPS].some((column) => isListed(row, column)));
   }
 
   function show(address) {

@@ -1,204 +1,243 @@
-"""Boil a setup's verdicts down to one line for each language."""
+"""What the page opens with: for each language, whether it is fit and how to serve it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from more_itertools import map_reduce
 
 from langgap.core.qa.verdicts.coverage import baseline_remedy, unjudged
-from langgap.core.report.decision import FITNESS, WORST_FIRST, Decision, Fitness, Line, worst
-from langgap.core.report.findings import html
-from langgap.core.report.formats import points
-from langgap.core.report.plots import grouped
-from langgap.core.report.qa.verdicts import Reading, read_verdicts
-from langgap.core.summary import ViewRow, percent
-from langgap.core.text.languages import language_name
-from langgap.core.translation.routes import ROUTES
-from langgap.core.warehouse.database import fetch
-from langgap.core.warehouse.engine import Snapshot
+from langgap.core.report.blocks import Block, Note, Overview
+from langgap.core.report.figures import DASH, counted, points, sample_size
+from langgap.core.report.qa.failures import FailureLinks
+from langgap.core.report.qa.results import Condition, Results, doubts
+from langgap.core.report.qa.verdicts import (
+    WORST_FIRST,
+    Fitness,
+    Verdict,
+    baseline_languages,
+    margins,
+    pill,
+)
+from langgap.core.report.styled import Styled, joined, say, strong
+from langgap.core.summary import Cell, Table, percent
 
-_MOST_OTHERS = 3
+HEADER = ["Language", "Verdict", "Model and route", "Served", "Gap, in points"]
+_MOST_NAMED = 3  # Languages in the headline, and other options beside a line.
+_MOST_WITHOUT_OVERVIEW = 8
 _CHOOSING = (
-    " Where several ways were tried, a language has the one that scored highest, or a fit one "
+    "Where several ways were tried, a language has the one that scored highest, or a fit one "
     "within the margin of that."
 )
 
 
 @dataclass(frozen=True)
-class _Option:
-    condition: ViewRow
+class Line:
+    """One way of serving a language."""
+
+    condition: Condition
     score: float | None
-    readings: list[Reading]  # Its verdict and its check of accuracy, as far as it has them.
-    lacks_baseline: bool
+    verdicts: Sequence[Verdict]  # Of its gap and of its floor, as far as it has them.
+    fitness: Fitness | None
+    notes: Sequence[str] = ()
 
     @property
-    def fitness(self) -> Fitness:
-        return worst(*(each.word for each in self.readings), *[None] * self.lacks_baseline)
+    def against_baseline(self) -> Verdict | None:
+        return next((each for each in self.verdicts if each.gap), None)
 
     @property
-    def gap(self) -> ViewRow | None:
-        rows = (each.row for each in self.readings if not each.is_of_accuracy)
-        return next((row for row in rows if row["n_pairs"]), None)
+    def order(self) -> tuple[int, float, str]:
+        """A key that puts the worst first."""
+        gap = self.against_baseline.difference if self.against_baseline else 0
+        return [*WORST_FIRST, None].index(self.fitness), gap, self.condition.language_name
 
 
-def decide(scores: list[ViewRow], verdicts: list[ViewRow]) -> Decision | None:
-    readings = read_verdicts(verdicts)
-    gaps = [each.row for each in readings if not each.is_of_accuracy]
-    options = _options(scores, readings, gaps)
-    lines = [_line(own) for own in options.values()]
-    if not lines:
-        return None
-    meaning = _meaning(gaps, [each.row for each in readings if each.is_of_accuracy])
-    return Decision(lines, meaning + _CHOOSING * any(own[1:] for own in options.values()))
+@dataclass(frozen=True)
+class Decision:
+    lines: Sequence[Line]  # One for each language, worst first.
+    meaning: str  # What "fit" means here.
+    blocks: Sequence[Block] = field(default_factory=list)  # Its table, and what follows that.
+    title: str = "Verdicts"
+    subject: str = ""  # What was asked about, if not the data set.
+
+    @property
+    def headline(self) -> str:
+        said: list[str] = []
+        is_named = all(len(lines) <= _MOST_NAMED for lines in self._groups.values())
+        for word, lines in self._groups.items():
+            *others, last = (each.condition.language_name for each in lines)
+            names = f"{', '.join(others)} and {last}" if others else last
+            count = f"{len(lines)}" if said else counted(len(lines), "language")
+            said.append(f"{word} for {names if is_named else count}.")
+        return " ".join(said) or "No verdict yet"
+
+    @property
+    def overview(self) -> list[Block]:
+        """Many languages at a glance, each with its gap."""
+
+        def item(line: Line) -> str:
+            gap = points(line.against_baseline.difference) if line.against_baseline else ""
+            return joined([line.condition.language_name, Styled(gap, style="faint")], " ")
+
+        items = {pill(word): list(map(item, lines)) for word, lines in self._groups.items()}
+        return [Overview(items)] if len(self.lines) > _MOST_WITHOUT_OVERVIEW else []
+
+    @property
+    def _groups(self) -> dict[Fitness, list[Line]]:
+        return map_reduce(self.lines, lambda line: line.fitness or "Not yet known")
 
 
-def _options(
-    scores: list[ViewRow], readings: list[Reading], gaps: list[ViewRow]
-) -> dict[str, list[_Option]]:
-    """Return each language's options. A baseline is one only if its accuracy is checked."""
-    by_id: dict[str, list[Reading]] = {}
-    for each in readings:
-        by_id.setdefault(each.row["condition_id"], []).append(each)
-    conditions = [score["condition"] for score in scores]
-    lacking = {c["condition_id"] for c in unjudged(conditions, (g["condition"] for g in gaps))}
-    options: dict[str, list[_Option]] = {}
-    for score in scores:
-        own, lacks = by_id.get(score["condition_id"], []), score["condition_id"] in lacking
-        if own or lacks:
-            # A verdict's own score counts a refusal as wrong, as the user would.
-            figure = next(
-                (e.row["score"] for e in own if e.row["score"] is not None), score["score"]
-            )
-            option = _Option(score["condition"], figure, own, lacks)
-            options.setdefault(score["language"], []).append(option)
-    return options
+def decide(results: Results, verdicts: list[Verdict], links: FailureLinks) -> Decision:
+    """Boil a setup's verdicts down to one line for each language."""
+    gaps = [each for each in verdicts if not each.is_of_floor]
+    lacking = lacking_baselines(results.conditions, gaps)
+    options = [line for line in _lines(results, verdicts, lacking) if line.fitness]
+    if not options:
+        return Decision(
+            [], "A verdict holds one language against another: give both in --languages."
+        )
+    languages = map_reduce(options, lambda line: line.condition.language).values()
+    lines = sorted(map(_explained, languages), key=lambda line: line.order)
+    meaning = [_meaning(verdicts), _CHOOSING if any(own[1:] for own in languages) else ""]
+    rows = [line_cells(line, links) for line in lines]
+    table = Table("", HEADER, rows, style="lines", n_unfolded=12)
+    return Decision(lines, joined(meaning, " "), [table])
 
 
-def _line(options: list[_Option]) -> Line:
+def lacking_baselines(
+    conditions: Sequence[Condition], verdicts: Sequence[Verdict]
+) -> dict[Condition, str]:
+    """Return the conditions that should have had one of these verdicts, each with the remedy."""
+    rows = unjudged([each.row for each in conditions], [each.condition.row for each in verdicts])
+    remedies = {row["condition_id"]: baseline_remedy(row) for row in rows}
+    return {c: remedies[c.condition_id] for c in conditions if c.condition_id in remedies}
+
+
+def line_cells(line: Line, links: FailureLinks | None = None) -> list[Cell]:
+    """Return a line's cells under `HEADER`."""
+    own, score, verdict = line.condition, line.score, line.against_baseline
+    figure, beside, gap = DASH if score is None else percent(score), [], Cell(DASH)
+    if verdict and verdict.gap:
+        # A check of the floor may rest on more questions than the baseline has.
+        if verdict.baseline_score is not None and percent(verdict.score or 0) == figure:
+            beside.append(f"against {percent(verdict.baseline_score)}")
+        beside += [f"chance {percent(verdict.chance)}"] if verdict.chance else []
+        evidence = joined([verdict.interval(), sample_size(verdict.gap.n)], ", ")
+        gap = Cell(strong(points(verdict.gap.value)), detail=evidence)
+    link = links.to(own, figure) if links and score not in (1, None) else None
+    return [
+        Cell(own.language_name, flags=doubts(own), note=joined(line.notes, " ")),
+        Cell(pill(line.fitness) if line.fitness else DASH, style="bare"),
+        Cell(own.who, detail=own.mode or "directly", style="bare way"),
+        Cell(figure, detail=", ".join(beside), link=link),
+        gap,
+    ]
+
+
+def briefs(results: Results, verdicts: list[Verdict], chosen: set[str]) -> dict[str, list[Block]]:
+    """Return the verdicts and scores of some earlier runs, by run.
+
+    A run of advice has only its choices. `chosen` holds those as `run_id/condition_id`.
+    """
+    advised, found = {key.partition("/")[0] for key in chosen}, {}
+    runs = map_reduce(_lines(results, verdicts, {}), lambda line: line.condition.run_id)
+    for run_id, lines in sorted(runs.items()):
+        if run_id in advised:
+            lines = [line for line in lines if "/".join(line.condition.key) in chosen]
+        own = [line.condition for line in lines]
+        grounds = {
+            "a judge that failed its audit": any(each.is_judge_trusted is False for each in own),
+            "a machine-translated test": any(each.is_test_translated for each in own),
+            "a sample that stopped early": any(each.is_stopped_early for each in own),
+            "exact match, with no judge": any(each.metric == "exact_match" for each in own),
+        }
+        rows = [line_cells(line) for line in sorted(lines, key=lambda line: line.order)]
+        blocks: list[Block] = [Table("", HEADER, rows, style="lines")]
+        if said := "; ".join(text for text, is_so in grounds.items() if is_so):
+            blocks.append(Note(f"Some or all of these scores rest on: {said}.", "facts"))
+        found[run_id] = blocks
+    return found
+
+
+def worst(*fitnesses: Fitness) -> Fitness | None:
+    return min(fitnesses, key=WORST_FIRST.index, default=None)
+
+
+def _lines(results: Results, verdicts: list[Verdict], lacking: dict[Condition, str]) -> list[Line]:
+    """Return a line for each condition. A baseline has a fitness only if it has a floor."""
+    by_key, lines = map_reduce(verdicts, lambda each: each.condition.key), []
+    for score in results.scores:
+        own, remedy = by_key.get(score.condition.key, []), lacking.get(score.condition)
+        figures = [*(each.score for each in own), score.served.value if score.served else None]
+        fitnesses = [each.fitness for each in own]
+        fitness = worst(*fitnesses, "Not yet known") if remedy else worst(*fitnesses)
+        figure = next((each for each in figures if each is not None), None)
+        lines.append(Line(score.condition, figure, own, fitness, [remedy] if remedy else []))
+    return lines
+
+
+def _explained(options: list[Line]) -> Line:
+    """Return the best of a language's options, with notes on it and on the others."""
     chosen = _choose(options)
-    notes = [each.meaning for each in chosen.readings if _needs_words(each)]
-    notes += [baseline_remedy(chosen.condition)] * chosen.lacks_baseline
-    if not ROUTES[chosen.condition["translation"]].serves_user_input:
+    notes = [each.meaning for each in chosen.verdicts if _needs_words(each)]
+    notes += [*(each.blame for each in chosen.verdicts), *chosen.notes]
+    if not chosen.condition.route.serves_user_input:
         notes.append("This route only tests: it does not start from a user's own question.")
-    others = [each for each in options if each is not chosen]
-    others.sort(key=lambda each: (each.gap or {}).get("difference", 0))
+    others = sorted((each for each in options if each is not chosen), key=lambda e: e.order[1])
     if others:
-        has_models = len({each.condition["who"] for each in options}) > 1
-        named = html("; ").join(_brief(each, has_models) for each in others[:_MOST_OTHERS])
-        more = f"; and {len(others[_MOST_OTHERS:])} more" * bool(others[_MOST_OTHERS:])
-        notes.append(html("Also tried: {}{}.", named, more))
-    return Line(chosen.condition, chosen.fitness, chosen.score, chosen.gap, notes)
+        has_answerers = len({each.condition.who for each in options}) > 1
+        named = [_brief(each, has_answerers) for each in others[:_MOST_NAMED]]
+        more = f"and {len(others[_MOST_NAMED:])} more" if others[_MOST_NAMED:] else ""
+        notes.append(say("Also tried: {}.", joined([*named, more], "; ")))
+    return Line(chosen.condition, chosen.score, chosen.verdicts, chosen.fitness, notes)
 
 
-def _choose(options: list[_Option]) -> _Option:
-    """Each model is held to its own baseline, so a weak one can be fit and yet a bad choice."""
+def _choose(options: list[Line]) -> Line:
+    """Return the highest score, or a fitter one within the margin of that.
+
+    Each model is held to its own baseline, so a weak one can be fit and yet a bad choice.
+    """
     least = min(map(_handicaps, options))
     peers = [each for each in options if _handicaps(each) == least]
     best = max(each.score or 0 for each in peers)
-    near = (each for each in peers if (each.score or 0) >= best - each.condition["margin"] - 1e-9)
-    return max(near, key=lambda each: (WORST_FIRST.index(each.fitness), each.score or 0))
+    near = (each for each in peers if (each.score or 0) >= best - each.condition.margin - 1e-9)
+    return max(near, key=lambda each: (each.order[0], each.score or 0))
 
 
-def _handicaps(option: _Option) -> tuple[bool, ...]:
-    """What keeps an option's score from being set against the others', the gravest first."""
+def _handicaps(option: Line) -> tuple[bool, ...]:
+    """Return what keeps an option's score from being set against the others', gravest first."""
     condition = option.condition
     return (
-        not ROUTES[condition["translation"]].serves_user_input,
+        not condition.route.serves_user_input,
         option.score is None,
-        any(each.row["reason"] == "too_many_failed" for each in option.readings),
-        condition["is_outdated"],
-        condition["is_judge_trusted"] is False,
-        condition["metric"] == "exact_match",
-        condition["scoring"] == "likelihood",  # Users are served written replies.
+        any(each.reason == "too_many_failed" for each in option.verdicts),
+        condition.is_outdated,
+        condition.is_judge_trusted is False,
+        condition.metric == "exact_match",
+        condition.scoring == "likelihood",  # Users are served written replies.
     )
 
 
-def _needs_words(reading: Reading) -> bool:
-    """The heading says what a settled gap means, and a warning what to do about a judge."""
-    if reading.outcome == "undecided":
-        return bool(reading.row["reason"] != "untrusted_grader")
-    return reading.is_of_accuracy and reading.outcome == "failed"
+def _needs_words(own: Verdict) -> bool:
+    """Return whether a verdict says more than the heading, or the warning of a judge, does."""
+    if own.verdict == "undecided":
+        return own.reason != "untrusted_grader"
+    return own.verdict == "below"
 
 
-def _brief(option: _Option, has_models: bool) -> str:
-    condition = option.condition
-    who = html("{}, ", condition["who"]) * has_models
-    figures = [] if option.score is None else [percent(option.score)]
-    figures += [f"gap {points(option.gap['difference'])}"] if option.gap else []
-    facts = ", ".join([option.fitness.lower(), *figures])
-    return html("{}{} ({})", who, condition["mode"] or "directly", facts)
+def _brief(option: Line, has_answerers: bool) -> str:
+    own, verdict = option.condition, option.against_baseline
+    facts = [str(option.fitness).lower(), "" if option.score is None else percent(option.score)]
+    facts += [f"gap {points(verdict.difference)}"] if verdict else []
+    way = joined([own.who if has_answerers else "", own.mode or "directly"], ", ")
+    return say("{} ({})", way, joined(facts, ", "))
 
 
-def _meaning(gaps: list[ViewRow], checks: list[ViewRow]) -> str:
+def _meaning(verdicts: list[Verdict]) -> str:
     parts = []
-    if gaps:
-        homes = " or ".join(sorted({row["baseline"]["language_name"] for row in gaps}))
-        margins = " or ".join(f"{each * 100:g}" for each in sorted(grouped(gaps, "margin")))
-        is_own = all(row["baseline_model"] == row["model"] for row in gaps)
+    if gaps := [each for each in verdicts if not each.is_of_floor]:
+        is_own = all(each.baseline.model == each.condition.model for each in gaps)
         who = "the same model" if is_own else "its baseline"
-        parts.append(f"at most {margins} point{'s' * (margins != '1')} worse than {who} in {homes}")
-    if checks:
-        bars = " or ".join(f"{each * 100:g}%" for each in sorted(grouped(checks, "min_accuracy")))
-        parts.append(f"more than {bars} right")
-    return f"Fit means {', and '.join(parts)}, with 95% confidence." * bool(parts)
-
-
-_MOST_RUNS, _MOST_ROWS = 20, 1_000  # For each setup. `langgap report --run` has any run in full.
-_PAST = f"""
-    with held as (
-        select run_id
-        from qa_run_accuracy
-        group by setup_id, run_id, started_at
-        window later as (partition by setup_id order by started_at desc)
-        qualify row_number() over later <= {_MOST_RUNS} and sum(count(*)) over later <= {_MOST_ROWS}
-    )
-    select
-        setup_id, run_id, condition_id, language, model, translation, translator,
-        -- As when the run was the latest: beside a verdict, a refusal counts as wrong.
-        coalesce(gaps.score, checks.score, own.score) as score,
-        metric, is_judge_trusted, is_test_translated, is_stopped_early,
-        case when wording is not null then prompts end as prompts,
-        gaps.* exclude (run_id, condition_id, score),
-        checks.verdict as accuracy_verdict
-    from qa_run_accuracy as own
-    semi join held using (run_id)
-    left join (
-        select run_id, condition_id, verdict, margin, n_pairs, score, difference, ci_low, ci_high
-        from qa_run_verdicts
-    ) as gaps using (run_id, condition_id)
-    left join ({{checks}}) as checks using (run_id, condition_id)
-"""
-_CHECKS = "select run_id, condition_id, verdict, score from qa_accuracy_checks"
-_NO_CHECKS = "select '' as run_id, '' as condition_id, '' as verdict, null as score"
-_CHOSEN = "select run_id, condition_id from serving_options where is_chosen"
-
-
-def read_past(db: Snapshot) -> list[ViewRow]:
-    """Return the rows of a narrowed `db`, worst first. A run of advice has only its choices."""
-    has_checks = fetch(db, "select 1 from qa_conditions where min_accuracy is not null limit 1")
-    rows = fetch(db, _PAST.format(checks=_CHECKS if has_checks else _NO_CHECKS))
-    if advised := set(db.runs_with("serving_options")) & {row["run_id"] for row in rows}:
-        chosen = {(each["run_id"], each["condition_id"]) for each in fetch(db, _CHOSEN)}
-        rows = [
-            row
-            for row in rows
-            if row["run_id"] not in advised or (row["run_id"], row["condition_id"]) in chosen
-        ]
-    for row in rows:
-        words = [FITNESS[row[key]] for key in ("verdict", "accuracy_verdict") if row[key]]
-        row["fitness"] = min(words, key=WORST_FIRST.index, default=None)
-        row["language_name"] = language_name(row["language"])
-    return sorted(rows, key=_worst_first)
-
-
-def doubts_of(rows: list[ViewRow]) -> list[str]:
-    """Say once what some of a run's scores rest on."""
-    found = {
-        "a judge that failed its audit": any(row["is_judge_trusted"] is False for row in rows),
-        "a machine-translated test": any(row["is_test_translated"] for row in rows),
-        "a sample that stopped early": any(row["is_stopped_early"] for row in rows),
-        "exact match, with no judge": any(row["metric"] == "exact_match" for row in rows),
-    }
-    return [text for text, is_so in found.items() if is_so]
-
-
-def _worst_first(row: ViewRow) -> tuple[object, ...]:
-    place = [*WORST_FIRST, None].index(row["fitness"])
-    return place, row["difference"] or 0, row["language_name"], row["model"], row["condition_id"]
+        parts.append(f"at most {margins(gaps)} worse than {who} in {baseline_languages(gaps)}")
+    if bars := sorted({each.bar for each in verdicts if each.is_of_floor}):
+        parts.append(f"more than {' or '.join(f'{each * 100:g}%' for each in bars)} served")
+    return f"Fit means {', and '.join(parts)}, with 95% confidence." if parts else ""

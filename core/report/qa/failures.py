@@ -1,19 +1,89 @@
-"""The wrong and unscored rows of a setup, packed for the page's script."""
+"""The causes of failure, and the rows whose users were not served, packed for the page's script."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import count
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from markupsafe import Markup
+from langgap.core.report.blocks import Block, Browser, Note, Section
+from langgap.core.report.figures import counted
+from langgap.core.report.qa.results import Condition, Results
+from langgap.core.report.qa.verdicts import Verdict
+from langgap.core.report.styled import joined, say
+from langgap.core.summary import Link
 
-from langgap.core.report.qa.comparisons import STATUSES
-from langgap.core.report.qa.diagnosis import CAUSES
-from langgap.core.summary import ViewRow
-from langgap.core.translation.routes import ROUTES
-from langgap.core.warehouse.engine import Snapshot
 
+class Cause(NamedTuple):
+    title: str
+    meaning: str
+    remedy: str
+
+
+# In the order of a question's way.
+CAUSES = {
+    "not_retrieved": Cause(
+        "Not retrieved", "The answer was not in the text that the search found.", "Mend the search."
+    ),
+    "lost_in_translation": Cause(
+        "Lost in translation",
+        "The answer was right until something was translated.",
+        "Mend the translation.",
+    ),
+    "misread": Cause(
+        "Misread",
+        "The model had the evidence, and answered wrongly.",
+        "Mend the model or its prompt.",
+    ),
+    "declined": Cause(
+        "Declined",
+        "The model gave no answer to a question that has one.",
+        "Have its prompt decline less, or check what it was given.",
+    ),
+    "wrong_language": Cause(
+        "Wrong language",
+        "The answer was not in the user's language.",
+        "Name the language in the prompt.",
+    ),
+    "answered_unanswerable": Cause(
+        "Invented",
+        "The model answered a question that the documents do not.",
+        "Have its prompt decline more.",
+    ),
+    "unknown": Cause(
+        "Unknown",
+        "The rows do not show which part failed.",
+        "It takes a judge, the text that was retrieved, the passage with the answer and, for a "
+        "translation, the same questions asked untranslated.",
+    ),
+}
+# What each status of an unscored row means, and what to do about it.
+STATUSES = {
+    "empty": ("The reply was empty.", ""),
+    "cut_off": ("The limit was hit before any answer.", "Raise --max-tokens."),
+    "refused": ("The model refused to answer.", ""),
+    "filtered": ("A content filter blocked the call.", ""),
+    "too_long": ("The text did not fit.", "Use a model with a larger window."),
+    "translation_failed": (
+        "No usable translation came back.",
+        "The view translation_health has more.",
+    ),
+    "no_verdict": (
+        "The judge gave no verdict, or no choice could be read.",
+        "Try another --judge or --prompts, or raise --max-tokens.",
+    ),
+    "error": ("The call failed, or the file has no answer.", "A rerun repeats a failed call."),
+}
+_FILTERS = {
+    "language": "Language",
+    "model": "Model",
+    "route": "Route",
+    "cause": "Cause",
+    "baseline": "In the baseline",
+}
 _LONGEST = 1_500  # Characters of any one text.
 _PASSAGE_BUDGET = 20_000_000  # Characters of all of a setup's passages.
+_STEP_BUDGET = 20_000_000  # And of the texts that only its steps have.
 
 
 def _clipped(column: str) -> str:
@@ -25,8 +95,8 @@ with pairs as (
     select
         split_part(line, '/', 1) as run_id,
         split_part(line, '/', 2) as condition_id,
-        split_part(line, '/', 3) as baseline_run_id,
-        split_part(line, '/', 4) as baseline_id
+        split_part(line, '/', 3) as twin_run_id,
+        split_part(line, '/', 4) as twin_id
     from unnest(string_split($1, ' ')) as given(line)
 ),
 
@@ -55,7 +125,7 @@ failures as (
         )) end as start
     from qa_results
     join pairs using (run_id, condition_id)
-    where score is distinct from 1
+    where is_served is not true
 ),
 
 -- A cap takes from the conditions in turn, so that none is left out.
@@ -63,13 +133,14 @@ chosen as (
     select
         run_id,
         condition_id,
-        baseline_run_id,
-        baseline_id,
+        twin_run_id,
+        twin_id,
         repeat,
         status,
         item_id,
         case when start > 1 then '… ' else '' end || substr(context, start, {_LONGEST})
         || case when length(context) >= start + {_LONGEST} then ' …' else '' end as passage,
+        {_clipped("user_question")} as user_question,
         {_clipped("question")} as question,
         {_clipped("answer")} as answer,
         if(choice is null, {_clipped("model_answer")}, null) as model_answer,
@@ -79,6 +150,13 @@ chosen as (
             list_transform(choices, lambda each: replace({_clipped("each")}, chr(10), ' ')), chr(10)
         ) as choices,
         list_transform(gold_answers, lambda gold: {_clipped("gold")}) as gold_answers,
+        flatten(list_transform(
+            list_filter(checks, lambda each: not each.passed),
+            lambda each: [each.name, {_clipped("each.reason")}]
+        )) as failed_checks,
+        flatten(list_transform(
+            steps, lambda each: [each.name, {_clipped("each.input")}, {_clipped("each.output")}]
+        )) as steps,
         row_number() over (partition by condition_id order by item_id, repeat) as turn,
         count(*) over () as n_failures
     from failures
@@ -90,17 +168,22 @@ select
     n_failures,
     own.condition_id,
     own.repeat,
+    [
+        case
+            when other.is_served then 'served'
+            when not other.is_served then 'failed'
+            when other.item_id is not null then 'unscored'
+        end,
+        {_clipped("other.user_question")},
+        {_clipped("other.answer")},
+        {_clipped("other.gold_answers[1]")}
+    ],
+    own.failed_checks,
+    own.steps,
     coalesce(cause, own.status),
-    case
-        when other.score = 1 then 'right'
-        when other.score = 0 then 'wrong'
-        when other.item_id is not null then 'unscored'
-    end,
-    {_clipped("other.question")},
-    {_clipped("other.answer")},
-    {_clipped("other.gold_answers[1]")},
-    own.item_id,
     passage,
+    own.item_id,
+    own.user_question,
     own.question,
     own.answer,
     own.model_answer,
@@ -109,88 +192,128 @@ select
     own.choices,
     own.gold_answers
 from chosen as own
-left join qa_failures using (run_id, condition_id, item_id, repeat)
+left join (select run_id, condition_id, item_id, repeat, cause from qa_failures)
+    using (run_id, condition_id, item_id, repeat)
 left join qa_results as other
-    on (other.run_id, other.condition_id) = (baseline_run_id, baseline_id)
+    on (other.run_id, other.condition_id) = (twin_run_id, twin_id)
     and other.item_id = own.item_id and other.repeat = own.repeat
 order by turn, own.condition_id
 """
 
 
-def name_filters(conditions: list[ViewRow]) -> None:
-    """Give each of a setup's conditions the values of the list's filters that single it out."""
-    tests = {(each["language"], each["test_translator"]) for each in conditions}
-    has_tests = len(tests) > len({language for language, _ in tests})
-    for each in conditions:
-        route = Markup(each["mode"]).striptags() or "directly"
-        if has_tests and each["test_translator"]:
-            route += f", on a test translated by {each['test_translator']}"
-        model = each["who"].striptags()
-        each["filters"] = {"language": each["language_name"], "model": model, "route": route}
-        each["query"] = urlencode({"section": "failures"} | each["filters"])
+def cause_of(key: str) -> Cause:
+    """Return a cause of qa_failures in words. Any but those in `CAUSES` is a check's name."""
+    remedy = "The report's failures and the view qa_checks give the reasons."
+    return CAUSES.get(key, Cause(f"Failed {key}", f"The reply failed the check {key}.", remedy))
 
 
-def read_failures(
-    db: Snapshot, scores: list[ViewRow], verdicts: list[ViewRow], most: int
-) -> ViewRow | None:
-    """Return up to `most` rows. A row holds places in `texts`, where each text stands once.
+class FailureLinks:
+    """The addresses at which the list of failures shows one condition's."""
 
-    It also holds a place in `twins`: the same question under the baseline of its verdict.
+    def __init__(self, results: Results, *, is_first: bool = True) -> None:
+        """The page opens on its first setup, so only the address of another names its run."""
+        tests = {(each.language, each.test_translator) for each in results.conditions}
+        self._has_tests = len(tests) > len({language for language, _ in tests})
+        self._run = {} if is_first else {"run": results.latest.run_id}
+
+    def filters(self, own: Condition) -> dict[str, str]:
+        """Return the values of the list's filters that single a condition out."""
+        route = str(own.mode or "directly")
+        if self._has_tests and own.test_translator:
+            route += f", on a test translated by {own.test_translator}"
+        return {"language": own.language_name, "model": str(own.who), "route": route}
+
+    def to(self, condition: Condition, figure: str) -> Link:
+        filters = self.filters(condition)
+        label = f"{figure}: see the failures of {', '.join(filters.values())}"
+        return Link(f"#{urlencode(self._run | {'section': 'failures'} | filters)}", label)
+
+
+def failure_section(
+    results: Results, verdicts: Sequence[Verdict], links: FailureLinks, most: int
+) -> Section:
+    """Return up to `most` rows, as failures.js reads them.
+
+    Each text stands once in `texts`, and each list of places there once in `lists`.
     """
-    numbers = {score["condition_id"]: number for number, score in enumerate(scores)}
-    baselines = {row["condition_id"]: row["baseline"] for row in verdicts if "margin" in row}
-    sides = [(score["condition"], baselines.get(score["condition_id"])) for score in scores]
-    keys = " ".join(
-        "/".join(f"{each['run_id']}/{each['condition_id']}" for each in pair if each)
-        for pair in sides
-    )
+    baselines = {each.condition.key: each.baseline for each in verdicts if not each.is_of_floor}
+    sides = [(each, baselines.get(each.key)) for each in results.conditions]
+    keys = " ".join("/".join(own.key + (other.key if other else ())) for own, other in sides)
+    with results.db.rows_of({each.run_id for pair in sides for each in pair if each}):
+        found = results.db.execute(_FAILURES, [keys, most])
+    numbers = {each.condition_id: number for number, each in enumerate(results.conditions)}
     texts: dict[str | None, int] = defaultdict(count().__next__)
-    twins: dict[tuple[str | None, ...], int] = defaultdict(count().__next__)
+    lists: dict[tuple[int, ...], int] = defaultdict(count().__next__)
     place = texts.__getitem__
-    rows, n_failures, n_without_passage, budget = [], 0, 0, _PASSAGE_BUDGET
-    with db.rows_of({each["run_id"] for pair in sides for each in pair if each}):
-        result = db.execute(_FAILURES, [keys, most])
-    while batch := result.fetchmany(2048):
+    rows, causes, n_failures = [], set(), 0
+    passage_budget, step_budget, n_without_passage, n_without_steps = (
+        _PASSAGE_BUDGET,
+        _STEP_BUDGET,
+        0,
+        0,
+    )
+    while batch := found.fetchmany(2048):
         n_failures = batch[0][0]
-        for row in batch:
-            condition_id, repeat, cause = row[1:4]
-            item_id, passage, *others, golds = row[8:]
-            if passage and passage not in texts:
-                budget -= len(passage)
-                if budget < 0:
-                    passage, n_without_passage = None, n_without_passage + 1
-            own = map(place, (cause, item_id, passage, *others, *(golds or ())))
-            rows.append((numbers[condition_id], repeat, twins[row[4:8]], *own))
-    if not rows:
-        return None
+        for _, key, repeat, twin, checks, steps, cause, passage, *others, golds in batch:
+            if (
+                passage
+                and passage not in texts
+                and (passage_budget := passage_budget - len(passage)) < 0
+            ):
+                passage, n_without_passage = None, n_without_passage + 1
+            causes.add(cause)
+            own = list(map(place, (cause, passage, *others, *(golds or ()))))
+            size = sum(len(text) for text in steps or () if text and text not in texts)
+            if size and (step_budget := step_budget - size) < 0:
+                steps, n_without_steps = None, n_without_steps + 1
+            listed = (lists[tuple(map(place, each or ()))] for each in (twin, checks, steps))
+            rows.append((numbers[key], repeat, *listed, *own))
+    lead = [
+        say(
+            "Each answer that failed a check or has no score, beside the same question in the "
+            "baseline language. Texts over {:,} characters are clipped, a passage around its "
+            "answer; the view `qa_results` has everything.",
+            _LONGEST,
+        )
+    ]
+    if len(rows) < n_failures:
+        text = "**This list holds {:,} of {:,}**, taken evenly from each language and model."
+        lead.append(say(text, len(rows), n_failures))
+    for what, n in {"passage is": n_without_passage, "steps are": n_without_steps}.items():
+        if n:
+            text = "**To keep the file small, the {} left out of {}.**"
+            lead.append(say(text, what, counted(n, "row")))
     data = {
-        "conditions": [_describe(*pair) for pair in sides],
-        "causes": _causes(),
-        "twins": [tuple(map(place, twin)) for twin in twins],
+        "conditions": [_describe(own, other, links) for own, other in sides],
+        "causes": {cause: _heading(cause) for cause in sorted(causes)},
         "texts": list(texts),
+        "lists": list(lists),
         "rows": rows,
     }
-    counts = {"n_failures": n_failures, "n_without_passage": n_without_passage}
-    return counts | {"longest": _LONGEST, "data": data}
+    blocks: list[Block] = [Note(joined(lead, " ")), Browser(_FILTERS, data)] if rows else []
+    return Section("Failures", blocks, nav="Failures", style="failures", only="page")
 
 
-def _causes() -> dict[str, tuple[str, str, bool]]:
-    """Return the name and meaning of each cause or status, and whether it is a wrong answer."""
-    return {key: (title, meaning, True) for key, (title, meaning, _) in CAUSES.items()} | {
-        key: (f"Unscored: {key.replace('_', ' ')}", meaning, False)
-        for key, (meaning, _) in STATUSES.items()
-    }
+def _heading(cause: str) -> tuple[str, str, bool]:
+    """Return the name and meaning of a cause or a status, and whether it is a failed check."""
+    if cause == "ok":
+        return "Unscored: check undecided", "A check could not be decided.", False
+    if cause in STATUSES:
+        return f"Unscored: {cause.replace('_', ' ')}", STATUSES[cause][0], False
+    return cause_of(cause).title, cause_of(cause).meaning, True
 
 
-def _describe(condition: ViewRow, baseline: ViewRow | None) -> ViewRow:
-    route = ROUTES[condition["translation"]]
-    keys = ("language", "translator", "repeats", "filters")
-    described = {key: condition[key] for key in keys} | {
-        "model_language": route.model_language(
-            *(condition[key] for key in ("language", "source_language", "context_language"))
-        )
+def _describe(own: Condition, baseline: Condition | None, links: FailureLinks) -> dict[str, object]:
+    reads = own.route.model_language(own.language, own.source_language, own.context_language)
+    described: dict[str, object] = {
+        "language": own.language,
+        "model_language": reads,
+        "user_language": own.language if own.route.serves_user_input else reads,
+        "translator": own.translator,
+        "repeats": own.repeats,
+        "filters": links.filters(own),
     }
     if baseline:
-        other = f", by {baseline['model']}" * (baseline["model"] != condition["model"])
-        described["baseline"] = [baseline["language"], baseline["language_name"] + other]
+        other = f", by {baseline.model}" * (baseline.model != own.model)
+        described["baseline"] = [baseline.language, baseline.language_name + other]
     return described

@@ -5,42 +5,37 @@ from dataclasses import replace
 
 from langgap.core.files.junit import Case, Result, write_junit
 from langgap.core.qa.options import QaOptions
-from langgap.core.qa.verdicts.coverage import baseline_remedy, unjudged
-from langgap.core.report.qa.rows import narrow_to_run
-from langgap.core.report.qa.verdicts import (
-    Outcome,
-    Reading,
-    cautions,
-    fetch_verdicts,
-    read_verdicts,
-    subject,
-    too_low,
-)
+from langgap.core.report.qa.decision import lacking_baselines
+from langgap.core.report.qa.results import read_run
+from langgap.core.report.qa.verdicts import Fitness, Verdict, cautions, read_verdicts
 from langgap.core.runs.run import Run
-from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import snapshot
 
 _MOST_NAMED = 3
 _NEAR_CHANCE = 0.05
-_RESULTS: dict[Outcome, Result] = {"passed": "passed", "failed": "failure", "undecided": "skipped"}
+_RESULTS: dict[Fitness, Result] = {
+    "Fit": "passed",
+    "Not fit": "failure",
+    "Not yet known": "skipped",
+}
 _NOTHING = "There is nothing to judge: a verdict holds one language against another."
 
 
 def check_gate(run: Run, options: QaOptions) -> str | None:
     """Hold a QA run to all of its verdicts."""
     with snapshot(run.store) as db:
-        known = narrow_to_run(db, run.id)
-        rows = fetch_verdicts(db, known, "where run_id = ?", run.id)
+        results = read_run(db, run.id)
+        verdicts = read_verdicts(results)
     # A check of accuracy stands in for a verdict only where no --gate asks for one.
-    judged = [row["condition"] for row in rows if not (options.gate and "min_accuracy" in row)]
-    own = [each for each in known if each["run_id"] == run.id]
-    missing = {subject(each): baseline_remedy(each) for each in unjudged(own, judged)}
-    return hold(run, rows, missing, is_gate=options.is_gate, junit=options.junit)
+    judged = [each for each in verdicts if not (options.gate and each.is_of_floor)]
+    lacking = lacking_baselines(results.asked, judged)
+    missing = {each.subject: remedy for each, remedy in lacking.items()}
+    return hold(run, verdicts, missing, is_gate=options.is_gate, junit=options.junit)
 
 
 def hold(
     run: Run,
-    rows: Sequence[ViewRow],
+    verdicts: Sequence[Verdict],
     missing: Mapping[str, str],
     *,
     is_gate: bool,
@@ -48,10 +43,9 @@ def hold(
 ) -> str | None:
     """Write the JUnit file, and return why the gate fails, if it does.
 
-    `rows` are some of `fetch_verdicts`. `missing` names what should have had one, with the remedy.
+    `missing` names what should have had a verdict, with the remedy.
     """
-    readings = read_verdicts(rows)
-    cases = [*map(_case, readings)]
+    cases = [*map(_case, verdicts)]
     cases += [
         Case("langgap.verdicts", name, "skipped", f"no verdict. {remedy}")
         for name, remedy in sorted(missing.items())
@@ -66,7 +60,7 @@ def hold(
         return None
     if not (failed := [case for case in cases if case.result != "passed"]):
         passed = f"The gate passed: {len(cases)} of {len(cases)} checks."
-        run.note(" ".join([passed, *cautions(readings)]))
+        run.note(" ".join([passed, *cautions(verdicts)]))
         return None
     lines = [f"The gate failed: {len(failed)} of {len(cases)} checks did not pass."]
     lines += [f"{case.name}: {case.message}" for case in failed[:_MOST_NAMED]]
@@ -74,18 +68,21 @@ def hold(
     return "\n".join(lines)
 
 
-def _case(reading: Reading) -> Case:
-    group, figure = ("accuracy", "Score") if reading.is_of_accuracy else ("verdicts", "Gap")
-    evidence = [f"{figure}: {reading.figure} {reading.interval}".strip()]
-    evidence += [f"n={reading.n_questions:,}", *(flag.text for flag in reading.flags)]
-    row, result, meaning = reading.row, _RESULTS[reading.outcome], reading.meaning
+def _case(own: Verdict) -> Case:
+    condition = own.condition
+    group, figure = ("accuracy", "Score") if own.is_of_floor else ("verdicts", "Gap")
+    evidence = [f"{figure}: {' '.join(own.written)}".strip()]
+    evidence += [f"n={own.figure.n if own.figure else 0:,}", *(flag.text for flag in own.flags)]
+    evidence += ["exact match"] * (condition.metric == "exact_match")
+    evidence += ["stopped early"] * (condition.is_stopped_early or own.baseline.is_stopped_early)
+    result, meaning = _RESULTS[own.fitness], f"{own.meaning} {own.blame}".strip()
     # An answerer that is broken in every language has no gap. --min-accuracy says what is enough.
-    is_sole_check = reading.word == "within" and row["condition"]["min_accuracy"] is None
-    if is_sole_check and (fault := too_low(row, min(row["margin"], _NEAR_CHANCE))):
+    is_sole_check = own.verdict == "within" and condition.min_accuracy is None
+    if is_sole_check and (fault := own.weak_baseline(min(condition.margin, _NEAR_CHANCE))):
         result, meaning = "skipped", f"But {fault}"
     return Case(
         f"langgap.{group}",
-        subject(row["condition"]) + ", accuracy" * reading.is_of_accuracy,
+        condition.subject + ", accuracy" * own.is_of_floor,
         result,
-        f"{reading.word}. {meaning} ({'; '.join(evidence)})",
+        f"{own.verdict}. {meaning} ({'; '.join(dict.fromkeys(evidence))})",
     )

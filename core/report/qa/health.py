@@ -1,0 +1,403 @@
+"""What may be wrong with a setup's figures: warnings, unscored rows, judges and translations."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from more_itertools import map_reduce, unique_everseen
+
+from langgap.core.qa.drift import describe_drops, without_baseline
+from langgap.core.report.audit import panel_table
+from langgap.core.report.blocks import Block, Finding, Findings, Note, Section
+from langgap.core.report.caveats import not_compared, tokenizer_flags
+from langgap.core.report.figures import (
+    DASH,
+    counted,
+    decimal,
+    interval,
+    number,
+    points,
+    some_languages,
+)
+from langgap.core.report.qa.comparisons import Drift, Gap, in_words
+from langgap.core.report.qa.failures import STATUSES
+from langgap.core.report.qa.results import (
+    OUTDATED,
+    STOPPED,
+    TRANSLATED,
+    UNREADABLE,
+    UNTRUSTED,
+    Comparison,
+    Condition,
+    Estimate,
+    Results,
+    Row,
+    Score,
+    doubts,
+)
+from langgap.core.report.styled import Styled, either, joined, name, say, strong
+from langgap.core.summary import Cell, Medium, Table, Truncation, percent
+from langgap.core.text.languages import base_language
+
+_MOST_ALIKE = 3  # Warnings of one kind. A chart on the page has the rest.
+_LONGEST_EXAMPLE = 300
+_AUDITS = """(
+    select conditions.run_id, condition_id, audits.* exclude (run_id)
+    from qa_conditions as conditions
+    join judge_run_audit as audits
+        on (audits.run_id, audits.judge) = (audit_run_id, conditions.judge)
+        and audits.language = conditions.language
+)"""
+_FAULTS = {
+    "chopped": "chopped",
+    "empty": "empty",
+    "untranslated": "untranslated",
+    "wrong_language": "in another language",
+    "chatter": "with remarks",
+    "numbers_lost": "lost numbers",
+}
+_TRANSLATIONS = f"(select *, [n_{', n_'.join(_FAULTS)}] as n_faults from translation_health)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unscored(Row):
+    """A row of qa_unscored."""
+
+    status: str
+    n_rows: int
+    example: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Audit(Row):
+    """A row of judge_run_audit, with a condition that rests on it."""
+
+    is_trusted: bool | None
+    wrong_passed: Annotated[
+        Estimate | None, "false_accept_rate false_accept_ci_low false_accept_ci_high n_wrong"
+    ]
+    right_failed: Annotated[
+        Estimate | None, "false_reject_rate false_reject_ci_low false_reject_ci_high n_right"
+    ]
+    n_no_verdict: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Correction(Row):
+    """A row of qa_corrected_accuracy."""
+
+    corrected_accuracy: float
+    ci_low: float
+    ci_high: float
+    judged_accuracy: float
+    n_labels: int
+    n_disagreements: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Translation(Row):
+    """A row of translation_health."""
+
+    n_texts: int
+    n_failed: int
+    n_faults: list[int]  # In the order of `_FAULTS`.
+    chopped_share: float | None
+    chrf: float | None
+    gold_in_context_rate: float | None
+
+
+def read_unscored(results: Results) -> list[Unscored]:
+    has_any = any(score.n_unscored_rows for score in results.scores)
+    rows = results.read(Unscored, "qa_unscored") if has_any else []
+    return sorted(rows, key=lambda each: -each.n_rows)
+
+
+def warnings(results: Results, gaps: list[Gap], drift: list[Drift]) -> list[Finding]:
+    """Warn of all that could mislead, the gravest first.
+
+    Some warnings are for the page alone: the terminal's few tables show those things at a glance.
+    """
+    found = [
+        *_untrusted(results.conditions),
+        *_drops(results, drift),
+        *_hidden_gaps(results, gaps),
+        *_uncompared(results),
+        *_of_scores(results),
+        *_of_grading(results.conditions),
+    ]
+    return [replace(each, kind="Warning", style="warning") for each in found]
+
+
+def _warn(
+    headline: str, detail: str, *values: object, sign: str = "", only: Medium | None = None
+) -> Finding:
+    return Finding(say(headline, *values), detail, sign=sign, only=only)
+
+
+def _where(conditions: Iterable[Condition]) -> str:
+    return some_languages(each.language_name for each in conditions)
+
+
+def _untrusted(conditions: list[Condition]) -> Iterator[Finding]:
+    untrusted = (each for each in conditions if each.is_judge_trusted is False)
+    for judge, own in sorted(map_reduce(untrusted, lambda each: str(each.judge)).items()):
+        yield _warn(
+            "The judge {} **failed its audit** in {}.",
+            "Its scores there, and the gaps built on them, may be its own errors, so they get no "
+            "verdict. Try another --judge.",
+            name(judge),
+            _where(own),
+            sign=UNTRUSTED,
+            only="page",
+        )
+
+
+def _drops(results: Results, drift: list[Drift]) -> Iterator[Finding]:
+    drops = [each for each in drift if each.is_drop]
+    run_ids = {each.condition.run_id for each in drops[:_MOST_ALIKE]}
+    said = {run_id: describe_drops(results.db, run_id) for run_id in run_ids}
+    for place, drop in enumerate(drops[:_MOST_ALIKE], 1):
+        own, is_cut = drop.condition, place == _MOST_ALIKE < len(drops)
+        more = f"The report and the view qa_drift have all {len(drops):,} drops." * is_cut
+        flags = [
+            replace(f, only="page") for f in doubts(own, drop.baseline) if f.only != "terminal"
+        ]
+        yield Finding(strong(said[own.run_id][own.condition_id]), more, flags)
+
+
+def _hidden_gaps(results: Results, gaps: list[Gap]) -> Iterator[Finding]:
+    skewed = sorted(((g.floor, g) for g in gaps if g.floor is not None), key=lambda each: each[0])
+    for place, (floor, gap) in enumerate(skewed[:_MOST_ALIKE], 1):
+        is_cut = place == _MOST_ALIKE < len(skewed)
+        yield _warn(
+            "**Unscored rows change a gap.** {}: {} points on the scored questions, but **{}** if "
+            "unscored rows count as wrong.",
+            "A user may have got nothing there."
+            + f" The chart of gaps marks all {len(skewed)} such gaps." * is_cut,
+            in_words(gap, results),
+            points(gap.difference),
+            points(floor),
+            only="page",
+        )
+    blank = (score for score in results.scores if not score.served)
+    for (who, mode), own in map_reduce(
+        blank, lambda s: (s.condition.who, s.condition.mode)
+    ).items():
+        where = joined([_where(s.condition for s in own), mode and say("({})", mode)], " ")
+        detail = f"None of its {counted(sum(s.n_rows for s in own), 'row')} could be scored"
+        text = "{} has **no score** in {}."
+        yield _warn(text, f"{detail}, so no gap includes it.", who, where, only="page")
+
+
+def _uncompared(results: Results) -> Iterator[Finding]:
+    """Say why conditions of different runs were not held against each other."""
+    if len({each.run_id for each in results.peers}) > 1:
+        source = "(from qa_pairs where not is_comparable)"
+        pairs = results.read(Comparison, source, either_side=True)
+        yield from not_compared((pair.condition.row, pair.baseline.row) for pair in pairs)
+    if all(each.baseline_condition_id for each in results.conditions):
+        yield from map(Finding, without_baseline(results.db, results.latest.run_id))
+
+
+def _of_scores(results: Results) -> Iterator[Finding]:
+    scores, conditions = results.scores, results.conditions
+    if crossed := [score.condition for score in scores if _is_searched_across(score)]:
+        yield _warn(
+            "Questions in {} were searched for **by words alone**, in another language.",
+            "That finds little, so asking directly scores too low. Use --retrieval hybrid.",
+            _where(crossed),
+            only="page",
+        )
+    if translated := [each for each in conditions if each.is_test_translated]:
+        yield _warn(
+            "The test is **machine-translated** in {}.",
+            "Such questions are easier than users' own, most of all for a pivot through the same "
+            "translator.",
+            _where(translated),
+            sign=TRANSLATED,
+        )
+    if unreadable := [each for each in conditions if tokenizer_flags(each.unreadable_share)]:
+        yield _warn(
+            "A local model **cannot represent all letters** of {}.",
+            "A flagged score measures its tokenizer as much as its skill. Where a local judge "
+            "cannot read an answer, it passes only if it contains a gold answer.",
+            _where(unreadable),
+            sign=UNREADABLE,
+        )
+    if guessed := [s.condition for s in scores if s.chance and s.right and s.right.low <= s.chance]:
+        yield _warn(
+            "Scores are **not shown to beat chance** in {}.",
+            "Random picks may score as much, and would be as good in every language.",
+            _where(guessed),
+        )
+    if chopped := [score for score in scores if score.n_chopped_rows]:
+        yield _warn(
+            "**The token limit ended {}**, in {}.",
+            "They are judged as they stand, and a language that needs more tokens meets the limit "
+            "first. Raise --max-tokens.",
+            counted(sum(score.n_chopped_rows for score in chopped), "answer"),
+            _where(score.condition for score in chopped),
+        )
+    if models := sorted({each.model for each in results.peers if each.is_outdated}):
+        yield _warn(
+            "Some scores of {} are from **before {} or its documents were edited**.",
+            "No gap compares them with later ones. Run them again.",
+            joined(map(name, models), ", "),
+            name(results.latest.dataset),
+            sign=OUTDATED,
+        )
+    if n_unscored := sum(score.n_unscored_rows for score in scores):
+        yield _warn(
+            "**{} of {:,} could not be scored.**",
+            "An empty, refused or filtered reply counts as not served. Any other is left out.",
+            counted(n_unscored, "row"),
+            sum(score.n_rows for score in scores),
+        )
+
+
+def _is_searched_across(score: Score) -> bool:
+    own = score.condition
+    languages = {base_language(each) for each in (own.language, own.context_language) if each}
+    is_by_words = score.n_retrieved_rows > 0 and own.retrieval == "lexical"
+    return is_by_words and own.route.is_direct and len(languages) > 1
+
+
+def _of_grading(conditions: list[Condition]) -> Iterator[Finding]:
+    if matched := [each for each in conditions if each.metric == "exact_match"]:
+        yield _warn(
+            "{} are **exact match, with no judge**.",
+            "A right answer in other words counts as wrong, which may hit some languages harder "
+            "than others.",
+            "Some scores" if len(matched) < len(conditions) else "The scores",
+            only="page",
+        )
+    if unaudited := [each for each in conditions if each.judge and each.is_judge_trusted is None]:
+        detail = "Nothing here shows how often it errs there."
+        yield _warn("The judge was **not audited** in {}.", detail, _where(unaudited), only="page")
+    if any(each.is_stopped_early for each in conditions):
+        yield Finding(STOPPED, only="page")
+
+
+def unscored_section(results: Results, unscored: list[Unscored]) -> Section:
+    """Return the rows without a score, by status. The terminal has one example of each."""
+    lead = (
+        "These have no verdict on their answer. Where one language has many, its accuracy rests "
+        "on different questions from the others."
+    )
+    blocks: list[Block] = [Note(lead, only="page")] if unscored else []
+    for status, own in map_reduce(unscored, lambda each: each.status).items():
+        meaning, remedy = STATUSES[status]
+        rows = [(each.condition, [Cell(number(each.n_rows)), _example(each)]) for each in own]
+        n_rows = counted(sum(each.n_rows for each in own), "row")
+        title = f"{status.replace('_', ' ').capitalize()}: {n_rows}"
+        table = results.table(title, ["Rows", "Example"], rows, [meaning, remedy], only="page")
+        blocks.append(replace(table, n_unfolded=5))
+        if own[0].example:
+            blocks.append(Note(f"{status}: {own[0].example} {remedy}".strip(), only="terminal"))
+    return Section("Unscored rows", blocks, nav="Unscored", style="unscored")
+
+
+def _example(row: Unscored) -> Cell:
+    text = row.example or DASH
+    return Cell(
+        name(text[:_LONGEST_EXAMPLE] + " …" * (len(text) > _LONGEST_EXAMPLE)), style="prose"
+    )
+
+
+def judge_section(results: Results, corrected: list[Table]) -> Section:
+    """Return the judges' audits, and their panels' disagreement."""
+    is_audited = any(each.is_judge_trusted is not None for each in results.conditions)
+    # Runs of one setup replay the same audit, which is shown once.
+    audits = list(
+        unique_everseen(
+            results.read(_Audit, _AUDITS) if is_audited else [],
+            key=lambda a: (a.condition.judge, a.condition.language, a.wrong_passed, a.right_failed),
+        )
+    )
+    audits.sort(key=lambda each: (each.is_trusted is not False, each.condition.judge))
+    note = (
+        "The judge was given planted answers that are known to be right or wrong, with 95% "
+        "intervals on its errors. These are easy cases: passing does not show that it is right on "
+        "hard ones."
+    )
+    table = Table(
+        either(terminal="The judge's audit"),
+        ["Language", "Audit", "Wrong answers passed", "Right answers failed", "No verdict"],
+        list(map(_audit_cells, audits)),
+        [note],
+        only=None if any(each.is_trusted is False for each in audits) else "page",
+        truncation=Truncation("judge_run_audit") if results.is_long else None,
+        n_unfolded=12,
+    )
+    blocks: list[Block] = [table]
+    run_ids = sorted({each.run_id for each in results.conditions if "," in (each.judge or "")})
+    for run_id in run_ids:
+        panel, run = panel_table(results.db, run_id), Styled(f" run {run_id}", style="quiet")
+        blocks.append(replace(panel, title=panel.title + run) if run_ids[1:] else panel)
+    return Section("Judge health", [*blocks, *corrected], nav="Judge", style="judge")
+
+
+def _audit_cells(audit: _Audit) -> list[Cell]:
+    def rate(own: Estimate | None) -> Cell:
+        if not own:
+            return Cell(DASH)
+        return Cell(say("**{}** of {:,}", percent(own.value), own.n), interval(own.low, own.high))
+
+    own = audit.condition
+    words = {True: "passed", False: Styled("failed", style="doubt"), None: "undecided"}
+    return [
+        Cell(own.language_name, detail=name(str(own.judge)) if "judge" in own.varied else ""),
+        Cell(words[audit.is_trusted]),
+        rate(audit.wrong_passed),
+        rate(audit.right_failed),
+        Cell(number(audit.n_no_verdict)),
+    ]
+
+
+def corrected_table(results: Results) -> Table:
+    """Return the accuracies that a user's labels correct."""
+    rows = []
+    for each in results.read(_Correction, "qa_corrected_accuracy"):
+        own = each.condition
+        earlier = "" if own.is_latest else say("in the earlier run `{}`", own.run_id)
+        cells = [
+            Cell(percent(each.judged_accuracy), detail=earlier),
+            Cell(strong(percent(each.corrected_accuracy)), interval(each.ci_low, each.ci_high)),
+            Cell(number(each.n_labels), f"({each.n_disagreements:,} disagree)"),
+        ]
+        rows.append((own, cells))
+    title = "Accuracy corrected by your labels, with 95% intervals"
+    return replace(results.table(title, ["Judged", "Corrected", "Labels"], rows), truncation=None)
+
+
+def translation_section(results: Results) -> Section:
+    """Return the faults of translations. The terminal tells only of text lost in single calls."""
+    is_translated = any(each.translator for each in results.conditions)
+    found, rows = results.read(_Translation, _TRANSLATIONS) if is_translated else [], []
+    for each in found:
+        faults = [
+            f"{n:,} {text}" for n, text in zip(each.n_faults, _FAULTS.values(), strict=True) if n
+        ]
+        lost, kept = (
+            DASH if share is None else percent(share)
+            for share in (each.chopped_share, each.gold_in_context_rate)
+        )
+        figures = number(each.n_texts), number(each.n_failed), lost, decimal(each.chrf), kept
+        cells = [*map(Cell, figures), Cell(", ".join(faults) or "none", style="prose")]
+        rows.append((each.condition, cells))
+    note = (
+        "A fault is counted even if it was mended. chrF, from 0 to 1, compares with the data "
+        "set's own translations. “Gold kept” is how often the gold answer still stands in the "
+        "translated passage."
+    )
+    header = ["Texts", "Failed", "Text lost", "chrF", "Gold kept", "Faults"]
+    table = results.table("Translation health", header, rows, [note], only="page")
+    chops = dict.fromkeys(
+        f"Translating in single calls chopped {percent(each.chopped_share)} of the text for "
+        f"{each.condition.way}."
+        for each in found
+        if each.chopped_share and each.condition.is_single_call
+    )
+    cut = Truncation("translation_health", "such cases", 5)
+    said = Findings(list(map(Finding, chops)), truncation=cut, only="terminal")
+    return Section("", [table, said], nav="Translation", style="translations")

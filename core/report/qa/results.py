@@ -1,0 +1,422 @@
+"""The typed rows of QA's views, each linked to its labelled condition."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from functools import cache, cached_property
+from typing import Annotated, Any, NamedTuple, TypeVar, cast
+
+from more_itertools import map_reduce
+
+from langgap.core.report.caveats import tokenizer_flags
+from langgap.core.report.figures import change_interval, change_span, interval, moment, sample_size
+from langgap.core.report.styled import Styled, either, joined, name, say
+from langgap.core.report.terminal import has_many_languages
+from langgap.core.store.dimensions import DIMENSIONS, VARIANTS, Dimensions
+from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, ViewRow, percent
+from langgap.core.translation.routes import ROUTES, Route
+from langgap.core.warehouse.database import fetch
+from langgap.core.warehouse.engine import Snapshot
+
+TRANSLATED, UNTRUSTED, UNREADABLE, OUTDATED = "*", "†", "‡", "§"  # Signs of footnotes.
+STOPPED = (
+    "Some samples stopped early (--sample auto), so these figures rest on different numbers of "
+    "questions. Stopping pulls a figure away from the margin."
+)
+SCORINGS = {"likelihood": "by likelihood", "generation": "by letter", None: "without choices"}
+BETWEEN = either(terminal="  ", page=", ")  # The figures of one cell.
+# The dimensions of the way in which a question is put. All others are told with the answerer.
+WAY = ("language", "translation", "translator", "is_single_call", "test_translator")
+_CONDITIONS = """
+    from qa_conditions
+    join (select run_id, parameters ->> 'baseline' as named_run_id, currency from runs)
+        using (run_id)
+"""
+# The conditions of some setups, and those that their --baseline stands for, of whatever setup.
+_OF_SETUPS = """
+    list_contains($1, setup_id) or (run_id, condition_id) in (
+        select (parameters ->> 'baseline', previous_condition_id)
+        from summary('qa_conditions')
+        join runs using (run_id)
+        where list_contains($1, setup_id)
+    )
+"""
+
+Key = tuple[str, str]  # The ids of a run and a condition.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Condition(Dimensions):
+    """A row of qa_conditions, labelled so that it stands apart from the rest of its setup."""
+
+    run_id: str
+    condition_id: str
+    setup_id: str
+    baseline_condition_id: str | None
+    named_run_id: str | None  # That of --baseline.
+    started_at: datetime
+    is_latest: bool
+    dataset: str
+    split: str | None
+    language_name: str
+    prompts: str
+    retrieval: str | None
+    metric: str
+    sample: int | None
+    seed: int | None
+    repeats: int
+    currency: str | None
+    margin: float
+    min_accuracy: float | None
+    is_sequential: bool
+    stop_reason: str | None
+    n_at_main_look: int | None
+    n_in_dataset: int | None
+    is_stopped_early: bool
+    is_judge_trusted: bool | None
+    is_test_translated: bool
+    is_outdated: bool
+    unreadable_share: float | None
+    row: ViewRow = field(compare=False, repr=False)  # Whole, as `core.qa` takes it.
+    varied: frozenset[str] = frozenset()  # The dimensions in which its setup's conditions differ.
+    common_signs: frozenset[str] = frozenset()  # Of the doubts that all of them have.
+
+    @property
+    def key(self) -> Key:
+        return self.run_id, self.condition_id
+
+    @property
+    def route(self) -> Route:
+        return ROUTES[self.translation]
+
+    @cached_property
+    def qualifiers(self) -> list[str]:
+        """What sets its answerer apart, besides the model's name."""
+        found: list[str] = []
+        for each in DIMENSIONS:
+            value, is_varied = self.row[each.shown_as], each.name in self.varied
+            if each.name == "scoring" and is_varied:
+                found.append(SCORINGS[value])
+            elif each.name == "judge" and is_varied and value:
+                found.append(say("judged by {}", name(value)))
+            elif each.name in ("model", "judge", *WAY) or value is None:
+                continue
+            elif is_varied or (each in VARIANTS and getattr(self, each.name)):
+                # A column that is kept for people to read needs no label.
+                label = f"{each.label} " if each.shown_as == each.name else ""
+                found.append(say("with {}{}", label, name(str(value))))
+        return found
+
+    @cached_property
+    def who(self) -> str:
+        said = (each if each.startswith("with ") else say("({})", each) for each in self.qualifiers)
+        return joined([name(self.model), *said], " ")
+
+    @cached_property
+    def mode(self) -> str:
+        """Its route and translator. Empty for a direct one."""
+        if self.route.is_direct:
+            return ""
+        what = "fully translated" if self.route.translates_input else "answer translated"
+        if self.route.serves_user_input:
+            what = "documents translated" if self.route.translates_documents else self.route.name
+        calls = ", in single calls" if self.is_single_call else ""
+        return say("{} by {}{}", what, name(self.translator or ""), calls)
+
+    @cached_property
+    def way(self) -> str:
+        return say("{} ({})", self.language_name, self.mode) if self.mode else self.language_name
+
+    @property
+    def subject(self) -> str:
+        """Its name, which stays the same from run to run."""
+        set_here = (each for each in VARIANTS if getattr(self, each.name))
+        variants = "".join(f" with {self.row[each.shown_as]}" for each in set_here)
+        route = f" ({self.translation} by {self.translator})" if self.translator else ""
+        return f"{self.model}{variants} in {self.language_name}{route}"
+
+    @cached_property
+    def order(self) -> tuple[object, ...]:
+        """A key that puts baselines first, and then goes by language and route."""
+        first = self.baseline_condition_id is not None, self.language_name
+        return *first, list(ROUTES).index(self.translation), self.values(d.name for d in DIMENSIONS)
+
+    def values(self, dimensions: Iterable[str]) -> tuple[str, ...]:
+        return tuple(str(getattr(self, each) or "") for each in dimensions)
+
+
+class Estimate(NamedTuple):
+    """A rate or a difference, its interval, and the number of questions behind it."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+    def as_rate(self) -> Cell:
+        remark = joined([interval(self.low, self.high), sample_size(self.n)], BETWEEN)
+        return Cell(percent(self.value), remark)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """A row of a view. A field takes the column of its name, and an estimate those it lists."""
+
+    condition: Condition
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(Row):
+    """A row of qa_run_accuracy."""
+
+    served: Annotated[Estimate | None, "served_rate served_ci_low served_ci_high n_known"]
+    right: Annotated[Estimate | None, "score ci_low ci_high n_scored"]
+    invented: Annotated[
+        Estimate | None,
+        "hallucination_rate hallucination_ci_low hallucination_ci_high n_unanswerable",
+    ]
+    declined: Annotated[
+        Estimate | None,
+        "needless_decline_rate needless_decline_ci_low needless_decline_ci_high n_answerable",
+    ]
+    accuracy_sd: float | None
+    f1: float | None
+    chance: float | None
+    n_items: int
+    n_rows: int
+    n_unscored_rows: int
+    n_retrieved_rows: int
+    n_wrong_language_rows: int
+    n_chopped_rows: int
+
+    @property
+    def rate(self) -> float:
+        """The share served, to sort by. An unknown one sorts with the lowest."""
+        return self.served.value if self.served else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Row):
+    """A row with the difference in the share served between a condition and another."""
+
+    baseline: Condition
+    gap: Annotated[Estimate | None, "difference ci_low ci_high n_pairs"] = None
+
+    @property
+    def difference(self) -> float:
+        """The gap, to sort by. An unknown one sorts with none at all."""
+        return self.gap.value if self.gap else 0
+
+    @property
+    def caveats(self) -> list[Flag]:
+        own, other, found = self.condition, self.baseline, []
+        if own.metric == "exact_match" and "judge" in own.varied:
+            found.append(Flag("exact match", is_doubt=False, only="page"))
+        if own.run_id != other.run_id:
+            dates = f"{moment(own.started_at)} against {moment(other.started_at)}"
+            found.append(Flag(dates, is_doubt=False))
+        return found + doubts(own, other)
+
+    def interval(self, *, is_in_sentence: bool = False) -> str:
+        """Write the gap's interval. One from a baseline is never rounded onto the margin."""
+        own, write = self.condition, change_span if is_in_sentence else change_interval
+        margin = own.margin if own.baseline_condition_id == self.baseline.condition_id else None
+        return write(self.gap.low, self.gap.high, margin) if self.gap else ""
+
+
+_Row = TypeVar("_Row", bound=Row)
+
+
+class Results:
+    """The conditions of one setup that a report shows, and the views' rows for them."""
+
+    def __init__(
+        self, db: Snapshot, peers: list[ViewRow], shown: set[Key], rows_of: Callable[[str], Any]
+    ) -> None:
+        """`peers` are those shown and the setup's latest. `rows_of` runs a query on their runs."""
+        self.db, self._rows_of = db, rows_of
+        self._varied = frozenset(
+            each.name for each in DIMENSIONS if len({row[each.name] for row in peers}) > 1
+        )
+        own = [_typed(Condition, row | {"row": row}) for row in peers if _key(row) in shown]
+        self._common_signs = _common_signs(own)
+        self._known = {_key(row): self._labelled(row) for row in peers}
+        self._shown = {each.key for each in own}
+        self.peers = list(self._known.values())
+        self.asked = [each for each in self.peers if each.key in self._shown]
+        self.scores = self.read(Score, "qa_run_accuracy")
+        self.conditions = [score.condition for score in self.scores]  # Those that have rows.
+        self.is_long = has_many_languages(each.language for each in self.conditions)
+        self.has_answerers = len({each.who for each in self.conditions}) > 1
+
+    @property
+    def latest(self) -> Condition:
+        return max(self.conditions, key=lambda each: each.started_at)
+
+    @cached_property
+    def has_reruns(self) -> bool:
+        query = "select 1 from qa_conditions where not is_latest and $1 is not null limit 1"
+        return bool(self._rows_of(query))
+
+    def read(self, kind: type[_Row], source: str, *, either_side: bool = False) -> list[_Row]:
+        """Return a view's or a subquery's rows for the shown conditions, in their order.
+
+        With `either_side`, a comparison is also returned if only its baseline is shown.
+        """
+        others = " or list_contains($1, baseline_run_id)" if either_side else ""
+        rows = self._rows_of(f"from {source} where list_contains($1, run_id){others}")
+        keys = [(_key(row), _baseline_key(row)) for row in rows]
+        kept = [
+            (row, own, other)
+            for row, (own, other) in zip(rows, keys, strict=True)
+            if own in self._shown or (either_side and other in self._shown)
+        ]
+        self._load({key for _, *sides in kept for key in sides})
+        typed = [
+            _typed(kind, row | {"condition": self._known[own], "baseline": self._known[other]})
+            for row, own, other in kept
+            if own in self._known and other in self._known
+        ]
+        return sorted(typed, key=lambda row: row.condition.order)
+
+    def label(self, condition: Condition) -> Cell:
+        who = condition.who if self.has_answerers else ""
+        return Cell(condition.way, detail=who, flags=doubts(condition))
+
+    def table(
+        self,
+        title: str,
+        header: list[str],
+        rows: Sequence[tuple[Condition, list[Cell]]],
+        notes: Sequence[str] = (),
+        *,
+        view: str | None = None,
+        only: Medium | None = None,
+    ) -> Table:
+        """Return a table by condition. Of many languages, the terminal has the first rows."""
+        return Table(
+            title,
+            ["Language", *header],
+            [[self.label(condition), *cells] for condition, cells in rows],
+            [*notes, stopped_note(condition for condition, _ in rows)],
+            truncation=Truncation(view) if self.is_long else None,
+            n_unfolded=12,
+            only=only,
+        )
+
+    def _labelled(self, row: ViewRow) -> Condition:
+        labels = {"row": row, "varied": self._varied, "common_signs": self._common_signs}
+        return _typed(Condition, row | labels)
+
+    def _load(self, keys: set[Key]) -> None:
+        """Read the conditions of earlier runs that some comparison refers to."""
+        if run_ids := sorted({run_id for run_id, _ in keys - self._known.keys()}):
+            rows = fetch(self.db, f"{_CONDITIONS} where list_contains(?, run_id)", run_ids)
+            self._known = {_key(row): self._labelled(row) for row in rows} | self._known
+
+
+def read_results(db: Snapshot, run_ids: Sequence[str] | None = None) -> dict[str, Results]:
+    """Return by setup the results of some runs, or else each condition's latest."""
+    return {key: results for key, results in _by_setup(db, run_ids).items() if results.scores}
+
+
+def _by_setup(db: Snapshot, run_ids: Sequence[str] | None) -> dict[str, Results]:
+    rows = fetch(db, f"{_CONDITIONS} where is_latest or list_contains(?, run_id)", run_ids or [""])
+    shown = {_key(row) for row in rows if run_ids is None or row["run_id"] in run_ids}
+    behind = sorted({run_id for run_id, _ in shown}) or [""]
+    rows_of = cache(lambda query: fetch(db, query, behind))  # Once for all setups.
+    return {
+        setup_id: Results(db, peers, shown, rows_of)
+        for setup_id, peers in map_reduce(rows, lambda row: row["setup_id"]).items()
+    }
+
+
+def read_run(db: Snapshot, run_id: str) -> Results:
+    """Narrow a snapshot to a run's setup, and return the run's results."""
+    [run] = fetch(db, "select distinct setup_id from qa_conditions where run_id = ?", run_id)
+    narrow_to_setups(db, [run["setup_id"]])
+    return _by_setup(db, [run_id])[run["setup_id"]]
+
+
+def narrow_to_setups(db: Snapshot, setup_ids: list[str]) -> None:
+    """Spare a snapshot's views the conditions of all other setups."""
+    db.narrow("qa_conditions", _OF_SETUPS, [setup_ids])
+
+
+def doubts(*sides: Condition, is_score: bool = False) -> list[Flag]:
+    """Flag a condition, or a difference, which is as doubtful as either of its sides.
+
+    The page gives no sign to a doubt that all scores have, since its warning says enough. The
+    terminal tells of a tokenizer only beside the score.
+    """
+    own, found = sides[0], []
+    if any(side.is_judge_trusted is False for side in sides):
+        found.append(Flag("untrusted judge", sign=UNTRUSTED))
+    if any(side.is_test_translated for side in sides):
+        found.append(Flag("machine-translated test", sign=TRANSLATED))
+    if own.is_outdated:
+        found.append(Flag("data set edited since", sign=OUTDATED))
+    for flag in tokenizer_flags(*(side.unreadable_share for side in sides)):
+        found.append(replace(flag, sign=UNREADABLE, only=None if is_score else "page"))
+    return [
+        replace(flag, only="terminal") if flag.sign in own.common_signs else flag
+        for flag in found
+        if not (flag.sign in own.common_signs and flag.only)
+    ]
+
+
+def legend(flags: Iterable[Flag]) -> str:
+    """Say what the signs of some flags stand for."""
+    texts = {flag.sign: flag.text for flag in flags if flag.sign}
+    if UNREADABLE in texts:
+        texts[UNREADABLE] = "tokenizer loses letters"  # Each has its own share.
+    entries = (Styled(Styled(sign, style="sign"), " ", texts[sign]) for sign in sorted(texts))
+    return joined((Styled(each, style="quiet") for each in entries), "  ")
+
+
+def stopped_note(conditions: Iterable[Condition]) -> str:
+    """Return what a table says if a sample behind it stopped early. The page says it just once."""
+    return either(terminal=STOPPED) if any(each.is_stopped_early for each in conditions) else ""
+
+
+def _common_signs(conditions: list[Condition]) -> frozenset[str]:
+    own = [{flag.sign for flag in doubts(each)} for each in conditions]
+    common = set.intersection(*own) if own else set()
+    # The data set's own language never needs a translated test.
+    if all(c.is_test_translated for c in conditions if c.language != c.source_language):
+        common.add(TRANSLATED)
+    return frozenset(common)
+
+
+def _key(row: ViewRow) -> Key:
+    return row["run_id"], row["condition_id"]
+
+
+def _baseline_key(row: ViewRow) -> Key:
+    """Return the key of the condition that a row compares with, or else of its own."""
+    if row.get("baseline_run_id"):
+        return row["baseline_run_id"], row["baseline_condition_id"]
+    return _key(row)
+
+
+_Typed = TypeVar("_Typed", bound=Row | Condition)
+
+
+def _typed(kind: type[_Typed], row: ViewRow) -> _Typed:
+    values, hashable = {}, cast(type, kind)
+    for key, columns in _columns(hashable).items():
+        if not columns:
+            if key in row:
+                values[key] = row[key]
+        elif row.get(columns[0]) is None:
+            values[key] = None
+        else:
+            values[key] = Estimate(*(row[column] for column in columns))
+    return kind(**values)
+
+
+@cache
+def _columns(kind: type[Row | Condition]) -> dict[str, list[str]]:
+    """Return each field's name, with the columns of its estimate if it is one."""
+    notes = {each.name: getattr(each.type, "__metadata__", [None])[0] for each in fields(kind)}
+    return {key: note.split() if isinstance(note, str) else [] for key, note in notes.items()}

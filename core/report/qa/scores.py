@@ -1,0 +1,297 @@
+"""Each condition's figures: users served, checks passed, causes of failure, declines and time."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from more_itertools import map_reduce
+
+from langgap.core.grading.spec import CONTAINS
+from langgap.core.qa.rows import CORRECT
+from langgap.core.report.blocks import Block, Note, Section
+from langgap.core.report.caveats import chop_flags, count_flags
+from langgap.core.report.figures import (
+    DASH,
+    change_interval,
+    counted,
+    interval,
+    number,
+    points,
+    sample_size,
+)
+from langgap.core.report.qa.costs import Serving
+from langgap.core.report.qa.failures import CAUSES, FailureLinks, cause_of
+from langgap.core.report.qa.health import Unscored
+from langgap.core.report.qa.results import (
+    BETWEEN,
+    SCORINGS,
+    WAY,
+    Estimate,
+    Results,
+    Row,
+    Score,
+    doubts,
+    legend,
+    stopped_note,
+)
+from langgap.core.report.qa.verdicts import Verdict
+from langgap.core.report.styled import Styled, either, joined, name, say, strong
+from langgap.core.store.dimensions import DIMENSIONS
+from langgap.core.summary import Bar, Cell, Flag, Table, Truncation, percent
+
+_ANSWERER = [each.name for each in DIMENSIONS if each.name not in WAY]
+_MOST_LOWEST = 10
+_STANDARD_CHECKS = {CORRECT, "language"}  # Every run has these, whether or not they tell anything.
+_SERVED = (
+    "A user is served by a reply that passes every check, and not by an empty, refused or filtered "
+    "one. The share that is right is the same, unless a cell gives that too."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CheckRate(Row):
+    """A row of qa_run_check_rates."""
+
+    check_name: str
+    passed: Annotated[Estimate | None, "pass_rate ci_low ci_high n_checked"]
+    gap: Annotated[Estimate | None, "difference difference_ci_low difference_ci_high n_pairs"]
+    n_failed_rows: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CauseCount(Row):
+    """A row of qa_failure_causes."""
+
+    cause: str
+    n_rows: int
+
+
+def score_sections(
+    results: Results, verdicts: Sequence[Verdict], unscored: list[Unscored], links: FailureLinks
+) -> list[Block]:
+    """Return a heat map for each metric: a column for each answerer, a row for each way to ask."""
+    by_key = map_reduce(unscored, lambda each: each.condition.key)
+    judged = {each.condition.key for each in verdicts}
+    sections: list[Block] = []
+    for metric, scores in sorted(map_reduce(results.scores, lambda s: s.condition.metric).items()):
+        answerers = {s.condition.values(_ANSWERER): s.condition for s in scores}
+        columns = sorted(answerers)
+        # The worst cell has the full colour, unless even it is mostly served.
+        reach = max([0.5, *(1 - score.rate for score in scores if score.served)])
+        ways, rows = _worst_ways_first(scores), []
+        for way in ways:
+            cells = {
+                s.condition.values(_ANSWERER): _cell(
+                    s, by_key.get(s.condition.key, []), reach, links
+                )
+                for s in way
+            }
+            label = Cell(way[0].condition.language_name, detail=way[0].condition.mode)
+            rows.append(
+                [label, *(cells.get(each, Cell(either(page="not run"))) for each in columns)]
+            )
+        headings = [
+            either(
+                terminal=own.who,
+                page=joined([name(own.model), *(Styled(q, style="line") for q in own.qualifiers)]),
+            )
+            for own in map(answerers.__getitem__, columns)
+        ]
+        # The terminal leaves out only what its verdicts have given a score for.
+        most = _MOST_LOWEST + sum(not way[0].condition.baseline_condition_id for way in ways)
+        is_cut = results.is_long and all(s.condition.key in judged for w in ways[most:] for s in w)
+        what = "rows with the baselines and the lowest scores, out"
+        title = "Users served" + ", by exact match" * (metric == "exact_match")
+        colours = "The stronger the colour, the fewer were served. Choose a cell for its failures."
+        notes = [_grading(scores), _SERVED, either(page=colours)]
+        table = Table(
+            either(terminal=f"{title}, with 95% intervals", page=title),
+            ["Language", *headings],
+            rows,
+            [*notes, stopped_note(score.condition for score in scores)],
+            truncation=Truncation("qa_accuracy", what, most) if is_cut else None,
+            n_unfolded=15,
+            style="heat",
+        )
+        nav = "Served" if metric == "accuracy" else "Exact match"
+        sections.append(Section("", [table, *signs_note(results)], nav=nav))
+    return sections
+
+
+def signs_note(results: Results) -> list[Block]:
+    """Return the page's legend of the signs that tell scores apart."""
+    flags = (flag for each in results.conditions for flag in doubts(each))
+    text = legend(flag for flag in flags if flag.only != "terminal")
+    return [Note(text, "legend", only="page")] if text else []
+
+
+def _worst_ways_first(scores: list[Score]) -> list[list[Score]]:
+    """Group scores by their way, with the baselines' language on top and each language together."""
+    lowest: dict[str, float] = {}
+    for score in scores:
+        language = score.condition.language
+        rate = score.rate if score.condition.baseline_condition_id else -1
+        lowest[language] = min(rate, lowest.get(language, rate))
+    ways = map_reduce(scores, lambda score: score.condition.values(WAY)).values()
+    return sorted(ways, key=lambda way: lowest[way[0].condition.language])
+
+
+def _grading(scores: list[Score]) -> str:
+    """Say what decided whether an answer is right."""
+    conditions = [score.condition for score in scores]
+    if scorings := sorted({SCORINGS[each.scoring] for each in conditions if each.scoring}):
+        return f"The choices were picked {' or '.join(scorings)}."
+    judges = sorted({each.judge for each in conditions if each.judge})
+    if not judges:
+        return "Exact match decides what is right, with no judge."
+    by: str = joined(map(name, judges), " or ")
+    if len(judges) > 1 and all(each.model in str(each.judge) for each in conditions):
+        is_alone = all(str(c.judge).removesuffix("+exact") == c.model for c in conditions)
+        by = "each model itself" if is_alone else "a panel that each model sits on"
+    return say("The answers were judged by {}.", by)
+
+
+def _cell(score: Score, unscored: list[Unscored], reach: float, links: FailureLinks) -> Cell:
+    own, served, right = score.condition, score.served, score.right
+    flags = []
+    if right and right != served:
+        rate, metric = right.as_rate(), own.metric.replace("_", " ")
+        text = say("{} {}{} {}", metric, rate.text, either(page=","), rate.remark)
+        flags.append(Flag(text, is_doubt=False))
+    for each in unscored:
+        flags += count_flags(each.n_rows, f"{each.status} (unscored)")
+    if not own.retrieval:
+        flags += count_flags(score.n_retrieved_rows, "shortened to fit the window")
+    flags += count_flags(score.n_wrong_language_rows, "answered in another language")
+    flags += [*chop_flags(score.n_chopped_rows), *doubts(own, is_score=True)]
+    figure = percent(served.value) if served else "no score"
+    link = links.to(own, figure) if score.rate != 1 or score.n_unscored_rows else None
+    if not served:
+        return Cell(figure, flags=flags, link=link)
+    beside = [sample_size(served.n)]
+    if score.chance:
+        beside.append(f"chance {percent(score.chance)}")
+    elif score.f1 is not None:
+        beside.append(f"F1 {percent(score.f1)}")
+    if score.accuracy_sd is not None:
+        beside.append(f"sd {score.accuracy_sd * 100:.1f}")
+    sizes = Styled(joined(beside, BETWEEN), style="size")
+    return Cell(
+        strong(f"{figure:>4}"),
+        joined([interval(served.low, served.high), sizes], "  "),
+        flags=flags,
+        link=link,
+        bar=Bar(served.value, served.low, served.high),
+        heat=round(10 * (1 - served.value) / reach),
+    )
+
+
+def check_section(results: Results) -> Section:
+    """Return how often each check was passed, whatever their names."""
+    rates = results.read(_CheckRate, "qa_run_check_rates")
+    names = sorted({each.check_name for each in rates}, key=lambda each: (each != CORRECT, each))
+    by_key = {(each.condition.key, each.check_name): each for each in rates}
+    # Otherwise the figures only repeat the share served, and a gap would be that one again.
+    is_telling = any(
+        each.check_name not in _STANDARD_CHECKS
+        or (each.n_failed_rows and each.check_name != CORRECT)
+        for each in rates
+    )
+    rows = [
+        (score.condition, [_check_cell(each, has_gap=is_telling) for each in own])
+        for score in _worst_first(results, lambda score: -score.rate)
+        if any(own := [by_key.get((score.condition.key, check)) for check in names])
+    ]
+    note = "Each is a share of the replies that the check decided."
+    if is_telling and any(each.gap and each.gap.value for each in rates):
+        note += " Where that differs from the baseline's, the difference follows, in points."
+    table = results.table(
+        "Checks passed, with 95% intervals",
+        [name(each) for each in names],
+        rows,
+        [note],
+        view="qa_check_rates",
+        only=None if is_telling else "page",
+    )
+    return Section("", [table], nav="Checks", style="checks")
+
+
+def _check_cell(rate: _CheckRate | None, *, has_gap: bool) -> Cell:
+    if not (rate and rate.passed):
+        return Cell(DASH)
+    if not (has_gap and rate.gap and rate.gap.value):
+        return rate.passed.as_rate()
+    ends = change_interval(rate.gap.low, rate.gap.high, rate.condition.margin)
+    return replace(rate.passed.as_rate(), detail=say("**{}** {}", points(rate.gap.value), ends))
+
+
+def cause_section(results: Results) -> Section:
+    counts = results.read(_CauseCount, "qa_failure_causes")
+    by_key = {(each.condition.key, each.cause): each.n_rows for each in counts}
+    totals: Counter[str] = Counter()
+    for each in counts:
+        totals[each.cause] += each.n_rows
+    shown = [cause for cause in CAUSES if cause in totals] + sorted(totals.keys() - CAUSES.keys())
+    rows = []
+    for score in _worst_first(results, lambda score: -score.rate):
+        if any(own := [by_key.get((score.condition.key, cause), 0) for cause in shown]):
+            failed = Cell(
+                number(sum(own)), f"of {max(sum(own), score.n_rows - score.n_unscored_rows):,}"
+            )
+            rows.append((score.condition, [failed, *(Cell(number(n)) for n in own)]))
+    header = ["Failed", *(cause_of(cause).title for cause in shown)]
+    table = results.table("Why answers fail", header, rows, view="qa_failure_causes")
+    notes = [
+        Note(say("**{0.title}**, {1}: {0.meaning} {0.remedy}", cause_of(cause), counted(n, "row")))
+        for cause, n in sorted(totals.items(), key=lambda each: (each[0] == "unknown", -each[1]))
+    ]
+    return Section("", [table, *notes], nav="Causes", style="diagnosis")
+
+
+def decline_section(results: Results) -> Section:
+    def harm(score: Score) -> float:
+        return max(each.value if each else 0 for each in (score.invented, score.declined))
+
+    shown = [score for score in _worst_first(results, harm) if score.invented or score.declined]
+    rows = [
+        (s.condition, [own.as_rate() if own else Cell(DASH) for own in (s.invented, s.declined)])
+        for s in shown
+    ]
+    note = ""
+    if not any(score.invented or score.condition.scoring for score in shown):
+        note = (
+            "**No unanswerable question was scored.** Write some with `langgap questions "
+            "--unanswerable`, and keep them with --include-unanswerable."
+        )
+    elif any(score.condition.judge in (None, CONTAINS) for score in shown):
+        note = (
+            "Without a judge model, **only fixed phrases count as declines**. A decline in other "
+            "words passes for an invented answer."
+        )
+    title = "Invented answers and needless declines, with 95% intervals"
+    header = ["Answered, though unanswerable", "Declined, though answerable"]
+    table = results.table(title, header, rows, [say(note)], view="qa_accuracy")
+    return Section("", [table], nav="Invented answers", style="diagnosis")
+
+
+def speed_section(results: Results, serving: list[Serving]) -> Section:
+    """Return the latencies, if there is a route or an answerer that counts no tokens."""
+    timed = [each for each in serving if each.n_timed]
+    if not any(each.condition.translator or not each.tokens_per_question for each in timed):
+        timed = []
+    if results.is_long:
+        timed.sort(key=lambda each: -each.median_latency_seconds)
+    rows = []
+    for each in timed:
+        seconds = each.median_latency_seconds, each.p95_latency_seconds
+        cells = [*(Cell(f"{own:,.2f}") for own in seconds), Cell(number(each.n_timed))]
+        rows.append((each.condition, cells))
+    header = ["Median", "95th percentile", "Questions"]
+    table = results.table("Seconds to an answer", header, rows, view="qa_serving_costs")
+    return Section("", [table], nav="Speed", style="diagnosis")
+
+
+def _worst_first(results: Results, harm: Callable[[Score], float]) -> list[Score]:
+    """Sort many languages by harm. A few keep their order, which is the same in every table."""
+    return sorted(results.scores, key=harm, reverse=True) if results.is_long else results.scores
