@@ -242,10 +242,8 @@ class _Advice:
         if rate := self._score(option).invented:
             ends = either(page=interval(rate.low, rate.high))
             invented = Cell(percent(rate.value), f"of {rate.n:,}", detail=ends)
-        # "What this rests on" tells the terminal's reader of every doubt.
-        signs = [replace(flag, only="page") for flag in language.flags if flag.only != "terminal"]
         return [
-            replace(language, text=language.text * option.is_chosen, flags=signs),
+            replace(language, text=language.text * option.is_chosen),
             replace(
                 verdict, text=either(terminal=option.verdict or "", page=verdict.text), flags=short
             ),

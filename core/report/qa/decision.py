@@ -113,7 +113,7 @@ def lacking_baselines(
 
 
 def line_cells(line: Line, links: FailureLinks | None = None) -> list[Cell]:
-    """Return a line's cells under `HEADER`."""
+    """Return a line's cells under `HEADER`. Only a setup in full has failures, and signs."""
     own, score, verdict = line.condition, line.score, line.against_baseline
     figure, beside, gap = DASH if score is None else percent(score), [], Cell(DASH)
     if verdict and verdict.gap:
@@ -125,7 +125,7 @@ def line_cells(line: Line, links: FailureLinks | None = None) -> list[Cell]:
         gap = Cell(strong(points(verdict.gap.value)), detail=evidence)
     link = links.to(own, figure) if links and score not in (1, None) else None
     return [
-        Cell(own.language_name, flags=doubts(own), note=joined(line.notes, " ")),
+        Cell(own.language_name, flags=doubts(own) if links else [], note=joined(line.notes, " ")),
         Cell(pill(line.fitness) if line.fitness else DASH, style="bare"),
         Cell(own.who, detail=own.mode or "directly", style="bare way"),
         Cell(figure, detail=", ".join(beside), link=link),
@@ -144,7 +144,7 @@ def briefs(results: Results, verdicts: list[Verdict], chosen: set[str]) -> dict[
         if run_id in advised:
             lines = [line for line in lines if "/".join(line.condition.key) in chosen]
         own = [line.condition for line in lines]
-        grounds = {
+        caveats = {
             "a judge that failed its audit": any(each.is_judge_trusted is False for each in own),
             "a machine-translated test": any(each.is_test_translated for each in own),
             "a sample that stopped early": any(each.is_stopped_early for each in own),
@@ -152,7 +152,7 @@ def briefs(results: Results, verdicts: list[Verdict], chosen: set[str]) -> dict[
         }
         rows = [line_cells(line) for line in sorted(lines, key=lambda line: line.order)]
         blocks: list[Block] = [Table("", HEADER, rows, style="lines")]
-        if said := "; ".join(text for text, is_so in grounds.items() if is_so):
+        if said := "; ".join(text for text, is_so in caveats.items() if is_so):
             blocks.append(Note(f"Some or all of these scores rest on: {said}.", "facts"))
         found[run_id] = blocks
     return found
