@@ -94,6 +94,8 @@ def bigbench_tables(store: Store, run_id: str, models: list[str]) -> list[Table]
 
 
 def bigbench_articles(db: Snapshot) -> list[Article]:
+    if not db.has("bigbench_attempts", "bigbench_published"):
+        return []
     tasks = read_tasks(db, None)
     columns = [*dict.fromkeys(task.column for task in sorted(tasks, key=attrgetter("model")))]
     about = (

@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 
 from langgap.core.errors import InputError
 from langgap.core.files.output import replacing
+from langgap.core.report.article_cache import cached_articles
 from langgap.core.report.audit import audit_articles
 from langgap.core.report.bigbench import bigbench_articles
 from langgap.core.report.blocks import Article
-from langgap.core.report.history import notices, read_runs
-from langgap.core.report.page import render_page
+from langgap.core.report.history import PastRun, notices, read_runs
+from langgap.core.report.page import render_articles, render_page
 from langgap.core.report.qa.setups import qa_articles, setup_runs
 from langgap.core.report.tracklist import tracklist_articles
 from langgap.core.report.vocab import vocab_articles
@@ -22,12 +23,12 @@ from langgap.core.warehouse.engine import Snapshot
 from langgap.core.warehouse.summaries import folder_of
 
 _MOST_RUNS = 200  # In the picker.
-# In the order of the page, after QA. Each is read only if a run has one of its tables.
-_SIDE_FLOWS: dict[Callable[[Snapshot], list[Article]], tuple[str, ...]] = {
-    audit_articles: ("judge_verdicts",),
-    vocab_articles: ("vocab_conditions",),
-    tracklist_articles: ("tracklist_conditions",),
-    bigbench_articles: ("bigbench_attempts", "bigbench_published"),
+# In the order of the page, after QA. Each depends only on the runs that have one of its tables.
+_SIDE_FLOWS: dict[str, tuple[Callable[[Snapshot], list[Article]], list[str]]] = {
+    "audit": (audit_articles, ["judge_verdicts"]),
+    "vocabulary": (vocab_articles, ["vocab_conditions"]),
+    "tracklist": (tracklist_articles, ["tracklist_conditions", "tracklist_labels"]),
+    "bigbench": (bigbench_articles, ["bigbench_attempts", "bigbench_published", "bigbench_raters"]),
 }
 _UP_TO = """
     select run_id from runs where started_at <= (select started_at from runs where run_id = ?)
@@ -52,13 +53,31 @@ def _render(store: Store, last_id: str | None) -> str:
     with snapshot(store) as db:
         runs = read_runs(db)
         listed = list(runs.values())[:_MOST_RUNS]
-        notes = notices(db, listed)
-        setup_ids = list(setup_runs(db))
-        articles = qa_articles(db, runs, setup_ids, setup_ids[0]) if setup_ids else []
-        articles += [
-            each for read, tables in _SIDE_FLOWS.items() if db.has(*tables) for each in read(db)
-        ]
-    return render_page(notes, articles, listed, last_id)
+        return render_page(notices(db, listed), _articles(store, db, runs), listed, last_id)
+
+
+def _articles(store: Store, db: Snapshot, runs: dict[str, PastRun]) -> list[str]:
+    """Render QA's setups, of which only the first is in view, and then the side flows."""
+    setups = setup_runs(db)
+    first = next(iter(setups), "")
+    flows = {flow: db.runs_with(*tables) for flow, (_, tables) in _SIDE_FLOWS.items()}
+    sources = {
+        name: [sorted(run_ids), name == first, db.faults]
+        for name, run_ids in (setups | flows).items()
+        if run_ids
+    }
+
+    def render(names: list[str]) -> dict[str, str]:
+        found = {name: _SIDE_FLOWS[name][0](db) for name in names if name in flows}
+        if setup_ids := [name for name in names if name in setups]:
+            own = qa_articles(db, runs, setup_ids, first)
+            found |= {name: [each] for name, each in zip(setup_ids, own, strict=True)}
+        return {
+            name: render_articles(articles, is_hidden=name in setups and name != first)
+            for name, articles in found.items()
+        }
+
+    return cached_articles(folder_of(store), sources, render)
 
 
 @contextmanager

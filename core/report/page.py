@@ -1,4 +1,4 @@
-"""Turn sections into a page, with its style and script inside it."""
+"""Render blocks as a page of HTML, with its style and script inside it."""
 
 import base64
 import hashlib
@@ -18,6 +18,7 @@ from langgap.core.report.styled import Style, Styled
 from langgap.core.summary import Cell, Flag
 
 _SCRIPTS = ("texts.js", "failures.js", "layout.js", "address.js")
+_ARTICLE = '{% from "blocks.html" import article %}{{ article(each, is_hidden) }}'
 _OPTION = re.compile(r"(?<!\S)--[a-z][a-z-]*")
 _TAGS: dict[Style, str] = {
     "": "{}",
@@ -33,6 +34,62 @@ _TAGS: dict[Style, str] = {
     "doubt": '<span class="flag">{}</span>',
     "tag": '<span class="tag">{}</span>',
 }
+
+
+def render_page(
+    notices: Sequence[Note],
+    articles: Sequence[str],
+    runs: Sequence[PastRun],
+    as_after: str | None,
+) -> str:
+    """Return the whole page, around rendered articles. Its reader can pick one of `runs`."""
+    style, script = read_asset("report.css"), "\n".join(map(read_asset, _SCRIPTS))
+    policy = (
+        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    page = _environment().get_template("page.html")
+    own = {"style": style, "script": script, "policy": policy, "now": datetime.now(UTC)}
+    return page.render(notices=notices, articles=articles, runs=runs, as_after=as_after, **own)
+
+
+def render_articles(articles: Iterable[Article], *, is_hidden: bool = False) -> str:
+    template = _environment().from_string(_ARTICLE)
+    return "".join(template.render(each=each, is_hidden=is_hidden) for each in articles)
+
+
+def read_asset(name: str) -> str:
+    return files("langgap.core.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(read_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # Folding constants takes longer than it saves in one rendering.
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {
+        "place": "{:.2%}".format,
+        "time": moment,
+        "shown": partial(shown_in, "page"),
+        "columns": partial(columns_in, "page"),
+        "kind": lambda block: type(block).__name__,
+        "marked": _marked,
+        "signs": _signs,
+        "tags": _tags,
+        "figure": _figure,
+        "cell": _cell,
+    }
+    return environment
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 def _marked(text: str) -> Markup:
@@ -65,9 +122,8 @@ def _figure(cell: Cell) -> Markup:
     """Mark up a cell's first line: its text, its remark and its signs."""
     text = _marked(cell.text)
     if cell.link:
-        text = Markup('<a href="{0.address}" aria-label="{0.label}">{1}</a>').format(
-            cell.link, text
-        )
+        link = Markup('<a href="{0.address}" aria-label="{0.label}">{1}</a>')
+        text = link.format(cell.link, text)
     if remark := _marked(Styled(cell.remark, style="quiet")):
         text += " " + remark
     return text + _signs(cell.flags) if cell.flags else text
@@ -78,54 +134,3 @@ def _cell(cell: Cell) -> Markup:
     if detail := _marked(Styled(cell.detail, style="line")):
         text += " " + detail
     return text + _tags(cell.flags) if cell.flags else text
-
-
-def render_page(
-    notices: Sequence[Note],
-    articles: Sequence[Article],
-    runs: Sequence[PastRun],
-    as_after: str | None,
-) -> str:
-    """Return the whole page. Its reader can pick one of `runs`."""
-    style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
-    policy = (
-        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
-    )
-    page = _environment().get_template("page.html")
-    own = {"style": style, "script": script, "policy": policy, "now": datetime.now(UTC)}
-    return page.render(notices=notices, articles=articles, runs=runs, as_after=as_after, **own)
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FunctionLoader(_asset),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        optimized=False,  # Folding constants takes longer than it saves in one rendering.
-    )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {
-        "place": "{:.2%}".format,
-        "time": moment,
-        "shown": partial(shown_in, "page"),
-        "columns": partial(columns_in, "page"),
-        "kind": lambda block: type(block).__name__,
-        "marked": _marked,
-        "signs": _signs,
-        "tags": _tags,
-        "figure": _figure,
-        "cell": _cell,
-    }
-    return environment
-
-
-def _asset(name: str) -> str:
-    return files("langgap.core.report").joinpath("assets", name).read_text(encoding="utf-8")
-
-
-def _digest(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

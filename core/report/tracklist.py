@@ -272,7 +272,7 @@ def _cooccurrence(found: list[_Cooccurrence]) -> Table:
 def _hallucinations(rates: list[Hallucinations]) -> Table:
     rows = [
         [
-            Cell(name(each.model), name(each.terms)),
+            Cell(name(each.model), detail=name(each.terms)),
             Cell(name(each.judge), "(model-labelled)") if each.judge else Cell("you"),
             Cell(each.band or "both"),
             rate_cell(each.rate, each.ci_low, each.ci_high) if each.n_labelled else Cell(DASH),

@@ -19,7 +19,7 @@ from langgap.core.report.blocks import (
     Section,
 )
 from langgap.core.report.figures import rate_cell
-from langgap.core.report.page import render_page
+from langgap.core.report.page import render_articles
 from langgap.core.report.styled import Styled, either, name, say
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.summary import Bar, Cell, Flag, Link, Table, Truncation
@@ -27,14 +27,8 @@ from langgap.core.summary import Bar, Cell, Flag, Link, Table, Truncation
 ODD = "<img src=x>\"'&amp; **שלום** `{0}` </script>"
 
 
-def main(article):
-    return (
-        render_page([], [article], [], None).split("<main>")[1].split('<article class="brief"')[0]
-    )
-
-
 def page(*blocks):
-    return html.fromstring(main(Article("Title", blocks)))
+    return html.fromstring(render_articles([Article("Title", blocks)]))
 
 
 def texts(tree, path):
@@ -67,7 +61,7 @@ def test_no_text_of_any_block_becomes_markup():
         Browser({ODD: ODD}, {ODD: ODD}),
     ]
     article = Article(ODD, [Section(ODD, [Fold(ODD, blocks)], nav=ODD)], briefs={ODD: blocks})
-    written = main(article)
+    written = render_articles([article])
     assert "<img" not in written
     assert 'src=x>"' not in written
     assert written.count("</script>") == 2
