@@ -63,7 +63,10 @@ class Simulation:
         folder = self.store.runs_dir / "run"
         if not folder.exists():
             folder.mkdir()
-            self._tables["runs"] = [{"started_at": [datetime.now(UTC).replace(tzinfo=None)]}]
+            now = datetime.now(UTC).replace(tzinfo=None)
+            self._tables["runs"] = [
+                {"started_at": [now], "parameters": ['{"max_error_rate": 0.1}']}
+            ]
             for name, parts in self._tables.items():
                 if parts:
                     pq.write_table(_table(name, parts), folder / f"{name}.parquet")

@@ -66,7 +66,7 @@ class Run:
         self.store, self.id, self.tables = store, f"run{number}", defaultdict(list)
         started_at = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=number)
         self.add("runs", flow="document-qa", started_at=started_at, status=status, detail=detail)
-        self.tables["runs"][0]["currency"] = currency
+        self.tables["runs"][0] |= {"currency": currency, "parameters": '{"max_error_rate": 0.1}'}
 
     def __enter__(self):
         return self

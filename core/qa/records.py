@@ -54,6 +54,7 @@ def store_shard(study: QaStudy, shard: QaShard) -> list[Record]:
 def _describe(study: QaStudy, condition: Condition) -> Record:
     options, dataset = study.options, study.dataset
     n_left_out = 0 if options.include_unanswerable else dataset.n_unanswerable
+    is_judged = condition.judge not in (None, "contains")
     return {
         **study.identity(condition),
         "dataset": options.dataset,
@@ -63,6 +64,7 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
         "language_name": language_name(condition.language),
         "retrieval": study.library.retrieval if study.library.documents else None,
         "may_decline": options.may_decline,
+        "decline_finder": "the judge" if options.include_unanswerable and is_judged else None,
         "sample": options.sample_size,
         "seed": options.seed,
         "repeats": options.repeats,

@@ -105,6 +105,7 @@ class Run:
         self.namespace = options.namespace(scheduled_at or self.started_at)
         self.store = Store(settings.processed_dir)
         self.store.create()
+        database.upgrade(self.store)
         self.progress = Progress()
         self.inputs: list[SourceFile] = []
         self.is_published = False

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import duckdb
 
@@ -19,6 +20,16 @@ from langgap.core.files.output import replacing
 from langgap.core.store.layout import Store
 
 _RUNS, _CALLS = "runs.parquet", "calls.parquet"
+# By table, a column that shows a file to be of format 2. Other tables are the same in format 1.
+_SINCE_FORMAT_2 = {
+    "runs": "model_settings",
+    "calls": "cached_tokens",
+    "qa_conditions": "baseline_condition_id",
+    "qa_results": "checks",
+    "judge_verdicts": "n_calls_saved",
+    "generated_questions": "is_impossible",
+    "tracklist_labels": "setup_id",
+}
 _READING_FAULTS = (
     duckdb.Error,
     duckdb.InternalException,
@@ -27,40 +38,53 @@ _READING_FAULTS = (
     duckdb.SerializationException,
 )
 
+_State = Literal["sound", "outdated", "misplaced", "damaged"]
+_WHOLE: tuple[_State, ...] = ("sound", "outdated")
+
 
 @dataclass
 class Health:
     folders: dict[str, Path] = field(default_factory=dict)  # By the run's id.
     left_out: list[str] = field(default_factory=list)  # Of damaged runs, as RUN_ID/FILE.
     faults: list[str] = field(default_factory=list)  # One line for each folder.
+    # The files to convert in sound runs of format 1. Until then, those runs are not in `folders`.
+    outdated: dict[Path, list[Path]] = field(default_factory=dict)
 
 
 def survey(store: Store, arriving: Path | None = None, *, afresh: bool = False) -> Health:
     """Check the runs' files. Those in `arriving` were just written, and are taken on trust."""
     known, whole, health = {} if afresh else _recall(store), {}, Health()
     for folder, files in _run_files(store).items():
-        damaged = []
+        found: dict[_State, list[Path]] = defaultdict(list)
         for path in files:
             name, signature = f"{folder.name}/{path.name}", _signature(path)
-            if known.get(name) == signature or is_whole(path):
-                whole[name] = signature
-            else:
-                damaged.append(path.name)
-        described = f"{folder.name}/{_RUNS}"
-        is_new = described in whole and known.get(described) != whole[described]
-        if is_new and (run_id := _run_id(folder)) != folder.name:
-            del whole[described]
-            health.faults.append(_misplaced(folder, run_id))
-        elif damaged:
+            state = next((each for each in _WHOLE if known.get(name) == [*signature, each]), None)
+            found[state := state or _inspect(path)].append(path)
+            if state in _WHOLE:
+                whole[name] = [*signature, state]
+        if found["misplaced"]:
+            health.faults.append(_misplaced(folder))
+        elif damaged := [path.name for path in found["damaged"]]:
             health.faults.append(_damaged(folder, damaged))
             # Like a stopped run, it keeps what it cost.
             kept = set() if _RUNS in damaged else {_RUNS, _CALLS}.difference(damaged)
             health.left_out += [f"{folder.name}/{p.name}" for p in files if p.name not in kept]
-        if described in whole:
+            if kept:
+                health.folders[folder.name] = folder
+        elif (described := folder / _RUNS) in found["outdated"]:
+            # No file of such a run has checksums. They are all written anew, and this one last.
+            others = [path for path in files if path.stem not in _SINCE_FORMAT_2]
+            paths = [*others, *found["outdated"]]
+            health.outdated[folder] = sorted(paths, key=lambda path: path == described)
+        elif found["outdated"]:
+            health.outdated[folder] = found["outdated"]
+        else:
             health.folders[folder.name] = folder
     if arriving:
         health.folders[arriving.name] = arriving
-        whole |= {f"{arriving.name}/{p.name}": _signature(p) for p in arriving.iterdir()}
+        whole |= {
+            f"{arriving.name}/{p.name}": [*_signature(p), "sound"] for p in arriving.iterdir()
+        }
     if whole != known:
         with suppress(RunStopped, OSError), replacing(store.health_path) as draft:
             draft.write_text(json.dumps(whole), encoding="utf-8")
@@ -69,7 +93,7 @@ def survey(store: Store, arriving: Path | None = None, *, afresh: bool = False) 
 
 @contextmanager
 def reading_runs(store: Store) -> Iterator[None]:
-    """If DuckDB cannot read, name the damaged runs. Its own message seldom names a file."""
+    """Name the damaged runs if DuckDB cannot read in the block. It seldom names a file itself."""
     try:
         yield
     except duckdb.Error as error:
@@ -80,6 +104,7 @@ def reading_runs(store: Store) -> Iterator[None]:
 
 
 def is_whole(path: Path) -> bool:
+    """Return whether every page of a table's file can be read, and matches its checksum."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -92,6 +117,19 @@ def is_whole(path: Path) -> bool:
             return bool(n_rows == file.metadata.num_rows and "run_id" in file.schema_arrow.names)
     except (OSError, ValueError, pa.ArrowException):
         return False
+
+
+def _inspect(path: Path) -> _State:
+    import pyarrow.parquet as pq
+
+    with suppress(FileNotFoundError):  # Its run may be removed just now.
+        if is_whole(path):
+            if path.name == _RUNS and _run_id(path.parent) != path.parent.name:
+                return "misplaced"
+            with pq.ParquetFile(path) as file:
+                columns = file.schema_arrow.names
+            return "sound" if _SINCE_FORMAT_2.get(path.stem, "run_id") in columns else "outdated"
+    return "damaged"
 
 
 def _run_files(store: Store) -> dict[Path, list[Path]]:
@@ -113,7 +151,8 @@ def _signature(path: Path) -> list[int]:
     return [found.st_size, found.st_mtime_ns, found.st_ctime_ns]
 
 
-def _recall(store: Store) -> dict[str, list[int]]:
+def _recall(store: Store) -> dict[str, list[object]]:
+    """Return the signature and state of each file that was whole when it was last checked."""
     try:
         return dict(json.loads(store.health_path.read_bytes()))
     except (OSError, ValueError, TypeError):
@@ -135,7 +174,8 @@ def _damaged(folder: Path, names: list[str]) -> str:
     )
 
 
-def _misplaced(folder: Path, run_id: str) -> str:
+def _misplaced(folder: Path) -> str:
+    run_id = _run_id(folder)
     if (folder.parent / run_id).is_dir():
         remedy = "is a copy of another run, and is left out. Move it elsewhere"
     else:

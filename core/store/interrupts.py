@@ -14,7 +14,10 @@ STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGT
 
 
 def uninterrupted(work: Callable[[], None]) -> None:
-    """Signals reach only the main thread, so it waits while another works. It raises the first."""
+    """Do some work to its end, and then raise the first interrupt that came meanwhile.
+
+    Signals reach only the main thread, so it waits while another works.
+    """
     interrupts: list[BaseException] = []
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(copy_context().run, work)

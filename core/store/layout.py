@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from langgap.core.errors import InputError, RunStopped
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CACHE_VERSION = 2  # Of the cache and the batch ledger, which `core/calls/` migrates.
 
 
@@ -48,13 +48,17 @@ class Store:
         with suppress(sqlite3.Error), closing(self.peek_at_cache()) as db:
             [(version,)] = db.execute("pragma user_version")
             self.check_version(version, self.cache_path, CACHE_VERSION)
+        return self.version() is not None
+
+    def version(self) -> int | None:
+        """Return the format that the store is in, or None without one. A newer one is refused."""
         if not self._version_path.is_file():
-            return False
+            return None
         text = self._version_path.read_text(encoding="utf-8", errors="replace").strip()
         if not text.isdecimal():
             raise InputError(f"{self._version_path} must hold a number. Restore it from a backup.")
         self.check_version(int(text), self.root)
-        return True
+        return int(text)
 
     def require(self) -> None:
         """Refuse a folder that holds no store."""
@@ -84,9 +88,14 @@ class Store:
             self.staging_dir.mkdir(exist_ok=True)
             if is_new:
                 with FileLock(self.lock_path):
-                    draft = self.staging_dir / self._version_path.name
-                    draft.write_text(f"{FORMAT_VERSION}\n", encoding="utf-8")
-                    draft.replace(self._version_path)
+                    self.write_version()
+
+    def write_version(self) -> None:
+        """Mark the store as being in this release's format. The caller holds its lock."""
+        draft = self.staging_dir / self._version_path.name
+        draft.write_text(f"{FORMAT_VERSION}\n", encoding="utf-8")
+        sync(draft)
+        draft.replace(self._version_path)
 
     @staticmethod
     def check_version(version: int, path: Path | str, newest: int = FORMAT_VERSION) -> None:

@@ -1,6 +1,7 @@
 """The columns of each Parquet table. The views in `sql/` describe them.
 
-A later release may add a table or a column. Any other change needs a new format version.
+A later release may add a table or a column. Any other change needs a new format version,
+and a migration like that in `core/warehouse/migration.py`.
 """
 
 import pyarrow as pa
@@ -91,6 +92,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         untranslated_condition_id=_TEXT,
         previous_condition_id=_TEXT,
         may_decline=_FLAG,
+        decline_finder=_TEXT,
         unreadable_share=_NUMBER,
         margin=_NUMBER,
         min_accuracy=_NUMBER,

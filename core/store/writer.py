@@ -86,7 +86,7 @@ class RunWriter:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """A write that broke off has lost rows or half a file, so nothing may follow it."""
+        """Refuse every write after one that broke off, which has lost rows or half a file."""
         if self._fault:
             raise self._fault
         try:
@@ -102,13 +102,15 @@ class RunWriter:
                 table, batches = self._waiting.popitem()
                 if not batches:
                     continue
-                schema = SCHEMAS[table]
                 if table not in self._files:
-                    self._files[table] = pq.ParquetWriter(
-                        self._path(table), schema, compression="zstd", write_page_checksum=True
-                    )
+                    self._files[table] = open_parquet(self._path(table), SCHEMAS[table])
                 self._files[table].write_table(pa.concat_tables(batches))
         self._n_bytes = 0
+
+
+def open_parquet(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """Start one of a run's files, with the checksums that reveal damage."""
+    return pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True)
 
 
 def _remove_abandoned(staging_dir: Path) -> None:

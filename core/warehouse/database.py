@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -19,8 +19,8 @@ from filelock import FileLock
 
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import to_json
-from langgap.core.store.health import reading_runs, survey
-from langgap.core.store.layout import Store, sync, writing_to
+from langgap.core.store.health import Health, reading_runs, survey
+from langgap.core.store.layout import FORMAT_VERSION, Store, sync, writing_to
 from langgap.core.warehouse import summaries, views
 from langgap.core.warehouse.engine import (
     Snapshot,
@@ -57,7 +57,20 @@ class Stamp:
     location: str
     definitions: str
     models: Models
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[str]
+
+
+def upgrade(store: Store) -> Health:
+    """Convert what an earlier release wrote, if there is any, and return the state of the runs."""
+    health = survey(store)
+    if not _is_outdated(store, health):
+        return health
+    rebuild(store)
+    return survey(store)
+
+
+def _is_outdated(store: Store, health: Health) -> bool:
+    return bool(health.outdated) or store.version() not in (None, FORMAT_VERSION)
 
 
 def rebuild(store: Store, *, force: bool = False) -> None:
@@ -65,6 +78,10 @@ def rebuild(store: Store, *, force: bool = False) -> None:
 
     It is built aside and swapped in, so that no reader is ever locked out.
     """
+    if _is_outdated(store, survey(store)):
+        from langgap.core.warehouse.migration import migrate
+
+        migrate(store)
     store.create()
     with writing_to(store.root), FileLock(store.lock_path):
         stamp = make_stamp(store, summaries.update(store, afresh=force))
@@ -100,14 +117,18 @@ def _write_draft(draft: Path, store: Store, stamp: Stamp) -> None:
 def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open the warehouse for reading, rebuilt first if it is missing, damaged, old or moved."""
     store.require()
-    stamp, index = _stamp(store), summaries.current_index(store, survey(store))
+    index, stamp = summaries.current_index(store, upgrade(store)), _stamp(store)
     if not (index and stamp == make_stamp(store, index)):
         try:
             rebuild(store)
         except RunStopped:
-            # Another release's views still show this folder's rows.
-            if not (stamp and stamp.location == str(store.root)):
-                fault = f"shows the runs in {stamp.location}" if stamp else "cannot be read"
+            if not stamp or stamp.definitions != views.definitions():
+                fault = "must be built again"
+            elif stamp.location != str(store.root):
+                fault = f"shows the runs in {stamp.location}"
+            else:
+                fault = None  # On a full or read-only disk, it still shows the runs that it did.
+            if fault:
                 raise InputError(
                     f"{store.warehouse_path} {fault}, and its folder cannot be written to. "
                     "Make it writable, or copy it to a place that is, and run `langgap rebuild`."
@@ -120,7 +141,7 @@ def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
 def snapshot(store: Store) -> Iterator[Snapshot]:
     """Open the views over the runs that are in the store at this moment."""
     store.require()
-    index = summaries.current_index(store, health := survey(store))
+    index = summaries.current_index(store, health := upgrade(store))
     if not index:
         store.create()
         with writing_to(store.root), FileLock(store.lock_path):
@@ -165,7 +186,7 @@ def _stamp(store: Store) -> Stamp | None:
     try:
         with _attached(store) as db:
             return read_stamp(db)
-    except (duckdb.Error, TypeError):
+    except (duckdb.Error, TypeError):  # Other definitions may have another stamp.
         return None
 
 
@@ -224,12 +245,15 @@ def write_catalogue(path: Path, store: Store, stamp: Stamp) -> None:
 
 
 def _model_columns(models: Models, table: re.Match[str]) -> str:
-    """A view's columns must be fixed, so the models that it has are written into it."""
+    """Return a column for each model in one of the paper's tables. A view's columns are fixed."""
     names = models.get(table[1], [])
     return "".join(f", max(cell) filter (model = {quoted(m)}) as {identifier(m)}" for m in names)
 
 
 def _resolved(query: str, store: Store, index: Index) -> str:
+    """Point a view's query at the store's files."""
+    from langgap.core.store.schemas import SCHEMAS
+
     def files(name: str) -> str:
         empty, every = pattern(store.schemas_dir, name), pattern(store.runs_dir, "*", name)
         return f"case current_database() when '{_DRAFT}' then {empty} else {every} end"
@@ -241,7 +265,8 @@ def _resolved(query: str, store: Store, index: Index) -> str:
         for name in index.left_out:
             if Path(name).stem == table:
                 wanted.append(f"{_FOLDER} <> {quoted(Path(name).parent.name)}")
-        return f"(select * exclude (filename) from {rows} where {' and '.join(wanted)})"
+        columns = ", ".join(map(identifier, SCHEMAS[table].names))  # A file left out may have more.
+        return f"(select {columns} from {rows} where {' and '.join(wanted)})"
 
     described = f"glob({files('runs.parquet')})"
     return resolved(
@@ -285,8 +310,6 @@ def swap_in(store: Store, draft: Path) -> None:
     with suppress(OSError):
         if path.is_symlink():
             os.utime(path.resolve().parent)
-    # The log of a DuckDB 1 client that wrote to the old file would be replayed onto the new one.
-    path.with_suffix(".duckdb.wal").unlink(missing_ok=True)
     link.replace(path)
     for folder in store.warehouses_dir.iterdir():
         if folder != kept.parent and folder.stat().st_mtime < time.time() - GRACE_SECONDS:

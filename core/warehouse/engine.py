@@ -23,7 +23,10 @@ Columns = Mapping[str, str]  # DuckDB's types, by name.
 
 @contextmanager
 def new_database(*, has_long_queries: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
-    """With long queries, it must be closed by the thread that opened it."""
+    """Open an empty database in memory.
+
+    With long queries, Ctrl-C stops them, and the thread that opened it must close it.
+    """
     try:
         with closing(duckdb.connect(config={"autoinstall_known_extensions": False})) as db:
             db.execute("set enable_progress_bar = false")
@@ -38,7 +41,7 @@ def new_database(*, has_long_queries: bool = True) -> Iterator[duckdb.DuckDBPyCo
 
 @contextmanager
 def _interrupting(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """On Ctrl-C, DuckDB waits for its other threads without telling them to stop."""
+    """Stop a query on Ctrl-C. DuckDB would wait for its other threads without telling them."""
     is_main = threading.current_thread() is threading.main_thread()
     # SIGTERM is left alone: Prefect cancels a run only while its own handler is in place.
     wanted = [each for each in STOP_SIGNALS if is_main and each != signal.SIGTERM]
@@ -76,7 +79,7 @@ def pattern(path: Path, *wildcards: str) -> str:
 
 
 def read_parquet(files: str, *, filename: bool = False) -> str:
-    """A file from an earlier release may lack a column."""
+    """Return the SQL that reads some files as one table. A file may lack a column added later."""
     options = f"union_by_name = true, hive_partitioning = false, filename = {filename}"
     return f"read_parquet({files}, {options})"
 
@@ -172,7 +175,7 @@ class Snapshot:
 def open_snapshot(
     store: Store, health: Health, summary: Callable[[str], str]
 ) -> Iterator[Snapshot]:
-    """`summary` gives the SQL that reads a summary's rows."""
+    """Open the views over the sound runs. `summary` gives the SQL that reads a summary's rows."""
     with new_database() as db:
         db.execute(read_macros())
         yield Snapshot(db, store, health, summary)

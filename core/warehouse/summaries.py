@@ -59,7 +59,7 @@ class Index:
 
 
 def folder_of(store: Store) -> Path:
-    """Other definitions get another folder, so their figures are computed afresh for every run."""
+    """Return where the summaries lie. Other definitions get another folder, and start afresh."""
     return store.summaries_dir / views.definitions()[:12]
 
 
@@ -69,7 +69,7 @@ def reading(store: Store, index: Index, name: str) -> str:
 
 
 def read_index(store: Store) -> Index | None:
-    """Return None if a file is missing or damaged."""
+    """Return what the summaries hold, or None if a file is missing or damaged."""
     folder = folder_of(store)
     paths = [folder / f"{name}.jsonl" for name in read_summaries()]
     try:
@@ -80,7 +80,7 @@ def read_index(store: Store) -> Index | None:
 
 
 def current_index(store: Store, health: Health) -> Index | None:
-    """Return None unless the summaries are whole, and of just the runs that can be trusted."""
+    """Return the index if the summaries are whole, and of just the runs that can be trusted."""
     index = read_index(store)
     return index if index and index.covers(health) else None
 
@@ -213,6 +213,6 @@ def _runs_in(row: str | bytes) -> list[str]:
 
 
 def _checksums(store: Store, summaries: list[Path]) -> dict[str, int]:
-    """The files without rows are derived too, and every view of a table opens them."""
+    """Return checksums of the summaries, and of the files without rows, which are derived too."""
     paths = [*summaries, *store.schemas_dir.glob("*.parquet")]
     return {path.name: zlib.crc32(path.read_bytes()) for path in paths}

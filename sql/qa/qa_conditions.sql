@@ -51,7 +51,7 @@ audited as (
 
 select
     * exclude (
-        setup, judge_members, may_decline, untranslated_condition_id, previous_condition_id,
+        setup, judge_members, may_decline, decline_finder, untranslated_condition_id, previous_condition_id,
         cache_namespace, audit, standing_audit
     ),
     standing_audit.is_trusted as is_judge_trusted,

@@ -8,17 +8,5 @@
 -- rejection: Why the question was dropped. Null if it was kept.
 -- call_ids: The calls behind it, in calls.
 -- is_impossible: Whether the question was written to have no answer in the documents.
-select
-    run_id,
-    id as item_id,
-    model,
-    language,
-    document,
-    page,
-    passage,
-    question,
-    answer,
-    rejection,
-    call_ids,
-    coalesce(is_impossible, false) as is_impossible
+select run_id, id as item_id, * exclude (run_id, id)
 from stored('generated_questions')

@@ -9,8 +9,7 @@ select
     started_at,
     condition_id,
     failed_share,
-    failed_share = 1 or failed_share > coalesce((parameters ->> 'max_error_rate')::double, 0.1)
-        as is_failed,
+    failed_share = 1 or failed_share > (parameters ->> 'max_error_rate')::double as is_failed,
     first_value(run_id) over (
         partition by condition_id order by standing_order(is_failed, failed_share, started_at)
     ) as standing_run_id

@@ -10,20 +10,6 @@
 -- inputs: The path and SHA-256 of each file that it read.
 -- notes: What it told the user along the way.
 -- langgap_version: The version that ran it.
--- format_version: The store format that it was written in.
-select
-    run_id,
-    flow,
-    parameters,
-    status,
-    detail,
-    started_at,
-    finished_at,
-    cache_namespace,
-    inputs,
-    notes,
-    langgap_version,
-    format_version,
-    currency
-from summary('runs')
+-- format_version: The store format that it was first written in.
+select * exclude (model_settings) from summary('runs')
 semi join published_runs() using (run_id)

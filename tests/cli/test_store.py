@@ -96,7 +96,7 @@ def test_a_newer_format_is_refused_untouched(project, newer):
     run_id = project.one("select run_id from runs")
     (project.processed / "warehouse.duckdb").unlink()
     if newer == "folder":
-        (project.processed / "format-version").write_text("2\n")
+        (project.processed / "format-version").write_text("99\n")
     else:
         script = (
             "import os, sqlite3; db = sqlite3.connect('data/processed/cache.sqlite');"

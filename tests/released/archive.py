@@ -1,11 +1,11 @@
-"""A user's folder as the release left it, and the ways to read a warehouse for comparison."""
+"""A user's folder as each release left it, and the ways to read a warehouse for comparison."""
 
 import json
 import tarfile
 from functools import cache
 from pathlib import Path
 
-ARCHIVE = Path(__file__).with_name("project.tar.xz")
+RELEASES = ("7651853", "39fe0f7")
 # The ids of a user's own file hash its absolute path, so such files have a fixed place.
 OWN_FILES = Path("/tmp/langgap-release/own")
 
@@ -23,15 +23,24 @@ _IDS = {
 }
 
 
+def place(release, name="project.tar.xz"):
+    return Path(__file__).with_name(release) / name
+
+
+def views(release):
+    """Return each view's columns with their types, in the order of the recorded rows."""
+    return json.loads(place(release, "views.json").read_bytes())
+
+
 @cache
-def recording():
+def recording(release):
     """Return the commands that ran, with their ids, the views' rows, and the pending batch."""
-    with tarfile.open(ARCHIVE) as archive:
+    with tarfile.open(place(release)) as archive:
         return json.load(archive.extractfile("recording.json"))
 
 
-def unpack(folder):
-    with tarfile.open(ARCHIVE) as archive:
+def unpack(release, folder):
+    with tarfile.open(place(release)) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
         archive.extractall(folder)
 

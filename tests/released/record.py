@@ -1,14 +1,19 @@
-"""Write `surface.json` and `project.tar.xz` from whichever langgap is importable.
+"""Record the latest release: write its folder here, and `surface.json`.
 
-Stored runs name the files that they read, so the code is first put in a neutral place:
+This runs on the release's own code and test helpers. Stored runs name the files that they read, so
+these are first put in a neutral place:
 
-    mkdir -p /tmp/langgap-0.1.0/langgap
-    git archive 7651853 | tar -x -C /tmp/langgap-0.1.0/langgap
-    PYTHONPATH=/tmp/langgap-0.1.0 .venv/bin/python -m tests.released.record
+    old=/tmp/langgap-39fe0f7/langgap && mkdir -p $old && git archive 39fe0f7 | tar -x -C $old
+    cp tests/released/*.py $old/tests/released
+    (python=$PWD/.venv/bin/python && cd $old && PYTHONPATH=$old/.. $python -m tests.released.record)
+    cp -r $old/tests/released/{39fe0f7,surface.json} tests/released
+
+An earlier release's commands are in its recording.
 """
 
 import csv
 import json
+import lzma
 import os
 import shutil
 import sqlite3
@@ -17,6 +22,8 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
+from langgap.cli.main import run
+from langgap.flows.server import prefect_server
 from tests.project import Project, question
 from tests.released import archive, surface
 from tests.released.archive import OWN_FILES
@@ -34,35 +41,56 @@ vllm = {max_attempts = 1, base_url = "http://vllm.invalid/v1", log_likelihood = 
 "openai:b" = {input_price = 1, output_price = 4, extra_body = {reasoning_effort = "low"}}
 "openai:judge" = {input_price = 5, output_price = 20}
 "vllm:small" = {context_window = 1024}
-"hf:decoder" = {precision = "float32"}
+"openai:clerk" = {input_price = 1, output_price = 2}
 deepl = {character_price = 25}
+
+[apps.helpdesk]
+url = "http://helpdesk.invalid/ask"
+body = {question = "{question}"}
+answer = "answer"
+sources = "sources[].text"
+version = "1.4"
+cost = 0.002
 """
-_TWO_MODELS = "qa --models openai:a,openai:b --judge openai:judge --languages en,de --sample 6"
+_JUDGED = "--judge openai:judge --audit 0"
+_WATCHED = "qa --models openai:a,openai:b --judge openai:judge --languages en,de --sample 4"
+_LOCKERS = "--context-language en --languages en,de --translator deepl"
 COMMANDS = {
-    "qa": f"{_TWO_MODELS} --audit 2",
-    "qa-in-another-namespace": f"{_TWO_MODELS} --audit 0 --cache-namespace later",
-    "qa-translated": "qa --models openai:a --judge openai:judge --languages en,de --sample 3 "
-    "--translation none,pivot,full,partial --translator deepl,openai:b --audit 0",
-    "qa-as-in-the-paper": "qa --models azure:c --judge self --prompts paper --temperature 1 "
-    "--repeats 2 --languages fr --translation full --translator self --single-call --sample 2 "
-    "--seed 7 --audit 0",
-    "qa-of-a-pdf": "qa --dataset sample-pdf --retrieval lexical --passages 2 --sample 3 "
-    "--models vllm:small,openai:a --judge openai:judge --audit 0",
-    "qa-of-given-answers": "qa --answers answers.jsonl --languages en --sample all "
-    "--judge openai:judge --audit 0 --max-error-rate 0.9",
-    "qa-of-an-own-file": f"qa --dataset {OWN_FILES}/questions.jsonl --models openai:a --audit 0",
-    "questions": "questions --model openai:a --count 3 --out written.jsonl",
-    "judge-audit": "judge-audit --judges openai:judge",
-    "vocab": "vocab --models openai:a,openai:b --follow-up",
-    "vocab-of-an-own-file": f"vocab --tests {OWN_FILES}/words.jsonl --models vllm:small "
-    "--scoring likelihood",
-    "bigbench": "bigbench --models openai:a,vllm:small --shots 0,1 --max-examples 3 "
-    "--languages de --translator deepl --scores-dir scores",
-    "bigbench-on-a-local-model": "bigbench --tasks known_unknowns --models hf:decoder "
-    "--max-tokens 4",
-    "tracklist": "tracklist --models openai:a --judge openai:judge --sample 8 --head-tail 2 "
-    "--traces 2 --encoder encoder --sentence-encoder encoder",
+    "qa": f"{_WATCHED} --audit 1",
+    "qa-in-another-namespace": f"{_WATCHED} --audit 0 --cache-namespace later",
+    "qa-translated": f"qa --models openai:a {_JUDGED} --languages en,de --sample 2 "
+    "--translation none,pivot,full,partial --translator deepl",
+    "qa-with-a-panel": "qa --models openai:a --judge contains,openai:judge,openai:b --audit 1 "
+    "--languages en,de --sample 4 --seed 1 --include-unanswerable",
+    "qa-without-a-judge": "qa --models openai:a --judge none --languages en,de --sample 3 --seed 2",
+    "qa-with-faults": "qa --models openai:english,openai:shy --judge openai:mumbling --audit 0 "
+    "--languages en,de --sample 6 --seed 3 --max-error-rate 0.9",
+    "qa-in-french-first": f"qa --models openai:a {_JUDGED} --languages fr --sample 3 --seed 4",
+    "qa-in-english-apart": f"qa --models openai:a {_JUDGED} --languages en --sample 3 --seed 4",
+    "qa-in-german-last": f"qa --models openai:a {_JUDGED} --languages de --sample 3 --seed 4",
+    "qa-in-two-wordings": f"qa --models openai:a {_JUDGED} --languages en,de --sample 2 --seed 5 "
+    "--prompts default,paper",
+    "qa-with-choices": f"qa --dataset {OWN_FILES}/choices.jsonl --models openai:a "
+    "--translation none,pivot --translator deepl",
+    "qa-of-given-answers": f"qa --answers answers.jsonl --languages en --sample all {_JUDGED} "
+    "--max-error-rate 0.9",
+    "qa-of-an-app": f"qa --dataset {OWN_FILES}/lockers.jsonl --models app:helpdesk {_LOCKERS} "
+    "--translation none,pivot --judge openai:clerk --audit 0",
+    "advise": f"advise {OWN_FILES}/help --models openai:clerk {_LOCKERS} --retrieval lexical "
+    "--passages 1 --margin 0.5 --max-sample 10 --audit 1 --all-options",
+    "questions": "questions --model openai:a --count 2 --out written.jsonl",
+    "judge-audit": "judge-audit --judge contains,openai:judge,openai:b",
+    "vocab": f"vocab --tests {OWN_FILES}/words.jsonl --models openai:a,vllm:small --follow-up",
+    "bigbench": "bigbench --models openai:a --shots 0 --max-examples 2 --languages de "
+    "--translator deepl --scores-dir scores",
+    "tracklist": "tracklist --models openai:a --judge openai:judge --sample 4 --head-tail 1 "
+    "--traces 1 --encoder encoder --sentence-encoder encoder",
 }
+_FILLER = (
+    "Customers may leave their bags in it for a whole day, and the staff at the desk will gladly "
+    "help anyone who has trouble with the door or has forgotten what they left inside."
+)
+RELEASE = archive.RELEASES[-1]
 BATCH = "qa --models openai:batched --judge none --languages en --sample 4 --batch"
 
 
@@ -73,8 +101,11 @@ def main():
     os.chdir(folder)
     project = Project(folder, None)
     _write_inputs(project)
-    _write_models()
-    with Services() as services:
+    _write_encoder()
+    with Services() as services, prefect_server():
+        from prefect.settings import get_current_settings
+
+        os.environ |= services.environment | {"PREFECT_API_URL": get_current_settings().api.url}
         recording = _run_all(project, services)
 
     views = project.column("select view_name from duckdb_views() where not internal order by 1")
@@ -84,6 +115,8 @@ def main():
         recording["cache_keys"] = sorted(key for (key,) in db.execute("select key from replies"))
     project.write("recording.json", json.dumps(recording))
     _pack(folder)
+    lines = ",\n".join(f" {json.dumps(view)}: {json.dumps(own)}" for view, own in columns.items())
+    archive.place(RELEASE, "views.json").write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
 
     described = {
         "commands": surface.commands(),
@@ -91,16 +124,14 @@ def main():
         "deployments": surface.deployments(),
         "settings": surface.settings(),
         "bigbench_api": surface.bigbench_api(),
-        "views": columns,
     }
     surface.RECORDED.write_text(json.dumps(described, indent=1) + "\n", encoding="utf-8")
 
 
 def _run_all(project, services):
     def langgap(command, status=0):
-        outcome = project.execute(*command.split(), env=services.environment)
-        print(f"$ langgap {command}\n{outcome.out}{outcome.err}", flush=True)
-        assert outcome.status == status
+        print(f"$ langgap {command}", flush=True)
+        assert run(command.split()) == status
 
     runs = {}
     for name, command in COMMANDS.items():
@@ -126,37 +157,30 @@ def _write_inputs(project):
     project.write("raters.csv", "task,average,best\nsample_deduction,80,100\n")
     answers = {"lighthouse-1": "Anton Brevik", "lighthouse-2": "1874", "bakery-1": ""}
     project.write("answers.jsonl", [{"id": key, "answer": text} for key, text in answers.items()])
-    questions = [question(number, language) for number in range(3) for language in ("en", "de")]
-    project.write("own/questions.jsonl", questions)
+    choices = [
+        question(n, language, choices=[f"word{n}", "river", "table", "stone"])
+        for n in range(3)
+        for language in ("en", "de")
+    ]
+    project.write("own/choices.jsonl", choices)
+    pages = {n: f"The code of locker {n} is {10_000 + n}. {_FILLER}" for n in range(100, 110)}
+    (OWN_FILES / "help").mkdir()
+    for number, text in pages.items():
+        project.write(f"own/help/{number}.md", text)
+    lockers = [{"question": f"What opens {n}?", "answer": str(10_000 + n)} for n in range(100, 103)]
+    project.write("own/lockers.jsonl", lockers)
     words = {"table": True, "river": True, "blorn": False, "snive": False}
     rows = [
         {"language": "en", "word": word, "is_word": is_word, "band": "common" if is_word else None}
         for word, is_word in words.items()
     ]
     project.write("own/words.jsonl", rows)
-    # An invented task under a Lite task's name, so that `bigbench_lite` has a row.
-    task = {
-        "name": "known_unknowns",
-        "description": "Invented.",
-        "canary": "Test data.",
-        "keywords": ["invented"],
-        "metrics": ["multiple_choice_grade", "exact_str_match"],
-        "preferred_score": "multiple_choice_grade",
-        "examples": [
-            {"input": f"Is {n} odd?", "target": "yes", "target_scores": {"yes": 1, "no": 0}}
-            for n in (1, 3)
-        ],
-    }
-    place = Path("data/raw/bigbench/benchmark_tasks/known_unknowns")
-    place.mkdir(parents=True)
-    project.write(place / "task.json", json.dumps(task))
 
 
-def _write_models():
-    """Save a random encoder and decoder of a few kilobytes each."""
+def _write_encoder():
+    """Save a random encoder of a few kilobytes."""
     import torch
     import transformers
-    from tokenizers.pre_tokenizers import ByteLevel
 
     def numbered(tokens):
         return {token: number for number, token in enumerate(tokens)}
@@ -169,13 +193,6 @@ def _write_models():
     sizes |= {"max_position_embeddings": 256, "initializer_range": 0.3}
     config = transformers.BertConfig(vocab_size=len(tokens), intermediate_size=8, **sizes)
     transformers.BertModel(config).save_pretrained("encoder")
-
-    tokens = numbered(["<|endoftext|>", *sorted(ByteLevel.alphabet())])
-    transformers.GPT2Tokenizer(vocab=tokens, merges=[]).save_pretrained("decoder")
-    config = transformers.GPT2Config(
-        vocab_size=len(tokens), bos_token_id=0, eos_token_id=0, **sizes
-    )
-    transformers.GPT2LMHeadModel(config).save_pretrained("decoder")
 
 
 def _fill_in(name, column):
@@ -190,12 +207,16 @@ def _fill_in(name, column):
 
 def _pack(folder):
     def without_owner(member):
-        return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        return member
 
-    current = (folder / "data/processed/warehouse.duckdb").resolve().parent
-    for earlier in set(current.parent.iterdir()) - {current}:
-        shutil.rmtree(earlier)
-    with tarfile.open(archive.ARCHIVE, "w:xz") as packed:
+    # These are a third of the size, and are made again. The first release's store keeps its own.
+    for name in ("warehouses", "summaries"):
+        shutil.rmtree(folder / "data/processed" / name)
+    for name in ("warehouse.duckdb", "report.html"):
+        (folder / "data/processed" / name).unlink()
+    archive.place(RELEASE).parent.mkdir(exist_ok=True)
+    with tarfile.open(archive.place(RELEASE), "w:xz", preset=9 | lzma.PRESET_EXTREME) as packed:
         for path in sorted(folder.iterdir()):
             packed.add(path, path.name, filter=without_owner)
 

@@ -9,6 +9,7 @@ import zlib
 
 from aiohttp import web
 
+from tests.standin import field
 from tests.standin_batch import BatchStandIn
 from tests.standin_translation import DeepLStandIn, scramble, translation_source
 
@@ -38,6 +39,7 @@ class Services(BatchStandIn):
 
     def routes(self):
         routes = [*super().routes(), *self._deepl.routes(), web.post("/v1/completions", _echo)]
+        routes.append(web.post("/ask", _help_desk))
         return [web.route(each.method, each.path, self._noting(each.handler)) for each in routes]
 
     def _noting(self, handler):
@@ -53,10 +55,14 @@ class Services(BatchStandIn):
         words = re.findall(r"\w{5,}", prompt.partition("Passage:")[2].partition("\n\n")[0])
         if source := translation_source(prompt):
             return scramble(source)
+        if (special := _special(seen, number)) is not None:
+            return special
         if "Reply Only 'TRUE'" in prompt:
             return "TRUE" if number % 4 else "FALSE"
         if seen.is_judge or "existing word" in prompt:
             return "Yes" if number % 4 else "No"
+        if "letter of the right choice" in prompt:
+            return "AAB"[number % 3]
         if "letter of the option" in prompt:
             return "abcd"[number % 4]
         if "Write one question" in prompt:
@@ -66,6 +72,42 @@ class Services(BatchStandIn):
         if words:
             return words[number % len(words)]
         return prompt.strip().splitlines()[-1 - number % 2] if "\n" in prompt else "Something."
+
+
+def _special(seen, number):
+    """Reply as the models do that are named for a habit. Any other model gets None."""
+    model, prompt = seen.body["model"], seen.prompt
+    if model == "mumbling":
+        return "Perhaps" if number % 3 == 0 else None
+    if model == "english":
+        return "The keeper of the old lighthouse was the one who did that." if number % 2 else None
+    if model == "shy":
+        return ["", "I'm sorry, but I can't help with that request.", None, None][number % 4]
+    if model != "clerk":
+        return None
+    if seen.is_about_declining or "Does the passage give" in prompt:
+        return "No"
+    if seen.is_judge:
+        gold = field(prompt, "Correct answer").strip('"')
+        return "Yes" if gold in field(prompt, "Candidate answer") else "No"
+    if "Write one question" in prompt:
+        locker = re.search(r"locker (\d+)", prompt)[1]
+        return (
+            f"Who built locker {locker}?" if "does not give" in prompt else f"What opens {locker}?"
+        )
+    return _code(prompt) or "unanswerable"
+
+
+def _code(question):
+    asked = re.search(r"What opens (\d+)", question)
+    return asked and str(10_000 + int(asked[1]))
+
+
+async def _help_desk(request):
+    """An app that knows the lockers' codes, and understands English alone."""
+    code = _code((await request.json())["question"])
+    sources = [f"The code of locker {int(code) - 10_000} is {code}."] if code else []
+    return web.json_response({"answer": code or "Please ask at the desk.", "sources": sources})
 
 
 async def _echo(request):

@@ -13,7 +13,15 @@ from pydantic import BaseModel
 from langgap.cli.commands import app
 
 RECORDED = Path(__file__).with_name("surface.json")
-FLOWS = ("document_qa", "generate_questions", "judge_audit", "vocabulary", "big_bench", "tracklist")
+FLOWS = (
+    "advise",
+    "document_qa",
+    "generate_questions",
+    "judge_audit",
+    "vocabulary",
+    "big_bench",
+    "tracklist",
+)
 JSON_VALUES = {
     "null": None,
     "boolean": True,
@@ -99,9 +107,16 @@ def settings():
         if model.__module__.startswith("langgap.")
         and {"endpoints", "models", "deployments"} <= model.model_fields.keys()
     }
-    sections = ("endpoints", "models", "deployments")
-    empty = config.model_validate({section: {"name": {}} for section in sections}).model_dump()
-    return {section: empty[section]["name"] for section in sections}
+    sections = {
+        "endpoints": {},
+        "models": {},
+        "deployments": {},
+        "apps": {"url": "http://app.invalid"},
+    }
+    empty = config.model_validate(
+        {key: {"name": own} for key, own in sections.items()}
+    ).model_dump()
+    return {section: _plain(empty[section]["name"]) for section in sections}
 
 
 def _subclasses(kind):

@@ -1,9 +1,11 @@
-"""The release's commands, run again in the folder that they left, pay for nothing twice."""
+"""The releases' commands, run again in the folder that they left, pay for nothing twice."""
 
 import os
 import sqlite3
 from contextlib import closing
+from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -12,16 +14,32 @@ from tests.released import archive
 from tests.released.archive import OWN_FILES
 from tests.released.services import Services
 
-RECORDING = archive.recording()
 NEED_TORCH = ("bigbench-on-a-local-model", "tracklist")
+RUNS = [(each, name) for each in archive.RELEASES for name in archive.recording(each)["runs"]]
+OUTCOMES = """
+    select condition_id, item_id, repeat, user_question, is_served, steps, (
+        select list((check_name, is_passed, call_ids) order by check_name) from qa_checks as own
+        where (own.run_id, own.condition_id, own.item_id, own.repeat)
+            = (results.run_id, results.condition_id, results.item_id, results.repeat)
+    )
+    from qa_results as results where run_id = ? order by 1, 2, 3
+"""
+BASELINES = """
+    select condition_id, baseline_condition_id from qa_conditions where run_id = ? order by 1
+"""
+each_release = pytest.mark.parametrize("release", archive.RELEASES)
 
 
 @pytest.fixture(scope="module")
 def released_folder(tmp_path_factory):
-    """One for all tests, since its warehouse takes seconds to build. Each test only adds a run."""
-    folder = tmp_path_factory.mktemp("released")
-    archive.unpack(folder)
-    return folder
+    """One per release, since its warehouse takes seconds to build. Each test only adds a run."""
+
+    @cache
+    def unpacked(release):
+        archive.unpack(release, folder := tmp_path_factory.mktemp(release))
+        return folder
+
+    return unpacked
 
 
 @pytest.fixture
@@ -33,21 +51,22 @@ def services(monkeypatch):
 
 
 @pytest.fixture
-def released(released_folder, prefect_api, services, monkeypatch, capsys):
-    monkeypatch.chdir(released_folder)
+def released(release, released_folder, prefect_api, services, monkeypatch, capsys):
+    monkeypatch.chdir(released_folder(release))
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
-    return Project(released_folder, capsys)
+    return Project(released_folder(release), capsys)
 
 
 def restore_own_files(folder):
     """Other test runs share the place, so each file appears whole, and stays."""
     if OWN_FILES.resolve() != OWN_FILES:
         pytest.skip(f"{OWN_FILES} is behind a link here, and so has other ids")
-    for source in (folder / OWN_FILES.name).iterdir():
-        target = OWN_FILES / source.name
+    own = folder / OWN_FILES.name
+    for source in filter(Path.is_file, own.rglob("*")):
+        target = OWN_FILES / source.relative_to(own)
         if not (target.is_file() and target.read_bytes() == source.read_bytes()):
-            OWN_FILES.mkdir(parents=True, exist_ok=True)
-            draft = target.with_suffix(f".{os.getpid()}")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = OWN_FILES / f"{os.getpid()}.draft"
             draft.write_bytes(source.read_bytes())
             draft.replace(target)
 
@@ -57,9 +76,9 @@ def cache_keys(project):
         return {key for (key,) in db.execute("select key from replies")}
 
 
-@pytest.mark.parametrize("name", RECORDING["runs"])
-def test_a_rerun_makes_no_call_and_has_the_same_ids(released, services, name):
-    before = RECORDING["runs"][name]
+@pytest.mark.parametrize(("release", "name"), RUNS)
+def test_a_rerun_makes_no_call_and_has_the_same_ids(released, services, release, name):
+    before = archive.recording(release)["runs"][name]
     if name in NEED_TORCH and not find_spec("torch"):
         pytest.skip("needs the local extra")
     if str(OWN_FILES) in before["command"]:
@@ -73,11 +92,28 @@ def test_a_rerun_makes_no_call_and_has_the_same_ids(released, services, name):
     assert run_id != before["run_id"]
     assert released.one("select bool_and(is_cached) from calls where run_id = ?", run_id)
     assert archive.ids_of(released, run_id) == before["ids"]
-    assert cache_keys(released) >= set(RECORDING["cache_keys"])
+    assert cache_keys(released) >= set(archive.recording(release)["cache_keys"])
+    # The converted rows are those that a run writes today.
+    for query in (OUTCOMES, BASELINES):
+        assert released.sql(query, before["run_id"]) == released.sql(query, run_id)
 
 
-def test_a_file_that_has_moved_since_stays_linked_to_its_run(released, services):
-    before = RECORDING["runs"]["qa-of-an-own-file"]
+@each_release
+def test_a_fresh_run_is_tested_for_drift_against_the_releases(direct, services, release):
+    archive.unpack(release, direct.folder)
+    before = archive.recording(release)["runs"]["qa-in-another-namespace"]
+    outcome = direct.langgap(*before["command"].replace("later", "today").split())
+
+    assert outcome.status == 0, outcome.err
+    query = "select previous_run_id from qa_drift where run_id = ?"
+    assert direct.column(query, archive.latest_run(direct)) == [before["run_id"]] * 4
+
+
+@pytest.mark.parametrize(
+    ("release", "name"), [("7651853", "qa-of-an-own-file"), ("39fe0f7", "qa-with-choices")]
+)
+def test_a_file_that_has_moved_since_stays_linked_to_its_run(released, release, name):
+    before = archive.recording(release)["runs"][name]
     outcome = released.langgap(*before["command"].replace(str(OWN_FILES), "own").split())
 
     assert outcome.status == 0, outcome.err
@@ -86,8 +122,9 @@ def test_a_file_that_has_moved_since_stays_linked_to_its_run(released, services)
     assert "unknown age" not in outcome.err
 
 
-def test_a_pending_batch_is_collected_and_not_submitted_again(released, services):
-    batch = RECORDING["batch"]
+@each_release
+def test_a_pending_batch_is_collected_and_not_submitted_again(released, services, release):
+    batch = archive.recording(release)["batch"]
     services.files = {name: content.encode() for name, content in batch["files"].items()}
     services.batches = [dict(each) for each in batch["batches"]]
     command = batch["command"].split()
@@ -103,14 +140,17 @@ def test_a_pending_batch_is_collected_and_not_submitted_again(released, services
 
 
 @pytest.mark.parametrize(
-    ("command", "sheet", "view"),
+    ("release", "command", "sheet", "view"),
     [
-        ("labels", "labels.csv", "qa_corrected_accuracy"),
-        ("tracklist-labels", "hallucinations.csv", "tracklist_hallucinations"),
+        ("7651853", "labels", "labels.csv", "qa_corrected_accuracy"),
+        ("39fe0f7", "labels", "labels.csv", "qa_corrected_accuracy"),
+        ("39fe0f7", "tracklist-labels", "hallucinations.csv", "tracklist_hallucinations"),
     ],
 )
 def test_a_sheet_that_the_release_exported_imports_as_it_did(released, command, sheet, view):
+    assert released.langgap("runs", "list").status == 0
     before = released.sql(f"from {view} order by all")
+    assert before
     outcome = released.langgap(command, "import", sheet)
     assert outcome.status == 0, outcome.err
     assert released.sql(f"from {view} order by all") == before

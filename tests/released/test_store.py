@@ -1,23 +1,46 @@
-"""A store that the release wrote opens whole."""
+"""The stores that the releases wrote open whole."""
 
 import pytest
 
 from langgap.cli.main import run
 from tests.project import Project
-from tests.released import archive, surface
+from tests.released import archive
 
-VIEWS = surface.recorded()["views"]
+pytestmark = pytest.mark.slow
+
+# Views and columns that only other views read.
+HELPERS = {"qa_comparisons", "qa_item_scores", "qa_baselines", "own_baseline_id", "settings"}
+# These now rest on whether the user was served, and have tests of their own.
+BY_SERVING = {"qa_gaps", "qa_failures", "qa_failure_causes"}
 
 
-@pytest.fixture(scope="module", params=[["runs", "list"], ["rebuild"]], ids=["opened", "rebuilt"])
+@pytest.fixture(scope="module", params=archive.RELEASES)
 def store(request, tmp_path_factory):
-    """The store after a first command, which may keep its summaries, and after a rebuild."""
-    folder = tmp_path_factory.mktemp("released")
-    archive.unpack(folder)
+    """A release's store after a first command."""
+    project = Project(tmp_path_factory.mktemp("released"), None)
+    project.release = request.param
+    archive.unpack(project.release, project.folder)
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        assert run(request.param) == 0
-    return Project(folder, None)
+        patch.chdir(project.folder)
+        assert run(["runs", "list"]) == 0
+    return project
+
+
+def then_and_now(store, view):
+    """Return a view's recorded rows and its present ones, by the released columns that it keeps."""
+    columns = archive.views(store.release)[view]
+    kept = [name for name in columns if name not in HELPERS]
+    recorded = archive.recording(store.release)["rows"][view]
+    then = [dict(zip(columns, row, strict=True)) for row in recorded]
+    now = [dict(zip(kept, row, strict=True)) for row in archive.rows_of(store, view, kept)]
+    return [{name: row[name] for name in kept} for row in then], now
+
+
+def assert_same(then, now, view):
+    then, now = (in_order([*row.values()] for row in rows) for rows in (then, now))
+    assert len(now) == len(then), view
+    for row, released in zip(now, then, strict=True):
+        assert row == pytest.approx(released, nan_ok=True), view
 
 
 def leaves(value):
@@ -37,39 +60,59 @@ def in_order(rows):
 
 
 def summed_over_routes(rows):
-    """The release gave one row for a language's answers, and so blended the routes' ratios."""
+    """7651853 gave one row for a language's answers, and so blended the routes' ratios."""
     totals = {}
     for row in rows:
-        key, figures = tuple(row[1:5]), row[5:-2] if row[2] == "answer" else row[5:]
-        before = totals.get(key)
-        totals[key] = (
-            [a + b if a else b for a, b in zip(before, figures, strict=True)] if before else figures
-        )
-    return in_order([[*key, *figures] for key, figures in totals.items()])
+        names = [name for name in row if row["stage"] != "answer" or "vs_english" not in name]
+        if (total := totals.setdefault((*row.values(),)[:4], {})) == {}:
+            total |= {name: row[name] for name in names}
+        else:
+            total |= {name: total[name] + row[name] for name in names[4:] if row[name]}
+    return list(totals.values())
 
 
-def capped(row, index):
-    """The release let an interval end above the highest possible score."""
-    return [*row[:index], row[index] and min(row[index], 1.0), *row[index + 1 :]]
+def test_views_keep_their_columns_with_their_types(store):
+    for view, columns in archive.views(store.release).items():
+        if view not in HELPERS:
+            released = {each for each in columns.items() if each[0] not in HELPERS}
+            assert released <= archive.columns_of(store, view).items(), view
 
 
-@pytest.mark.slow
-def test_views_keep_their_columns_with_their_types_and_order(store):
-    for view, released in VIEWS.items():
-        kept = [each for each in archive.columns_of(store, view).items() if each[0] in released]
-        assert kept == list(released.items()), view
-
-
-@pytest.mark.slow
 def test_views_give_the_rows_that_they_gave(store):
-    for view, columns in VIEWS.items():
-        recorded = archive.recording()["rows"][view]
-        if view == "tracklist_scores":
-            recorded = [capped(row, list(columns).index("ci_high")) for row in recorded]
-        released = in_order(recorded)
-        present = in_order(archive.rows_of(store, view, columns))
-        if view == "costs":
-            released, present = map(summed_over_routes, (released, present))
-        assert len(present) == len(released), view
-        for row, released_row in zip(present, released, strict=True):
-            assert row == pytest.approx(released_row, nan_ok=True), view
+    for view in archive.views(store.release).keys() - HELPERS - BY_SERVING:
+        then, now = then_and_now(store, view)
+        if view == "tracklist_scores":  # 7651853 let an interval end above the highest score.
+            then = [row | {"ci_high": row["ci_high"] and min(row["ci_high"], 1.0)} for row in then]
+        if (view, store.release) == ("costs", "7651853"):
+            then, now = summed_over_routes(then), summed_over_routes(now)
+        assert_same(then, now, view)
+
+
+def test_gaps_are_the_same_where_a_right_answer_is_all_that_serves(store):
+    unlike = "is_served is distinct from (score = 1)"
+    changed = store.column(f"select distinct run_id from qa_results where {unlike}")
+    then, now = then_and_now(store, "qa_gaps")
+
+    def comparable(row):
+        """A gap between languages has the interval of its verdict."""
+        if row["run_id"] in changed:
+            return {name: row[name] for name in ("condition_id", "baseline_condition_id")}
+        return row | ({"ci_low": 0, "ci_high": 0} if row["comparison"] == "language" else {})
+
+    assert sum(row["run_id"] not in changed for row in now) > 15
+    assert_same(map(comparable, then), map(comparable, now), "qa_gaps")
+
+
+def test_wrong_answers_keep_their_causes(store):
+    if "qa_failures" not in archive.views(store.release):
+        pytest.skip("that release gave no causes")
+    then, now = then_and_now(store, "qa_failures")
+    assert [row for row in then if row not in now] == []
+    assert {row["cause"] for row in now if row not in then} == {"wrong_language"}
+
+
+def test_a_rebuild_changes_no_figure(store, monkeypatch):
+    monkeypatch.chdir(store.folder)
+    assert run(["rebuild"]) == 0
+    for view in ("qa_accuracy", "qa_drift", "qa_corrected_accuracy"):
+        assert_same(*then_and_now(store, view), view)

@@ -1,4 +1,4 @@
-"""Whatever the release offered is still there, with the same defaults. More may be added."""
+"""Whatever the last release offered is still there, with the same defaults. More may be added."""
 
 import json
 from importlib import import_module
@@ -51,14 +51,16 @@ def test_a_file_with_every_released_setting_is_read(tmp_path, monkeypatch, capsy
         "precision": "bfloat16",
         "cron": "0 2 * * *",
         "timezone": "Europe/Berlin",
+        "normal_finish_reasons": ["eos"],
     }
     names = {"endpoints": "vllm", "models": "vllm:small", "deployments": "document-qa/nightly"}
     lines = [
         f'{section}."{names[section]}".{key} = {json.dumps(values.get(key, default or 1))}'
         for section, keys in RELEASED["settings"].items()
         for key, default in keys.items()
-        if default != {}
+        if default != {} and section in names
     ]
+    lines += ['apps.desk = {url = "http://app.invalid", answer = "a", version = "1", cost = 0.1}']
     lines += ['models."vllm:small".extra_body.top_p = 0.5']
     lines += ['deployments."document-qa/nightly".parameters.dataset = "xquad"']
     (tmp_path / "langgap.toml").write_text("\n".join(lines), encoding="utf-8")

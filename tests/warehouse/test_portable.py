@@ -41,7 +41,7 @@ print(json.dumps([
 def moved(tmp_path_factory):
     """Both exports in another place, and what the store showed before it was deleted."""
     home, away = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("away") / "there"
-    archive.unpack(home)
+    archive.unpack("7651853", home)
     (out := home / "it's [odd] a=b").mkdir()
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)

@@ -5,24 +5,6 @@ with identities as (
     from (select distinct run_id, model, identity from stored('calls'))
 ),
 
-extra_texts as (
-    select run_id, model, field.fullkey[2:] as place, field.atom::varchar as text
-    from identities, json_tree(try_cast(extra_body as json)) as field
-    where field.type = 'VARCHAR'
-),
-
--- A run with no model_settings found declines by fixed phrases alone. The judge would change its
--- score only if an unanswerable question got some other reply.
-decline_finders as (
-    select run_id, if(model_settings is null, 'fixed phrases', 'the judge') as finder
-    from stored('runs')
-    where (parameters ->> 'include_unanswerable') = 'true'
-        and run_id in (select run_id from stored('qa_conditions') where judge <> 'contains')
-        and (model_settings is not null or run_id in (
-            select run_id from stored('qa_results') where gold_answers = [] and not is_abstention
-        ))
-),
-
 own_settings as (
     select
         run_id,
@@ -35,20 +17,12 @@ own_settings as (
     select run_id, model, 'address or weights', split_part(identity, ' {', 1), false
     from identities
     union all
-    select
-        run_id,
-        model,
-        'extra_body',
-        coalesce(md5(regexp_replace(extra_body, '("(?:[^"\\]|\\.)*":)|"(?:[^"\\]|\\.)*"', '\1', 'g'))[:8], 'none'),
-        true
+    select run_id, model, 'extra_body', coalesce(md5(extra_body)[:8], 'none'), true
     from identities
     union all
-    -- Its texts count one by one, so that a masked key is not held against a run that stored it whole.
-    select run_id, model, concat(if(contains(text, '[key'), 'masked ', ''), 'extra_body', place), md5(text)[:8], true
-    from extra_texts
-    union all
-    select run_id, null, 'who finds declines', finder, true
-    from decline_finders
+    select distinct run_id, null, 'who finds declines', decline_finder, true
+    from stored('qa_conditions')
+    where decline_finder is not null
     union all
     select run_id, unnest(model_settings, recursive := true)
     from stored('runs')
