@@ -32,9 +32,17 @@ from langgap.core.warehouse.engine import (
     read_parquet,
 )
 from langgap.core.warehouse.summaries import Index, Models
-from langgap.core.warehouse.views import View, read_views, resolved
+from langgap.core.warehouse.views import (
+    View,
+    read_macros,
+    read_summaries,
+    read_views,
+    resolved,
+    views_in,
+)
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from _typeshed import DataclassInstance
 
 _Row = TypeVar("_Row", bound="DataclassInstance")
@@ -314,3 +322,37 @@ def swap_in(store: Store, draft: Path) -> None:
     for folder in store.warehouses_dir.iterdir():
         if folder != kept.parent and folder.stat().st_mtime < time.time() - GRACE_SECONDS:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+class Scratch:
+    """Runs the definitions in `sql/` on rows that are not in the store yet."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db
+        self._defined: set[str] = set()
+
+    def fetch(self, query: str, **tables: "pa.Table") -> list[dict[str, Any]]:
+        """Return a query's rows. Each table stands in for the stored one and view of its name."""
+        for name, table in tables.items():
+            self._db.register(name, table)
+        self._defined |= tables.keys()
+        return fetch(self._db, self._prepared(query))
+
+    def _prepared(self, query: str) -> str:
+        def summary(name: str) -> str:
+            return f"({self._prepared(read_summaries()[name].query)})"
+
+        query = resolved(query, str, summary, "")
+        for view in views_in(query):
+            if view.name not in self._defined:
+                self._db.execute(f"create view {view.name} as {self._prepared(view.query)}")
+                self._defined.add(view.name)
+        return query
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    """Open a `Scratch`. Any thread may close it, as the collector does after a stopped run."""
+    with new_database(has_long_queries=False) as db:
+        db.execute(read_macros())
+        yield Scratch(db)

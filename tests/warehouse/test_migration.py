@@ -230,13 +230,15 @@ def test_a_key_that_was_stored_whole_is_masked_and_is_no_change(direct, later, e
 
 @pytest.mark.parametrize(
     ("judge", "reply", "expected"),
-    [("openai:m", "I would not say", False), ("openai:m", "", True), ("none", "Oslo", True)],
+    [("openai:m", "Oslo", False), ("openai:m", "", True), ("none", "Oslo", True)],
 )
 def test_declines_that_only_todays_judge_finds_are_no_drift(
     direct, service, judge, reply, expected
 ):
     """The earlier run is cut down to what 7651853 stored, which knew declines by phrases alone."""
-    rows = [{"id": "q", "context": "A text.", "question": "Why?", "answer": "", "is_impossible": True}]
+    rows = [
+        {"id": "q", "context": "A text.", "question": "Why?", "answer": "", "is_impossible": True}
+    ]
     flags = ("--include-unanswerable", "--judge", judge)
     service.script = lambda seen: "No" if seen.is_about_declining else reply or "unanswerable"
     direct.qa(rows, *flags)
@@ -244,6 +246,7 @@ def test_declines_that_only_todays_judge_finds_are_no_drift(
     conditions = pq.read_table(run / "qa_conditions.parquet")
     later = ["setup", "baseline_condition_id", "decline_finder", "may_decline"]
     pq.write_table(conditions.drop_columns(later), run / "qa_conditions.parquet")
+    shutil.rmtree(direct.processed / "summaries")
 
     service.script = lambda seen: "Yes" if seen.is_about_declining else "It is a secret"
     direct.qa(rows, *flags, "--cache-namespace", "later")

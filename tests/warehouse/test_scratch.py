@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import duckdb
 import pytest
 
-from langgap.core.warehouse.scratch import open_scratch
+from langgap.core.warehouse.database import open_scratch
 
 
 def test_another_thread_may_close_it():

@@ -9,7 +9,7 @@ from langgap.core.qa.verdicts.stopping import Claim, Horizon, Look
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 from langgap.core.summary import ViewRow
-from langgap.core.warehouse.scratch import Scratch, open_scratch
+from langgap.core.warehouse.database import Scratch, open_scratch
 
 _SCORED = ("condition_id", "item_id", "passage_id", "status", "checks")
 RESULTS = pa.schema(map(SCHEMAS["qa_results"].field, _SCORED))

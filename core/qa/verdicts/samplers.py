@@ -21,7 +21,7 @@ from langgap.core.qa.verdicts.stopping import (
 )
 from langgap.core.runs.study import Round
 from langgap.core.store.writer import Record
-from langgap.core.warehouse.scratch import Scratch, open_scratch
+from langgap.core.warehouse.database import Scratch, open_scratch
 
 
 class Sampler(Protocol):
