@@ -91,7 +91,7 @@ def _migrate(store: Store, drafts: Path) -> None:
     if outdated:
         logger.info(f"Converting the stored runs of an earlier langgap: {len(outdated):,}.")
     drafts.mkdir(parents=True)
-    moves = []
+    moves: list[tuple[Path, Path]] = []
     for folder, paths in outdated.items():
         if not os.access(folder, os.W_OK):
             raise PermissionError(errno.EACCES, folder)
@@ -405,5 +405,5 @@ def _with(rows: pa.Table, *dropped: str, **columns: "pa.Array[Any]") -> pa.Table
 def _read(path: Path, columns: list[str] | None = None) -> list[_Row]:
     """Return a table's rows. A run has no file for a table without any."""
     with suppress(FileNotFoundError), pq.ParquetFile(path) as file:
-        return file.read(columns).to_pylist()
+        return list(file.read(columns).to_pylist())
     return []

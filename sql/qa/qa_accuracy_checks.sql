@@ -10,7 +10,7 @@
 with tested as (
     select
         *,
-        if(standing <> 'too_many_failed' and not is_judge_trusted, 'untrusted_grader', standing) as reason
+        case when standing <> 'too_many_failed' and not is_judge_trusted then 'untrusted_grader' else standing end as reason
     from qa_conditions
     join summary('qa_rates') using (run_id, condition_id)
     where measure = 'served' and standing is not null

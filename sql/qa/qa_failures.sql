@@ -26,7 +26,8 @@ with failed as (
 select
     run_id, condition_id, dataset, dimensions('main'), item_id, repeat,
     case
-        when score is distinct from 0 then if(failed_checks[1] = 'language', 'wrong_language', failed_checks[1])
+        when score is distinct from 0 then
+            case failed_checks[1] when 'language' then 'wrong_language' else failed_checks[1] end
         when len(gold_answers) = 0 then 'answered_unanswerable'
         -- To decline is the best that an answerer can do without the evidence.
         when not is_evidence_found then 'not_retrieved'

@@ -22,7 +22,7 @@ with tested as (
         count(p_value) over (partition by setup_id, metric) as n_comparisons
     from qa_pairs
     join summary('qa_comparisons') using (run_id, condition_id, baseline_run_id, baseline_condition_id)
-    where is_comparable and purpose = if(has_verdict, 'verdict', 'gap') and measure = 'served'
+    where is_comparable and purpose = case when has_verdict then 'verdict' else 'gap' end and measure = 'served'
         and n_pairs + n_unpaired > 0
 ),
 

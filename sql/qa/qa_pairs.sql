@@ -20,7 +20,7 @@ with_baselines as (
         coalesce(chosen.baseline_run_id, baseline.run_id) as baseline_run_id,
         this.baseline_condition_id,
         -- In advice, all models have one baseline.
-        if(this.language = baseline.language, 'model', 'language') as comparison
+        case when this.language = baseline.language then 'model' else 'language' end as comparison
     from latest as this
     join latest as baseline on baseline.condition_id = this.baseline_condition_id
     left join qa_baselines as chosen on chosen.run_id = this.run_id and chosen.condition_id = this.condition_id

@@ -23,7 +23,7 @@ with results as (
     from qa_conditions
     join runs using (run_id)
     join summary('qa_totals') using (run_id, condition_id)
-    join summary('failed_shares') using (run_id, condition_id)
+    join summary('failed_shares') as shares using (run_id, condition_id)
     left join summary('qa_serving_totals') as serving using (run_id, condition_id)
 ),
 

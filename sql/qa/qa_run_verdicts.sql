@@ -63,7 +63,7 @@ select
     reason, margin, n_pairs, difference, ci_low, ci_high, score, baseline_score, n_unpaired,
     case when reason = 'straddles_margin' then n_needed end as n_needed,
     coalesce(worse.names, []) as failed_checks,
-    if(language = baseline_language, 'model', 'language') as comparison,
+    case when language = baseline_language then 'model' else 'language' end as comparison,
     baseline_model, baseline_language, baseline_translation,
     metric, is_judge_trusted, is_test_translated, is_sequential, is_stopped_early, stop_reason, chance,
     dimensions('other'),
