@@ -14,6 +14,13 @@ from langgap.core.errors import InputError, RunStopped
 
 FORMAT_VERSION = 2
 CACHE_VERSION = 2  # Of the cache and the batch ledger, which `core/calls/` migrates.
+WRITING_FAULTS = (
+    OSError,
+    sqlite3.OperationalError,
+    duckdb.IOException,
+    duckdb.TransactionException,  # A commit that could not be logged.
+    duckdb.FatalException,  # A checkpoint that could not be written.
+)
 
 
 class Store:
@@ -112,22 +119,20 @@ def sync(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def cause_of(error: Exception) -> str:
+    """Return why a write failed, in one line."""
+    return getattr(error, "strerror", None) or str(error).splitlines()[0]
+
+
 @contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
     """Stop the run if the block cannot write."""
     try:
         yield
-    except (
-        OSError,
-        sqlite3.OperationalError,
-        duckdb.IOException,
-        duckdb.TransactionException,  # A commit that could not be logged.
-        duckdb.FatalException,  # A checkpoint that could not be written.
-    ) as error:
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+    except WRITING_FAULTS as error:
         raise RunStopped(
-            f"Cannot write to {folder}: {cause}. Free some space, make the folder writable, "
-            "or point LANGGAP_DATA_DIR elsewhere. Earlier results are untouched."
+            f"Cannot write to {folder}: {cause_of(error)}. Free some space, make the folder "
+            "writable, or point LANGGAP_DATA_DIR elsewhere. Earlier results are untouched."
         ) from None
 
 

@@ -34,7 +34,6 @@ from langgap.core.warehouse.engine import (
 from langgap.core.warehouse.summaries import Index, Models
 from langgap.core.warehouse.views import (
     View,
-    read_macros,
     read_summaries,
     read_views,
     resolved,
@@ -68,6 +67,94 @@ class Stamp:
     left_out: list[str]
 
 
+class Scratch:
+    """Runs the definitions in `sql/` on rows that are not in the store yet."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db
+        self._defined: set[str] = set()
+
+    def fetch(self, query: str, **tables: "pa.Table") -> list[dict[str, Any]]:
+        """Return a query's rows. Each table stands in for the stored one and view of its name."""
+        for name, table in tables.items():
+            self._db.register(name, table)
+        self._defined |= tables.keys()
+        return fetch(self._db, self._prepared(query))
+
+    def _prepared(self, query: str) -> str:
+        def summary(name: str) -> str:
+            return f"({self._prepared(read_summaries()[name].query)})"
+
+        query = resolved(query, str, summary, "")
+        for view in views_in(query):
+            if view.name not in self._defined:
+                self._db.execute(f"create view {view.name} as {self._prepared(view.query)}")
+                self._defined.add(view.name)
+        return query
+
+
+@contextmanager
+def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open the warehouse for reading, rebuilt first if it is missing, damaged, old or moved."""
+    store.require()
+    index, stamp = summaries.current_index(store, upgrade(store)), _stamp(store)
+    if not (index and stamp == make_stamp(store, index)):
+        try:
+            rebuild(store)
+        except RunStopped:
+            # On a full or read-only disk, it can still show the runs that it showed.
+            is_moved = stamp and stamp.location != str(store.root)
+            if not stamp or is_moved or stamp.definitions != views.definitions():
+                fault = f"shows the runs in {stamp.location}" if stamp and is_moved else "is stale"
+                raise InputError(
+                    f"{store.warehouse_path} {fault}, and its folder cannot be written to. "
+                    "Make it writable, or copy it to a place that is, and run `langgap rebuild`."
+                ) from None
+    with _attached(store) as db, reading_runs(store):
+        yield db
+
+
+@contextmanager
+def snapshot(store: Store) -> Iterator[Snapshot]:
+    """Open the views over the runs that are in the store at this moment."""
+    store.require()
+    index = summaries.current_index(store, health := upgrade(store))
+    if not index:
+        store.create()
+        with writing_to(store.root), FileLock(store.lock_path):
+            index, health = summaries.update(store), survey(store)
+    summary = partial(summaries.reading, store, index)
+    with open_snapshot(store, health, summary) as db, reading_runs(store):
+        yield db
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    """Open a `Scratch`. Any thread may close it, as the collector does after a stopped run."""
+    with new_database(has_long_queries=False) as db:
+        db.execute(views.read_macros())
+        yield Scratch(db)
+
+
+def fetch(db: Database, query: str, *values: object) -> list[dict[str, Any]]:
+    """Return a query's rows by column name."""
+    result = db.execute(query, values)
+    rows: Sequence[tuple[Any, ...]] = result.fetchall()
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def fetch_as(db: Database, kind: type[_Row], query: str, *values: object) -> list[_Row]:
+    """Return a query's rows as dataclasses. Each field takes the column of its name.
+
+    Other columns are ignored, and only a field with a default may lack one.
+    """
+    result = db.execute(query, values)
+    wanted = {each.name for each in fields(kind)}
+    places = {name: n for n, (name, *_) in enumerate(result.description) if name in wanted}
+    return [kind(**{name: row[n] for name, n in places.items()}) for row in result.fetchall()]
+
+
 def upgrade(store: Store) -> Health:
     """Convert what an earlier release wrote, if there is any, and return the state of the runs."""
     health = survey(store)
@@ -75,10 +162,6 @@ def upgrade(store: Store) -> Health:
         return health
     rebuild(store)
     return survey(store)
-
-
-def _is_outdated(store: Store, health: Health) -> bool:
-    return bool(health.outdated) or store.version() not in (None, FORMAT_VERSION)
 
 
 def rebuild(store: Store, *, force: bool = False) -> None:
@@ -110,94 +193,6 @@ def rebuild(store: Store, *, force: bool = False) -> None:
         summaries.remove_outdated(store)
 
 
-def _write_draft(draft: Path, store: Store, stamp: Stamp) -> None:
-    if "?" not in str(draft):
-        write_catalogue(draft, store, stamp)
-        return
-    # DuckDB reads such a file, but names its log as if the path were a URL with a query.
-    place = "/tmp" if "?" in gettempdir() else None
-    with TemporaryDirectory(prefix="langgap-", dir=place) as folder:
-        write_catalogue(Path(folder, draft.name), store, stamp)
-        shutil.copyfile(Path(folder, draft.name), draft)
-
-
-@contextmanager
-def connect(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Open the warehouse for reading, rebuilt first if it is missing, damaged, old or moved."""
-    store.require()
-    index, stamp = summaries.current_index(store, upgrade(store)), _stamp(store)
-    if not (index and stamp == make_stamp(store, index)):
-        try:
-            rebuild(store)
-        except RunStopped:
-            if not stamp or stamp.definitions != views.definitions():
-                fault = "must be built again"
-            elif stamp.location != str(store.root):
-                fault = f"shows the runs in {stamp.location}"
-            else:
-                fault = None  # On a full or read-only disk, it still shows the runs that it did.
-            if fault:
-                raise InputError(
-                    f"{store.warehouse_path} {fault}, and its folder cannot be written to. "
-                    "Make it writable, or copy it to a place that is, and run `langgap rebuild`."
-                ) from None
-    with _attached(store) as db, reading_runs(store):
-        yield db
-
-
-@contextmanager
-def snapshot(store: Store) -> Iterator[Snapshot]:
-    """Open the views over the runs that are in the store at this moment."""
-    store.require()
-    index = summaries.current_index(store, health := upgrade(store))
-    if not index:
-        store.create()
-        with writing_to(store.root), FileLock(store.lock_path):
-            index, health = summaries.update(store), survey(store)
-    summary = partial(summaries.reading, store, index)
-    with open_snapshot(store, health, summary) as db, reading_runs(store):
-        yield db
-
-
-def fetch(db: Database, query: str, *values: object) -> list[dict[str, Any]]:
-    """Return a query's rows by column name."""
-    result = db.execute(query, values)
-    rows: Sequence[tuple[Any, ...]] = result.fetchall()
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in rows]
-
-
-def fetch_as(db: Database, kind: type[_Row], query: str, *values: object) -> list[_Row]:
-    """Return a query's rows as dataclasses. Each field takes the column of its name.
-
-    Other columns are ignored, and only a field with a default may lack one.
-    """
-    result = db.execute(query, values)
-    wanted = {each.name for each in fields(kind)}
-    places = {name: n for n, (name, *_) in enumerate(result.description) if name in wanted}
-    return [kind(**{name: row[n] for name, n in places.items()}) for row in result.fetchall()]
-
-
-@contextmanager
-def _attached(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
-    # Attaching gets today's file even if this process has the one before it open.
-    with new_database() as db:
-        db.execute(f"attach {quoted(str(store.warehouse_path))} as warehouse (read_only)")
-        db.execute("use warehouse")
-        yield db
-
-
-def _stamp(store: Store) -> Stamp | None:
-    """Return None for a warehouse that is missing, damaged, or locked by a client that writes."""
-    if not store.warehouse_path.exists():
-        return None
-    try:
-        with _attached(store) as db:
-            return read_stamp(db)
-    except (duckdb.Error, TypeError):  # Other definitions may have another stamp.
-        return None
-
-
 def remove_runs(store: Store, run_ids: Sequence[str]) -> None:
     """Remove each run whole, or none if any id is unknown."""
     store.require()
@@ -216,11 +211,6 @@ def remove_runs(store: Store, run_ids: Sequence[str]) -> None:
             (store.runs_dir / run_id).rename(removed)
         shutil.rmtree(removed)
     rebuild(store)
-
-
-def read_stamp(db: duckdb.DuckDBPyConnection) -> Stamp:
-    [(text,)] = db.execute("select built_from()").fetchall()
-    return Stamp(**json.loads(text))
 
 
 def make_stamp(store: Store, index: Index) -> Stamp:
@@ -250,6 +240,69 @@ def write_catalogue(path: Path, store: Store, stamp: Stamp) -> None:
         db.execute(f"create or replace macro built_from() as {quoted(to_json(asdict(stamp)))}")
         db.execute("commit")
         db.execute(f"checkpoint {_DRAFT}")
+
+
+def swap_in(store: Store, draft: Path) -> None:
+    """Make `draft` the warehouse, while clients are opening the old one. Hold the store's lock.
+
+    DuckDB 2 opens a file once for its header and again for its blocks, so a rename between the two
+    would mix two files. It follows a link only once, before both. So each warehouse keeps a place
+    of its own, and what is swapped is a link.
+    """
+    path, link = store.warehouse_path, draft.with_suffix(".link")
+    # DuckDB names a database after its file.
+    kept = store.warehouses_dir / uuid.uuid4().hex[:12] / path.name
+    kept.parent.mkdir(parents=True)
+    sync(draft)
+    draft.replace(kept)
+    try:
+        link.symlink_to(kept.relative_to(store.root))
+    except OSError:  # This disk has no links.
+        kept.replace(link)
+    with suppress(OSError):
+        if path.is_symlink():
+            os.utime(path.resolve().parent)
+    link.replace(path)
+    for folder in store.warehouses_dir.iterdir():
+        if folder != kept.parent and folder.stat().st_mtime < time.time() - GRACE_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_outdated(store: Store, health: Health) -> bool:
+    return bool(health.outdated) or store.version() not in (None, FORMAT_VERSION)
+
+
+@contextmanager
+def _attached(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
+    # Attaching gets today's file even if this process has the one before it open.
+    with new_database() as db:
+        db.execute(f"attach {quoted(str(store.warehouse_path))} as warehouse (read_only)")
+        db.execute("use warehouse")
+        yield db
+
+
+def _stamp(store: Store) -> Stamp | None:
+    """Return the warehouse's stamp, unless it is missing, damaged, or locked by a writer."""
+    if not store.warehouse_path.exists():
+        return None
+    try:
+        with _attached(store) as db:
+            [(text,)] = db.execute("select built_from()").fetchall()
+            return Stamp(**json.loads(text))
+    except (duckdb.Error, TypeError):  # Other definitions may have another stamp.
+        return None
+
+
+def _write_draft(draft: Path, store: Store, stamp: Stamp) -> None:
+    """Write a warehouse, by way of a temporary folder if DuckDB cannot write to its path."""
+    if "?" not in str(draft):
+        write_catalogue(draft, store, stamp)
+        return
+    # DuckDB reads such a file, but names its log as if the path were a URL with a query.
+    place = "/tmp" if "?" in gettempdir() else None
+    with TemporaryDirectory(prefix="langgap-", dir=place) as folder:
+        write_catalogue(Path(folder, draft.name), store, stamp)
+        shutil.copyfile(Path(folder, draft.name), draft)
 
 
 def _model_columns(models: Models, table: re.Match[str]) -> str:
@@ -296,63 +349,3 @@ def _describe(db: duckdb.DuckDBPyConnection, chosen: list[View]) -> None:
             meaning = quoted(meanings[view].get(column) or meanings[view]["each_model"])
             comments.append(f"comment on column {view}.{identifier(column)} is {meaning}")
     db.execute(";".join(comments))
-
-
-def swap_in(store: Store, draft: Path) -> None:
-    """Make `draft` the warehouse, while clients are opening the old one. Hold the store's lock.
-
-    DuckDB 2 opens a file once for its header and again for its blocks, so a rename between the two
-    would mix two files. It follows a link only once, before both. So each warehouse keeps a place
-    of its own, and what is swapped is a link.
-    """
-    path, link = store.warehouse_path, draft.with_suffix(".link")
-    # DuckDB names a database after its file.
-    kept = store.warehouses_dir / uuid.uuid4().hex[:12] / path.name
-    kept.parent.mkdir(parents=True)
-    sync(draft)
-    draft.replace(kept)
-    try:
-        link.symlink_to(kept.relative_to(store.root))
-    except OSError:  # This disk has no links.
-        kept.replace(link)
-    with suppress(OSError):
-        if path.is_symlink():
-            os.utime(path.resolve().parent)
-    link.replace(path)
-    for folder in store.warehouses_dir.iterdir():
-        if folder != kept.parent and folder.stat().st_mtime < time.time() - GRACE_SECONDS:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-class Scratch:
-    """Runs the definitions in `sql/` on rows that are not in the store yet."""
-
-    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
-        self._db = db
-        self._defined: set[str] = set()
-
-    def fetch(self, query: str, **tables: "pa.Table") -> list[dict[str, Any]]:
-        """Return a query's rows. Each table stands in for the stored one and view of its name."""
-        for name, table in tables.items():
-            self._db.register(name, table)
-        self._defined |= tables.keys()
-        return fetch(self._db, self._prepared(query))
-
-    def _prepared(self, query: str) -> str:
-        def summary(name: str) -> str:
-            return f"({self._prepared(read_summaries()[name].query)})"
-
-        query = resolved(query, str, summary, "")
-        for view in views_in(query):
-            if view.name not in self._defined:
-                self._db.execute(f"create view {view.name} as {self._prepared(view.query)}")
-                self._defined.add(view.name)
-        return query
-
-
-@contextmanager
-def open_scratch() -> Iterator[Scratch]:
-    """Open a `Scratch`. Any thread may close it, as the collector does after a stopped run."""
-    with new_database(has_long_queries=False) as db:
-        db.execute(read_macros())
-        yield Scratch(db)

@@ -84,6 +84,17 @@ def read_parquet(files: str, *, filename: bool = False) -> str:
     return f"read_parquet({files}, {options})"
 
 
+def for_parquet(db: duckdb.DuckDBPyConnection, query: str) -> duckdb.DuckDBPyRelation:
+    """Return a query's rows under distinct column names, in types that Parquet keeps exactly."""
+    result = db.sql(query).select("*")
+    columns = [
+        # Any sum of integers is a HUGEINT, which DuckDB would round to a double.
+        f"{name}::decimal(38, 0) as {name}" if str(kind) in ("HUGEINT", "UHUGEINT") else name
+        for name, kind in zip(map(identifier, result.columns), result.types, strict=True)
+    ]
+    return result.select(", ".join(columns))
+
+
 def read_json_lines(path: Path, columns: Columns) -> str:
     types = ", ".join(f"{quoted(name)}: {quoted(kind)}" for name, kind in columns.items())
     options = "format = 'newline_delimited', hive_partitioning = false"

@@ -18,7 +18,7 @@ import duckdb
 
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.output import check_writable, guarded, replacing
-from langgap.core.warehouse.engine import identifier
+from langgap.core.warehouse.engine import for_parquet
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _UNESCAPED_CONTROL = re.compile(r"[\x7f-\x9f]")  # JSON allows these, but a terminal obeys them.
@@ -57,15 +57,10 @@ def export_query(path: Path, db: duckdb.DuckDBPyConnection, query: str) -> None:
     if path.suffix.lower() != ".parquet":
         export(path, *stream(db, query))
         return
-    result = db.sql(query).select("*")  # Selecting gives each column a name of its own.
-    columns = [
-        # Any sum of integers is a HUGEINT, which DuckDB would round to a double.
-        f"{name}::decimal(38, 0) as {name}" if str(kind) in ("HUGEINT", "UHUGEINT") else name
-        for name, kind in zip(map(identifier, result.columns), result.types, strict=True)
-    ]
+    rows = for_parquet(db, query)
     with replacing(path.absolute()) as draft:
         try:
-            result.select(", ".join(columns)).write_parquet(str(draft), compression="zstd")
+            rows.write_parquet(str(draft), compression="zstd")
         except duckdb.IOException as error:
             raise RunStopped(f"Cannot write {path}: {str(error).splitlines()[0]}") from None
 

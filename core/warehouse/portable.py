@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from langgap.core.errors import InputError, RunStopped
-from langgap.core.store.layout import Store, sync
+from langgap.core.store.layout import WRITING_FAULTS, Store, cause_of, sync
 from langgap.core.warehouse.database import connect
-from langgap.core.warehouse.engine import identifier, new_database, quoted
+from langgap.core.warehouse.engine import for_parquet, identifier, new_database, quoted
 
 # The macro of a DuckDB file, and the key in a Parquet file's metadata, that mark an export.
 MARK = "langgap_export"
@@ -144,17 +144,12 @@ def _write_database(db: duckdb.DuckDBPyConnection, tables: list[_Table], path: P
 def _write_folder(db: duckdb.DuckDBPyConnection, tables: list[_Table], folder: Path) -> None:
     folder.mkdir()
     for table in tables:
-        path, query = folder / f"{table.name}.parquet", flattened(table.query, table.columns)
-        kinds = {name: kind for name, kind, *_ in db.execute(f"describe {query}").fetchall()}
-        # Any sum of integers is a HUGEINT, which DuckDB would round to a double.
-        selected = ", ".join(
-            f"{name}::decimal(38, 0) as {name}" if kind.endswith("HUGEINT") else name
-            for name, kind in zip(map(identifier, kinds), kinds.values(), strict=True)
-        )
-        meanings = {name: table.columns.get(name) or ADDED[name] for name in kinds}
+        path = folder / f"{table.name}.parquet"
+        rows = for_parquet(db, flattened(table.query, table.columns))
+        meanings = {name: table.columns.get(name) or ADDED[name] for name in rows.columns}
         about = json.dumps({"description": table.description, "columns": meanings})
         options = f"{_PARQUET}, kv_metadata {{{MARK}: {quoted(about)}}}"
-        db.execute(f"copy (select {selected} from ({query})) to {quoted(str(path))} ({options})")
+        db.execute(f"copy ({rows.sql_query()}) to {quoted(str(path))} ({options})")
         sync(path)
 
 
@@ -172,16 +167,10 @@ def _drafting(path: Path) -> Iterator[Path]:
             finally:
                 if earlier.exists() and not path.exists():
                     earlier.rename(path)
-    except (
-        OSError,
-        duckdb.IOException,
-        duckdb.TransactionException,
-        duckdb.FatalException,
-        duckdb.OutOfMemoryException,
-    ) as error:
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+    except (*WRITING_FAULTS, duckdb.OutOfMemoryException) as error:
         raise RunStopped(
-            f"Cannot write {path}: {cause}. Choose another place, or fewer runs with --runs."
+            f"Cannot write {path}: {cause_of(error)}. Choose another place, or fewer runs with "
+            "--runs."
         ) from None
 
 
