@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from more_itertools import chunked
@@ -14,10 +14,13 @@ from numpy.typing import NDArray
 from langgap.core.calls.cache import Cache
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint
-from langgap.core.models.local.loading import holding, importing_transformers, locate, require_extra
-
-if TYPE_CHECKING:
-    from langgap.core.models.local.files import ModelFiles
+from langgap.core.models.local.loading import (
+    ModelFiles,
+    holding,
+    importing_transformers,
+    locate,
+    require_extra,
+)
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _STORED = "<f4"
@@ -82,7 +85,7 @@ class Encoder:
             return list(self._cache.remember(key, work))
 
     @cached_property
-    def _files(self) -> "ModelFiles":
+    def _files(self) -> ModelFiles:
         return locate(self.name)
 
     @cached_property
@@ -102,7 +105,7 @@ class Encoder:
 class Embedder:
     """An open encoder: the mean of its vectors for a text's tokens, and BERTScore."""
 
-    def __init__(self, files: "ModelFiles", halt: threading.Event) -> None:
+    def __init__(self, files: ModelFiles, halt: threading.Event) -> None:
         from transformers import AutoModel
 
         from langgap.core.models.local.tokenizer import Tokenizer

@@ -13,8 +13,7 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from langgap.core.errors import InputError
-from langgap.core.models.local.files import ModelFiles
-from langgap.core.models.local.loading import blame_model
+from langgap.core.models.local.loading import ModelFiles, blame_model
 from langgap.core.models.model import Request
 from langgap.core.text.messages import Message
 

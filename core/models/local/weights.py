@@ -12,8 +12,13 @@ from transformers.models.auto import modeling_auto
 
 from langgap.core.calls.progress import check_halt
 from langgap.core.errors import InputError
-from langgap.core.models.local.files import ModelFiles, fetch_weights
-from langgap.core.models.local.loading import OPENING, blame_model, holding
+from langgap.core.models.local.loading import (
+    OPENING,
+    ModelFiles,
+    blame_model,
+    fetch_weights,
+    holding,
+)
 
 _GENERATING_HEADS = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel", "MTModel")
 # A model whose state is more than keys and values would share a prefix wrongly, and in silence.
