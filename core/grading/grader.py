@@ -16,7 +16,7 @@ Subject = Literal["answer", "decline", "planted", "labelled"]
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """An answer to be judged."""
+    """A reply to be judged."""
 
     question: str
     gold_answers: Sequence[str]
@@ -37,7 +37,9 @@ class Vote:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    is_correct: bool | None
+    """A grader's yes or no: that an answer is right, or that a reply declines."""
+
+    is_yes: bool | None
     call_ids: tuple[str, ...]
     detail: str | None = None  # Why there is no verdict, or how it was reached without the judge.
     # An exact match may spare the judge a case; a fallback replaces one that cannot read it.
@@ -48,25 +50,7 @@ class Verdict:
     @property
     def judges_own(self) -> bool | None:
         """The verdict, unless it is a fallback's, which says nothing of this grader."""
-        return None if self.basis == "fallback" else self.is_correct
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """A reply that may decline to answer. With a gold answer in view, so might any wrong one."""
-
-    question: str
-    reply: str
-    repeat: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class DeclineVerdict:
-    is_decline: bool | None
-    call_ids: tuple[str, ...]
-    detail: str | None = None  # Why there is no verdict.
-    is_planned: bool = False
-    votes: tuple[Vote, ...] = ()
+        return None if self.basis == "fallback" else self.is_yes
 
 
 class Grader(Protocol):
@@ -77,10 +61,13 @@ class Grader(Protocol):
         """Whether it can tell a decline that is in none of the fixed phrases."""
 
     def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
-        """Return one verdict per case. The cases are in the job's language."""
+        """Say of each case whether its answer is right. The cases are in the job's language."""
 
-    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
-        """Return one verdict per exchange. The exchanges are in the job's language."""
+    def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        """Say of each case whether its reply declines to answer.
+
+        The gold answers are not shown: beside one, any wrong reply might seem to.
+        """
 
     def most_calls(self, case: Case, language: str) -> int:
         """Return how many calls it takes to ask each of its models about a case."""

@@ -1,12 +1,11 @@
 """The graders: a judge model, containment, exact match first, and a panel of them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
 
 from langgap.core.calls.progress import Job
-from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Grader, Verdict, Vote
+from langgap.core.grading.grader import Case, Grader, Verdict, Vote
 from langgap.core.grading.lexical import contains, exact_match
 from langgap.core.grading.prompts import Prompts
 from langgap.core.grading.spec import CONTAINS, GraderSpec
@@ -21,7 +20,8 @@ _ILLEGIBLE = 0.5
 _PREFIXES = {"am": "በ ከ ለ የ", "ar": "ب ل ك و ف", "he": "ב ל מ כ ה ו ש מה"}
 _SHORTEST_PREFIXED = 3  # With a letter before it, a shorter word is too often another.
 
-T = TypeVar("T")
+_Reader = Callable[[str, str], bool | None]  # Of a judge's reply, given the language.
+_Asking = Callable[[Sequence[Case], Job], list[Verdict]]  # Either question of a `Grader`.
 
 
 def open_grader(
@@ -38,7 +38,7 @@ def open_grader(
 
 @dataclass(frozen=True)
 class Judge:
-    """Implements `Grader`."""
+    """Implements `Grader`: a model says whether answers are right, and whether replies decline."""
 
     model: Model
     prompts: Prompts
@@ -47,19 +47,13 @@ class Judge:
 
     def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         requests = [self._requests(case, job.language) for case in cases]
-        return [
-            self._verdict(replies, job.language) if replies else _by_containment(case, job)
-            for case, replies in zip(cases, self._ask(requests, job), strict=True)
-        ]
+        verdicts = self._ask(requests, self.prompts.read_verdict, job)
+        return [v or _by_containment(case, job) for case, v in zip(cases, verdicts, strict=True)]
 
-    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
-        requests = [self._decline_requests(each, job.language) for each in exchanges]
-        return [
-            _decline_verdict(replies[0], job.language)
-            if replies
-            else DeclineVerdict(None, (), "The judge cannot read this script.")
-            for replies in self._ask(requests, job)
-        ]
+    def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        requests = [self._decline_requests(case, job.language) for case in cases]
+        unread = Verdict(None, (), "The judge cannot read this script.")
+        return [verdict or unread for verdict in self._ask(requests, parse_verdict, job)]
 
     def most_calls(self, case: Case, language: str) -> int:
         return len(self._requests(case, language))
@@ -75,9 +69,13 @@ class Judge:
         """Say whether its tokenizer has a text's script. Without it, any two texts look alike."""
         return (self.unreadable_share(text) or 0) < _ILLEGIBLE
 
-    def _ask(self, requests: list[list[Request]], job: Job) -> list[list[Generation]]:
+    def _ask(self, requests: list[list[Request]], read: _Reader, job: Job) -> list[Verdict | None]:
+        """Return a verdict for each case's requests, or None for a case that has none."""
         replies = iter(self.model.generate([each for own in requests for each in own], job))
-        return [list(islice(replies, len(own))) for own in requests]
+        return [
+            _verdict(list(islice(replies, len(own))), read, job.language) if own else None
+            for own in requests
+        ]
 
     def _requests(self, case: Case, language: str) -> list[Request]:
         if not self._can_read(" ".join(case.gold_answers)):
@@ -86,37 +84,27 @@ class Judge:
         system = self.prompts.judge_system
         return [Request(prompt, self._limit, system, repeat=case.repeat) for prompt in prompts]
 
-    def _decline_requests(self, exchange: Exchange, language: str) -> list[Request]:
-        if not self._can_read(exchange.reply):
+    def _decline_requests(self, case: Case, language: str) -> list[Request]:
+        if not self._can_read(case.answer):
             return []
         # No `judge_system`: it is written for another question, where yes means right.
-        prompt = self.prompts.for_decline(exchange.question, exchange.reply, language)
-        return [Request(prompt, self._limit, repeat=exchange.repeat)]
-
-    def _verdict(self, replies: list[Generation], language: str) -> Verdict:
-        """Accept an answer that matches any gold answer; reject only if every reply does."""
-        call_ids = tuple(reply.call_id for reply in replies)
-        readings = [
-            self.prompts.read_verdict(r.text, language) if r.status == "ok" else None
-            for r in replies
-        ]
-        is_planned = any(reply.is_planned for reply in replies)
-        if any(readings) or None not in readings:
-            return Verdict(any(readings), call_ids, is_planned=is_planned)
-        detail = _why_unread(replies[readings.index(None)])
-        return Verdict(None, call_ids, detail, is_planned=is_planned)
+        prompt = self.prompts.for_decline(case.question, case.answer, language)
+        return [Request(prompt, self._limit, repeat=case.repeat)]
 
 
-def _decline_verdict(reply: Generation, language: str) -> DeclineVerdict:
-    is_decline = parse_verdict(reply.text, language) if reply.status == "ok" else None
-    detail = _why_unread(reply) if is_decline is None else None
-    return DeclineVerdict(is_decline, (reply.call_id,), detail, reply.is_planned)
-
-
-def _why_unread(reply: Generation) -> str:
-    if reply.status == "ok":
-        return f"The judge replied: {reply.text[:200]}"
-    return f"The judge's call ended as {reply.status}. {reply.detail or ''}".strip()
+def _verdict(replies: list[Generation], read: _Reader, language: str) -> Verdict:
+    """Return yes if any reply says so, as for any one gold answer, and no only if all say no."""
+    call_ids = tuple(reply.call_id for reply in replies)
+    readings = [read(reply.text, language) if reply.status == "ok" else None for reply in replies]
+    is_planned = any(reply.is_planned for reply in replies)
+    if any(readings) or None not in readings:
+        return Verdict(any(readings), call_ids, is_planned=is_planned)
+    unread = replies[readings.index(None)]
+    if unread.status == "ok":
+        detail = f"The judge replied: {unread.text[:200]}"
+    else:
+        detail = f"The judge's call ended as {unread.status}. {unread.detail or ''}".strip()
+    return Verdict(None, call_ids, detail, is_planned=is_planned)
 
 
 def _by_containment(case: Case, job: Job) -> Verdict:
@@ -147,9 +135,9 @@ class Containment:
         language = job.language
         return [Verdict(holds_gold(_with_prefixes(case, language), language), ()) for case in cases]
 
-    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
-        """The fixed phrases have passed these replies, and a rule has nothing to add."""
-        return [DeclineVerdict(False, ()) for _ in exchanges]
+    def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        """Say no to all. The fixed phrases have passed them, and a rule has nothing to add."""
+        return [Verdict(False, ()) for _ in cases]
 
     def most_calls(self, case: Case, language: str) -> int:
         return 0
@@ -177,8 +165,8 @@ class ExactFirst:
             for is_exact in matches
         ]
 
-    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
-        return self.rest.find_declines(exchanges, job)
+    def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
+        return self.rest.find_declines(cases, job)
 
     def most_calls(self, case: Case, language: str) -> int:
         return self.rest.most_calls(case, language)
@@ -189,7 +177,7 @@ class ExactFirst:
 
 @dataclass(frozen=True)
 class Panel:
-    """Implements `Grader`.
+    """Implements `Grader`: several others, of which more than half must agree.
 
     The majority is of all members, not of those that voted, or one member would decide alone
     whenever the others' calls failed.
@@ -202,28 +190,12 @@ class Panel:
         return any(member.reads_declines for member in self.members.values())
 
     def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
-        def ask(name: str, some: list[Case]) -> Iterator[Vote]:
-            for each in self.members[name].decide(some, job):
-                # A fallback is no vote, or containment could outvote the members that can read.
-                detail = "It cannot read this script." if each.basis == "fallback" else each.detail
-                yield Vote(name, each.judges_own, each.call_ids, detail, each.is_planned)
+        return _poll({name: member.decide for name, member in self.members.items()}, cases, job)
 
-        return [
-            Verdict(poll.outcome, poll.call_ids, poll.detail, votes=tuple(poll.votes))
-            for poll in _hold(list(self.members), cases, ask)
-        ]
-
-    def find_declines(self, exchanges: Sequence[Exchange], job: Job) -> list[DeclineVerdict]:
-        def ask(name: str, some: list[Exchange]) -> Iterator[Vote]:
-            for each in self.members[name].find_declines(some, job):
-                yield Vote(name, each.is_decline, each.call_ids, each.detail, each.is_planned)
-
+    def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         # A rule would vote against every decline that is not in fixed phrases.
-        readers = [name for name, member in self.members.items() if member.reads_declines]
-        return [
-            DeclineVerdict(poll.outcome, poll.call_ids, poll.detail, votes=tuple(poll.votes))
-            for poll in _hold(readers, exchanges, ask)
-        ]
+        readers = {n: each.find_declines for n, each in self.members.items() if each.reads_declines}
+        return _poll(readers, cases, job)
 
     def most_calls(self, case: Case, language: str) -> int:
         return sum(member.most_calls(case, language) for member in self.members.values())
@@ -233,7 +205,7 @@ class Panel:
         return max((share for share in shares if share is not None), default=None)
 
 
-class _Poll:
+class _Ballot:
     """The votes on one case so far."""
 
     def __init__(self, n_members: int) -> None:
@@ -242,42 +214,37 @@ class _Poll:
         self._n_needed = n_members // 2 + 1
 
     @property
-    def outcome(self) -> bool | None:
-        return next((side for side in (True, False) if self._count(side) >= self._n_needed), None)
-
-    @property
     def is_open(self) -> bool:
         """Whether a majority is yet to come, and still can. A planned vote may go either way."""
         n_unknown = self._n_members - sum(not vote.is_planned for vote in self.votes)
         n_leading = max(self._count(True), self._count(False))
         return n_leading < self._n_needed <= n_leading + n_unknown
 
-    @property
-    def call_ids(self) -> tuple[str, ...]:
-        return tuple(call_id for vote in self.votes for call_id in vote.call_ids)
-
-    @property
-    def detail(self) -> str | None:
-        if self.outcome is not None:
-            return None
+    def verdict(self) -> Verdict:
+        call_ids = tuple(call_id for vote in self.votes for call_id in vote.call_ids)
+        for side in (True, False):
+            if self._count(side) >= self._n_needed:
+                return Verdict(side, call_ids, votes=tuple(self.votes))
         silent = (vote.member for vote in self.votes if vote.is_yes is None)
-        return (
+        detail = (
             f"The panel has no majority: {self._count(True)} yes, {self._count(False)} no"
             + "".join(f", no vote from {member}" for member in silent)
             + ". The view judge_votes has the votes."
         )
+        return Verdict(None, call_ids, detail, votes=tuple(self.votes))
 
     def _count(self, side: bool) -> int:
         return sum(vote.is_yes is side and not vote.is_planned for vote in self.votes)
 
 
-def _hold(
-    members: list[str], cases: Sequence[T], ask: Callable[[str, list[T]], Iterator[Vote]]
-) -> list[_Poll]:
+def _poll(members: Mapping[str, _Asking], cases: Sequence[Case], job: Job) -> list[Verdict]:
     """Put to each member in turn the cases that are still open."""
-    polls = [_Poll(len(members)) for _ in cases]
-    for member in members:
-        places = [place for place, poll in enumerate(polls) if poll.is_open]
-        for place, vote in zip(places, ask(member, [cases[n] for n in places]), strict=True):
-            polls[place].votes.append(vote)
-    return polls
+    ballots = [_Ballot(len(members)) for _ in cases]
+    for name, ask in members.items():
+        places = [place for place, ballot in enumerate(ballots) if ballot.is_open]
+        for place, own in zip(places, ask([cases[n] for n in places], job), strict=True):
+            # A fallback is no vote, or containment could outvote the members that can read.
+            detail = "It cannot read this script." if own.basis == "fallback" else own.detail
+            vote = Vote(name, own.judges_own, own.call_ids, detail, own.is_planned)
+            ballots[place].votes.append(vote)
+    return [ballot.verdict() for ballot in ballots]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.grading.grader import DeclineVerdict, Exchange
+from langgap.core.grading.grader import Case, Verdict
 from langgap.core.grading.lexical import contains
 from langgap.core.qa.forms import is_gold
 from langgap.core.qa.rows import QaShard, Row
@@ -39,8 +39,8 @@ def find_declines(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     job.language = shard.condition.model_language
 
     def decide(rows: list[Row]) -> list[Row]:
-        exchanges = [Exchange(row.question, row.model_answer or "", row.repeat) for row in rows]
-        verdicts = grader.find_declines(exchanges, job)
+        cases = [Case(row.question, (), row.model_answer or "", row.repeat) for row in rows]
+        verdicts = grader.find_declines(cases, job)
         return [_decided(*each, job.language) for each in zip(rows, verdicts, strict=True)]
 
     return shard.update(decide, _may_be_decline)
@@ -64,13 +64,13 @@ def _gives_gold(row: Row) -> bool:
     )
 
 
-def _decided(row: Row, verdict: DeclineVerdict, language: str) -> Row:
-    said = None if verdict.is_decline is None else "declines" if verdict.is_decline else "answers"
+def _decided(row: Row, verdict: Verdict, language: str) -> Row:
+    said = None if verdict.is_yes is None else "declines" if verdict.is_yes else "answers"
     row = row.after(Step("judge declines", row.model_answer, said, verdict.call_ids))
     row = replace(row, decline_votes=verdict.votes)
-    if verdict.is_decline:
+    if verdict.is_yes:
         return replace(row, status="ok", is_abstention=True)
-    if verdict.is_decline is False or row.status == "refused":
+    if verdict.is_yes is False or row.status == "refused":
         return row
     # Where the judge cannot be asked, containment stands in for it, as it does for correctness.
     if not verdict.call_ids and contains(row.context, row.model_answer or "", language):

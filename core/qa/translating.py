@@ -81,7 +81,7 @@ def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     def apply(row: Row, texts: Texts) -> Row:
         if texts["context"]:
             pairs = zip(parts(row), texts["context"], strict=True)
-            row = replace(row, passages=tuple(replace(old, text=new) for old, new in pairs))
+            row = replace(row, passages=tuple(old.translated(new, target) for old, new in pairs))
         row = _with_choices(row, texts["choice"], is_test=not condition.route.serves_user_input)
         return replace(
             _with_golds(row, texts), question=next(iter(texts["question"]), row.question)

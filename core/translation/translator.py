@@ -11,7 +11,7 @@ from langgap.core.translation.chatter import canned_replies, is_chatter, strip_c
 from langgap.core.translation.checks import Fault, Flaw, find_flaw
 from langgap.core.translation.engine import Direction, Engine, Source
 
-__all__ = ["Fault", "Source", "Translation", "Translator"]
+__all__ = ["Source", "Translation", "Translator"]
 
 _HALVINGS = 2  # After these, a chopped piece goes sentence by sentence.
 _LONGEST_SENTENCE = 300  # Characters. Anything longer is more likely a table or a list.

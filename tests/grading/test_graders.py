@@ -7,7 +7,7 @@ import pytest
 
 from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
-from langgap.core.grading.grader import Case, DeclineVerdict, Exchange, Verdict
+from langgap.core.grading.grader import Case, Verdict
 from langgap.core.grading.graders import Containment, ExactFirst, Panel
 from langgap.core.grading.spec import GraderSpec, split_members
 from langgap.core.qa.options import QaOptions
@@ -25,8 +25,8 @@ class Says:
         self.n_asked += len(cases)
         return [Verdict(self.vote, ("call",), **self.more) for _ in cases]
 
-    def find_declines(self, exchanges, job):
-        return [DeclineVerdict(self.vote, ("call",)) for _ in exchanges]
+    def find_declines(self, cases, job):
+        return [Verdict(self.vote, ("call",)) for _ in cases]
 
 
 def decided(grader, case=CASE, language="en"):
@@ -53,7 +53,7 @@ def test_a_panel_gives_the_full_votes_result_and_asks_only_while_that_is_in_doub
         )
         members = list(map(Says, votes))
         verdict = decided(panel(*members))
-        assert verdict.is_correct is majority(votes)
+        assert verdict.is_yes is majority(votes)
         assert [each.n_asked for each in members] == [1] * n_needed + [0] * (size - n_needed)
         assert [vote.is_yes for vote in verdict.votes] == list(votes[:n_needed])
 
@@ -65,14 +65,14 @@ def test_a_tie_says_who_gave_no_vote():
 
 def test_a_member_that_cannot_read_the_script_has_no_vote():
     blind = Says(True, basis="fallback")
-    assert decided(panel(Containment(), blind, Says(False))).is_correct is None
+    assert decided(panel(Containment(), blind, Says(False))).is_yes is None
 
 
 def test_a_rule_has_no_vote_on_declines():
     [verdict] = panel(Containment(), Says(True)).find_declines(
-        [Exchange("Where?", "No idea")], Job("judge", "en", 1)
+        [Case("Where?", (), "No idea")], Job("judge", "en", 1)
     )
-    assert (verdict.is_decline, [vote.member for vote in verdict.votes]) == (True, ["m1"])
+    assert (verdict.is_yes, [vote.member for vote in verdict.votes]) == (True, ["m1"])
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_only_an_exact_match_skips_the_judge():
     judge = Says(False)
     cases = [CASE, Case("Where?", ["Bergen", "Oslo"], "oslo."), Case("How?", ["-7"], "7")]
     verdicts = ExactFirst(judge).decide(cases, Job("judge", "en", 3))
-    assert ([each.is_correct for each in verdicts], judge.n_asked) == ([False, True, False], 2)
+    assert ([each.is_yes for each in verdicts], judge.n_asked) == ([False, True, False], 2)
 
 
 def test_a_graders_name_holds_what_can_change_a_verdict():

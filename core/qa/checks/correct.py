@@ -45,7 +45,7 @@ def _by_rule(row: Row) -> Row:
 
 
 def _judged(row: Row, verdict: Verdict) -> Row:
-    passed = verdict.is_correct
+    passed = verdict.is_yes
     reason = verdict.detail or ("The grader finds it wrong." if passed is False else None)
     said = None if passed is None else "right" if passed else "wrong"
     return replace(
