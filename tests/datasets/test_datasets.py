@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from langgap.core.datasets.catalogue import PUBLIC
+from langgap.core.datasets.items import Item
 from langgap.core.datasets.load import DatasetRequest, draw, load_dataset
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256
@@ -131,6 +132,15 @@ def test_unanswerable_questions_are_counted_and_left_out_before_sampling(qa):
     assert (ids(dataset), dataset.n_questions, dataset.n_unanswerable) == ({"en": ["3"]}, 3, 2)
     included = load(path, include_unanswerable=True).items["en"]
     assert [item.answers for item in included] == [(), (), ("a",)]
+
+
+def test_a_question_whose_answer_is_unknown_is_not_unanswerable(qa, monkeypatch):
+    # No file can say so yet.
+    monkeypatch.setattr(
+        "langgap.core.datasets.load.Item", lambda **own: Item(**own, has_gold=own["id"] != "1")
+    )
+    dataset = load(qa('id,context,question,answers\n1,c,q,[]\n2,c,q,[]\n3,c,q,["a"]\n'))
+    assert (ids(dataset), dataset.n_unanswerable) == ({"en": ["1", "3"]}, 1)
 
 
 @pytest.mark.parametrize(
