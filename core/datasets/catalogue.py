@@ -94,7 +94,7 @@ def parse_squad(path: Path, content: dict[str, Any]) -> Parsed:
             id=row.filled("id"),
             language=language,
             question=row.filled("question"),
-            answers=_answers(row),
+            answers=_squad_answers(row),
             passage=passage,
             document=None,
             place=row.place,
@@ -125,7 +125,7 @@ def _children(parent: Row, key: str, noun: str) -> Iterator[Row]:
         yield Row(parent.path, f"{parent.place}, {noun} {number}".removeprefix(", "), child)
 
 
-def _answers(row: Row) -> list[str]:
+def _squad_answers(row: Row) -> list[str]:
     is_impossible = row.cells.get("is_impossible")
     if not isinstance(is_impossible, bool | None):
         raise row.error(

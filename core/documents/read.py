@@ -61,7 +61,7 @@ def read_documents(paths: Sequence[Path], cache: Cache) -> dict[Path, Document]:
             sha256 = file_sha256(path)
             if not _is_pdf(path):
                 documents[path] = _document(path, sha256, _read_other(path, sha256, cache), cache)
-            elif content := cache.recall(_key(sha256)):
+            elif content := cache.recall(_pdf_key(sha256)):
                 documents[path] = _document(path, sha256, content, cache)
             else:
                 unread[path] = sha256
@@ -122,7 +122,7 @@ def _is_pdf(path: Path) -> bool:
         return path.suffix.lower() == ".pdf" or file.read(5) == b"%PDF-"
 
 
-def _key(sha256: str) -> str:
+def _pdf_key(sha256: str) -> str:
     return f"pdf:{_version('pdfminer.six')}:{sha256}"
 
 
@@ -175,7 +175,7 @@ def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
     with closing(read_ranges([each for ranges in unread.values() for each in ranges])) as results:
         for sha256, ranges in unread.items():
             sheets = [sheet for _ in ranges for sheet in next(results)]
-            contents[sha256] = cache.remember(_key(sha256), partial(_lay_out, sheets))
+            contents[sha256] = cache.remember(_pdf_key(sha256), partial(_lay_out, sheets))
     return documents | {
         path: _document(path, sha256, contents[sha256], cache)
         for path, sha256 in hashes.items()
@@ -205,7 +205,9 @@ def _document(path: Path, sha256: str, content: _Content, cache: Cache) -> Docum
     for page, fault in enumerate(content["faults"], 1):
         if fault:
             faulty[fault].append(page)
-    problems = [f"{path}, {_name(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()]
+    problems = [
+        f"{path}, {_name_pages(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()
+    ]
     if not pages and not problems:
         problems.append(f"{path} holds no text. Check that it is the right file.")
     return Document(path, sha256, pages, tuple(problems), language)
@@ -224,7 +226,7 @@ def _language(texts: Sequence[str], cache: Cache) -> str | None:
     return found[0]
 
 
-def _name(pages: list[int]) -> str:
+def _name_pages(pages: list[int]) -> str:
     """Return, say, "pages 1-3, 7"."""
     runs = map(list, consecutive_groups(pages))
     spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

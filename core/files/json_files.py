@@ -148,7 +148,7 @@ def with_list(row: Row, column: str) -> Row:
     """Parse a cell that must hold a list, if it holds that as text."""
     if not isinstance(row.cells.get(column), str) or not (text := row.text(column)):
         return row
-    listed = _parse(text)
+    listed = _parse_list(text)
     if not isinstance(listed, list | dict):
         raise row.error(
             column,
@@ -162,7 +162,7 @@ def with_any_list(row: Row, column: str) -> Row:
     if not isinstance(row.cells.get(column), str):
         return row
     text = row.text(column)
-    match _parse(text):
+    match _parse_list(text):
         case [] | [[*_], *_]:
             pass
         case {"text": _} | [{"text": _}, *_] as listed:
@@ -180,7 +180,7 @@ def with_any_list(row: Row, column: str) -> Row:
 
 def as_one_text(text: str) -> str:
     """Return a cell that `with_any_list` reads as this text, even if it looks like a list."""
-    is_listlike = _DOUBTFUL.match(text) or isinstance(_parse(text), list | dict)
+    is_listlike = _DOUBTFUL.match(text) or isinstance(_parse_list(text), list | dict)
     return json.dumps([text], ensure_ascii=False) if is_listlike else text
 
 
@@ -196,7 +196,7 @@ def _flattened(value: object) -> str:
     return spell(value).strip().encode(errors="replace").decode()
 
 
-def _parse(text: str) -> object:
+def _parse_list(text: str) -> object:
     if (listed := _parse_json(text)) is not None or not _PRINTED.fullmatch(text):
         return listed
     entries = re.findall(_TEXT, re.sub(r",\s*dtype=[^)]*\)$", "", text))

@@ -75,7 +75,7 @@ _AFFIXES = {
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 # The official scripts use `re`, whose word borders differ from `regex`'s at combining marks.
-_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_SQUAD_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 
 def exact_match(answer: str, golds: Sequence[str], language: str) -> bool:
@@ -183,19 +183,19 @@ def _differ_in_version(one: str, other: str) -> bool:
 
 def squad_em(answer: str, golds: Sequence[str]) -> bool:
     """Say whether the answer equals a gold answer. With no gold answer, only "" is right."""
-    return _words(answer) in _gold_words(golds)
+    return _squad_words(answer) in _squad_golds(golds)
 
 
 def squad_f1(answer: str, golds: Sequence[str]) -> float:
     """Return the answer's best word F1. With no gold answer, only "" scores."""
-    found = _words(answer)
-    return max(_token_f1(found, wanted) for wanted in _gold_words(golds))
+    found = _squad_words(answer)
+    return max(_token_f1(found, wanted) for wanted in _squad_golds(golds))
 
 
-def _words(text: str) -> list[str]:
-    return _ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
+def _squad_words(text: str) -> list[str]:
+    return _SQUAD_ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
 
 
-def _gold_words(golds: Sequence[str]) -> list[list[str]]:
+def _squad_golds(golds: Sequence[str]) -> list[list[str]]:
     # As in the v2.0 script. The v1.1 script keeps a gold answer of ".", which "" then equals.
-    return [words for gold in golds if (words := _words(gold))] or [[]]
+    return [words for gold in golds if (words := _squad_words(gold))] or [[]]

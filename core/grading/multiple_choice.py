@@ -52,7 +52,7 @@ def read_copy(
     if ends := {_same(line, choices, language) for line in lines[:1] + lines[-1:]} - {None}:
         # Two are an echo of the list, or a change of mind.
         return ends.pop() if len(ends) == 1 else None
-    return _in_prose(reply, choices, language, is_chopped)
+    return _copy_in_prose(reply, choices, language, is_chopped)
 
 
 def _same(text: str, choices: Sequence[str], language: str) -> int | None:
@@ -61,7 +61,9 @@ def _same(text: str, choices: Sequence[str], language: str) -> int | None:
     return same[0] if len(same) == 1 else None
 
 
-def _in_prose(reply: str, choices: Sequence[str], language: str, is_chopped: bool) -> int | None:
+def _copy_in_prose(
+    reply: str, choices: Sequence[str], language: str, is_chopped: bool
+) -> int | None:
     named = [n for n, choice in enumerate(choices) if contains(reply, choice, language)]
     outer = [n for n in named if not any(m != n and choices[n] in choices[m] for m in named)]
     if len(outer) != 1:

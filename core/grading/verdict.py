@@ -146,15 +146,15 @@ def _in_prose(text: str) -> list[regex.Match[str]]:
 
 def in_english(folded: str, language: str) -> str:
     """Return a text with yes or no for each clause that is only such a word."""
-    words = _words(base_language(language))
+    words = _yes_and_no(base_language(language))
     return _CLAUSE.sub(lambda clause: words.get(_key(clause[0]), clause[0]), folded)
 
 
 @cache
-def _words(language: str) -> dict[str, str]:
+def _yes_and_no(language: str) -> dict[str, str]:
     """Map words to yes or no, the language's own first: `jo` is no in Albanian, yes elsewhere."""
     own = _languages().get(_SAME.get(language, language), {})
-    words = _foreign()
+    words = _foreign_yes_and_no()
     if language != ENGLISH:
         words = words | dict.fromkeys(own.get("other", ()), _NO_VERDICT)
     senses = [(word, sense) for sense in ("yes", "no") for word in own.get(sense, ())]
@@ -162,7 +162,7 @@ def _words(language: str) -> dict[str, str]:
 
 
 @cache
-def _foreign() -> dict[str, str]:
+def _foreign_yes_and_no() -> dict[str, str]:
     """Return the words that can be read in any run, since nothing else is written so."""
     english = set(_languages()[ENGLISH]["other"])
     senses = [(w, s) for own in _languages().values() for s in ("yes", "no") for w in own[s]]

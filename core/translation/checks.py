@@ -185,7 +185,11 @@ def lost_numbers(original: str, text: str) -> list[str]:
     text = _western(text)
     written = " ".join([_JOINT.sub("", text), *_counted(text.translate(_HAN_DIGITS))])
     # 1万500 is one number, whose parts do not show in 10,500.
-    counted = [m.span() for m in _COUNTED.finditer(original) if _core(_value(m[0])) in written]
+    counted = [
+        m.span()
+        for m in _COUNTED.finditer(original)
+        if _significant(_counted_value(m[0])) in written
+    ]
     missing = [
         number
         for number in numbers
@@ -201,7 +205,7 @@ def _western(text: str) -> str:
     return _DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), text)
 
 
-def _core(number: str) -> str:
+def _significant(number: str) -> str:
     """Return the digits that stay the same in 1,200,000, 1.2 million, 12 lakh and 120万."""
     return regex.sub(r"\D", "", number).strip("0")
 
@@ -211,11 +215,11 @@ def _needs_digits(number: regex.Match[str]) -> bool:
     if _DECADE.match(number.string, number.start()):
         return False
     is_percentage = bool(_PERCENT.match(number.string, number.end()))
-    return len(_core(number[0])) >= (2 if is_percentage or not number[0].isdigit() else 3)
+    return len(_significant(number[0])) >= (2 if is_percentage or not number[0].isdigit() else 3)
 
 
 def _is_written(number: str, written: str) -> bool:
-    if _core(number) in written:
+    if _significant(number) in written:
         return True
     if len(number) == 4 and number.isdigit():
         year = int(number)
@@ -228,17 +232,19 @@ def _is_written(number: str, written: str) -> bool:
     groups = regex.findall(r"\d+", number)
     is_date = len(groups) == 3 and max(map(len, groups[1:])) != 3
     long = [group for group in groups if len(group) > 2]
-    return len(groups) > 1 and all(_core(g) in written for g in (long if is_date else groups))
+    return len(groups) > 1 and all(
+        _significant(g) in written for g in (long if is_date else groups)
+    )
 
 
 def _counted(text: str) -> list[str]:
     """Return the numbers that a text writes with 十, 万, 亿 and the like, or in Han digits."""
     if text.isascii():
         return []
-    return [*map(_value, _COUNTED.findall(text)), *_NUMBER.findall(_JOINT.sub("", text))]
+    return [*map(_counted_value, _COUNTED.findall(text)), *_NUMBER.findall(_JOINT.sub("", text))]
 
 
-def _value(counted: str) -> str:
+def _counted_value(counted: str) -> str:
     terms: list[Decimal] = []
     for digits, unit in regex.findall(r"([\d.]*) ?([^\d. ]?)", counted):
         size = _UNITS.get(unit, 1)
@@ -248,7 +254,7 @@ def _value(counted: str) -> str:
             value += terms.pop()
         if value or unit:
             terms.append((value or Decimal(1)) * size)
-    return _core(f"{sum(terms):f}")
+    return _significant(f"{sum(terms):f}")
 
 
 def chrf(hypothesis: str, reference: str) -> float:
