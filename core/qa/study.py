@@ -142,7 +142,8 @@ class QaStudy(Study[QaOptions]):
             passages: tuple[Passage, ...] = ()
             problem = None
             if item.context is not None:
-                passages = (Passage(1, item.context),)
+                language = item.context_language or item.language
+                passages = (Passage(1, item.context, language=language),)
             elif item.document and reads_documents and not self.options.documents:
                 passages = self.library.passages(item.document)
                 if not passages:
