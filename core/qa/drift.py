@@ -158,19 +158,10 @@ def _refusal(db: Snapshot, fault: str) -> InputError:
     return InputError(f"--baseline: {fault} {remedy}")
 
 
-def read_pairs(db: Database, drift: list[ViewRow]) -> list[tuple[ViewRow, ViewRow]]:
-    """Return the two conditions of each row of qa_drift, with their setups and settings."""
-    run_ids = sorted({row[key] for row in drift for key in ("run_id", "previous_run_id")})
-    query = f"{STORED_SETUPS} where list_contains(?, run_id)"
-    found = fetch(db, query, run_ids) if drift else []
-    known = {(each["run_id"], each["condition_id"]): each for each in found}
-    return [
-        (
-            known[row["run_id"], row["condition_id"]],
-            known[row["previous_run_id"], row["previous_condition_id"]],
-        )
-        for row in drift
-    ]
+def read_conditions(db: Database, run_ids: list[str]) -> dict[tuple[str, str], ViewRow]:
+    """Return some runs' conditions by run and id, with their setups and settings."""
+    found = fetch(db, f"{STORED_SETUPS} where list_contains(?, run_id)", run_ids) if run_ids else []
+    return {(each["run_id"], each["condition_id"]): each for each in found}
 
 
 def describe_changes(pairs: Iterable[tuple[ViewRow, ViewRow]]) -> list[str]:

@@ -156,8 +156,8 @@ def test_unknown_repeats_lower_the_floor(direct, service):
 
 @pytest.mark.slow
 def test_a_language_without_any_score_is_among_the_findings(direct, service):
-    service.script = lambda s: completion(None, refusal="No.") if "in de" in s.prompt else reader(s)
-    direct.qa(ROWS)
+    service.script = lambda seen: error(400) if "in de" in seen.prompt else reader(seen)
+    direct.qa(ROWS, "--max-error-rate", "1")
     assert "<b>no score</b> in German" in direct.report()
 
 

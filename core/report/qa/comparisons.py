@@ -8,7 +8,7 @@ from typing import Annotated
 
 from more_itertools import map_reduce
 
-from langgap.core.qa.drift import describe_changes, has_other_judge, read_pairs, some_of
+from langgap.core.qa.drift import describe_changes, has_other_judge, read_conditions, some_of
 from langgap.core.report.blocks import Block, Finding, Findings, Note, Section
 from langgap.core.report.caveats import floor_flags
 from langgap.core.report.figures import (
@@ -293,7 +293,7 @@ def _extra_cost(row: Recommendation) -> str:
 def gap_section(results: Results, gaps: list[Gap], routes: Findings) -> Section:
     """Return a table for each kind of comparison, which the page draws on one axis."""
     floors = [each.floor for each in gaps if each.floor is not None]
-    reach = _reach(gaps, floors)
+    reach, shown = _reach(gaps, floors), set(results.conditions)
     lead = (
         "Differences in the share served, on the same questions, in points, with 95% intervals. A "
         "filled dot is established, after correcting for the number of comparisons. A hollow one "
@@ -309,14 +309,15 @@ def gap_section(results: Results, gaps: list[Gap], routes: Findings) -> Section:
                 "A finding says whether two scores differ at all. Whether a language is good "
                 "enough is its verdict, which rests on the same interval."
             )
-        notes.append(stopped_note(side for each in own for side in (each.condition, each.baseline)))
+        notes.append(stopped_note(own))
+        # A long list of verdicts has just given these.
+        is_said = results.is_long and kind == "language" and all(g.condition in shown for g in own)
         table = Table(
             either(terminal=f"Gaps {title[0].lower()}{title[1:]}, with 95% intervals", page=title),
             ["Comparison", "Gap", "Finding"],
             [_gap_cells(each, results, reach) for each in own],
             notes,
-            # A long list of verdicts has just given these.
-            only="page" if results.is_long and kind == "language" else None,
+            only="page" if is_said else None,
             truncation=Truncation("qa_gaps", "widest", 10 if results.is_long else _MOST_GAPS),
             n_unfolded=12,
             style="gaps",
@@ -351,10 +352,9 @@ def _gap_cells(gap: Gap, results: Results, reach: float) -> list[Cell]:
 def drift_section(results: Results, drift: list[Drift]) -> Section:
     """Return each score against an earlier run's. The terminal has it only under --baseline."""
     named = [each for each in drift if each.is_baseline_named]
-    keys = [_drift_keys(each) for each in named]
-    pairs = dict(
-        zip((each.condition.key for each in named), read_pairs(results.db, keys), strict=True)
-    )
+    run_ids = {side.run_id for each in named for side in (each.condition, each.baseline)}
+    stored = read_conditions(results.db, sorted(run_ids))
+    pairs = {d.condition.key: (stored[d.condition.key], stored[d.baseline.key]) for d in named}
     n_drops, reach = sum(each.is_drop for each in drift), _reach(drift)
     rows = []
     for each in drift:
@@ -372,7 +372,7 @@ def drift_section(results: Results, drift: list[Drift]) -> Section:
     for run_id, own in map_reduce(pairs.values(), lambda pair: pair[1]["run_id"]).items():
         notes += [say("Drift is measured **against run {}**, named by --baseline.", run_id)]
         notes += describe_changes(own)
-    if stopped := stopped_note(side for each in drift for side in (each.condition, each.baseline)):
+    if stopped := stopped_note(drift):
         notes.append(stopped + either(terminal=" The test of a change does not allow for that."))
     title = "Change since an earlier run, on the same questions, in points, with 95% intervals"
     lead = f"{title}. A run that replays cached replies cannot show a drop."
@@ -389,11 +389,6 @@ def drift_section(results: Results, drift: list[Drift]) -> Section:
     )
     unmatched = [Note(notes[0], only="terminal")] if left and not drift else []
     return Section("", [table, *unmatched], nav="Drift", style="drift")
-
-
-def _drift_keys(row: Drift) -> dict[str, str]:
-    columns = ("run_id", "condition_id", "previous_run_id", "previous_condition_id")
-    return dict(zip(columns, (*row.condition.key, *row.baseline.key), strict=True))
 
 
 def _drift_reading(row: Drift) -> Cell:

@@ -74,7 +74,7 @@ def _case(own: Verdict) -> Case:
     evidence = [f"{figure}: {' '.join(own.written)}".strip()]
     evidence += [f"n={own.figure.n if own.figure else 0:,}", *(flag.text for flag in own.flags)]
     evidence += ["exact match"] * (condition.metric == "exact_match")
-    evidence += ["stopped early"] * (condition.is_stopped_early or own.baseline.is_stopped_early)
+    evidence += ["stopped early"] * own.is_stopped_early
     result, meaning = _RESULTS[own.fitness], f"{own.meaning} {own.blame}".strip()
     # An answerer that is broken in every language has no gap. --min-accuracy says what is enough.
     is_sole_check = own.verdict == "within" and condition.min_accuracy is None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import cache, cached_property
-from typing import Annotated, Any, NamedTuple, TypeVar, cast
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from more_itertools import map_reduce
 
@@ -64,7 +64,7 @@ class Condition(Dimensions):
     metric: str
     sample: int | None
     seed: int | None
-    repeats: int
+    repeats: int | None
     currency: str | None
     margin: float
     min_accuracy: float | None
@@ -160,9 +160,13 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """A row of a view. A field takes the column of its name, and an estimate those it lists."""
+    """A row of a view. Each field takes the column of its name."""
 
     condition: Condition
+
+    @property
+    def is_stopped_early(self) -> bool:
+        return self.condition.is_stopped_early
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,6 +212,10 @@ class Comparison(Row):
         return self.gap.value if self.gap else 0
 
     @property
+    def is_stopped_early(self) -> bool:
+        return self.condition.is_stopped_early or self.baseline.is_stopped_early
+
+    @property
     def caveats(self) -> list[Flag]:
         own, other, found = self.condition, self.baseline, []
         if own.metric == "exact_match" and "judge" in own.varied:
@@ -225,6 +233,7 @@ class Comparison(Row):
 
 
 _Row = TypeVar("_Row", bound=Row)
+_Typed = TypeVar("_Typed", bound=Row | Condition)
 
 
 class Results:
@@ -251,7 +260,7 @@ class Results:
 
     @property
     def latest(self) -> Condition:
-        return max(self.conditions, key=lambda each: each.started_at)
+        return max(self.conditions or self.asked, key=lambda each: each.started_at)
 
     @cached_property
     def has_reruns(self) -> bool:
@@ -265,13 +274,9 @@ class Results:
         """
         others = " or list_contains($1, baseline_run_id)" if either_side else ""
         rows = self._rows_of(f"from {source} where list_contains($1, run_id){others}")
-        keys = [(_key(row), _baseline_key(row)) for row in rows]
-        kept = [
-            (row, own, other)
-            for row, (own, other) in zip(rows, keys, strict=True)
-            if own in self._shown or (either_side and other in self._shown)
-        ]
-        self._load({key for _, *sides in kept for key in sides})
+        sides = [(row, _key(row), _baseline_key(row)) for row in rows]
+        kept = [s for s in sides if s[1] in self._shown or (either_side and s[2] in self._shown)]
+        self._load({key for _, *keys in kept for key in keys})
         typed = [
             _typed(kind, row | {"condition": self._known[own], "baseline": self._known[other]})
             for row, own, other in kept
@@ -298,7 +303,7 @@ class Results:
             title,
             ["Language", *header],
             [[self.label(condition), *cells] for condition, cells in rows],
-            [*notes, stopped_note(condition for condition, _ in rows)],
+            [*notes, stopped_note(Row(condition=own) for own, _ in rows)],
             truncation=Truncation(view) if self.is_long else None,
             n_unfolded=12,
             only=only,
@@ -317,10 +322,6 @@ class Results:
 
 def read_results(db: Snapshot, run_ids: Sequence[str] | None = None) -> dict[str, Results]:
     """Return by setup the results of some runs, or else each condition's latest."""
-    return {key: results for key, results in _by_setup(db, run_ids).items() if results.scores}
-
-
-def _by_setup(db: Snapshot, run_ids: Sequence[str] | None) -> dict[str, Results]:
     rows = fetch(db, f"{_CONDITIONS} where is_latest or list_contains(?, run_id)", run_ids or [""])
     shown = {_key(row) for row in rows if run_ids is None or row["run_id"] in run_ids}
     behind = sorted({run_id for run_id, _ in shown}) or [""]
@@ -328,6 +329,7 @@ def _by_setup(db: Snapshot, run_ids: Sequence[str] | None) -> dict[str, Results]
     return {
         setup_id: Results(db, peers, shown, rows_of)
         for setup_id, peers in map_reduce(rows, lambda row: row["setup_id"]).items()
+        if not shown.isdisjoint(map(_key, peers))
     }
 
 
@@ -335,7 +337,7 @@ def read_run(db: Snapshot, run_id: str) -> Results:
     """Narrow a snapshot to a run's setup, and return the run's results."""
     [run] = fetch(db, "select distinct setup_id from qa_conditions where run_id = ?", run_id)
     narrow_to_setups(db, [run["setup_id"]])
-    return _by_setup(db, [run_id])[run["setup_id"]]
+    return read_results(db, [run_id])[run["setup_id"]]
 
 
 def narrow_to_setups(db: Snapshot, setup_ids: list[str]) -> None:
@@ -374,9 +376,9 @@ def legend(flags: Iterable[Flag]) -> str:
     return joined((Styled(each, style="quiet") for each in entries), "  ")
 
 
-def stopped_note(conditions: Iterable[Condition]) -> str:
+def stopped_note(rows: Iterable[Row]) -> str:
     """Return what a table says if a sample behind it stopped early. The page says it just once."""
-    return either(terminal=STOPPED) if any(each.is_stopped_early for each in conditions) else ""
+    return either(terminal=STOPPED) if any(row.is_stopped_early for row in rows) else ""
 
 
 def _common_signs(conditions: list[Condition]) -> frozenset[str]:
@@ -399,24 +401,14 @@ def _baseline_key(row: ViewRow) -> Key:
     return _key(row)
 
 
-_Typed = TypeVar("_Typed", bound=Row | Condition)
-
-
 def _typed(kind: type[_Typed], row: ViewRow) -> _Typed:
-    values, hashable = {}, cast(type, kind)
-    for key, columns in _columns(hashable).items():
-        if not columns:
-            if key in row:
-                values[key] = row[key]
-        elif row.get(columns[0]) is None:
-            values[key] = None
-        else:
-            values[key] = Estimate(*(row[column] for column in columns))
+    """Fill a dataclass from a row. An estimate takes the columns that its annotation lists."""
+    values = {}
+    for each in fields(kind):
+        note = getattr(each.type, "__metadata__", [None])[0]
+        if isinstance(note, str):
+            value, *rest = map(row.get, note.split())
+            values[each.name] = None if value is None else Estimate._make([value, *rest])
+        elif each.name in row:
+            values[each.name] = row[each.name]
     return kind(**values)
-
-
-@cache
-def _columns(kind: type[Row | Condition]) -> dict[str, list[str]]:
-    """Return each field's name, with the columns of its estimate if it is one."""
-    notes = {each.name: getattr(each.type, "__metadata__", [None])[0] for each in fields(kind)}
-    return {key: note.split() if isinstance(note, str) else [] for key, note in notes.items()}

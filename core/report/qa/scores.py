@@ -109,7 +109,7 @@ def score_sections(
             either(terminal=f"{title}, with 95% intervals", page=title),
             ["Language", *headings],
             rows,
-            [*notes, stopped_note(score.condition for score in scores)],
+            [*notes, stopped_note(scores)],
             truncation=Truncation("qa_accuracy", what, most) if is_cut else None,
             n_unfolded=15,
             style="heat",

@@ -35,6 +35,7 @@ _SETUPS = """
         where named_id in (select run_id from runs)
     ) as named using (run_id)
     group by setup_id
+    having bool_or(is_latest)
     order by max((started_at, run_id)) desc, setup_id
     limit ?
 """
@@ -170,7 +171,7 @@ def _opening(
         [name(decision.subject or own.dataset), (own.split and f"({own.split})") or ""], " "
     )
     size = "up to " * (len(sizes) > 1) + counted(max(sizes), "question")
-    size += f" × {own.repeats} repeats" * (own.repeats > 1)
+    size += f" × {own.repeats} repeats" * ((own.repeats or 1) > 1)
     behind = [runs[run_id] for run_id in dict.fromkeys(each.run_id for each in results.conditions)]
     cost = say(
         "{} run cost **{}**.", "The latest" if behind[1:] else "This", spending([runs[own.run_id]])

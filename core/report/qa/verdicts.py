@@ -19,7 +19,7 @@ from langgap.core.report.figures import number, sample_size, some_languages, ten
 from langgap.core.report.qa.results import Comparison, Estimate, Results, legend, stopped_note
 from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.report.terminal import rest_in
-from langgap.core.summary import Cell, Flag, Table, percent
+from langgap.core.summary import Cell, Flag, Medium, Table, percent
 
 Fitness = Literal["Not fit", "Not yet known", "Fit"]
 
@@ -222,11 +222,10 @@ def verdict_blocks(results: Results, verdicts: Sequence[Verdict]) -> list[Block]
     most = _MOST_OF_A_VERDICT if len(verdicts) > _MOST_LINES else None
 
     def fold(own: list[Verdict], what: str, title: str, notes: list[str]) -> Fold:
-        stopped = stopped_note(side for each in own for side in (each.condition, each.baseline))
         header = ["Language", "Verdict", "Gap" if own is gaps else "Score", "What it means"]
         rows = [_cells(results, each) for each in own]
-        only: Literal["page"] | None = "page" if results.is_long else None
-        table = Table(either(terminal=title), header, rows, [*notes, stopped], only=only)
+        only: Medium | None = "page" if results.is_long else None
+        table = Table(either(terminal=title), header, rows, [*notes, stopped_note(own)], only=only)
         lists = _lists(title, own, table.notes, most) if own and results.is_long else []
         summary = f"Every {what} ({len(own):,}), and how verdicts are reached"
         return Fold(summary, [table, *lists], style="verdicts")
