@@ -420,4 +420,5 @@ def _cost_cell(option: _Option) -> Cell:
         return Cell("no price" if option.unpriced else "unknown")
     if not (monthly or once):
         return Cell("free")
-    return Cell(priced(monthly, currency), f"+ {priced(once, currency)} once" if once else "")
+    extra = f"+ {priced(once, currency)} once" if once else ""
+    return Cell(priced(monthly, currency), either(terminal=extra), detail=either(page=extra))

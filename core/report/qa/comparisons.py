@@ -100,7 +100,9 @@ class Gap(_Floored):
         """The names of this side, of the other, and of what both have in common."""
         own, other = self.condition, self.baseline
         if self.comparison == "language":
-            return own.way, other.language_name, own.who
+            # In advice, all answerers are held against one.
+            whose = "" if other.model == own.model else say("{} in ", name(other.model))
+            return own.way, whose + other.language_name, own.who
         if self.comparison == "translation":
             return own.way, "direct" if other.route.is_direct else other.translation, own.who
         return own.who, other.who, own.way
@@ -173,7 +175,8 @@ def _claim(gap: Gap, translated: set[str]) -> Finding:
     own, other = gap.condition, gap.baseline
     if gap.comparison == "language":
         direct = ", without translation," * (own.language in translated and not own.mode)
-        rest = say("in {}{} than in {}", own.way, direct, other.language_name)
+        than = "than in" if other.model == own.model else "than"
+        rest = say("in {}{} {} {}", own.way, direct, than, gap.sides[1])
     elif gap.comparison == "translation":
         route = "without translation" if other.route.is_direct else f"by {other.translation}"
         rest = say("in {} than {}", own.way, route)

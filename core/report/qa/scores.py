@@ -223,7 +223,8 @@ def _check_cell(rate: _CheckRate | None, *, has_gap: bool) -> Cell:
     if not (has_gap and rate.gap and rate.gap.value):
         return rate.passed.as_rate()
     ends = change_interval(rate.gap.low, rate.gap.high, rate.condition.margin)
-    return replace(rate.passed.as_rate(), detail=say("**{}** {}", points(rate.gap.value), ends))
+    gap = say("**{}**{} {}", points(rate.gap.value), either(page=" points,"), ends)
+    return replace(rate.passed.as_rate(), detail=gap)
 
 
 def cause_section(results: Results) -> Section:
