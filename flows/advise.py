@@ -8,8 +8,8 @@ from langgap.core.advise.race import Race
 from langgap.core.qa.auditing import Audit
 from langgap.core.qa.records import store_conditions
 from langgap.core.questions.study import QuestionStudy
-from langgap.core.report import advice
-from langgap.core.report.advice import advice_tables
+from langgap.core.report.qa import advice
+from langgap.core.report.qa.advice import advice_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.flows.document_qa import ask

@@ -1,1 +1,1 @@
-"""What the QA flow has to show."""
+"""What a run of QA has to show, and one of advice, which builds on it."""

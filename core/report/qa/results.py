@@ -403,7 +403,7 @@ def _baseline_key(row: ViewRow) -> Key:
 
 def _typed(kind: type[_Typed], row: ViewRow) -> _Typed:
     """Fill a dataclass from a row. An estimate takes the columns that its annotation lists."""
-    values = {}
+    values: ViewRow = {}
     for each in fields(kind):
         note = getattr(each.type, "__metadata__", [None])[0]
         if isinstance(note, str):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from langgap.core.report.advice import advised
 from langgap.core.report.blocks import Article, Block, Findings, Note, Section
 from langgap.core.report.figures import counted, moment
 from langgap.core.report.history import PastRun, spending
 from langgap.core.report.qa import comparisons, health, scores
+from langgap.core.report.qa.advice import advised
 from langgap.core.report.qa.costs import Serving, cost_section
 from langgap.core.report.qa.decision import Decision, briefs, decide
 from langgap.core.report.qa.failures import FailureLinks, failure_section
