@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Annotated
 
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Finding, Note
 from langgap.core.report.caveats import count_flags
 from langgap.core.report.figures import counted, decimal, interval, number, sample_size
-from langgap.core.report.headlines import headlines, is_above, rate_range, share
+from langgap.core.report.headlines import headlines, rate_range, share
+from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import either, joined, name, say, strong
 from langgap.core.report.terminal import aside, has_many_languages, terminal_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, percent
 from langgap.core.text.languages import language_name
-from langgap.core.warehouse.database import Database, connect, fetch_as
+from langgap.core.warehouse.database import Database, connect
 
 _RULES = ("exact_match", "containment")
 _COUNTS = ("Right, passed", "Right, failed", "Wrong, passed", "Wrong, failed", "No verdict")
@@ -41,11 +43,8 @@ class Agreement:
     judge: str
     prompts: str | None
     language: str
-    agreement: float | None
-    ci_low: float | None
-    ci_high: float | None
+    agreement: Annotated[Estimate | None, "agreement ci_low ci_high n_judged"]
     kappa: float | None
-    n_judged: int
     n_no_verdict: int
     n_true_accepts: int
     n_false_accepts: int
@@ -62,10 +61,7 @@ class _Disagreement:
     judge: str
     language: str
     first_members: list[str]
-    disagreement_rate: float | None
-    ci_low: float
-    ci_high: float
-    n_compared: int
+    rate: Annotated[Estimate | None, "disagreement_rate ci_low ci_high n_compared"]
     n_no_verdict: int
     n_missing_votes: int
 
@@ -114,8 +110,8 @@ def _cells(row: Agreement) -> list[Cell]:
     counts = passed[0], failed[0], passed[1], failed[1], row.n_no_verdict, *calls
     flags = [Flag(f"{row.n_no_verdict:,} no_verdict", only="terminal")] if row.n_no_verdict else []
     rate = Cell("no score", flags=flags)
-    if row.agreement is not None and row.ci_low is not None and row.ci_high is not None:
-        rate = Cell(strong(f"{row.agreement:.1%}"), interval(row.ci_low, row.ci_high), flags=flags)
+    if own := row.agreement:
+        rate = Cell(strong(f"{own.value:.1%}"), interval(own.low, own.high), flags=flags)
     prompts = say("{} prompts", name(row.prompts)) if row.prompts else ""
     return [
         Cell(language_name(row.language)),
@@ -142,7 +138,7 @@ def audit_findings(rows: list[Agreement]) -> list[Finding]:
 
 
 def _agreement(who: str, own: list[Agreement], rules: list[Agreement]) -> Finding:
-    if not (rates := [row.agreement for row in own if row.agreement is not None]):
+    if not (rates := [row.agreement.value for row in own if row.agreement]):
         detail = "The view judge_verdicts says what went wrong."
         return Finding(say("{} gave **no verdict** at all.", who), detail, kind="No score")
     text = "{} agrees with the labels on **{}** of the answers it judged."
@@ -154,19 +150,23 @@ def _figures(row: Agreement) -> str:
     language = language_name(row.language)
     if row.agreement is None:
         return f"{language}: no verdict."
-    rate = share(row.agreement, row.ci_low, row.ci_high)
+    rate = share(row.agreement)
     unjudged = aside(count_flags(row.n_no_verdict, "more got no verdict"))
-    return f"{language}: {rate} of {counted(row.n_judged, 'answer')}{unjudged}."
+    return f"{language}: {rate} of {counted(row.agreement.n, 'answer')}{unjudged}."
 
 
 def _against(own: list[Agreement], rules: list[Agreement]) -> str:
     better, worse = [], []
     for row in own:
-        rivals = [rule for rule in rules if rule.language == row.language]
+        rivals = [
+            rule.agreement for rule in rules if rule.language == row.language and rule.agreement
+        ]
+        if not (row.agreement and rivals):
+            continue
         # A judge that passes over the hard answers is not scored on the same ones as a rule.
-        if rivals and not row.n_no_verdict and all(is_above(row, rule) for rule in rivals):
+        if not row.n_no_verdict and all(map(row.agreement.is_above, rivals)):
             better.append(language_name(row.language))
-        if any(is_above(rule, row) for rule in rivals):
+        if any(rule.is_above(row.agreement) for rule in rivals):
             worse.append(language_name(row.language))
     said = [f"It beats both rules that need no model in {', '.join(better)}."] * bool(better)
     said += [f"A rule that needs no model beats it in {', '.join(worse)}."] * bool(worse)
@@ -186,7 +186,7 @@ def panel_table(db: Database, run_id: str) -> Table:
     query = "from judge_disagreement where run_id = ? order by judge, language"
     found = fetch_as(db, _Disagreement, query, run_id)
     if is_long := has_many_languages(row.language for row in found):
-        found.sort(key=lambda row: -(row.disagreement_rate or 0))
+        found.sort(key=lambda row: -row.rate.value if row.rate else 0)
     has_panels = len({row.judge for row in found}) > 1
     rows = [
         [
@@ -213,7 +213,7 @@ def panel_table(db: Database, run_id: str) -> Table:
 
 def _disagreement(row: _Disagreement) -> Cell:
     flags = count_flags(row.n_missing_votes, "votes not given", is_doubt=True)
-    if row.disagreement_rate is None:
+    if row.rate is None:
         return Cell("unknown", flags=flags)
-    remark = joined([interval(row.ci_low, row.ci_high), sample_size(row.n_compared)], "  ")
-    return Cell(percent(row.disagreement_rate), remark, flags=flags)
+    remark = joined([interval(row.rate.low, row.rate.high), sample_size(row.rate.n)], "  ")
+    return Cell(percent(row.rate.value), remark, flags=flags)

@@ -21,7 +21,6 @@ from langgap.core.report.blocks import (
     Section,
     Segment,
 )
-from langgap.core.report.caveats import floor_flags
 from langgap.core.report.figures import (
     change_interval,
     counted,
@@ -32,11 +31,12 @@ from langgap.core.report.figures import (
 )
 from langgap.core.report.headlines import gap_interval, gap_size, headlines, unclear_gaps
 from langgap.core.report.history import let_stand
+from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import Bar, Cell, Flag, Table
-from langgap.core.warehouse.database import fetch_as, snapshot
+from langgap.core.warehouse.database import snapshot
 from langgap.core.warehouse.engine import Snapshot
 
 _SCALE = "Normalised scores: 0 is the task's low score, such as chance, and 100 is perfect"
@@ -189,7 +189,7 @@ def _gaps(gaps: list[Gap]) -> Table:
             *_labels(gap),
             Cell(_who(gap.column), flags=gap.edit_flags),
             _gap(gap),
-            Cell(number(gap.n_pairs)),
+            Cell(number(gap.change.n)),
         ]
         for gap in gaps
     ]
@@ -203,18 +203,18 @@ def _gaps(gaps: list[Gap]) -> Table:
 
 
 def _gap(gap: Gap) -> Cell:
-    flags = floor_flags(gap.difference, gap.floor_difference)
-    if gap.n_pairs < 2:
-        return Cell(strong(points(gap.difference)), flags=flags)
-    value, low, high = ((each + 1) / 2 for each in (gap.difference, gap.ci_low, gap.ci_high))
-    bar = Bar(value, low, high, zero=0.5, tone="" if gap.is_clear else "unsure")
-    ends = change_interval(gap.ci_low, gap.ci_high)
-    return Cell(strong(points(gap.difference)), ends, flags=flags, bar=bar)
+    difference, low, high, n_pairs = gap.change
+    cell = Cell(strong(points(difference)), flags=gap.floor_flags)
+    if n_pairs < 2:
+        return cell
+    middle, left, right = ((each + 1) / 2 for each in (difference, low, high))
+    bar = Bar(middle, left, right, zero=0.5, tone="" if gap.is_clear else "unsure")
+    return replace(cell, remark=change_interval(low, high), bar=bar)
 
 
 def bigbench_findings(tasks: list[Task], gaps: list[Gap]) -> list[Finding]:
     """Say what the rows show. A score has no interval, so none is said to beat another."""
-    clear = sorted((gap for gap in gaps if gap.is_clear), key=lambda gap: -abs(gap.difference))
+    clear = sorted((gap for gap in gaps if gap.is_clear), key=lambda gap: -abs(gap.change.value))
     return [
         *map(_gap_finding, clear),
         *_missing([task for task in tasks if task.cause]),
@@ -226,11 +226,11 @@ def bigbench_findings(tasks: list[Task], gaps: list[Gap]) -> list[Finding]:
 def _gap_finding(gap: Gap) -> Finding:
     text = "{} scores {} on {} than on the original."
     detail = "On the same {}; {} The gap includes any faults of the translator, {}."
-    examples, ends = counted(gap.n_pairs, "example"), gap_interval(gap.ci_low, gap.ci_high)
+    examples, ends = counted(gap.change.n, "example"), gap_interval(gap.change)
     return Finding(
-        say(text, name(gap.model), gap_size(gap.difference), gap.in_words),
+        say(text, name(gap.model), gap_size(gap.change.value), gap.in_words),
         say(detail, examples, ends, name(gap.translator or "")),
-        gap.edit_flags + floor_flags(gap.difference, gap.floor_difference),
+        gap.edit_flags + gap.floor_flags,
         kind="Gap",
     )
 

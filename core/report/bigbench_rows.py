@@ -1,15 +1,16 @@
 """The typed rows of BIG-bench's report, with their flags, and why a task has no score."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 from langgap.core.bigbench.scores import BRIER, ECE, NORMALIZED
-from langgap.core.report.caveats import chop_flags, count_flags
+from langgap.core.report.caveats import chop_flags, count_flags, floor_flags
 from langgap.core.report.figures import counted, decimal, sample_size
 from langgap.core.report.headlines import side
+from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import name, say, strong
 from langgap.core.summary import Cell, Flag
 from langgap.core.text.languages import language_name
-from langgap.core.warehouse.database import fetch_as
 from langgap.core.warehouse.engine import Snapshot
 
 Column = tuple[str, int | None, int, int | None]  # A model, and its three settings of sampling.
@@ -125,15 +126,16 @@ class Task(Score):
 class Gap(Asked):
     """A row of bigbench_gaps."""
 
-    n_pairs: int
-    difference: float
+    change: Annotated[Estimate, "difference ci_low ci_high n_pairs"]
     floor_difference: float
-    ci_low: float
-    ci_high: float
+
+    @property
+    def floor_flags(self) -> list[Flag]:
+        return floor_flags(self.change.value, self.floor_difference)
 
     @property
     def is_clear(self) -> bool:
-        return self.n_pairs > 1 and side(self.ci_low, self.ci_high) != 0
+        return self.change.n > 1 and side(self.change.low, self.change.high) != 0
 
 
 def figure(score: float | None) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from datetime import datetime
 
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, strong
 from langgap.core.summary import Bar, Cell, percent
 
@@ -17,10 +18,12 @@ def interval(low: float, high: float) -> str:
     return either(terminal=f"[{low * 100:.0f}–{high * 100:.0f}]", page=on_page)
 
 
-def rate_cell(rate: float | None, low: float | None, high: float | None) -> Cell:
-    if rate is None or low is None or high is None:
+def rate_cell(rate: Estimate | None) -> Cell:
+    """Write a rate with its interval, which the page also draws."""
+    if rate is None:
         return Cell("no score")
-    return Cell(strong(f"{percent(rate):>4}"), interval(low, high), bar=Bar(rate, low, high))
+    value, low, high, _ = rate
+    return Cell(strong(f"{percent(value):>4}"), interval(low, high), bar=Bar(value, low, high))
 
 
 def sample_size(n: int) -> str:

@@ -1,21 +1,14 @@
 """The findings that the side flows open with on the page, and end on in the terminal."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from langgap.core.report.blocks import Finding, Findings, Section
 from langgap.core.report.figures import change_span, counted
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import say
 from langgap.core.summary import Truncation, percent
 
 _MOST_SHOWN = 6
-
-
-class Estimate(Protocol):
-    @property
-    def ci_low(self) -> float | None: ...
-    @property
-    def ci_high(self) -> float | None: ...
 
 
 def headlines(findings: Sequence[Finding], title: str = "Findings") -> Section:
@@ -24,11 +17,9 @@ def headlines(findings: Sequence[Finding], title: str = "Findings") -> Section:
     return Section(title, [listed], style="findings")
 
 
-def share(rate: float, low: float | None, high: float | None) -> str:
+def share(rate: Estimate) -> str:
     """Write a rate and its interval for a sentence."""
-    if low is None or high is None:
-        return percent(rate)
-    return f"{percent(rate)} (95% interval {percent(low)[:-1]}–{percent(high)})"
+    return f"{percent(rate.value)} (95% interval {percent(rate.low)[:-1]}–{percent(rate.high)})"
 
 
 def rate_range(rates: Sequence[float]) -> str:
@@ -40,18 +31,14 @@ def side(low: float | None, high: float | None, of: float = 0) -> int:
     return 0 if low is None or high is None else (low > of) - (high < of)
 
 
-def is_above(own: Estimate, other: Estimate) -> bool:
-    """Return whether one whole interval lies above another."""
-    return own.ci_low is not None and other.ci_high is not None and own.ci_low > other.ci_high
-
-
 def gap_size(difference: float) -> str:
     size = counted(round(abs(difference) * 100), "point")
     return say("**{} {}**", size, "higher" if difference > 0 else "lower")
 
 
-def gap_interval(low: float, high: float) -> str:
-    return say("95% interval {}, not corrected for other comparisons.", change_span(low, high))
+def gap_interval(gap: Estimate) -> str:
+    ends = change_span(gap.low, gap.high)
+    return say("95% interval {}, not corrected for other comparisons.", ends)
 
 
 def unclear_gaps(n_unclear: int, n_gaps: int, baseline: str) -> list[Finding]:

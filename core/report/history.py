@@ -9,8 +9,9 @@ from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Note
 from langgap.core.report.figures import counted, priced
+from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import name, say
-from langgap.core.warehouse.database import fetch, fetch_as
+from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
 
 _RUNS = """

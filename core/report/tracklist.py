@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
+from typing import Annotated
 
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Dot, Finding, Mark, Note, Plot, Section
 from langgap.core.report.figures import DASH, counted, decimal, moment, number, rate_cell
-from langgap.core.report.headlines import headlines, is_above, share, side
+from langgap.core.report.headlines import headlines, share, side
 from langgap.core.report.history import let_stand
+from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import name, say
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Table, p_text, percent
-from langgap.core.warehouse.database import Database, fetch_as, snapshot
+from langgap.core.warehouse.database import Database, snapshot
 from langgap.core.warehouse.engine import Snapshot
 
 _MOST_SETUPS = 6
@@ -131,9 +133,7 @@ class Hallucinations:
     band: str | None  # None for both together.
     n_answers: int
     n_labelled: int
-    rate: float | None
-    ci_low: float | None
-    ci_high: float | None
+    rate: Annotated[Estimate | None, "rate ci_low ci_high"]
 
 
 @dataclass(frozen=True)
@@ -275,7 +275,7 @@ def _hallucinations(rates: list[Hallucinations]) -> Table:
             Cell(name(each.model), detail=name(each.terms)),
             Cell(name(each.judge), "(model-labelled)") if each.judge else Cell("you"),
             Cell(each.band or "both"),
-            rate_cell(each.rate, each.ci_low, each.ci_high) if each.n_labelled else Cell(DASH),
+            rate_cell(each.rate) if each.rate else Cell(DASH),
             Cell(f"{each.n_labelled:,} of {each.n_answers:,}"),
         ]
         for each in rates
@@ -375,7 +375,7 @@ def _types(scores: list[Score]) -> Iterator[Finding]:
         worst, *_, best = sorted(own, key=attrgetter("score"))
         asked = [_ASKED_FOR[row.type] for row in (best, worst) if row.type]
         figures = " against ".join(decimal(row.score, 3) for row in (best, worst))
-        if is_above(best, worst):
+        if best.ci_low is not None and worst.ci_high is not None and best.ci_low > worst.ci_high:
             text = "{} comes closer to the reference **when asked for {} than for {}**."
             detail = f"BERTScore {figures}, and their 95% intervals do not overlap."
             yield Finding(say(text, name(model), *asked), detail, kind="Gap")
@@ -390,23 +390,19 @@ def _types(scores: list[Score]) -> Iterator[Finding]:
 
 def _invented(rates: list[Hallucinations]) -> Iterator[Finding]:
     for own in map_reduce(rates, attrgetter("condition_id", "judge")).values():
-        bands = {row.band: row for row in own}
-        both, contrast = bands[None], ""
+        bands, contrast = {row.band: row.rate for row in own if row.rate}, ""
+        [both] = (row for row in own if row.band is None)
         if {"head", "tail"} <= bands.keys():
             contrast = "No difference between rare and common terms is shown."
-            if is_above(bands["tail"], bands["head"]):
+            if bands["tail"].is_above(bands["head"]):
                 contrast = "It is higher for rare terms than for common ones."
-            elif is_above(bands["head"], bands["tail"]):
+            elif bands["head"].is_above(bands["tail"]):
                 contrast = "It is higher for common terms than for rare ones."
-        assert both.rate is not None
         by = say("model-labelled by {}", name(both.judge)) if both.judge else "you labelled"
         text = "{} makes something up in **{}** of the answers {}."
-        rate, answers = (
-            share(both.rate, both.ci_low, both.ci_high),
-            counted(both.n_labelled, "answer"),
-        )
+        answers = counted(both.n_labelled, "answer")
         yield Finding(
-            say(text, name(both.model), percent(both.rate), by),
-            f"{rate} of {answers} on the commonest and rarest terms. {contrast}",
+            say(text, name(both.model), percent(bands[None].value), by),
+            f"{share(bands[None])} of {answers} on the commonest and rarest terms. {contrast}",
             kind="Invented",
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from typing import Annotated
 
 from more_itertools import map_reduce
 
@@ -32,6 +33,7 @@ from langgap.core.report.headlines import (
     side,
     unclear_gaps,
 )
+from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import joined, name, say, strong
 from langgap.core.report.terminal import aside, terminal_tables
 from langgap.core.report.vocab_items import NAMES, Subject, item_tables
@@ -39,7 +41,7 @@ from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Flag, Table, percent
 from langgap.core.text.languages import language_name
 from langgap.core.vocab.options import VocabOptions
-from langgap.core.warehouse.database import fetch, fetch_as, snapshot
+from langgap.core.warehouse.database import fetch, snapshot
 from langgap.core.warehouse.engine import Snapshot
 
 _MEASURES = {
@@ -104,19 +106,11 @@ class Score(Subject):
     n_unscored_rows: int
     n_chopped_rows: int
     n_judged_rows: int
-    accuracy: float | None
+    accuracy: Annotated[Estimate | None, "accuracy ci_low ci_high"]
+    words: Annotated[Estimate | None, "word_accuracy word_ci_low word_ci_high"]
+    nonwords: Annotated[Estimate | None, "nonword_accuracy nonword_ci_low nonword_ci_high"]
+    averaged: Annotated[Estimate | None, "lextale_score lextale_ci_low lextale_ci_high"]
     accuracy_floor: float
-    ci_low: float | None
-    ci_high: float | None
-    word_accuracy: float | None
-    word_ci_low: float | None
-    word_ci_high: float | None
-    nonword_accuracy: float | None
-    nonword_ci_low: float | None
-    nonword_ci_high: float | None
-    lextale_score: float | None
-    lextale_ci_low: float | None
-    lextale_ci_high: float | None
     d_prime: float | None
 
 
@@ -131,10 +125,12 @@ class Gap(Subject):
     measure: str
     score: float
     baseline_score: float
-    difference: float
+    change: Annotated[Estimate, "difference ci_low ci_high"]
     floor_difference: float
-    ci_low: float
-    ci_high: float
+
+    @property
+    def floor_flags(self) -> list[Flag]:
+        return floor_flags(self.change.value, self.floor_difference)
 
 
 @dataclass(frozen=True)
@@ -150,9 +146,7 @@ class _Unscored:
 class _Band:
     condition_id: str
     band: str
-    accuracy: float | None
-    ci_low: float | None
-    ci_high: float | None
+    accuracy: Annotated[Estimate | None, "accuracy ci_low ci_high"]
 
 
 @dataclass(frozen=True)
@@ -213,7 +207,7 @@ def _blocks(
             "A model that says yes to everything knows every band: read this beside its score on "
             "non-words.",
             scores,
-            {(b.condition_id, b.band): rate_cell(b.accuracy, b.ci_low, b.ci_high) for b in bands},
+            {(b.condition_id, b.band): rate_cell(b.accuracy) for b in bands},
         ),
         _grid(
             "Position bias",
@@ -225,10 +219,7 @@ def _blocks(
 
 
 def _choices(scores: list[Score], unscored: list[_Unscored]) -> Table:
-    rows = [
-        [*each.names(), rate_cell(each.accuracy, each.ci_low, each.ci_high), _count(each, unscored)]
-        for each in scores
-    ]
+    rows = [[*each.names(), rate_cell(each.accuracy), _count(each, unscored)] for each in scores]
     title, header = "Multiple choice, with 95% intervals", [*NAMES, "Accuracy", "Scored"]
     return Table(title, header, rows, _notes(scores, unscored), n_labels=2)
 
@@ -237,9 +228,7 @@ def _yes_no(scores: list[Score], unscored: list[_Unscored], follow_ups: Sequence
     rows = [
         [
             *each.names(),
-            rate_cell(each.word_accuracy, each.word_ci_low, each.word_ci_high),
-            rate_cell(each.nonword_accuracy, each.nonword_ci_low, each.nonword_ci_high),
-            rate_cell(each.lextale_score, each.lextale_ci_low, each.lextale_ci_high),
+            *map(rate_cell, (each.words, each.nonwords, each.averaged)),
             Cell(decimal(each.d_prime)),
             _count(each, unscored),
         ]
@@ -312,9 +301,9 @@ def _gaps(gaps: list[Gap]) -> Table:
     for own in map_reduce(gaps, attrgetter("condition_id", "baseline_condition_id")).values():
         cells = {
             gap.measure: Cell(
-                strong(points(gap.difference)),
-                change_interval(gap.ci_low, gap.ci_high),
-                flags=floor_flags(gap.difference, gap.floor_difference),
+                strong(points(gap.change.value)),
+                change_interval(gap.change.low, gap.change.high),
+                flags=gap.floor_flags,
             )
             for gap in own
         }
@@ -333,9 +322,9 @@ def _gaps(gaps: list[Gap]) -> Table:
 def vocab_findings(scores: list[Score], gaps: list[Gap]) -> list[Finding]:
     """Return the gaps that their intervals show, then how each model did, then the other gaps."""
     gaps = [gap for gap in gaps if gap.measure in ("accuracy", "lextale_score")]
-    clear = [gap for gap in gaps if side(gap.ci_low, gap.ci_high)]
+    clear = [gap for gap in gaps if side(gap.change.low, gap.change.high)]
     return [
-        *map(_gap_finding, sorted(clear, key=lambda gap: -abs(gap.difference))),
+        *map(_gap_finding, sorted(clear, key=lambda gap: -abs(gap.change.value))),
         *_levels(scores),
         *unclear_gaps(len(gaps) - len(clear), len(gaps), "English"),
     ]
@@ -346,9 +335,9 @@ def _gap_finding(gap: Gap) -> Finding:
     detail = "{} on {} against {} on {}; {} The items differ, so one test may simply be harder."
     sides = percent(gap.score), name(gap.test), percent(gap.baseline_score), name(gap.baseline_test)
     return Finding(
-        say(text, _who(gap), gap_size(gap.difference), language_name(gap.language)),
-        say(detail, *sides, gap_interval(gap.ci_low, gap.ci_high)),
-        gap.doubts + floor_flags(gap.difference, gap.floor_difference),
+        say(text, _who(gap), gap_size(gap.change.value), language_name(gap.language)),
+        say(detail, *sides, gap_interval(gap.change)),
+        gap.doubts + gap.floor_flags,
         kind="Gap",
     )
 
@@ -356,7 +345,7 @@ def _gap_finding(gap: Gap) -> Finding:
 def _levels(scores: list[Score]) -> Iterator[Finding]:
     for (who, outcome), own in map_reduce(scores, lambda s: (_who(s), _outcome(s))).items():
         languages = some_languages(each.language_name for each in own)
-        reach = rate_range([each.accuracy or 0 for each in own])
+        reach = rate_range([each.accuracy.value if each.accuracy else 0 for each in own])
         headline = say(_SAYINGS[outcome], who, languages, share=reach)
         yield Finding(headline, joined(map(_figures, own), " "), kind=_KINDS.get(outcome, "Words"))
 
@@ -367,22 +356,19 @@ def _outcome(score: Score) -> str:
         return "none"
     if score.kind != "yes_no":
         return "choices"
-    if score.word_accuracy is None or score.nonword_accuracy is None:
+    if not (score.words and score.nonwords and score.averaged):
         return "one kind"
-    if {score.word_accuracy, score.nonword_accuracy} == {0, 1}:
-        return "yes" if score.word_accuracy else "no"
-    above = side(score.lextale_ci_low, score.lextale_ci_high, of=0.5)
+    if {score.words.value, score.nonwords.value} == {0, 1}:
+        return "yes" if score.words.value else "no"
+    above = side(score.averaged.low, score.averaged.high, of=0.5)
     return {1: "better", 0: "unclear", -1: "worse"}[above]
 
 
 def _figures(score: Score) -> str:
     if score.accuracy is None:
         return say("Test {}: see the status of its rows in vocab_results.", name(score.test))
-    rate = share(score.accuracy, score.ci_low, score.ci_high)
-    if score.lextale_score is not None:
-        rate = share(score.lextale_score, score.lextale_ci_low, score.lextale_ci_high)
     flags = count_flags(score.n_items - score.n_scored, "left unscored") + score.doubts
-    items = counted(score.n_scored, "item")
+    rate, items = share(score.averaged or score.accuracy), counted(score.n_scored, "item")
     return say("Test {}: {} on {}{}.", name(score.test), rate, items, aside(flags))
 
 

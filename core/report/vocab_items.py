@@ -7,9 +7,9 @@ from more_itertools import map_reduce
 
 from langgap.core.report.caveats import tokenizer_flags
 from langgap.core.report.figures import counted, number
+from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import joined, name, say
 from langgap.core.summary import Cell, Flag, Table
-from langgap.core.warehouse.database import fetch_as
 from langgap.core.warehouse.engine import Snapshot
 
 NAMES = ("Test", "Model")

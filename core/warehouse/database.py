@@ -8,11 +8,11 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 from filelock import FileLock
@@ -42,9 +42,7 @@ from langgap.core.warehouse.views import (
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from _typeshed import DataclassInstance
 
-_Row = TypeVar("_Row", bound="DataclassInstance")
 
 Database = duckdb.DuckDBPyConnection | Snapshot
 
@@ -142,17 +140,6 @@ def fetch(db: Database, query: str, *values: object) -> list[dict[str, Any]]:
     rows: Sequence[tuple[Any, ...]] = result.fetchall()
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in rows]
-
-
-def fetch_as(db: Database, kind: type[_Row], query: str, *values: object) -> list[_Row]:
-    """Return a query's rows as dataclasses. Each field takes the column of its name.
-
-    Other columns are ignored, and only a field with a default may lack one.
-    """
-    result = db.execute(query, values)
-    wanted = {each.name for each in fields(kind)}
-    places = {name: n for n, (name, *_) in enumerate(result.description) if name in wanted}
-    return [kind(**{name: row[n] for name, n in places.items()}) for row in result.fetchall()]
 
 
 def upgrade(store: Store) -> Health:

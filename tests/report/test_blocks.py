@@ -20,6 +20,7 @@ from langgap.core.report.blocks import (
 )
 from langgap.core.report.figures import rate_cell
 from langgap.core.report.page import render_articles
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, name, say
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.summary import Bar, Cell, Flag, Link, Table, Truncation
@@ -69,7 +70,11 @@ def test_no_text_of_any_block_becomes_markup():
 
 def test_each_medium_shows_what_is_meant_for_it():
     flags = [Flag("both"), Flag("paper", only="page"), Flag("screen", only="terminal")]
-    row = [Cell(either(terminal="t", page="p"), flags=flags), rate_cell(0.5, 0.25, 0.75), Cell("x")]
+    row = [
+        Cell(either(terminal="t", page="p"), flags=flags),
+        rate_cell(Estimate(0.5, 0.25, 0.75)),
+        Cell("x"),
+    ]
     blocks = [
         Findings([Finding("First.", flags=flags), Finding("Paper.", only="page")]),
         Section("Empty", [Table("None", ["a"], [])]),

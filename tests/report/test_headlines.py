@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from langgap.core.report import bigbench_rows, tracklist, vocab
+from langgap.core.report import bigbench_rows, rows, tracklist, vocab
 from langgap.core.report.audit import Agreement, audit_findings
 from langgap.core.report.bigbench import bigbench_findings
 from langgap.core.report.tracklist import tracklist_findings
@@ -20,7 +20,7 @@ def said(findings):
 
 def typed(kind, row):
     """Fill the fields that a finding does not read with None."""
-    return kind(**{each.name: row.get(each.name) for each in fields(kind)})
+    return rows.typed(kind, {each.name: None for each in fields(kind)} | row)
 
 
 def between(low, high, prefix=""):
@@ -41,6 +41,7 @@ def test_a_word_test_beats_guessing_only_if_its_interval_does(words, nonwords, l
     score = WHO | {"test": "t", "kind": "yes_no", "language_name": "Hebrew", "accuracy": 0.8}
     score |= {"word_accuracy": words, "nonword_accuracy": nonwords, "n_items": 12, "n_scored": 10}
     score |= between(0.6, 0.9) | between(low, high, "lextale_")
+    score |= between(0, 1, "word_") | between(0, 1, "nonword_")
     score["lextale_score"] = None if nonwords is None else (words + nonwords) / 2
     [finding] = vocab_findings([typed(vocab.Score, score)], [])
     assert text in str(finding)

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from scipy import stats
 
-from langgap.core.report.qa.results import Estimate
 from langgap.core.report.qa.verdicts import Verdict
+from langgap.core.report.rows import Estimate
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import fetch, snapshot
 from tests.report.test_reading import shown

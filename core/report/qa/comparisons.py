@@ -21,7 +21,8 @@ from langgap.core.report.figures import (
     sample_size,
 )
 from langgap.core.report.headlines import gap_size
-from langgap.core.report.qa.results import Comparison, Estimate, Results, doubts, stopped_note
+from langgap.core.report.qa.results import Comparison, Results, doubts, stopped_note
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
 from langgap.core.store.dimensions import VARIANTS
 from langgap.core.summary import Bar, Cell, Flag, Table, Truncation, p_text, percent

@@ -6,11 +6,11 @@ from more_itertools import chunked, map_reduce
 
 from langgap.core.report.blocks import Block, Dot, Fold, Mark, Note, Plot, Section, Segment
 from langgap.core.report.figures import DASH, decimal, interval, money, number, round_ticks
-from langgap.core.report.qa.results import Estimate, Results, Row, doubts
+from langgap.core.report.qa.results import Results, Row, doubts
+from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import name
 from langgap.core.summary import Cell, Table, percent
 from langgap.core.text.languages import language_name
-from langgap.core.warehouse.database import fetch_as
 
 _SERIES_PER_CHART = 5  # Each has a shape of its own.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.1, 0.045  # As shares of a chart on a phone.

@@ -29,12 +29,12 @@ from langgap.core.report.qa.results import (
     UNTRUSTED,
     Comparison,
     Condition,
-    Estimate,
     Results,
     Row,
     Score,
     doubts,
 )
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
 from langgap.core.summary import Cell, Medium, Table, Truncation, percent
 from langgap.core.text.languages import base_language

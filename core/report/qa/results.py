@@ -1,15 +1,16 @@
 """The typed rows of QA's views, each linked to its labelled condition."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from more_itertools import map_reduce
 
 from langgap.core.report.caveats import tokenizer_flags
 from langgap.core.report.figures import change_interval, change_span, interval, moment, sample_size
+from langgap.core.report.rows import Estimate, typed
 from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.report.terminal import has_many_languages
 from langgap.core.store.dimensions import DIMENSIONS, VARIANTS, Dimensions
@@ -145,17 +146,10 @@ class Condition(Dimensions):
         return tuple(str(getattr(self, each) or "") for each in dimensions)
 
 
-class Estimate(NamedTuple):
-    """A rate or a difference, its interval, and the number of questions behind it."""
-
-    value: float
-    low: float
-    high: float
-    n: int
-
-    def as_rate(self) -> Cell:
-        remark = joined([interval(self.low, self.high), sample_size(self.n)], BETWEEN)
-        return Cell(percent(self.value), remark)
+def counted_rate(rate: Estimate) -> Cell:
+    """Write a rate with its interval and its number of questions."""
+    remark = joined([interval(rate.low, rate.high), sample_size(rate.n)], BETWEEN)
+    return Cell(percent(rate.value), remark)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -233,7 +227,6 @@ class Comparison(Row):
 
 
 _Row = TypeVar("_Row", bound=Row)
-_Typed = TypeVar("_Typed", bound=Row | Condition)
 
 
 class Results:
@@ -247,7 +240,7 @@ class Results:
         self._varied = frozenset(
             each.name for each in DIMENSIONS if len({row[each.name] for row in peers}) > 1
         )
-        own = [_typed(Condition, row | {"row": row}) for row in peers if _key(row) in shown]
+        own = [typed(Condition, row | {"row": row}) for row in peers if _key(row) in shown]
         self._common_signs = _common_signs(own)
         self._known = {_key(row): self._labelled(row) for row in peers}
         self._shown = {each.key for each in own}
@@ -277,12 +270,12 @@ class Results:
         sides = [(row, _key(row), _baseline_key(row)) for row in rows]
         kept = [s for s in sides if s[1] in self._shown or (either_side and s[2] in self._shown)]
         self._load({key for _, *keys in kept for key in keys})
-        typed = [
-            _typed(kind, row | {"condition": self._known[own], "baseline": self._known[other]})
+        linked = [
+            typed(kind, row | {"condition": self._known[own], "baseline": self._known[other]})
             for row, own, other in kept
             if own in self._known and other in self._known
         ]
-        return sorted(typed, key=lambda row: row.condition.order)
+        return sorted(linked, key=lambda row: row.condition.order)
 
     def label(self, condition: Condition) -> Cell:
         who = condition.who if self.has_answerers else ""
@@ -311,7 +304,7 @@ class Results:
 
     def _labelled(self, row: ViewRow) -> Condition:
         labels = {"row": row, "varied": self._varied, "common_signs": self._common_signs}
-        return _typed(Condition, row | labels)
+        return typed(Condition, row | labels)
 
     def _load(self, keys: set[Key]) -> None:
         """Read the conditions of earlier runs that some comparison refers to."""
@@ -399,16 +392,3 @@ def _baseline_key(row: ViewRow) -> Key:
     if row.get("baseline_run_id"):
         return row["baseline_run_id"], row["baseline_condition_id"]
     return _key(row)
-
-
-def _typed(kind: type[_Typed], row: ViewRow) -> _Typed:
-    """Fill a dataclass from a row. An estimate takes the columns that its annotation lists."""
-    values: ViewRow = {}
-    for each in fields(kind):
-        note = getattr(each.type, "__metadata__", [None])[0]
-        if isinstance(note, str):
-            value, *rest = map(row.get, note.split())
-            values[each.name] = None if value is None else Estimate._make([value, *rest])
-        elif each.name in row:
-            values[each.name] = row[each.name]
-    return kind(**values)

@@ -27,15 +27,16 @@ from langgap.core.report.qa.results import (
     BETWEEN,
     SCORINGS,
     WAY,
-    Estimate,
     Results,
     Row,
     Score,
+    counted_rate,
     doubts,
     legend,
     stopped_note,
 )
 from langgap.core.report.qa.verdicts import Verdict
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
 from langgap.core.store.dimensions import DIMENSIONS
 from langgap.core.summary import Bar, Cell, Flag, Table, Truncation, percent
@@ -156,7 +157,7 @@ def _cell(score: Score, unscored: list[Unscored], reach: float, links: FailureLi
     own, served, right = score.condition, score.served, score.right
     flags = []
     if right and right != served:
-        rate, metric = right.as_rate(), own.metric.replace("_", " ")
+        rate, metric = counted_rate(right), own.metric.replace("_", " ")
         text = say("{} {}{} {}", metric, rate.text, either(page=","), rate.remark)
         flags.append(Flag(text, is_doubt=False))
     for each in unscored:
@@ -221,10 +222,10 @@ def _check_cell(rate: _CheckRate | None, *, has_gap: bool) -> Cell:
     if not (rate and rate.passed):
         return Cell(DASH)
     if not (has_gap and rate.gap and rate.gap.value):
-        return rate.passed.as_rate()
+        return counted_rate(rate.passed)
     ends = change_interval(rate.gap.low, rate.gap.high, rate.condition.margin)
     gap = say("**{}**{} {}", points(rate.gap.value), either(page=" points,"), ends)
-    return replace(rate.passed.as_rate(), detail=gap)
+    return replace(counted_rate(rate.passed), detail=gap)
 
 
 def cause_section(results: Results) -> Section:
@@ -256,7 +257,10 @@ def decline_section(results: Results) -> Section:
 
     shown = [score for score in _worst_first(results, harm) if score.invented or score.declined]
     rows = [
-        (s.condition, [own.as_rate() if own else Cell(DASH) for own in (s.invented, s.declined)])
+        (
+            s.condition,
+            [counted_rate(own) if own else Cell(DASH) for own in (s.invented, s.declined)],
+        )
         for s in shown
     ]
     note = ""

@@ -16,7 +16,8 @@ from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.report.blocks import Block, Fold, Note
 from langgap.core.report.caveats import count_flags
 from langgap.core.report.figures import number, sample_size, some_languages, tenths
-from langgap.core.report.qa.results import Comparison, Estimate, Results, legend, stopped_note
+from langgap.core.report.qa.results import Comparison, Results, legend, stopped_note
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.report.terminal import rest_in
 from langgap.core.summary import Cell, Flag, Medium, Table, percent

@@ -1,0 +1,47 @@
+"""Give the rows of the warehouse's views a type.
+
+A row is a frozen dataclass whose fields take the columns of their names. A field of the type
+`Annotated[Estimate | None, "rate low high n"]` takes the columns listed, unless the first is null.
+"""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from langgap.core.summary import ViewRow
+from langgap.core.warehouse.database import Database, fetch
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Row = TypeVar("_Row", bound="DataclassInstance")
+
+
+class Estimate(NamedTuple):
+    """A rate or a difference, its interval, and the number of questions behind it."""
+
+    value: float
+    low: float
+    high: float
+    n: int = 0  # If the view gives it.
+
+    def is_above(self, other: "Estimate") -> bool:
+        """Return whether its whole interval lies above the other's."""
+        return self.low > other.high
+
+
+def fetch_as(db: Database, kind: type[_Row], query: str, *values: object) -> list[_Row]:
+    return [typed(kind, row) for row in fetch(db, query, *values)]
+
+
+def typed(kind: type[_Row], row: ViewRow) -> _Row:
+    """Make a dataclass of a row, which may have more columns, or lack those with a default."""
+    values: ViewRow = {}
+    for each in fields(kind):
+        note = getattr(each.type, "__metadata__", [None])[0]
+        if isinstance(note, str):
+            first, *rest = note.split()
+            is_known = row.get(first) is not None
+            values[each.name] = Estimate(row[first], *(row[c] for c in rest)) if is_known else None
+        elif each.name in row:
+            values[each.name] = row[each.name]
+    return kind(**values)
