@@ -3,14 +3,17 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from langgap.core.text.language_id import detect_language
 from langgap.core.text.segments import split_text
 
 WORD_SUFFIX = ".docx"
+_SAMPLED_PAGES, _SAMPLED_CHARS = 20, 5000  # By which a language is told.
 
 
 class Heading(NamedTuple):
@@ -26,6 +29,26 @@ class Section(NamedTuple):
     headings: tuple[str, ...]
 
 
+class TextLanguage:
+    """The language of some pages: as stated, or else told from a sample when it is first read.
+
+    Telling it takes longer than reading a text file, and a search needs only its folder's.
+    """
+
+    def __init__(self, pages: Sequence[str] = (), stated: str | None = None) -> None:
+        pages = list(filter(None, pages))
+        share = _SAMPLED_CHARS // max(1, min(_SAMPLED_PAGES, len(pages)))
+        self._sample = [text[:share] for text in pages[:: max(1, len(pages) // _SAMPLED_PAGES)]]
+        self._stated = stated
+
+    @cached_property
+    def code(self) -> str | None:
+        return self._stated or detect_language("\n".join(self._sample))
+
+
+_UNKNOWN = TextLanguage()
+
+
 @dataclass(frozen=True, slots=True)
 class Passage:
     """A page, or a part of one. Blank lines part its paragraphs.
@@ -36,10 +59,14 @@ class Passage:
     page: int  # From 1, as a PDF viewer counts.
     text: str
     file: str | None = None  # Its file's path within a folder that is taken as one document.
-    language: str | None = field(default=None, compare=False)  # Its file's, if that can be told.
+    written_in: TextLanguage = field(default=_UNKNOWN, compare=False, repr=False)  # Its file's.
     # Those that its first line is or stands under, the outermost first.
     headings: tuple[str, ...] = field(default=(), compare=False)
     sections: tuple[Section, ...] = field(default=(), compare=False)  # Those that begin within it.
+
+    @property
+    def language(self) -> str | None:
+        return self.written_in.code
 
     @property
     def source(self) -> str:
@@ -57,7 +84,7 @@ class Passage:
 
     def translated(self, text: str, language: str) -> Self:
         """Return it with another text. Its headings stay as they were written."""
-        return replace(self, text=text, language=language, sections=())
+        return replace(self, text=text, written_in=TextLanguage(stated=language), sections=())
 
     def _part(self, start: int, stop: int) -> Self:
         if (start, stop) == (0, len(self.text)):
@@ -79,11 +106,16 @@ class Document:
     sha256: str
     pages: tuple[Passage, ...]  # Those with usable text: none if the file cannot be read.
     problems: tuple[str, ...]  # One line each, naming the file, the pages and the remedy.
-    language: str | None = None  # That of most of its text, if that can be told.
+    written_in: TextLanguage = field(default=_UNKNOWN, compare=False, repr=False)
+
+    @property
+    def language(self) -> str | None:
+        """That of most of its text, if that can be told."""
+        return self.written_in.code
 
 
 def as_pages(
-    texts: Sequence[str], headings: Sequence[Iterable[Heading]], language: str | None
+    texts: Sequence[str], headings: Sequence[Iterable[Heading]], language: TextLanguage
 ) -> Iterator[Passage]:
     """Yield the pages that have text. A heading holds until one of its level or above."""
     titles: dict[int, str] = {}  # By level, the outermost first.

@@ -13,21 +13,19 @@ from typing import TypedDict
 from more_itertools import consecutive_groups
 
 from langgap.core.calls.cache import Cache
-from langgap.core.documents.document import WORD_SUFFIX, Document, Heading, as_pages
+from langgap.core.documents.document import WORD_SUFFIX, Document, Heading, TextLanguage, as_pages
 from langgap.core.documents.layout import in_order
 from langgap.core.documents.paragraphs import page_texts, without_margins
 from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, Fault, Sheet
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256, fingerprint
 from langgap.core.files.text import open_file, read_text
-from langgap.core.text.language_id import detect_language
 
 _MARKDOWN_SUFFIXES = {".md", ".markdown"}
 _TEXT_SUFFIXES = {"", ".txt", ".text", *_MARKDOWN_SUFFIXES}
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
 _SUFFIXES = {".pdf", WORD_SUFFIX, *_HTML_SUFFIXES, *filter(None, _TEXT_SUFFIXES)}
 KINDS = "PDF, Word (.docx), HTML, text and Markdown"
-_SAMPLED_PAGES, _SAMPLED_CHARS = 20, 5000  # By which a language is told.
 _OCR = "Run the file through OCR, such as ocrmypdf"
 _FAULTS: dict[Fault, str] = {
     "scanned": f"only a picture, perhaps a scan, so left out. If it shows text: {_OCR} --redo-ocr.",
@@ -60,9 +58,9 @@ def read_documents(paths: Sequence[Path], cache: Cache) -> dict[Path, Document]:
         try:
             sha256 = file_sha256(path)
             if not _is_pdf(path):
-                documents[path] = _document(path, sha256, _read_other(path, sha256, cache), cache)
+                documents[path] = _document(path, sha256, _read_other(path, sha256, cache))
             elif content := cache.recall(_pdf_key(sha256)):
-                documents[path] = _document(path, sha256, content, cache)
+                documents[path] = _document(path, sha256, content)
             else:
                 unread[path] = sha256
         except InputError as error:
@@ -105,7 +103,7 @@ def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
     ]
 
 
-def as_one(folder: Path, documents: Collection[Document], cache: Cache) -> Document:
+def as_one(folder: Path, documents: Collection[Document]) -> Document:
     """Return one document with the pages of all. Its hash follows their content alone."""
     pages = []
     for document in documents:
@@ -113,7 +111,7 @@ def as_one(folder: Path, documents: Collection[Document], cache: Cache) -> Docum
         file = document.path.relative_to(folder).as_posix() if inside else document.path.name
         pages += [replace(page, file=file) for page in document.pages]
     sha256 = fingerprint(sorted(each.sha256 for each in documents if each.pages))
-    language = _language([page.text for page in pages], cache)
+    language = TextLanguage([page.text for page in pages])
     return Document(folder, sha256, tuple(pages), (), language)
 
 
@@ -177,7 +175,7 @@ def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
             sheets = [sheet for _ in ranges for sheet in next(results)]
             contents[sha256] = cache.remember(_pdf_key(sha256), partial(_lay_out, sheets))
     return documents | {
-        path: _document(path, sha256, contents[sha256], cache)
+        path: _document(path, sha256, contents[sha256])
         for path, sha256 in hashes.items()
         if sha256 in contents
     }
@@ -198,8 +196,8 @@ def _lay_out(sheets: list[Sheet]) -> _Content:
     return _Content(texts=texts, headings=[[] for _ in texts], faults=faults)
 
 
-def _document(path: Path, sha256: str, content: _Content, cache: Cache) -> Document:
-    language = _language(content["texts"], cache)
+def _document(path: Path, sha256: str, content: _Content) -> Document:
+    language = TextLanguage(content["texts"])
     pages = tuple(as_pages(content["texts"], content["headings"], language))
     faulty: dict[Fault, list[int]] = defaultdict(list)
     for page, fault in enumerate(content["faults"], 1):
@@ -211,19 +209,6 @@ def _document(path: Path, sha256: str, content: _Content, cache: Cache) -> Docum
     if not pages and not problems:
         problems.append(f"{path} holds no text. Check that it is the right file.")
     return Document(path, sha256, pages, tuple(problems), language)
-
-
-def _language(texts: Sequence[str], cache: Cache) -> str | None:
-    """Tell the language of pages by a sample. It is cached, as the identifier is slow to load."""
-    if not (pages := list(filter(None, texts))):
-        return None
-    share = _SAMPLED_CHARS // min(_SAMPLED_PAGES, len(pages))
-    sample = "\n".join(text[:share] for text in pages[:: max(1, len(pages) // _SAMPLED_PAGES)])
-    # In a list, since a bare None would not be kept.
-    found: list[str | None] = cache.remember(
-        f"document language:{fingerprint(sample)}", lambda: [detect_language(sample)]
-    )
-    return found[0]
 
 
 def _name_pages(pages: list[int]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from langgap.core.datasets.items import Dataset, Item
 from langgap.core.datasets.load import DatasetRequest, asked_of, load_dataset, with_edition
-from langgap.core.documents.document import Passage
+from langgap.core.documents.document import Passage, TextLanguage
 from langgap.core.errors import InputError, require
 from langgap.core.files.digest import fingerprint, to_json
 from langgap.core.grading.grader import Grader
@@ -143,7 +143,7 @@ class QaStudy(Study[QaOptions]):
             problem = None
             if item.context is not None:
                 language = item.context_language or item.language
-                passages = (Passage(1, item.context, language=language),)
+                passages = (Passage(1, item.context, written_in=TextLanguage(stated=language)),)
             elif item.document and reads_documents and not self.options.documents:
                 passages = self.library.passages(item.document)
                 if not passages:

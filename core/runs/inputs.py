@@ -27,7 +27,7 @@ def find_documents(run: Run, path: Path) -> list[Path]:
 
 def read_folder(run: Run, folder: Path) -> Document:
     """Read a folder as one document, whose pages know their files."""
-    return as_one(folder, read_inputs(run, find_documents(run, folder)).values(), run.cache)
+    return as_one(folder, read_inputs(run, find_documents(run, folder)).values())
 
 
 def read_inputs(run: Run, paths: Sequence[Path]) -> dict[Path, Document]:

@@ -6,7 +6,7 @@ import docx
 import pytest
 
 from langgap.core.calls.cache import Cache, Sqlite
-from langgap.core.documents import read
+from langgap.core.documents import document as module
 from langgap.core.documents.read import as_one, read_documents
 from langgap.core.retrieval.index import split_pages
 from langgap.core.store.layout import Store
@@ -41,8 +41,8 @@ def test_each_file_of_a_folder_keeps_its_own_language(tmp_path):
     (store := Store(tmp_path / "store")).create()
     with closing(Cache(Sqlite(store))) as cache:
         documents = read_documents([*(tmp_path / name for name in texts), SAMPLE], cache).values()
-        folder = as_one(tmp_path, [*documents][:1], cache)
-        mixed = as_one(tmp_path, documents, cache)
+        folder = as_one(tmp_path, [*documents][:1])
+        mixed = as_one(tmp_path, documents)
     assert [each.language for each in documents] == ["de", "he", "th", None, "de"]
     assert folder.language == "de"
     assert {each.file: each.language for each in split_pages(mixed.pages, 30)} == {
@@ -55,11 +55,13 @@ def test_each_file_of_a_folder_keeps_its_own_language(tmp_path):
 
 
 @pytest.mark.parametrize(("text", "language"), [(GERMAN, "de"), ("12345", None)])
-def test_a_language_is_told_once_for_a_text(tmp_path, monkeypatch, text, language):
-    read_one(tmp_path, "a.txt", text)
-    monkeypatch.setattr(read, "detect_language", lambda _: "fr")
-    assert read_one(tmp_path, "moved.txt", text).language == language
-    assert read_one(tmp_path, "moved.txt", f"{text} 1").language == "fr"
+def test_a_files_language_is_told_once_and_only_if_asked(tmp_path, monkeypatch, text, language):
+    samples, detect = [], module.detect_language
+    monkeypatch.setattr(module, "detect_language", lambda s: samples.append(s) or detect(s))
+    found = read_one(tmp_path, "a.txt", f"{text}\f{text}")
+    assert not samples
+    assert [each.language for each in (found, *found.pages)] == [language] * 3
+    assert len(samples) == 1
 
 
 def test_pieces_of_markdown_know_the_headings_above_them(tmp_path):
