@@ -4,15 +4,8 @@ from langgap.core.report.vocab import vocab_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
 from langgap.core.vocab.options import VocabOptions
-from langgap.core.vocab.study import (
-    VocabStudy,
-    answer_shard,
-    condition_id,
-    follow_up_shard,
-    judge_shard,
-    store_conditions,
-    store_shard,
-)
+from langgap.core.vocab.stages import answer_shard, follow_up_shard, judge_shard
+from langgap.core.vocab.study import VocabStudy, condition_id, store_conditions, store_shard
 from langgap.flows.skeleton import finish, langgap_flow
 from langgap.tasks.pipeline import run_stages
 from langgap.tasks.stage import ingestion, stage

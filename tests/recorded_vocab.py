@@ -24,7 +24,7 @@ class Recorded:
 @cache
 def recorded_replies(name, raw_dir):
     """Return every model's reply to every item of a published test."""
-    (test,) = load_tests(name, raw_dir=raw_dir, remember=lambda key, compute: compute())
+    (test,) = load_tests(name, raw_dir=raw_dir)
     rows = openpyxl.load_workbook(test.files[0].path, data_only=True).active.iter_rows()
     header = next(row for row in rows if any(cell.value == "Bard" for cell in row))
     last = next(at for at, cell in enumerate(header) if cell.value == "Bard") + 1

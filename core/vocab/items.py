@@ -11,6 +11,8 @@ from langgap.core.grading.multiple_choice import listed
 from langgap.core.text.languages import language_name
 from langgap.core.text.messages import fenced
 
+Kind = Literal["multiple_choice", "yes_no"]
+
 UNCLEAR = "unclear"
 _SENTENCE = regex.compile(r'[\p{Sentence_Terminal}:："“«_]|(?:\S+\s+){4}')
 
@@ -33,7 +35,7 @@ class Item:
 class Test:
     name: str
     language: str
-    kind: Literal["multiple_choice", "yes_no"]
+    kind: Kind
     items: tuple[Item, ...]
     files: tuple[SourceFile, ...] = ()
     notes: tuple[str, ...] = ()  # What the user should be told about it.

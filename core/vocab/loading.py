@@ -1,19 +1,18 @@
 """Load vocabulary tests: a user's table, or LexTALE and StuVoc from Martínez et al. (2024)."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from more_itertools import map_reduce
 
-from langgap.core.datasets.catalogue import GITHUB, PublicFile
+from langgap.core.datasets.catalogue import PublicFile
 from langgap.core.datasets.items import SourceFile
-from langgap.core.datasets.load import Remember
 from langgap.core.datasets.table import Repeats, all_or_none, row_language
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256
@@ -22,11 +21,9 @@ from langgap.core.files.rows import BadRows, Row, Skip, spell
 from langgap.core.files.tables import read_table
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.text.languages import ENGLISH
-from langgap.core.vocab.items import Item, Test
+from langgap.core.vocab.items import Item, Kind, Test
 
 LETTERS = "abcdef"
-
-_Kind = Literal["multiple_choice", "yes_no"]
 
 _SAMPLE = Path(__file__).with_name("sample.jsonl")
 _FLAGS = {
@@ -60,10 +57,6 @@ class _Published:
     language: str
     is_selection: bool = False  # Only the items shaded grey.
 
-    @property
-    def file(self) -> PublicFile:
-        return PublicFile("vocabulary", _ORIGIN, self.workbook, _SHA256[self.workbook])
-
 
 PUBLISHED = {
     "lextale-en": _Published("LexTALE_ENG_v2.xlsx", "en"),
@@ -85,50 +78,29 @@ class _Ids:
         return text if self._counts[text] == 1 else self.new(f"{text} ({self._counts[text]})")
 
 
-def load_tests(name: str, *, raw_dir: Path, remember: Remember, skip: Skip = None) -> list[Test]:
+def load_tests(name: str, *, raw_dir: Path, skip: Skip = None) -> list[Test]:
     """Return the tests that a name or a path stands for: one for each language and kind."""
     if name in PUBLISHED:
-        return [_load_published(name, raw_dir, remember)]
+        return [_load_published(name, raw_dir)]
     path = _SAMPLE if name == "sample" else Path(name)
     if not path.suffix and len(path.parts) <= 1 and not (len(name) < 200 and path.is_file()):
         raise InputError(
             f"'{name}' is neither a vocabulary test nor a file. "
             f"Use sample, {', '.join(PUBLISHED)} or the path of a table."
         )
-    source = SourceFile(path.resolve(), file_sha256(path))
-    # The suffix chooses the parser.
-    key = f"vocabulary:{source.sha256}{path.suffix.lower()}"
-    stored, faults = remember(key, lambda: _parse(path))
-    BadRows(path, faults).settle(sum(len(each["items"]) for each in stored), skip)
-    return [_restore(path.stem + each["name"], each, source) for each in stored]
+    return _load_table(path, skip)
 
 
-def _parse(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
-    bad = BadRows(path)
-    return [asdict(test) for test in _parse_table(path, bad)], bad.faults
-
-
-def _load_published(name: str, raw_dir: Path, remember: Remember) -> Test:
-    file = PUBLISHED[name].file
-    path = file.obtain(raw_dir, GITHUB)
-    source = SourceFile(path, file_sha256(path))
-    if source.sha256 != file.sha256:
+def _load_published(name: str, raw_dir: Path) -> Test:
+    """Return a published test, with notes on the items that are left out or repeated."""
+    published, ids = PUBLISHED[name], _Ids()
+    sha256 = _SHA256[published.workbook]
+    path = PublicFile("vocabulary", _ORIGIN, published.workbook, sha256).obtain(raw_dir)
+    if file_sha256(path) != sha256:
         raise InputError(
             f"{path} is not the published workbook: its checksum differs. "
             "Delete it, and it will be downloaded again."
         )
-    key = f"vocabulary:{source.sha256}:{name}"
-    return _restore(name, remember(key, lambda: asdict(_parse_published(name, path))), source)
-
-
-def _restore(name: str, stored: dict[str, Any], source: SourceFile) -> Test:
-    items = tuple(Item(**item | {"options": tuple(item["options"])}) for item in stored["items"])
-    return Test(name, stored["language"], stored["kind"], items, (source,), tuple(stored["notes"]))
-
-
-def _parse_published(name: str, path: Path) -> Test:
-    """Return a published test, with notes on the items that are left out or repeated."""
-    published, ids = PUBLISHED[name], _Ids()
     items: list[Item] = []
     withdrawn = []
     for question, key in _questions(path):
@@ -146,13 +118,9 @@ def _parse_published(name: str, path: Path) -> Test:
         notes.append(f"Left out, as the paper's authors left them out: {', '.join(withdrawn)}.")
     if repeated := [text for text, n in Counter(item.text for item in items).items() if n > 1]:
         notes.append(f"Asked twice, as published, with options reordered: {', '.join(repeated)}.")
-    return Test(
-        name,
-        published.language,
-        "multiple_choice" if items[0].options else "yes_no",
-        tuple(items),
-        notes=tuple(notes),
-    )
+    kind: Kind = "multiple_choice" if items[0].options else "yes_no"
+    files = (SourceFile(path, sha256),)
+    return Test(name, published.language, kind, tuple(items), files, tuple(notes))
 
 
 def _questions(path: Path) -> Iterator[tuple[Any, Any]]:
@@ -179,8 +147,9 @@ def _choice(prompt: re.Match[str], letter: str, ids: _Ids) -> Item:
     )
 
 
-def _parse_table(path: Path, bad: BadRows) -> list[Test]:
+def _load_table(path: Path, skip: Skip) -> list[Test]:
     """Return one test for each language and kind, named by what sets it apart, such as `-es`."""
+    source, bad = SourceFile(path.resolve(), file_sha256(path)), BadRows(path)
     rows = read_table(
         path,
         required=[("word", "question"), ("is_word", "key")],
@@ -194,14 +163,17 @@ def _parse_table(path: Path, bad: BadRows) -> list[Test]:
         for key, own in map_reduce(keyed, lambda pair: pair[0], lambda pair: pair[1]).items()
         if (items := _items(own, key[1], bad))
     }
+    bad.settle(sum(map(len, groups.values())), skip)
     languages, kinds = {language for language, _ in groups}, {kind for _, kind in groups}
     return [
         Test(
-            name=(f"-{language}" if len(languages) > 1 else "")
+            name=path.stem
+            + (f"-{language}" if len(languages) > 1 else "")
             + (f"-{kind.replace('_', '-')}" if len(kinds) > 1 else ""),
             language=language,
             kind=kind,
             items=items,
+            files=(source,),
             notes=() if rows[0].text("language") else (_NO_LANGUAGE,),
         )
         for (language, kind), items in groups.items()
@@ -213,14 +185,14 @@ def _flag(text: str) -> bool | None:
     return _FLAGS.get(text.lower(), parse_verdict(text) if len(text.split()) == 1 else None)
 
 
-def _kind(row: Row) -> _Kind:
+def _kind(row: Row) -> Kind:
     if row.text("is_word") and row.text("key"):
         raise row.error("key", "the row has is_word too. Keep one of the two.")
     is_yes_no = row.text("is_word") or "key" not in row.cells
     return "yes_no" if is_yes_no else "multiple_choice"
 
 
-def _items(rows: list[Row], kind: _Kind, bad: BadRows) -> tuple[Item, ...]:
+def _items(rows: list[Row], kind: Kind, bad: BadRows) -> tuple[Item, ...]:
     ids = _Ids()
     repeated_items, repeated_ids = Repeats("Delete one of the two."), Repeats("Change one of them.")
 
@@ -228,7 +200,7 @@ def _items(rows: list[Row], kind: _Kind, bad: BadRows) -> tuple[Item, ...]:
         column = _text_column(row, kind)
         text = _text(row, column)
         item_id, band = row.text("id") or ids.new(text), row.text("band") or None
-        item = Item(item_id, text, band=band, zipf=_zipf(row))
+        item = Item(item_id, text, band=band, zipf=_zipf(row) if row.text("zipf") else None)
         item = _with_flag(row, item) if kind == "yes_no" else _with_options(row, item)
         repeated_items.check(row, column, (text, row.text("example"), frozenset(item.options)))
         repeated_ids.check(row, "id", item.id)
@@ -237,7 +209,7 @@ def _items(rows: list[Row], kind: _Kind, bad: BadRows) -> tuple[Item, ...]:
     return tuple(bad.sift(rows, read))
 
 
-def _text_column(row: Row, kind: _Kind) -> str:
+def _text_column(row: Row, kind: Kind) -> str:
     if kind == "yes_no" or "question" not in row.cells:
         return "word"
     return "word" if row.text("word") and not row.text("question") else "question"
@@ -319,13 +291,10 @@ def _key(row: Row, options: tuple[str, ...]) -> int:
     )
 
 
-def _zipf(row: Row) -> float | None:
+def _zipf(row: Row) -> float:
     text = row.text("zipf")
-    try:
+    with suppress(ValueError):
         # Zipf values are below 10, so a comma cannot be a thousands separator.
-        zipf = float(text.replace(",", ".")) if text else None
-    except ValueError:
-        zipf = math.nan
-    if zipf is not None and not 0 <= zipf <= 9:
-        raise row.error("zipf", f"{text[:60]!r} is not a number from 0 to 9. Correct or clear it.")
-    return zipf
+        if 0 <= (zipf := float(text.replace(",", "."))) <= 9:
+            return zipf
+    raise row.error("zipf", f"{text[:60]!r} is not a number from 0 to 9. Correct or clear it.")

@@ -1,32 +1,25 @@
-"""The vocabulary flow's study, its stages, and the records that it stores."""
+"""The vocabulary flow's study, with its conditions and rows, and the records that it stores."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, replace
-from itertools import product
+from dataclasses import astuple, dataclass, replace
 from operator import itemgetter
 from pathlib import Path
+from typing import Literal
 
-from langgap.core.calls.progress import Job
+from langgap.core.datasets.answers import read_answers
 from langgap.core.errors import InputError, missing_extra
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.output import keep_copy, replacing
+from langgap.core.grading.multiple_choice import scoring_of
+from langgap.core.runs.outcome import Check, Outcome
 from langgap.core.runs.run import Run
-from langgap.core.runs.study import Round, Study
+from langgap.core.runs.study import Round, Shard, Study
 from langgap.core.store.layout import Store
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record
 from langgap.core.summary import ViewRow
 from langgap.core.text.languages import language_name
-from langgap.core.vocab.answerers import (
-    Answerer,
-    Condition,
-    FileAnswerer,
-    ModelAnswerer,
-    Row,
-    VocabShard,
-    judge_replies,
-)
-from langgap.core.vocab.items import Test, key_of, rotated
+from langgap.core.vocab.items import Item, Test, key_of, rotated
 from langgap.core.vocab.loading import PUBLISHED, load_tests
 from langgap.core.vocab.options import VocabOptions
 from langgap.core.warehouse.database import fetch, snapshot
@@ -52,6 +45,46 @@ _FAMILY = """
     order by started_at desc
 """
 
+ReadBy = Literal["parser", "judge", "likelihood"]
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """A test, a model and a way of asking."""
+
+    test: Test
+    model: str
+    scoring: str = "generation"
+    is_rotated: bool = False
+    judge: str | None = None
+
+    @property
+    def language(self) -> str:
+        return self.test.language
+
+    def __str__(self) -> str:
+        return f"{self.model} {self.test.name} {self.test.language}"
+
+
+@dataclass(frozen=True, slots=True)
+class Row(Outcome):
+    """One rotation of one item. Once it has an answer, it has the check `correct`."""
+
+    item: Item  # With its options in the order shown.
+    rotation: int = 0
+    reply: str | None = None
+    likelihoods: tuple[float, ...] | None = None
+    answer: str | None = None
+    read_by: ReadBy | None = None
+    meaning: str | None = None
+
+    def choosing(self, answer: str, read_by: ReadBy) -> "Row":
+        chosen = replace(self, status="ok", answer=answer, read_by=read_by)
+        return chosen.checked(Check("correct", answer == key_of(self.item)))
+
+
+VocabShard = Shard[Condition, Row]
+
 
 class VocabStudy(Study[VocabOptions]):
     """The tests and conditions that the options stand for, all checked before any call."""
@@ -63,13 +96,9 @@ class VocabStudy(Study[VocabOptions]):
         found = [
             (test, _family(name))
             for name in options.test_names()
-            for test in load_tests(
-                name, raw_dir=run.settings.raw_dir, remember=run.cache.remember, skip=run.skip
-            )
+            for test in load_tests(name, raw_dir=run.settings.raw_dir, skip=run.skip)
         ]
-        self.answerers: dict[str, Answerer] = {
-            name: ModelAnswerer(run, options, name) for name in options.model_names()
-        }
+        scorings = {name: self._scoring(name) for name in options.model_names()}
         if options.judge != "self" and (judge := options.judge_for("")):
             run.providers.model(judge)
         generated = _generate(options)
@@ -90,18 +119,31 @@ class VocabStudy(Study[VocabOptions]):
         if options.rotate and all(test.kind == "yes_no" for test in tests):
             raise InputError("--rotate needs a multiple-choice test. Leave it out, or add one.")
 
-        if file := options.answers:
-            self.answerers[f"answers:{file}"] = FileAnswerer(run, options, tests, file)
-        self.conditions = [
-            condition
-            for test, answerer in product(tests, self.answerers.values())
-            if (condition := answerer.condition(test))
-        ]
+        replies = _read_replies(run, Path(options.answers), tests) if options.answers else {}
+        self.conditions: list[Condition] = []
+        self.recorded: dict[Condition, dict[str, str]] = {}  # Those of --answers, with its replies.
+        for test in tests:
+            is_rotated = options.rotate and test.kind == "multiple_choice"
+            for name, scoring in scorings.items():
+                judge = options.judge_for(name) if scoring == "generation" else None
+                self.conditions.append(Condition(test, name, scoring, is_rotated, judge))
+            if test in replies:
+                name = f"answers:{options.answers}"
+                self.conditions.append(Condition(test, name, judge=options.judge_for(name)))
+                self.recorded[self.conditions[-1]] = replies[test]
         if options.out and not run.plan:
             _export(run, Path(options.out), generated)
 
     def rounds(self) -> Iterator[Round[Condition, Row]]:
         yield self.round_of({condition: _rows_of(condition) for condition in self.conditions})
+
+    def _scoring(self, name: str) -> str:
+        """Return how a model is asked: by generation or by likelihood."""
+        model = self.run.providers.model(name)
+        scoring = scoring_of(model, "generation" if self.options.rotate else self.options.scoring)
+        if scoring == "generation" and not model.backend.is_instructed:
+            self.run.note(f"{name} is a base model, which --scoring likelihood suits better.")
+        return scoring
 
 
 def _rows_of(condition: Condition) -> list[Row]:
@@ -161,18 +203,37 @@ def _export(run: Run, path: Path, tests: list[Test]) -> None:
     run.note(f"Wrote {len(rows):,} items to {path}.")
 
 
-def answer_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
-    return study.answerers[shard.condition.model].answer(shard, job)
-
-
-def judge_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
-    if (judge := shard.condition.judge) is None:
-        return shard
-    return judge_replies(study.options, study.run.providers.model(judge), shard, job)
-
-
-def follow_up_shard(study: VocabStudy, shard: VocabShard, job: Job) -> VocabShard:
-    return study.answerers[shard.condition.model].follow_up(shard, job)
+def _read_replies(run: Run, path: Path, tests: list[Test]) -> dict[Test, dict[str, str]]:
+    """Return the tests that a file has replies for, each with those by item id."""
+    replies = read_answers(path, [*dict.fromkeys(test.language for test in tests)], run.skip)
+    run.add_inputs(path)
+    taken: dict[tuple[str, str | None], tuple[str, Item]] = {}
+    matched = {}
+    for test in tests:
+        given = {}
+        for item in test.items:
+            key = (item.id, test.language if (item.id, test.language) in replies else None)
+            if key not in replies:
+                continue
+            if taken.setdefault(key, (test.language, item)) != (test.language, item):
+                raise InputError(
+                    f"{path}: id '{item.id}' is an item in several tests. Add a 'language' "
+                    "column, or name one test with --tests."
+                )
+            given[item.id] = replies[key].text
+        if given:
+            matched[test] = given
+        if missing := [item.id for item in test.items if item.id not in given]:
+            shown = ", ".join(missing[:3]) + (", …" if len(missing) > 3 else "")
+            run.note(
+                f"{path} has no reply for {len(missing):,} of the {language_name(test.language)} "
+                f"items of {test.name} ({shown})."
+            )
+    if not matched:
+        raise InputError(
+            f"{path} answers none of the items, such as id '{tests[0].items[0].id}'. Check --tests."
+        )
+    return matched
 
 
 def store_conditions(study: VocabStudy) -> None:
@@ -226,9 +287,11 @@ def _describe(study: VocabStudy, condition: Condition) -> Record:
 
 
 def _unreadable_share(study: VocabStudy, condition: Condition) -> float | None:
+    if condition in study.recorded:
+        return None
     items = condition.test.items[:_ITEMS_TO_PROBE]
     text = "\n".join(" ".join((item.text, *item.options)) for item in items)
-    return study.answerers[condition.model].unreadable_share(text)
+    return study.run.providers.model(condition.model).backend.unreadable_share(text)
 
 
 def _record(row: Row) -> Record:

@@ -210,9 +210,7 @@ def test_a_file_that_is_mostly_bad_is_refused_all_the_same(tmp_path):
     [
         (
             "word,is_word\ntable,1\nblorn,0\nriver,maybe\n",
-            lambda path, skip: (
-                load_tests(str(path), raw_dir=None, remember=uncached, skip=skip)[0].items
-            ),
+            lambda path, skip: load_tests(str(path), raw_dir=None, skip=skip)[0].items,
         ),
         ("question,gold_answer,answer,label\nq,a,a,yes\nq,a,b,no\nq,a,c,\n", read_labelled),
         (

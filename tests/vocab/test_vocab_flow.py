@@ -283,7 +283,7 @@ def test_a_question_is_told_from_a_word(text, is_asked_as_it_is):
 def test_the_multiple_choice_prompts_are_the_published_ones(real_data):
     import openpyxl
 
-    [test] = load_tests("stuvoc-es", raw_dir=real_data / "raw", remember=lambda _, make: make())
+    [test] = load_tests("stuvoc-es", raw_dir=real_data / "raw")
     sheet = openpyxl.load_workbook(test.files[0].path).worksheets[0]
     published = {" ".join(str(cell.value).split()) for cell in sheet["A"]}
     assert {" ".join(question(item, "es").split()) for item in test.items} <= published

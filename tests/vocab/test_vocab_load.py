@@ -1,4 +1,3 @@
-import json
 import re
 from statistics import fmean
 
@@ -6,17 +5,14 @@ import pytest
 
 from langgap.core.errors import InputError
 from langgap.core.text.replies import is_refusal
-from langgap.core.vocab.answerers import _parse
 from langgap.core.vocab.items import Item, key_of
 from langgap.core.vocab.loading import load_tests
+from langgap.core.vocab.stages import _parse
 from tests.recorded_vocab import MODELS, recorded_replies
 
 
 def load(name, raw_dir=None):
-    def through_json(key, compute):
-        return json.loads(json.dumps(compute()))
-
-    return load_tests(str(name), raw_dir=raw_dir, remember=through_json)
+    return load_tests(str(name), raw_dir=raw_dir)
 
 
 @pytest.fixture
@@ -66,18 +62,6 @@ def test_a_key_is_a_letter_or_an_options_text(table):
 def test_options_may_be_a_json_list(table):
     (test,) = load(table('id,question,options,key\n7,A dozen?,"[10, 12]",12'))
     assert test.items == (Item("7", "A dozen?", ("10", "12"), key=1),)
-
-
-def test_a_renamed_copy_takes_its_own_name_from_the_cache(table):
-    path, cache = table("word,is_word\ncat,1"), {}
-    copy = path.with_name("copy.csv")
-    copy.write_bytes(path.read_bytes())
-
-    def remember(key, compute):
-        return cache.setdefault(key, compute())
-
-    tests = [load_tests(str(each), raw_dir=None, remember=remember)[0] for each in (path, copy)]
-    assert ([test.name for test in tests], len(cache)) == (["mine", "copy"], 1)
 
 
 @pytest.mark.parametrize(
