@@ -194,7 +194,7 @@ class Costing:
         has_grown = at_most and route.translates_documents
         asked = sizes.context * (_GROWTH if has_grown else 1) + sizes.question + sum(sizes.choices)
         if has_grown:
-            longest = self._meter.of("answer", option.model).longest_prompt.get(option.language, 0)
+            longest = self._meter["answer", option.model].longest_prompt.get(option.language, 0)
             asked = max(asked, (longest - _INSTRUCTION_TOKENS) * _BYTES_PER_TOKEN)
         each, once = self._call("answer", option.model, asked, sizes.answer), 0.0
         if translator and route.translates_documents:
@@ -209,7 +209,7 @@ class Costing:
         return once + self._n_questions * each
 
     def _call(self, stage: str, name: str, n_bytes_in: float, n_bytes_out: float) -> float:
-        seen = self._meter.of(stage, name)
+        seen = self._meter[stage, name]
         if self._providers.config.is_app(name):
             stated = self._providers.app(name).settings.cost
             cost = seen.list_price.value_or(_NEXT_TO_NOTHING) if isinstance(stated, str) else stated

@@ -1,19 +1,18 @@
 """Keep track of a run's calls: those that it makes, or under --plan would make."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from langgap.core.calls.money import Usage
 from langgap.core.calls.reply import Reply
 from langgap.core.store.writer import Record, RunWriter
 from langgap.core.summary import Cell, Table
 
-_HEADER = ["Stage", "Model", "Calls", "Cached", "To make", "Tokens in", "Tokens out", "Characters"]
+_COUNTS = ("Calls", "Cached", "To make", "Tokens in", "Tokens out", "Characters")
 
 
 class Journal(Protocol):
@@ -40,7 +39,7 @@ class LocalJournal:
         self._recorded: set[int] = set()  # As numbers, the ids take half the memory.
         self._unwritten: list[Record] = []
         self._failures: dict[str, Reply] = {}
-        self.meter = Meter()
+        self.meter: dict[tuple[str, str], Readings] = defaultdict(Readings)  # By stage and model.
         self.n_new_calls = 0
         self.has_new_replies = False
         self.oldest_cached: Record | None = None
@@ -70,7 +69,7 @@ class LocalJournal:
         return {key: self._failures[key] for key in keys if key in self._failures}
 
     def _count(self, call: Record) -> None:
-        self.meter.add(call)
+        self.meter[call["stage"], call["model"]].add(call)
         if not call["is_cached"]:
             self.n_new_calls += 1
             self.has_new_replies |= call["finish"] != "error"
@@ -98,50 +97,19 @@ class Mean:
 
 @dataclass
 class Readings:
-    """What one model's replies have used in one stage."""
+    """What one model's replies have used in one stage so far, for estimates that go by them."""
 
     output_tokens: Mean = field(default_factory=Mean)
     list_price: Mean = field(default_factory=Mean)
     longest_prompt: dict[str, int] = field(default_factory=dict)  # In tokens, by language.
 
-
-class Meter:
-    """Keeps what a run's replies have used so far, for estimates that go by them."""
-
-    def __init__(self) -> None:
-        self._readings: dict[tuple[str, str], Readings] = defaultdict(Readings)
-
-    def of(self, stage: str, model: str) -> Readings:
-        return self._readings[stage, model]
-
     def add(self, call: Record) -> None:
         """Take in a row of `calls`."""
         if call["finish"] in ("stop", "length"):
-            own, language = self.of(call["stage"], call["model"]), call["language"]
-            own.output_tokens.add(call["output_tokens"])
-            own.list_price.add(call["list_price"])
-            if (call["input_tokens"] or 0) > own.longest_prompt.get(language, 0):
-                own.longest_prompt[language] = call["input_tokens"]
-
-
-class _Tally(NamedTuple):
-    """A line of the plan, in the order of its columns."""
-
-    n_calls: int = 0
-    n_cached: int = 0
-    n_to_make: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    characters: int = 0
-    cost: float | None = 0.0  # None if any call has no price.
-
-    def plus(self, other: "_Tally") -> "_Tally":
-        pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
-        return _Tally._make(None if None in pair else sum(pair) for pair in pairs)
-
-    def cells(self) -> list[Cell]:
-        cost = "no price" if self.cost is None else f"{self.cost:,.4f}"
-        return [*(Cell(f"{n:,}") for n in self[:-1]), Cell(cost)]
+            self.output_tokens.add(call["output_tokens"])
+            self.list_price.add(call["list_price"])
+            if (call["input_tokens"] or 0) > self.longest_prompt.get(call["language"], 0):
+                self.longest_prompt[call["language"]] = call["input_tokens"]
 
 
 class Plan:
@@ -150,43 +118,54 @@ class Plan:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._cached: set[str] = set()
-        self._tallies: dict[tuple[str, str], _Tally] = defaultdict(_Tally)
-        self._least: _Tally | None = None
+        # Each holds the sums of `_COUNTS`, the cost, and how many calls have no price.
+        self._tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        self._least: Counter[str] | None = None
 
     def mark_least(self) -> None:
         """Take the calls so far as certain, and all later ones as the most that may follow."""
-        self._least = self._least or self._total()
+        if self._least is None:
+            self._least = self._total()
 
     def add_cached(self, key: str, stage: str, model: str) -> None:
         with self._lock:
             if key not in self._cached:
                 self._cached.add(key)
-                self._add(stage, model, _Tally(n_calls=1, n_cached=1))
+                self._tallies[stage, model].update(["Calls", "Cached"])
 
     def add(
         self, stage: str, model: str, usage: Usage, characters: int, cost: float | None
     ) -> None:
-        n_in, n_out = usage.input_tokens or 0, usage.output_tokens or 0
+        amounts: dict[str, Any] = {
+            "Calls": 1,
+            "To make": 1,
+            "Tokens in": usage.input_tokens or 0,
+            "Tokens out": usage.output_tokens or 0,
+            "Characters": characters,
+            "cost": cost or 0,
+            "unpriced": cost is None,
+        }
         with self._lock:
-            self._add(stage, model, _Tally(1, 0, 1, n_in, n_out, characters, cost))
+            self._tallies[stage, model].update(amounts)
 
     def table(self, stages: list[str], currency: str | None = None) -> Table:
         """Return one row per stage and model, in the order of the stages."""
         keys = sorted(self._tallies, key=lambda key: ([*stages, key[0]].index(key[0]), key))
         lines = {key: self._tallies[key] for key in keys}
-        lines["at most" if self._least else "total", ""] = self._total()
+        lines["total" if self._least is None else "at most", ""] = self._total()
         notes = [
             "Tokens, characters and cost are estimates for the calls to make, without reasoning."
         ]
-        if self._least:
+        if self._least is not None:
             lines["at least", ""] = self._least
             notes += ["The stages are given at their most. The least is one round, and the audit."]
-        rows = [[*map(Cell, key), *tally.cells()] for key, tally in lines.items()]
-        cost_title = f"Cost in {currency}" if currency else "Cost"
-        return Table("Plan: no call was made", [*_HEADER, cost_title], rows, notes)
+        rows = []
+        for key, tally in lines.items():
+            counts = [f"{tally[name]:,}" for name in _COUNTS]
+            cost = "no price" if tally["unpriced"] else f"{tally['cost']:,.4f}"
+            rows.append([Cell(text) for text in (*key, *counts, cost)])
+        header = ["Stage", "Model", *_COUNTS, f"Cost in {currency}" if currency else "Cost"]
+        return Table("Plan: no call was made", header, rows, notes)
 
-    def _add(self, stage: str, model: str, tally: _Tally) -> None:
-        self._tallies[stage, model] = self._tallies[stage, model].plus(tally)
-
-    def _total(self) -> _Tally:
-        return reduce(_Tally.plus, self._tallies.values(), _Tally())
+    def _total(self) -> Counter[str]:
+        return sum(self._tallies.values(), Counter())

@@ -1,6 +1,7 @@
 """How far each stage of a run has come, and whether the run is to halt."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -33,13 +34,13 @@ class Progress:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._totals: dict[str, int] = {}
-        self._finished: dict[str, int] = {}
+        self._totals: Counter[str] = Counter()
+        self._finished: Counter[str] = Counter()
         self._active: dict[int, Job] = {}
 
     def expect(self, stage: str, n_rows: int) -> None:
         with self._lock:
-            self._totals[stage] = self._totals.get(stage, 0) + n_rows
+            self._totals[stage] += n_rows
 
     def begin(self, stage: str, language: str, n_rows: int) -> Job:
         """Count a shard's rows as done in part, as far as the job advances."""
@@ -51,7 +52,7 @@ class Progress:
     def finish(self, job: Job) -> None:
         with self._lock:
             del self._active[id(job)]
-            self._finished[job.stage] = self._finished.get(job.stage, 0) + job.n_rows
+            self._finished[job.stage] += job.n_rows
 
     @contextmanager
     def job(self, stage: str, language: str, n_rows: int) -> Iterator[Job]:
@@ -67,7 +68,7 @@ class Progress:
 
     def snapshot(self) -> Snapshot:
         with self._lock:
-            done = {stage: float(self._finished.get(stage, 0)) for stage in self._totals}
+            done = {stage: float(self._finished[stage]) for stage in self._totals}
             for job in self._active.values():
                 if job.stage in done:
                     done[job.stage] += job.share_done * job.n_rows
