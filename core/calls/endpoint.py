@@ -27,12 +27,13 @@ _LONGEST_PAUSE_SECONDS = 600
 _GRACE_SECONDS = 2  # A call in flight is paid for, so a stopping run gives it time to land.
 
 
-@dataclass
-class Entry:
-    """A request within the pacer's minute."""
+@dataclass(slots=True)
+class Ticket:
+    """An admitted attempt, and the tokens and money that are set aside for it."""
 
     sent_at: float
     n_tokens: int
+    ceiling: float
 
 
 class Pacer:
@@ -42,7 +43,7 @@ class Pacer:
         self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
         self._token_limit = tokens_per_minute
         self._free_at = 0.0
-        self._recent: deque[Entry] = deque()
+        self._recent: deque[Ticket] = deque()
         self._n_recent_tokens = 0
 
     def pause(self, until: float) -> None:
@@ -57,28 +58,19 @@ class Pacer:
         is_full = limit and self._recent and self._n_recent_tokens + n_tokens > limit
         return max(self._free_at - now, _FULL_RECHECK_SECONDS if is_full else 0.0)
 
-    def take(self, n_tokens: int, now: float) -> Entry:
+    def take(self, n_tokens: int, now: float, ceiling: float = 0.0) -> Ticket:
         """Count a request as sent, with the most tokens that it may use."""
         self._free_at = now + self._gap
-        entry = Entry(now, n_tokens if self._token_limit else 0)
-        if self._token_limit:
-            self._recent.append(entry)
-            self._n_recent_tokens += n_tokens
-        return entry
+        ticket = Ticket(now, n_tokens, ceiling)
+        self._recent.append(ticket)
+        self._n_recent_tokens += n_tokens
+        return ticket
 
-    def correct(self, entry: Entry, n_tokens: int) -> None:
+    def correct(self, ticket: Ticket, n_tokens: int) -> None:
         """Replace a request's allowance by what it used, unless its minute has passed."""
-        if entry.n_tokens:
-            self._n_recent_tokens += n_tokens - entry.n_tokens
-            entry.n_tokens = n_tokens
-
-
-@dataclass(frozen=True, slots=True)
-class Ticket:
-    """An attempt in flight, and the tokens and money that are set aside for it."""
-
-    entry: Entry
-    ceiling: float
+        if ticket.n_tokens:
+            self._n_recent_tokens += n_tokens - ticket.n_tokens
+            ticket.n_tokens = n_tokens
 
 
 class Gate(Protocol):
@@ -111,14 +103,14 @@ class LocalGate:
             return wait
         if not self._budget.hold(ceiling):
             return RECHECK_SECONDS
-        return Ticket(self._pacer.take(n_tokens, time.monotonic()), ceiling)
+        return self._pacer.take(n_tokens, time.monotonic(), ceiling)
 
     def leave(
         self, ticket: Ticket, n_tokens: int | None, cost: float | None, replied: bool
     ) -> None:
         self._budget.settle(ticket.ceiling, cost)
         if n_tokens is not None:
-            self._pacer.correct(ticket.entry, n_tokens)
+            self._pacer.correct(ticket, n_tokens)
         self.n_replies += replied
 
     def pause(self, seconds: float) -> None:

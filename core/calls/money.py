@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 from langgap.core.calls.reply import Reply, as_count
@@ -11,6 +12,7 @@ from langgap.core.errors import RunStopped
 _BATCH_DISCOUNT = 0.5
 _MARGIN = 2  # Reasoning varies from call to call.
 _SPARE_TOKENS = 16  # Servers differ in whether the limit covers end marks.
+_LONG_REASONING_TOKENS = 16_000
 
 
 class Usage(NamedTuple):
@@ -81,7 +83,7 @@ class Budget:
     """Sets aside the most that a call could cost before it is sent. All endpoints share one."""
 
     def __init__(self, limit: float | None) -> None:
-        self.limit = limit
+        self.limit = inf if limit is None else limit
         self._lock = threading.Lock()
         self._spent = 0.0
         self._held = 0.0
@@ -90,8 +92,6 @@ class Budget:
 
     def hold(self, ceiling: float) -> bool:
         """Set money aside. Return False if it must wait for other calls to settle first."""
-        if self.limit is None:
-            return True
         with self._lock:
             if not self._refusal and self._spent + self._held + ceiling <= self.limit:
                 self._held += ceiling
@@ -104,11 +104,10 @@ class Budget:
 
     def settle(self, ceiling: float, cost: float | None) -> None:
         """Replace a hold by what the call cost. An unknown cost counts in full."""
-        if self.limit is not None:
-            with self._lock:
-                self._held -= ceiling
-                self._n_holds -= 1
-                self._spent += ceiling if cost is None else cost
+        with self._lock:
+            self._held -= ceiling
+            self._n_holds -= 1
+            self._spent += ceiling if cost is None else cost
 
 
 def refusal(limit: float, spent: float, ceiling: float) -> str:
@@ -116,9 +115,6 @@ def refusal(limit: float, spent: float, ceiling: float) -> str:
         f"Stopped within --budget {limit:g}: {spent:.4g} is spent, and the next "
         f"call could cost up to {ceiling:.2g}. Finished calls are kept; run again to go on."
     )
-
-
-_LONG_REASONING = Usage(0, 16_000)
 
 
 class Overbilling:
@@ -136,7 +132,7 @@ class Overbilling:
         self._surcharge = 0.0
         self._n_within = 0
         self._is_unbounded = False
-        self._long_reasoning = price.direct.of_usage(_LONG_REASONING) or 0.0
+        self._long_reasoning = price.direct.of_usage(Usage(0, _LONG_REASONING_TOKENS)) or 0.0
 
     @property
     def has_room(self) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from langgap.core.calls.endpoint import RECHECK_SECONDS, Entry, Ticket
+from langgap.core.calls.endpoint import RECHECK_SECONDS, Ticket
 from langgap.core.calls.money import refusal
 from langgap.core.calls.reply import Reply
 from langgap.core.errors import RunStopped
@@ -131,7 +131,7 @@ class SharedGate:
         self.n_replies = n_replies or 0
         match verdict:
             case "go":
-                return Ticket(Entry(amount, n_tokens), ceiling)
+                return Ticket(amount, n_tokens, ceiling)
             case "wait":
                 return float(amount)
             case "full":
@@ -143,15 +143,9 @@ class SharedGate:
     def leave(
         self, ticket: Ticket, n_tokens: int | None, cost: float | None, replied: bool
     ) -> None:
-        entry, ceiling = ticket.entry, ticket.ceiling
-        unused = entry.n_tokens - n_tokens if self._counts_tokens and n_tokens is not None else 0
-        used = (
-            int(entry.sent_at),
-            unused,
-            ceiling,
-            ceiling if cost is None else cost,
-            int(replied),
-        )
+        unused = ticket.n_tokens - n_tokens if self._counts_tokens and n_tokens is not None else 0
+        spent = ticket.ceiling if cost is None else cost
+        used = (int(ticket.sent_at), unused, ticket.ceiling, spent, int(replied))
         query = "select pg_temp.leave(?, ?, ?, ?, ?, ?, ?, ?)"
         self.n_replies = self._db.run(query, *self._who, *used)[0][0] or 0
 
