@@ -39,12 +39,9 @@ _CACHE_CONTENTS = """
     from replies
     group by model, namespace
     union all
-    select 'parsed file', null, null, n_entries, n_bytes, used_at
-    from (
-        select count(*) as n_entries, sum({bytes}(value)) as n_bytes, max(used_at) as used_at
-        from parsed_files
-    ) as totals
-    where n_entries > 0
+    select 'parsed file', null, null, count(*), sum({bytes}(value)), max(used_at)
+    from parsed_files
+    group by 1
     order by 1 desc, 2, 3 nulls first
 """
 _WAS_COPIED = "select 1 from copied_files where path = ? and state = ?"
@@ -165,13 +162,16 @@ class Sqlite:
         self.run("pragma wal_checkpoint(truncate)")
 
     def _lock_of(self, owner: int) -> FileLock:
-        """The system frees this lock however its process ends. The next run removes the file."""
+        """Return the lock that shows a connection to be open.
+
+        The system frees it however its process ends. The next run removes the file.
+        """
         path = self._store.staging_dir / f"cache-{owner}.lock"
         return FileLock(path, blocking=False, thread_local=False)
 
 
 class Cache:
-    """Holds JSON only. Threads share one instance, and processes one database."""
+    """Keeps replies and parsed files as JSON. Threads share an instance, processes a database."""
 
     def __init__(self, database: Database) -> None:
         self._db = database

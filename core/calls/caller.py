@@ -91,9 +91,6 @@ class Caller:
         replies |= arrived | cuts
         return [Call(key, replies[key]) for key in order.keys]
 
-    def count_uncached(self, keys: Sequence[str]) -> int:
-        return len(keys) - len(self.cache.get(keys))
-
     def _obtain(self, order: "_Order[R]", keys: list[str]) -> None:
         """Send the requests, or wait for the other process that is sending them."""
         n_idle_polls = 0
@@ -112,11 +109,11 @@ class Caller:
 
     def _send(self, order: "_Order[R]", keys: list[str]) -> None:
         def deliver(index: int, reply: Reply) -> None:
-            fields = order.asks[keys[index]].fields
+            ask = order.asks[keys[index]]
             reply = replace(reply, received_at=time.time_ns() // 1000)
-            reply = reply.storable(fields.get("max_tokens", 0))
+            reply = reply.storable(ask.fields.get("max_tokens", 0))
             if check := order.service.cut_check:
-                reply = check.on_arrival(text_of(fields), reply)
+                reply = check.on_arrival(ask.text, reply)
             self._hand_over(order, {keys[index]: reply}, is_cached=False)
 
         if keys:
@@ -170,7 +167,7 @@ class Caller:
         """Take the replies to cut prompts out of the cache, and return them as `too_long`."""
         if not (check := order.service.cut_check):
             return {}
-        cuts = check.find_cuts({k: (text_of(order.asks[k].fields), replies[k]) for k in replies})
+        cuts = check.find_cuts({key: (order.asks[key].text, replies[key]) for key in replies})
         if cuts and not self._plan:
             self.cache.drop([*cuts, *(order.asks[key].general_key for key in cuts)])
         return cuts
@@ -182,16 +179,16 @@ class Caller:
             job.replied_at = time.monotonic()
             job.advance(order.counts[key] / len(order.keys))
             # A look-up without text, such as for a service's languages, is no part of the results.
-            if not (n_characters := len(text_of(ask.fields))):
+            if not ask.text:
                 continue
             if self._plan is None:
-                records.append(_row(key, service, ask.fields, reply, job, is_cached))
+                records.append(_row(order, key, reply, is_cached))
             elif reply.finish != "planned":
                 self._plan.add_cached(key, job.stage, service.name)
             elif not is_cached:
                 usage = service.estimate(ask.request)
                 cost = service.price.of_usage(usage)
-                self._plan.add(job.stage, service.name, usage, n_characters, cost)
+                self._plan.add(job.stage, service.name, usage, len(ask.text), cost)
         if records:
             self._journal.record(records)
 
@@ -202,6 +199,7 @@ class _Ask(Generic[R]):
 
     request: R
     fields: dict[str, Any]
+    text: str
     general_key: str
     window_key: str  # Where `too_long` is kept for the window that the server states, if it does.
 
@@ -225,7 +223,7 @@ class _Order(Generic[R]):
             if key not in self.asks:
                 general = general_key(identity, service.namespace, fields)
                 window_key = fingerprint(key, window) if window else ""
-                self.asks[key] = _Ask(request, fields, general, window_key)
+                self.asks[key] = _Ask(request, fields, text_of(fields), general, window_key)
         self.counts = Counter(self.keys)
 
 
@@ -245,14 +243,9 @@ def text_of(request: dict[str, Any]) -> str:
     return "".join([*parts, *(turn["content"] for turn in request.get("history", ()))])
 
 
-def _row(
-    key: str,
-    service: Service[Any],
-    request: dict[str, Any],
-    reply: Reply,
-    job: Job,
-    is_cached: bool,
-) -> Record:
+def _row(order: _Order[Any], key: str, reply: Reply, is_cached: bool) -> Record:
+    """Return a call as a row of `calls`."""
+    service, job, request = order.service, order.job, order.asks[key].fields
     price = service.price.of(reply)
     return {
         "call_id": key,
@@ -271,7 +264,7 @@ def _row(
         "input_tokens": reply.input_tokens,
         "output_tokens": reply.output_tokens,
         "cached_tokens": reply.cached_tokens,
-        "characters": len(text_of(request)),
+        "characters": len(order.asks[key].text),
         "latency_seconds": reply.latency_seconds,
         "price": None if price is None else price + reply.wasted,
         "list_price": service.price.of(reply, at_list_price=True),

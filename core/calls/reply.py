@@ -73,7 +73,7 @@ class CutCheck(Protocol):
 
     @property
     def stated_window(self) -> int | None:
-        """While the server states this window, a prompt that was too long still is."""
+        """The window that the server states. While it stays, a prompt stays too long."""
 
     def on_arrival(self, prompt: str, reply: Reply) -> Reply:
         """Return a new reply as it is, unless it shows a cut all by itself."""
@@ -91,5 +91,5 @@ def as_count(value: object) -> int | None:
 
 
 def _encodable(value: Any) -> Any:
-    """JSON can carry half a surrogate pair, which no UTF-8 file can."""
+    """Replace half a surrogate pair, which JSON can carry and no UTF-8 file can."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else value

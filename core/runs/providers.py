@@ -237,7 +237,7 @@ class Providers:
         entered = []
         if self.ledger and not price.is_batch:
             entered = self.ledger.keys(hosted.identity)
-        if n_pending := self.caller.count_uncached(entered):
+        if n_pending := len(entered) - len(cache.get(entered)):
             logger.warning(
                 f"{n_pending:,} calls to {full_name} wait in a batch. Add --batch to collect "
                 "them, or any that this run needs are paid for again."
