@@ -91,7 +91,7 @@ class HttpTransport:
         await self._client.aclose()
 
     def _request(self, values: Values) -> httpx.Request:
-        """Built apart from the client, whose cookies would tie each question to the one before."""
+        """Build a request without the client, whose cookies would tie it to the one before."""
         headers = httpx.Headers({"User-Agent": "langgap"})
         for name, value in fill(self._headers, values, _in_header).items():
             headers[name] = value.strip()
@@ -154,7 +154,7 @@ async def _text_of(response: httpx.Response) -> str | None:
 
 
 def _in_address(value: str, mark: re.Match[str]) -> str:
-    """A variable may hold the address itself, or a part of its path."""
+    """Escape a value for an address, unless it is a variable that holds its host or path."""
     before, after = mark.string[: mark.start()], mark.string[mark.end() :]
     if mark[1] and "?" not in before and not re.match(r"[^/]*@", after):
         return value

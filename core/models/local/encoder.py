@@ -25,6 +25,7 @@ from langgap.core.models.local.loading import (
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _STORED = "<f4"
 Vectors = NDArray[np.float32]
+Pair = tuple[str, str]
 _PAIRS_AT_ONCE = 64  # A vector per token takes much memory.
 
 
@@ -53,36 +54,31 @@ class Encoder:
         """
         if not texts:
             return np.empty((0, 0), np.float32)
-        with holding(self._lock, self._halt):
-            stored = self._cache.remember(
-                f"embeddings:{fingerprint(self._version, list(texts))}",
-                lambda: base64.b64encode(self._model.embed(texts).astype(_STORED).data).decode(),
-            )
+        stored = self._remember(
+            "embeddings",
+            texts,
+            lambda: base64.b64encode(self._model.embed(texts).astype(_STORED).data).decode(),
+        )
         return np.frombuffer(base64.b64decode(stored), _STORED).reshape(len(texts), -1)
 
-    def similarities(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+    def similarities(self, pairs: Sequence[Pair]) -> list[float]:
         """Return the cosine between the vectors of each pair of texts."""
-        return self._each("similarities", pairs, lambda: self._model.similarities(pairs))
+        return list(self._remember("similarities", pairs, lambda: self._model.similarities(pairs)))
 
-    def bert_scores(
-        self, pairs: Sequence[tuple[str, str]], layer: int | None
-    ) -> list[list[float] | None]:
+    def bert_scores(self, pairs: Sequence[Pair], layer: int | None) -> list[list[float] | None]:
         """Return precision, recall and F1 for each candidate and reference, if both have tokens.
 
         Layer 0 is the embeddings, and None the last.
         """
-        return self._each(
-            f"bertscore:{layer}", pairs, lambda: self._model.bert_scores(pairs, layer)
-        )
+        kind = f"bertscore:{layer}"
+        return list(self._remember(kind, pairs, lambda: self._model.bert_scores(pairs, layer)))
 
-    def _each(
-        self, kind: str, pairs: Sequence[tuple[str, str]], work: Callable[[], list[Any]]
-    ) -> list[Any]:
-        if not pairs:
+    def _remember(self, kind: str, inputs: Sequence[object], work: Callable[[], Any]) -> Any:
+        """Return what `work` gives, or gave before for this model and these inputs."""
+        if not inputs:
             return []
         with holding(self._lock, self._halt):
-            key = f"{kind}:{fingerprint(self._version, list(pairs))}"
-            return list(self._cache.remember(key, work))
+            return self._cache.remember(f"{kind}:{fingerprint(self._version, list(inputs))}", work)
 
     @cached_property
     def _files(self) -> ModelFiles:
@@ -130,13 +126,11 @@ class Embedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         return np.stack(self._run(texts, self._pool))
 
-    def similarities(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+    def similarities(self, pairs: Sequence[Pair]) -> list[float]:
         vectors = self.embed([text for pair in pairs for text in pair])
         return list(map(float, (vectors[::2] * vectors[1::2]).sum(axis=1)))
 
-    def bert_scores(
-        self, pairs: Sequence[tuple[str, str]], layer: int | None
-    ) -> list[list[float] | None]:
+    def bert_scores(self, pairs: Sequence[Pair], layer: int | None) -> list[list[float] | None]:
         if layer is not None and layer > self._n_layers:
             raise InputError(f"--layer must be from 0 to {self._n_layers} for hf:{self._name}.")
         read = partial(self._tokens, self._n_layers if layer is None else layer)

@@ -197,13 +197,18 @@ def require_extra(feature: str, remedy: str = "Run") -> None:
 
 @contextmanager
 def importing_transformers() -> Iterator[None]:
+    """Set up torch and quieten transformers, and let one thread at a time import them."""
     with OPENING:
         # Spinning threads make torch over 20 times slower when anything else wants a core.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         # oneDNN keeps code for each shape of product, and its 1,024 shapes take half a gigabyte.
         for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(name, "256")
-        _quieten_transformers()
+        from transformers.utils import logging as transformers_logging
+
+        transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        if "TRANSFORMERS_VERBOSITY" not in os.environ:
+            transformers_logging.set_verbosity(logging.CRITICAL)
         yield
 
 
@@ -217,14 +222,6 @@ def _quieten_hub() -> None:
     disable_progress_bars()
     if "HF_HUB_VERBOSITY" not in os.environ:
         hub_logging.set_verbosity(logging.CRITICAL)
-
-
-def _quieten_transformers() -> None:
-    from transformers.utils import logging as transformers_logging
-
-    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    if "TRANSFORMERS_VERBOSITY" not in os.environ:
-        transformers_logging.set_verbosity(logging.CRITICAL)
 
 
 @contextmanager

@@ -170,24 +170,19 @@ class _Hold:
     cost: float | None = None  # Unknown until its batch is collected: that goes on after a fault.
 
 
+@dataclass(eq=False, repr=False)
 class Batcher:
-    """Has a `send` that takes the place of a hosted back end's own."""
+    """Sends a hosted model's requests in batches, in place of the back end's own `send`."""
 
-    def __init__(
-        self,
-        hosted: HostedBackend,
-        ledger: BatchLedger,
-        budget: Budget,
-        namespace: str,
-        halt: threading.Event,
-    ) -> None:
-        self._hosted = hosted
-        self._api = BatchApi(hosted)
-        self._queue = hosted.batch_queue
-        self._ledger = ledger
-        self._budget = budget
-        self._namespace = namespace
-        self._halt = halt
+    hosted: HostedBackend
+    ledger: BatchLedger
+    budget: Budget
+    namespace: str
+    halt: threading.Event
+
+    def __post_init__(self) -> None:
+        self._api = BatchApi(self.hosted)
+        self._queue = self.hosted.batch_queue
 
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
         order = _Order(dict(enumerate(requests)), deliver)
@@ -199,9 +194,8 @@ class Batcher:
                 refusal = self._run(order, holds)
                 is_blocked = bool(refusal) and self._make_room(order, holds, str(refusal))
             if is_blocked:
-                check_halt(
-                    self._halt, min(_LONGEST_WAIT_SECONDS, _FIRST_POLL_SECONDS * 2**order.n_waits)
-                )
+                delay = min(_LONGEST_WAIT_SECONDS, _FIRST_POLL_SECONDS * 2**order.n_waits)
+                check_halt(self.halt, delay)
                 order.n_waits = min(order.n_waits + 1, 20)
 
     def _run(self, order: _Order, holds: dict[str, _Hold]) -> QueueFull | None:
@@ -212,7 +206,7 @@ class Batcher:
             batch = self._await(submission)
             errors = (batch.errors and batch.errors.data) or []
             if batch.status == "failed" and any(each.code in FULL_CODES for each in errors):
-                self._ledger.remove_file(submission.file_id)
+                self.ledger.remove_file(submission.file_id)
                 refusal = QueueFull(" ".join(each.message or "" for each in errors))
             else:
                 self._collect(order, holds, submission, batch)
@@ -246,7 +240,7 @@ class Batcher:
                 order.wasted[hold.place] = order.wasted.get(hold.place, 0.0) + hold.cost
             if reply and is_usable:
                 order.finish(hold.place, reply)
-        self._ledger.remove(submission)
+        self.ledger.remove(submission)
         if stop:
             raise stop
 
@@ -259,7 +253,7 @@ class Batcher:
         if self._api.is_any_running():
             logger.info("The Batch API's queue is full. Waiting for other batches to end.")
             return True
-        [hold], said = holds.values(), self._hosted.connection.keys.quote(message)
+        [hold], said = holds.values(), self.hosted.connection.keys.quote(message)
         if hold.n_tokens > self._queue.limit:
             order.finish(hold.place, Reply("", "too_long", detail=said, is_over_allowance=True))
             return False
@@ -272,13 +266,13 @@ class Batcher:
         return True
 
     def _key(self, request: Request) -> str:
-        identity = self._hosted.cache_identity or self._hosted.identity
-        return general_key(identity, self._namespace, request.fields())
+        identity = self.hosted.cache_identity or self.hosted.identity
+        return general_key(identity, self.namespace, request.fields())
 
     def _cost(self, request: Request, reply: Reply) -> float | None:
-        price, most = self._hosted.price, self._hosted.most_usage(request)
+        price, most = self.hosted.price, self.hosted.most_usage(request)
         cost = price.at_most(reply, most)
-        if overbilling := self._hosted.overbilling:
+        if overbilling := self.hosted.overbilling:
             overbilling.observe(reply, cost, price.of_usage(most) or 0.0, most.output_tokens or 0)
         return cost
 
@@ -289,43 +283,42 @@ class Batcher:
         try:
             for key, place in places.items():
                 while not (hold := self._hold(place, order.todo[place])) and not holds:
-                    check_halt(self._halt, _FIRST_POLL_SECONDS)
+                    check_halt(self.halt, _FIRST_POLL_SECONDS)
                 if not hold:
                     break
                 holds[key] = hold
             yield holds
         finally:
             for hold in holds.values():
-                self._budget.settle(hold.ceiling, hold.cost)
+                self.budget.settle(hold.ceiling, hold.cost)
                 self._queue.give_back(hold.n_tokens)
 
     def _hold(self, place: int, request: Request) -> _Hold | None:
-        overbilling, n_tokens = self._hosted.overbilling, self._hosted.prompt_tokens(request)
+        overbilling, n_tokens = self.hosted.overbilling, self.hosted.prompt_tokens(request)
         # Under a budget, one call goes first, to see what the model is billed for.
-        if not self._queue.take(
-            n_tokens, alone=bool(overbilling and not overbilling.has_seen_a_reply)
-        ):
+        is_first = bool(overbilling and not overbilling.has_seen_a_reply)
+        if not self._queue.take(n_tokens, alone=is_first):
             return None
-        ceiling = self._hosted.price.of_usage(self._hosted.most_usage(request)) or 0.0
+        ceiling = self.hosted.price.of_usage(self.hosted.most_usage(request)) or 0.0
         ceiling += overbilling.surcharge if overbilling else 0.0
-        if self._budget.hold(ceiling):
+        if self.budget.hold(ceiling):
             return _Hold(place, request, n_tokens, ceiling)
         self._queue.give_back(n_tokens)
         return None
 
     def _submit(self, requests: dict[str, Request]) -> tuple[list[Submission], QueueFull | None]:
         """Return the batches that hold the requests, starting one for those that are in none."""
-        with self._ledger.lock:
-            submissions = list(filter(self._has_begun, self._ledger.find(requests)))
+        with self.ledger.lock:
+            submissions = list(filter(self._has_begun, self.ledger.find(requests)))
             pending = {key for submission in submissions for key in submission.sent}
             fresh = {key: request for key, request in requests.items() if key not in pending}
             for content, sent in self._files(fresh):
                 file_id = self._api.upload(content)
-                self._ledger.enter(self._hosted.identity, file_id, sent)
+                self.ledger.enter(self.hosted.identity, file_id, sent)
                 try:
-                    self._ledger.confirm(file_id, batch_id := self._api.start(file_id))
+                    self.ledger.confirm(file_id, batch_id := self._api.start(file_id))
                 except QueueFull as refusal:
-                    self._ledger.remove_file(file_id)
+                    self.ledger.remove_file(file_id)
                     return submissions, refusal
                 submissions.append(Submission(file_id, batch_id, sent))
         return submissions, None
@@ -335,15 +328,15 @@ class Batcher:
         if not submission.batch_id:
             submission.batch_id = self._api.find(submission.file_id)
             if submission.batch_id:
-                self._ledger.confirm(submission.file_id, submission.batch_id)
+                self.ledger.confirm(submission.file_id, submission.batch_id)
             else:
-                self._ledger.remove_file(submission.file_id)
+                self.ledger.remove_file(submission.file_id)
         return bool(submission.batch_id)
 
     def _files(self, requests: dict[str, Request]) -> Iterator[tuple[bytes, dict[str, Any]]]:
         content, settings = bytearray(), dict[str, Any]()
         for key, request in requests.items():
-            sent, body = self._hosted.compose(request)
+            sent, body = self.hosted.compose(request)
             line = {"custom_id": key, "method": "POST", "url": "/v1/chat/completions", "body": body}
             encoded = f"{json.dumps(line)}\n".encode()
             is_full = len(settings) == _MOST_REQUESTS or len(content) + len(encoded) > _MOST_BYTES
@@ -362,12 +355,12 @@ class Batcher:
         delay = _FIRST_POLL_SECONDS
         try:
             while (batch := self._api.look(submission.batch_id)).status not in ENDED:
-                check_halt(self._halt, delay)
+                check_halt(self.halt, delay)
                 delay = min(_LONGEST_POLL_SECONDS, delay * 1.5)
         except Gone:
             raise RunStopped(
                 f"The service does not know batch {submission.batch_id}. Use a key of the project "
-                f"that submitted it. If it is gone for good, delete {self._ledger.path}; every "
+                f"that submitted it. If it is gone for good, delete {self.ledger.path}; every "
                 "call that waits in a batch is then submitted anew."
             ) from None
         return batch
@@ -378,9 +371,7 @@ class Batcher:
             return RunStopped(f"Batch {batch.id} was cancelled. Run again to submit what is left.")
         if batch.status == "failed":
             errors = (batch.errors and batch.errors.data) or []
-            said = self._hosted.connection.keys.quote(
-                " ".join(error.message or "" for error in errors[:1])
-            )
+            said = self.hosted.connection.keys.quote((errors and errors[0].message) or "")
             return RunStopped(f"Batch {batch.id} failed: {said} Mend that, or leave out --batch.")
         return None
 
@@ -390,10 +381,10 @@ class Batcher:
         status = response.get("status_code")
         if isinstance(status, int) and status != 200:
             failure = Failure.read(status, response.get("body"), {})
-            if self._hosted.adapt(failure, sent):
+            if self.hosted.adapt(failure, sent):
                 return None
-            return self._hosted.faults.failed(failure, sent)
-        if reply := self._hosted.read(response.get("body"), sent):
+            return self.hosted.faults.failed(failure, sent)
+        if reply := self.hosted.read(response.get("body"), sent):
             return reply
         raise PassingFault("The batch ended without a reply to this call.")
 

@@ -47,46 +47,41 @@ _QUOTA = _any_of(
     "(spend(ing)?|usage|billing( hard)?|key|monthly) limit|budget (has been )?exceeded",
     "billing not active|arrearage|exceeded current quota error|PerDayPerProject",
 )
-_FILTERED = _any_of(
-    "content (filter|policy|exists risk)|invalid_prompt|data inspection failed",
-    "prohibited content|moderation|(input|prompt|content) was flagged",
-)
-_OTHER_API = _any_of(
-    "v1/responses|responses (api|endpoint)|not a chat model|unsupported api for model",
-    "operation (not supported|is unsupported|does not work with)",
-)
-_MODEL = _any_of(
-    "(model|deployment) (not found|decommissioned)|(not a valid|invalid|unknown|no such) model",
-    r"access to (the )?model|\bmodel (\S+ )?(does )?not exist",
-)
-_REGION = _any_of("unsupported country|(location|territory|region) (is )?not supported")
-_KEY = _any_of(
-    "api key (is )?(not valid|invalid|expired|not found)|(invalid|incorrect|valid) (x )?api key",
-    "authentication error|unauthenticated|(missing|invalid) authorization",
-)
-_CUT_OFF = _any_of("could not finish the message|output limit was reached")
 _TOO_LARGE = _any_of("request too large")
-_TOO_LONG = _any_of(
-    "context (length|window|size|limit)|too long|string above max length|too large for model",
-    "max(imum)? (allowed )?(model|prompt|input|sequence) (length|tokens)|reduce the length",
-    "too many (input )?tokens|(input|prompt) (tokens?|length).{0,40}exceed|range of input length",
-    "exceeds the maximum number of tokens|model token limit|`inputs` (tokens|must have)",
-)
 _UNSUPPORTED = _any_of(
     "unsupported|unrecognized|unknown|deprecated|no longer|extra forbidden",
     "(not|n't) (support|permitted|allowed|accept)|cannot be (set|used|specified)",
     r"only (temperature ?=|be set to|the default|1\b)",
 )
 # In order. Words count before the status, which is 400 for nearly anything at some services.
-_BY_WORDS: tuple[tuple[re.Pattern[str], Cause], ...] = (
-    (_FILTERED, "filtered"),
-    (_OTHER_API, "other_api"),
-    (_MODEL, "model"),
-    (_REGION, "region"),
-    (_KEY, "key"),
-    (_CUT_OFF, "cut_off"),
-    (_TOO_LONG, "too_long"),
-)
+_BY_WORDS: dict[Cause, re.Pattern[str]] = {
+    "filtered": _any_of(
+        "content (filter|policy|exists risk)|invalid_prompt|data inspection failed",
+        "prohibited content|moderation|(input|prompt|content) was flagged",
+    ),
+    "other_api": _any_of(
+        "v1/responses|responses (api|endpoint)|not a chat model|unsupported api for model",
+        "operation (not supported|is unsupported|does not work with)",
+    ),
+    "model": _any_of(
+        "(model|deployment) (not found|decommissioned)|(not a valid|invalid|unknown|no such) model",
+        r"access to (the )?model|\bmodel (\S+ )?(does )?not exist",
+    ),
+    "region": _any_of("unsupported country|(location|territory|region) (is )?not supported"),
+    "key": _any_of(
+        "api key (is )?(not valid|invalid|expired|not found)",
+        "(invalid|incorrect|valid) (x )?api key",
+        "authentication error|unauthenticated|(missing|invalid) authorization",
+    ),
+    "cut_off": _any_of("could not finish the message|output limit was reached"),
+    "too_long": _any_of(
+        "context (length|window|size|limit)|too long|string above max length|too large for model",
+        "max(imum)? (allowed )?(model|prompt|input|sequence) (length|tokens)|reduce the length",
+        "too many (input )?tokens|(input|prompt) (tokens?|length).{0,40}exceed",
+        "range of input length|exceeds the maximum number of tokens|model token limit",
+        "`inputs` (tokens|must have)",
+    ),
+}
 _BY_STATUS: dict[int, Cause] = {
     200: "passing",
     401: "key",
@@ -94,6 +89,7 @@ _BY_STATUS: dict[int, Cause] = {
     404: "model",
     405: "model",
     413: "too_long",
+    429: "rate_limit",
 }
 
 
@@ -131,15 +127,16 @@ class Failure:
             return "quota"
         if self.status in (408, 409) or self.status >= 500:
             codes = " ; ".join(self.codes)
-            if _FILTERED.search(codes):
+            if _BY_WORDS["filtered"].search(codes):
                 return "filtered"
-            return "model" if _MODEL.search(codes) else "passing"
-        if self.status == 429 or _TOO_LARGE.search(self._text):
-            return "too_long" if _TOO_LARGE.search(self._text) else "rate_limit"
-        by_status = _BY_STATUS.get(self.status, "rejected")
-        if self.status == 401:
-            return by_status
-        return next((cause for words, cause in _BY_WORDS if words.search(self._text)), by_status)
+            return "model" if _BY_WORDS["model"].search(codes) else "passing"
+        if _TOO_LARGE.search(self._text):
+            return "too_long"
+        if self.status not in (401, 429):
+            for cause, words in _BY_WORDS.items():
+                if words.search(self._text):
+                    return cause
+        return _BY_STATUS.get(self.status, "rejected")
 
     def rejects(self, parameter: str) -> bool:
         """Return whether the service does not take this parameter at all."""
