@@ -9,7 +9,6 @@ import random
 import shutil
 import tempfile
 import time
-from collections import namedtuple
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -49,9 +48,6 @@ ROW_LEVEL = {
     *("generated_questions", "vocab_results", "vocab_item_scores", "bigbench_results"),
     *("tracklist_results", "tracklist_ngrams", "term_traces", "qa_failures", "qa_checks"),
 }
-Condition = namedtuple(
-    "Condition", "model language translation translator wording", defaults=[None]
-)
 
 
 @contextmanager
