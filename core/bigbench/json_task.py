@@ -200,18 +200,17 @@ def read_json_task(path: Path) -> JsonTask:
     if not parts:
         raise InputError(f"{path} has no examples, and no folder beside it has a task.json.")
     subtasks: dict[str, Subtask] = {}
+    notes: list[str] = []
     for own_path, own_name, own in parts:
         if own_name in subtasks:
             raise InputError(f"{own_path}: another subtask is named {own_name}. Rename one.")
-        subtasks[own_name] = _subtask(own_path, own_name, own)
+        subtasks[own_name] = _subtask(own_path, own_name, own, notes.append)
     n_given = sum(len(own["examples"]) for *_, own in parts)
-    n_kept = sum(len(subtask.examples) for subtask in subtasks.values())
-    paths = list(dict.fromkeys([path, *(part[0] for part in parts)]))
-    notes = [f"{name}: {n_given - n_kept:,} repeated examples are dropped."] * (n_given > n_kept)
+    if n_dropped := n_given - sum(len(subtask.examples) for subtask in subtasks.values()):
+        notes.append(f"{name}: {n_dropped:,} repeated examples are dropped.")
     if any("bleurt" in subtask.metrics for subtask in subtasks.values()):
         notes.append(f"{name}: BLEURT is unavailable.")
-    for own_path, own_name, own in parts:
-        notes += _check_targets(own_path, own["examples"], subtasks[own_name].metrics)
+    paths = list(dict.fromkeys([path, *(part[0] for part in parts)]))
     return JsonTask(name, data["keywords"], list(subtasks.values()), paths, notes)
 
 
@@ -235,16 +234,9 @@ def _checked_header(path: Path, data: Any) -> dict[str, Any]:
     return dict(data)
 
 
-def _subtask(path: Path, name: str, data: dict[str, Any]) -> Subtask:
+def _subtask(path: Path, name: str, data: dict[str, Any], note: Callable[[str], None]) -> Subtask:
     metrics = _metrics(path, data)
-    if not isinstance(data.get("examples"), list) or not data["examples"]:
-        raise InputError(f"{path}: give 'examples' as a list of at least one.")
-    examples: dict[str, Example] = {}
-    for number, raw in enumerate(data["examples"], 1):
-        try:
-            examples.setdefault(json.dumps(raw), _example(raw, metrics))
-        except InputError as error:
-            raise InputError(f"{path}, example {number}: {error}") from None
+    examples = _examples(path, data.get("examples"), metrics, note)
     for key in (*_FORMATS, "stop_string", "output_regex"):
         if not isinstance(data.get(key), str | None):
             raise InputError(f"{path}: give '{key}' as text.")
@@ -258,7 +250,7 @@ def _subtask(path: Path, name: str, data: dict[str, Any]) -> Subtask:
         name=name,
         metrics=metrics,
         preferred_score=data["preferred_score"],
-        examples=list(examples.values()),
+        examples=examples,
         formats={k: default if data.get(k) is None else data[k] for k, default in _FORMATS.items()},
         # The official code tests for truth, so that the text "false" lists the choices.
         lists_choices=bool(data.get("append_choices_to_input", True)),
@@ -280,6 +272,32 @@ def _metrics(path: Path, data: dict[str, Any]) -> frozenset[str]:
     return frozenset(data["metrics"])
 
 
+def _examples(
+    path: Path, given: Any, metrics: frozenset[str], note: Callable[[str], None]
+) -> list[Example]:
+    """Return a file's distinct examples.
+
+    A target outside its choices is refused, unless all are: then they are answers in prose.
+    """
+    if not isinstance(given, list) or not given:
+        raise InputError(f"{path}: give 'examples' as a list of at least one.")
+    examples: dict[str, Example] = {}
+    strays = []
+    for number, raw in enumerate(given, 1):
+        try:
+            example = examples.setdefault(json.dumps(raw), _example(raw, metrics))
+        except InputError as error:
+            raise InputError(f"{path}, example {number}: {error}") from None
+        if example.choices and set(example.choices).isdisjoint(example.targets):
+            strays.append(number)
+    if strays:
+        fault = f"{path}, example {strays[0]}: the target is not among its choices"
+        if len(strays) < len(given) or not metrics & TARGET_METRICS:
+            raise InputError(f"{fault}. Correct the one or the other.")
+        note(f"{fault}. None is, so the targets are taken to be answers in prose.")
+    return list(examples.values())
+
+
 def _example(raw: Any, metrics: frozenset[str]) -> Example:
     if not isinstance(raw, dict) or not isinstance(raw.get("input"), str):
         raise InputError("give 'input' as text.")
@@ -291,14 +309,9 @@ def _example(raw: Any, metrics: frozenset[str]) -> Example:
     if "macro_f1" in metrics and (1 not in scores.values() or sum(scores.values()) != 1):
         raise InputError("macro_f1 needs exactly one choice that scores 1, and the rest 0.")
     targets = _targets(raw, scores, metrics)
-    extras = {k: v for k, v in raw.items() if k not in ("input", "target", "target_scores")}
-    return Example(
-        raw["input"],
-        targets,
-        tuple(scores),
-        tuple(scores.values()),
-        json.dumps(extras, sort_keys=True),
-    )
+    others = {k: v for k, v in raw.items() if k not in ("input", "target", "target_scores")}
+    extras = json.dumps(others, sort_keys=True)
+    return Example(raw["input"], targets, tuple(scores), tuple(scores.values()), extras)
 
 
 def _targets(
@@ -316,22 +329,6 @@ def _targets(
     if "numeric_match_with_0_1_relative_error" in metrics and len(targets) > 1:
         raise InputError("a numeric match needs exactly one target.")
     return tuple(targets)
-
-
-def _check_targets(path: Path, examples: list[Any], metrics: frozenset[str]) -> list[str]:
-    """Refuse a target outside its choices, unless all are: then they are answers in prose."""
-    strays = [
-        number
-        for number, raw in enumerate(examples, 1)
-        if (choices := raw.get("target_scores"))
-        and choices.keys().isdisjoint(_targets(raw, choices, metrics))
-    ]
-    if not strays:
-        return []
-    fault = f"{path}, example {strays[0]}: the target is not among its choices"
-    if len(strays) < len(examples) or not metrics & TARGET_METRICS:
-        raise InputError(f"{fault}. Correct the one or the other.")
-    return [f"{fault}. None is, so the targets are taken to be answers in prose."]
 
 
 def _is_texts(value: Any) -> bool:

@@ -9,12 +9,7 @@ from langgap.core.bigbench.api import ScoreData
 from langgap.core.bigbench.json_task import LITE
 from langgap.core.bigbench.metrics import example_score, score_subtask
 from langgap.core.bigbench.queries import Row
-from langgap.core.bigbench.score_files import (
-    Origin,
-    basis_of,
-    describe_model,
-    write_score_file,
-)
+from langgap.core.bigbench.score_files import Origin, basis_of, describe_model, write_score_file
 from langgap.core.bigbench.scores import Counts, Examples, score_rows, with_aggregates
 from langgap.core.bigbench.study import Attempt, BigBenchStudy, QueryShard
 from langgap.core.files.digest import fingerprint
