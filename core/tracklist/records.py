@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from itertools import product
 from typing import Any
 
@@ -25,8 +26,7 @@ def store_corpus(
     add, corpus = study.run.writer.add, {"corpus": study.corpus_name, "unit": study.corpus.unit}
     add("term_counts", ({**corpus, "term": term, **_count(n)} for term, n in counts.items()))
     for term, own in traces.items():
-        found = ({"document_id": each.document_id, "snippet": each.snippet} for each in own)
-        add("term_traces", ({"corpus": study.corpus_name, "term": term} | each for each in found))
+        add("term_traces", ({"corpus": study.corpus_name, "term": term, **asdict(t)} for t in own))
 
 
 def store_answers(study: TrackListStudy, shards: Sequence[TermShard], together: Together) -> None:

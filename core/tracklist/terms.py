@@ -119,7 +119,7 @@ def read_type(reply: str) -> str | None:
 
 
 def judge_prompt(row: Row) -> str:
-    """Ask so that "yes" and "correct" mean the same, as they do to the reader of verdicts."""
+    """Ask whether an answer is true, so that "yes" means "correct", as verdicts are read."""
     return (
         f"Question: {row.question}\nReference: {row.reference}\n"
         f"Candidate answer: {fenced(row.answer or '')}\n\n"

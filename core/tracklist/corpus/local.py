@@ -3,7 +3,6 @@
 import hashlib
 import os
 import threading
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -29,9 +28,9 @@ from langgap.core.tracklist.corpus.files import (
 )
 from langgap.core.tracklist.corpus.phrases import (
     NO_WORDS,
+    Corpus,
     Count,
     Trace,
-    Unit,
     normalise,
     normalise_padded,
     one_line,
@@ -51,14 +50,13 @@ _NAMED_FAULTS = 5
 class Findings(TypedDict):
     counts: list[int]  # By query.
     traces: list[list[tuple[str, str]]]  # By query: documents' ids and snippets.
-    n_broken: int
-    faults: list[str]
+    skipped: str  # A note on the broken documents. Empty without any.
 
 
-class LocalCorpus:
-    """Implements `Corpus`."""
+class LocalCorpus(Corpus):
+    """Files on disk, read once for all the phrases that the cache lacks."""
 
-    unit: Unit = "documents"
+    unit = "documents"
 
     def __init__(self, name: str, run: Run, column: str) -> None:
         self.name = name
@@ -80,19 +78,13 @@ class LocalCorpus:
         self.edition = fingerprint(sorted(self._hashes.values()))
         self._key = fingerprint([self._file_key(path) for path in self._paths])
 
-    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
-        return self._count([(term,) for term in terms], job)
-
-    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
-        return self._count(pairs, job)
+    def count_together(self, groups: Sequence[Sequence[str]], job: Job) -> list[Count]:
+        answers = self._answers(groups, 0, job)
+        return [Count(answer["count"]) if answer else NO_WORDS for answer in answers]
 
     def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
         answers = self._answers([(term,) for term in terms], limit, job)
         return [[Trace(*each) for each in answer["traces"]] if answer else [] for answer in answers]
-
-    def _count(self, groups: Sequence[Sequence[str]], job: Job) -> list[Count]:
-        answers = self._answers(groups, 0, job)
-        return [Count(answer["count"]) if answer else NO_WORDS for answer in answers]
 
     def _answers(
         self, groups: Sequence[Sequence[str]], limit: int, job: Job
@@ -128,7 +120,7 @@ class LocalCorpus:
             # Kept file by file too, so that a stopped pass or a grown corpus reads only the rest.
             key = self._file_key(path)
             findings: Findings = self._run.cache.remember(key + asked, partial(read, path, check))
-            self._run.cache.remember(key, partial(_describe_faults, findings))
+            self._run.cache.remember(key, lambda: findings["skipped"])
             return findings
 
         answers: list[dict[str, Any]] = [{"count": 0, "traces": []} for _ in queries]
@@ -155,14 +147,6 @@ class LocalCorpus:
 
     def _file_key(self, path: Path) -> str:
         return fingerprint("corpus", self._hashes[path], self._labels[path], self._column)
-
-
-def _describe_faults(findings: Findings) -> str:
-    if not findings["n_broken"]:
-        return ""
-    named = "; ".join(findings["faults"])
-    more = "; and more" if findings["n_broken"] > len(findings["faults"]) else ""
-    return f"skipped {findings['n_broken']:,} broken ({named}{more})."
 
 
 def _sha256(path: Path, check: Check) -> str:
@@ -198,8 +182,8 @@ def scan(
         },
         schema={"phrase": phrases, "other": phrases},
     ).with_row_index("query")
-    counts: Counter[int] = Counter()
-    traces: dict[int, list[tuple[str, str]]] = defaultdict(list)
+    counts = [0] * len(queries)
+    traces: list[list[tuple[str, str]]] = [[] for _ in queries]
     faults: list[str] = []
     n_broken = n_read = 0
     with opened(path) as file:
@@ -209,7 +193,8 @@ def scan(
             for each in broken[: _NAMED_FAULTS - len(faults)]:
                 faults.append(f"{place(path, each.number)}: {each.fault}")
             hits = _hits([each.text for each in batch], phrases, wanted)
-            counts.update(dict(hits["query"].value_counts().iter_rows()))
+            for at, n_hits in hits["query"].value_counts().iter_rows():
+                counts[at] += n_hits
             if limit:
                 for at, row in hits.sort("row").group_by("query").head(limit).iter_rows():
                     if len(traces[at]) < limit:
@@ -217,13 +202,9 @@ def scan(
             position = n_read if file.closed else file.tell()
             on_batch(position - n_read)
             n_read = position
-    places = range(len(queries))
-    return Findings(
-        counts=[counts[at] for at in places],
-        traces=[traces[at] for at in places],
-        n_broken=n_broken,
-        faults=faults,
-    )
+    named = "; ".join([*faults, "and more"] if n_broken > len(faults) else faults)
+    skipped = f"skipped {n_broken:,} broken ({named})." if n_broken else ""
+    return Findings(counts=counts, traces=traces, skipped=skipped)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[Sequence[Document]]:

@@ -5,9 +5,10 @@ That form is lower-case words with one space between them.
 
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 import regex
@@ -47,19 +48,22 @@ class Trace:
 NO_WORDS = Count(None, detail="The phrase has no letter or digit.")
 
 
-class Corpus(Protocol):
+class Corpus(ABC):
     """Answers in the order asked. A call may read the whole corpus, so ask for all at once."""
 
     name: str
     unit: Unit
-    edition: str  # Follows the content. A remote index is taken not to change.
+    edition = ""  # Follows the content. A remote index is taken not to change.
 
     def count(self, terms: Sequence[str], job: Job) -> list[Count]:
         """Count each term, in the corpus's unit."""
+        return self.count_together([(term,) for term in terms], job)
 
-    def count_together(self, pairs: Sequence[tuple[str, str]], job: Job) -> list[Count]:
-        """Count the documents with both phrases or, in occurrences, the places with both near."""
+    @abstractmethod
+    def count_together(self, groups: Sequence[Sequence[str]], job: Job) -> list[Count]:
+        """Count the documents with a group's one or two phrases, or the places with both near."""
 
+    @abstractmethod
     def trace(self, terms: Sequence[str], limit: int, job: Job) -> list[list[Trace]]:
         """Return up to `limit` documents that hold each term."""
 

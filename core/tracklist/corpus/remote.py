@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -14,14 +14,21 @@ from typing import Any, TypeVar
 import httpx
 
 from langgap.core.calls.caller import Service
-from langgap.core.calls.endpoint import PassingFault, PendingCall, checked_address
+from langgap.core.calls.endpoint import PassingFault, PendingCall, checked_address, retry_after
 from langgap.core.calls.money import Price, Usage
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
-from langgap.core.tracklist.corpus.phrases import NO_WORDS, Count, Trace, Unit, normalise, one_line
+from langgap.core.tracklist.corpus.phrases import (
+    NO_WORDS,
+    Corpus,
+    Count,
+    Trace,
+    normalise,
+    one_line,
+)
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -42,10 +49,8 @@ class Question:
     body: Json
 
 
-class RemoteIndex(ABC):
+class RemoteIndex(Corpus):
     """What the services share. Opening one sends nothing."""
-
-    edition = ""
 
     def __init__(
         self, service: str, index: str, run: Run, default_url: Callable[[], str], key_env: str = ""
@@ -65,11 +70,8 @@ class RemoteIndex(ABC):
         key = run.providers.keys.require(self._key_env) if self._key_env else None
         self._headers = {"Authorization": f"ApiKey {key}"} if key else {}
 
-    def count(self, terms: Sequence[str], job: Job) -> list[Count]:
-        return self.count_together([(term,) for term in terms], job)
-
-    def count_together(self, pairs: Sequence[Sequence[str]], job: Job) -> list[Count]:
-        answers = self._ask(list(map(self._counting, pairs)), self._read_count, job)
+    def count_together(self, groups: Sequence[Sequence[str]], job: Job) -> list[Count]:
+        answers = self._ask(list(map(self._counting, groups)), self._read_count, job)
         return [Count(None, detail=each) if isinstance(each, str) else each for each in answers]
 
     @abstractmethod
@@ -159,9 +161,8 @@ class RemoteIndex(ABC):
                 f"and base_url under {self._section}."
             )
         if status in (408, 429) or status >= 500:
-            pause = response.headers.get("retry-after", "")
-            seconds = float(pause) if pause.isdecimal() else None
-            raise PassingFault(said, is_rate_limit=status == 429, retry_after=seconds, is_free=True)
+            wait = retry_after(response.headers)
+            raise PassingFault(said, is_rate_limit=status == 429, retry_after=wait, is_free=True)
         return said
 
 
@@ -180,7 +181,7 @@ def _answer(reply: Reply, read: Callable[[Json], T]) -> T | str:
 class InfiniGram(RemoteIndex):
     """A `Corpus` of occurrences: case-sensitive, and at its tokenizer's boundaries."""
 
-    unit: Unit = "occurrences"
+    unit = "occurrences"
 
     def __init__(self, index: str, run: Run) -> None:
         super().__init__(
@@ -206,7 +207,7 @@ class InfiniGram(RemoteIndex):
         return [list(each.values()) for each in traces]
 
     def _counting(self, phrases: Sequence[str]) -> Question | str:
-        """Two phrases count where they lie within 1,000 tokens, in one document."""
+        """Ask for a count. Two phrases count where they lie within 1,000 tokens, in a document."""
         return self._question("count", phrases, **(_WIDEST if phrases[1:] else {}))
 
     def _read_count(self, answer: Json) -> Count:
@@ -253,7 +254,7 @@ def _infini_gram_trace(answer: Json) -> Trace:
 class Wimbd(RemoteIndex):
     """A `Corpus` of documents in Elasticsearch, matched by the index's own analyser."""
 
-    unit: Unit = "documents"
+    unit = "documents"
 
     def __init__(self, index: str, run: Run) -> None:
         super().__init__("wimbd", index, run, _cloud_url, "WIMBD_API_KEY")
