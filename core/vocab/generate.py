@@ -235,12 +235,10 @@ def _nonwords_note(
         filters.append(f"the {len(frequencies):,} entries of wordfreq's '{name}' list")
     if nearby:
         filters.append(f"the lists for {', '.join(nearby)}")
+    absent = f"Non-words are absent from {'; '.join(filters)}"
     if dictionary:
-        return f"Non-words are absent from {'; '.join(filters)}; Hunspell's {dictionary.path.stem}."
-    return (
-        f"Non-words are absent from {'; '.join(filters)}. No Hunspell dictionary checked them, "
-        "so some may be rare words."
-    )
+        return f"{absent}; Hunspell's {dictionary.path.stem}."
+    return f"{absent}. No Hunspell dictionary checked them, so some may be rare words."
 
 
 def read_word_list(path: Path) -> dict[str, str | None]:

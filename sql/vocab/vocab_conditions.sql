@@ -4,7 +4,6 @@
 -- setup_id: The same for conditions with the very same items, scoring and rotation.
 -- is_compared: Whether this is the model's latest run of its setup, which stands for it when
 --   items are compared across models. An outdated one does not.
--- family_id: The same for the versions of one test in several languages.
 -- judge: The model that reads unparsed replies. Null without one.
 -- unreadable_share: The share of the test's letters lost by a local model's tokenizer.
 with conditions as (
