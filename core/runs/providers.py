@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from langgap.core.calls.batches import BatchLedger
@@ -16,13 +15,11 @@ from langgap.core.models.model import Backend, Model
 from langgap.core.models.openai.windows import Stated
 from langgap.core.runs.options import RunOptions
 from langgap.core.settings import CONFIG_NAME, Config, EndpointSettings, ModelSettings
-from langgap.core.translation.engine import Engine, ModelEngine
-from langgap.core.translation.translator import Translator
+from langgap.core.translation.translator import ModelTranslator, Translator
 
 if TYPE_CHECKING:
     from langgap.core.models.apps.app import App
     from langgap.core.models.openai.clients import Connection
-    from langgap.core.translation.deepl_engine import DeepLEngine
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +57,7 @@ class Providers:
     def translator(self, name: str) -> Translator:
         """Return DeepL, or a model, as a translator."""
         if name not in self._translators:
-            self._translators[name] = Translator(name, self._engine(name))
+            self._translators[name] = self._new_translator(name)
         return self._translators[name]
 
     def app(self, name: str) -> "App":
@@ -167,18 +164,14 @@ class Providers:
             )
         return self._models[name, namespace]
 
-    def _engine(self, name: str) -> Engine:
-        if name == DEEPL:
-            return self._deepl
-        return ModelEngine(self._model(name, self.options.translation_namespace))
+    def _new_translator(self, name: str) -> Translator:
+        namespace = self.options.translation_namespace
+        if name != DEEPL:
+            return ModelTranslator(self._model(name, namespace))
+        from langgap.core.translation.deepl_translator import DeepLTranslator
 
-    @cached_property
-    def _deepl(self) -> "DeepLEngine":
-        from langgap.core.translation.deepl_engine import DeepLEngine
-
-        price, namespace = self._price(DEEPL), self.options.translation_namespace
-        endpoint, budget = self.endpoint(DEEPL), self.options.budget
-        return DeepLEngine(endpoint, self.keys, price, self.caller, namespace, budget)
+        price, endpoint, budget = self._price(DEEPL), self.endpoint(DEEPL), self.options.budget
+        return DeepLTranslator(endpoint, self.keys, price, self.caller, namespace, budget)
 
     def _price(self, name: str) -> Price:
         settings = self.config.models.get(name, ModelSettings())

@@ -15,7 +15,6 @@ from langgap.core.text.languages import base_language, language_name, own_name
 from langgap.core.text.replies import is_refusal
 from langgap.core.text.scripts import length
 from langgap.core.text.segments import sentences
-from langgap.core.translation.engine import Source
 
 _TRANSLATING = regex.compile(
     r"(?i)translat|übersetz|tradu[cçizt]|vertal|översätt|oversæt|oversett|tłumacz|překlad"
@@ -115,18 +114,18 @@ def strip_chatter(original: str, reply: str, target: str) -> str:
     return text
 
 
-def is_chatter(piece: Source, text: str) -> bool:
+def is_chatter(original: str, text: str, *, is_answer: bool = False) -> bool:
     """Say whether a reply is a refusal, or too much more than a translation to be mended."""
-    if is_refusal(text) and not is_refusal(piece.text):
+    if is_refusal(text) and not is_refusal(original):
         return True
-    if _UNWILLING.match(text) and _adds(_TRANSLATING, piece.text, text):
+    if _UNWILLING.match(text) and _adds(_TRANSLATING, original, text):
         return True
-    if _is_unwilling(piece.text, text) or _has_spare_line(piece.text, text):
+    if _is_unwilling(original, text) or _has_spare_line(original, text):
         return True
     # Given an answer and its question, a model may translate both.
-    if piece.hint and _adds(_QUESTION_MARK, piece.text, text):
+    if is_answer and _adds(_QUESTION_MARK, original, text):
         return True
-    return length(text) > 2.5 * length(piece.text) + 60
+    return length(text) > 2.5 * length(original) + 60
 
 
 def _is_unwilling(original: str, text: str) -> bool:

@@ -23,7 +23,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.run import open_run
 from langgap.core.settings import load_settings
-from langgap.core.translation.engine import Source
+from langgap.core.translation.translator import Source
 from langgap.tasks.qa import answer_shard, judge_shard
 from tests.direct import pass_through
 from tests.project import question

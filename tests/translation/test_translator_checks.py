@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from langgap.core.text.scripts import has_letters
 from langgap.core.translation.chatter import canned_replies, is_chatter, strip_chatter
 from langgap.core.translation.checks import chrf, find_flaw, lost_numbers
-from langgap.core.translation.engine import Source
 from tests.standin_translation import XQUAD_LANGUAGES, scramble, xquad
 
 ENGLISH = "The river flows through the old town."
@@ -20,7 +19,7 @@ NEIGHBOURS |= {"ru": "uk", "th": "lo", "tr": "az", "vi": "id", "zh": "ja"}
 
 
 def fault(original, text, source, target):
-    if is_chatter(Source(original), text := strip_chatter(original, text, target)):
+    if is_chatter(original, text := strip_chatter(original, text, target)):
         return "chatter"
     flaw = find_flaw(original, text, source, target)
     return flaw and flaw.fault

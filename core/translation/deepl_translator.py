@@ -26,7 +26,7 @@ from langgap.core.store.interrupts import in_background
 from langgap.core.text.languages import base_language, language_name
 from langgap.core.text.scripts import is_romanised
 from langgap.core.text.segments import split_text
-from langgap.core.translation.engine import Direction, Source
+from langgap.core.translation.translator import Direction, Source, Translator
 
 T = TypeVar("T")
 
@@ -108,10 +108,8 @@ class DeepLClient:
         return Rejected(status, said)
 
 
-class DeepLEngine:
-    """Implements `Engine`."""
-
-    chats = False
+class DeepLTranslator(Translator):
+    """DeepL, behind the call cache."""
 
     def __init__(
         self,
@@ -126,9 +124,8 @@ class DeepLEngine:
         self._endpoint = endpoint
         self._caller = caller
         self._most_cost = inf if budget is None else budget * _MOST_OF_BUDGET
-        self.identity = f"deepl {self._client.address}"
         self._texts: Service[Fields] = Service(
-            "deepl", self.identity, namespace, price, self._send, dict, _usage
+            "deepl", f"deepl {self._client.address}", namespace, price, self._send, dict, _usage
         )
         self._pairs = replace(self._texts, send=self._confirm)
 
@@ -142,9 +139,6 @@ class DeepLEngine:
         [call] = self._caller.call(self._pairs, [pair], Job("list_languages", target, 0))
         if call.reply.finish == "error":
             raise InputError(f"{call.reply.detail} Choose a model as --translator.")
-
-    def unreadable_share(self, text: str) -> float | None:
-        return None
 
     def split(self, text: str) -> list[str]:
         return split_text(text, _LONGEST_PIECE)
