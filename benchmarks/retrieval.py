@@ -18,7 +18,7 @@ import bm25s
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
-from langgap.core.retrieval.index import Index, split_pages
+from langgap.core.retrieval import Index, split_pages
 from langgap.core.runs.inputs import read_folder
 from langgap.core.runs.options import EMBEDDED_MODEL, RunOptions
 from langgap.core.runs.run import Run, open_run

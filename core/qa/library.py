@@ -8,7 +8,7 @@ from pathlib import Path
 
 from langgap.core.documents.document import Passage
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
-from langgap.core.retrieval.index import Index, choose_retrieval, split_pages
+from langgap.core.retrieval import Index, choose_retrieval, split_pages
 from langgap.core.runs.inputs import read_folder, read_inputs
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import base_language

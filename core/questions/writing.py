@@ -18,7 +18,7 @@ from langgap.core.grading.lexical import contains, f1, tokens
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.models.model import Generation, Model, Request
-from langgap.core.retrieval.index import Index, choose_retrieval, split_pages
+from langgap.core.retrieval import Index, choose_retrieval, split_pages
 from langgap.core.runs.options import split_paths
 from langgap.core.runs.outcome import Check, Outcome, Step
 from langgap.core.runs.run import Run

@@ -95,7 +95,7 @@ class Providers:
         """Open a model, an app or DeepL, and return what its replies are cached under."""
         if self.config.is_app(name):
             return self.app(name).identity
-        return self._deepl.identity if name == DEEPL else self.model(name).backend.identity
+        return (self.translator(name) if name == DEEPL else self.model(name).backend).identity
 
     def identities(self) -> dict[str, str]:
         """Return the identities of all that is open."""

@@ -124,8 +124,9 @@ class DeepLTranslator(Translator):
         self._endpoint = endpoint
         self._caller = caller
         self._most_cost = inf if budget is None else budget * _MOST_OF_BUDGET
+        self.identity = f"deepl {self._client.address}"
         self._texts: Service[Fields] = Service(
-            "deepl", f"deepl {self._client.address}", namespace, price, self._send, dict, _usage
+            "deepl", self.identity, namespace, price, self._send, dict, _usage
         )
         self._pairs = replace(self._texts, send=self._confirm)
 

@@ -62,6 +62,7 @@ class Translator(ABC):
     Several threads use one instance at once.
     """
 
+    identity: str  # As for a model's back end.
     chats = False  # Whether a reply may hold words of the translator's own.
 
     @abstractmethod
@@ -203,6 +204,7 @@ class ModelTranslator(Translator):
     def __init__(self, model: Model) -> None:
         self._model = model
         self._backend = backend = model.backend
+        self.identity = backend.identity
         is_small = backend.window is not None and backend.window <= _SMALL_WINDOW
         self._is_terse = is_small or not backend.is_instructed
 

@@ -8,7 +8,7 @@ import pytest
 from langgap.core.calls.cache import Cache, Sqlite
 from langgap.core.documents import document as module
 from langgap.core.documents.read import as_one, read_documents
-from langgap.core.retrieval.index import split_pages
+from langgap.core.retrieval import split_pages
 from langgap.core.store.layout import Store
 from tests.documents.test_documents import SAMPLE, read_all
 from tests.documents.test_word_and_html import saved

@@ -4,11 +4,11 @@ from unittest.mock import Mock
 
 import pytest
 
+from langgap.core import retrieval
 from langgap.core.errors import InputError
 from langgap.core.qa.answering import answer_shard, retrieve_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
-from langgap.core.retrieval import scores
 from tests.direct import pass_through
 from tests.documents.test_word_and_html import word_file
 from tests.qa.test_qa_documents import PAGES, examiner, window
@@ -153,7 +153,7 @@ def test_only_an_edited_file_is_indexed_again(direct, monkeypatch, tiny_encoder)
 
     embed = Mock(wraps=Embedder.embed)
     monkeypatch.setattr(Embedder, "embed", lambda *arguments: embed(*arguments))
-    monkeypatch.setattr(scores, "terms", terms := Mock(wraps=scores.terms))
+    monkeypatch.setattr(retrieval, "terms", terms := Mock(wraps=retrieval.terms))
     direct.write("help/north.txt", "The lynx has left.")
     search()
     assert [call.args[1] for call in embed.mock_calls] == [["The lynx has left."]]

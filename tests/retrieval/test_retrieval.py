@@ -13,7 +13,7 @@ from langgap.core.calls.cache import Cache, Sqlite
 from langgap.core.documents.document import Passage
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
-from langgap.core.retrieval.index import Index, split_pages
+from langgap.core.retrieval import Index, split_pages
 from langgap.core.store.layout import Store
 
 needs_local = pytest.mark.skipif(not find_spec("torch"), reason="needs the local extra")

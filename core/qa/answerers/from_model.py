@@ -16,7 +16,7 @@ from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.wordings import Wordings
-from langgap.core.retrieval.index import Index
+from langgap.core.retrieval import Index
 from langgap.core.runs.asking import Fork, weigh_endings
 from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME

@@ -1,58 +1,80 @@
-"""How well each text suits a question. Both scores reach about 1 at best, so they can be added."""
+"""Rank a document's passages for a question, by their words and by their meaning.
+
+Both scores reach about 1 at best, so they can be added.
+"""
 
 import logging
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
-from importlib.metadata import version
-from itertools import count
+from itertools import count, groupby
 
 import numpy as np
 import regex
-from bm25s import BM25, stopwords  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
 from langgap.core.calls.cache import Cache
-from langgap.core.files.digest import fingerprint
+from langgap.core.documents.document import Passage
+from langgap.core.files.digest import fingerprint, library_version
 from langgap.core.models.local.encoder import Encoder
+from langgap.core.models.local.loading import has_extra, require_extra
 from langgap.core.text.languages import base_language
 from langgap.core.text.segments import split_text
 from langgap.core.text.spelling import fold, new_stemmer
 
-# The library sets its own logger to DEBUG.
-logging.getLogger("bm25s").setLevel(logging.WARNING)
+PASSAGE_CHARACTERS = 3000
 
 # Sentence encoders are trained on about 128 tokens. Bytes follow tokens across scripts better
 # than characters do, and counting them needs no tokenizer.
 _WINDOW_BYTES = 500
-_STEMMERS = version("pystemmer")
 
 # Korean has spaces, but joins particles to its words.
 _SYLLABLE = r"[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}]]"
 _UNSPACED = r"[[\p{L}\p{M}]&&[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]"
-_RUN = regex.compile(
-    rf"""(?V1x)
+# Compiled when first used, since most runs search nothing.
+_RUN = rf"""(?V1x)
     (?P<syllables>{_SYLLABLE}+) | (?P<unspaced>{_UNSPACED}+) | (?P<number>\d+(?:[.,]\d+)*)
     | (?P<prefixed>[[\p{{L}}\p{{M}}]&&[\p{{Hebrew}}\p{{Arabic}}]]+)
     | [[\p{{L}}\p{{M}}\p{{N}}]--{_SYLLABLE}--{_UNSPACED}]+
-    """
-)
-_STOPWORDS = {
-    "da": stopwords.STOPWORDS_DANISH,
-    "de": stopwords.STOPWORDS_GERMAN,
-    "en": stopwords.STOPWORDS_EN_PLUS,
-    "es": stopwords.STOPWORDS_SPANISH,
-    "fr": stopwords.STOPWORDS_FRENCH,
-    "it": stopwords.STOPWORDS_ITALIAN,
-    "nb": stopwords.STOPWORDS_NORWEGIAN,
-    "nl": stopwords.STOPWORDS_DUTCH,
-    "no": stopwords.STOPWORDS_NORWEGIAN,
-    "pt": stopwords.STOPWORDS_PORTUGUESE,
-    "ru": stopwords.STOPWORDS_RUSSIAN,
-    "sv": stopwords.STOPWORDS_SWEDISH,
-    "tr": stopwords.STOPWORDS_TURKISH,
-}
+"""
+
+
+def choose_retrieval(asked: str) -> str:
+    """Return lexical or hybrid for a value of --retrieval."""
+    if asked == "hybrid":
+        require_extra("--retrieval hybrid")
+    return "hybrid" if asked != "lexical" and has_extra() else "lexical"
+
+
+def split_pages(pages: Sequence[Passage], limit: int = PASSAGE_CHARACTERS) -> list[Passage]:
+    """Cut pages into passages of at most `limit` characters, in order. None is blank."""
+    return [piece.stripped() for page in pages for piece in page.split(limit) if piece.text.strip()]
+
+
+class Index:
+    """Passages in one language, searched by their words and, given an encoder, their meaning."""
+
+    def __init__(
+        self,
+        passages: Sequence[Passage],
+        language: str,
+        encoder: Encoder | None = None,
+        cache: Cache | None = None,
+    ) -> None:
+        """Index the passages. They are cached by file, so editing one leaves the rest cached."""
+        self._passages = tuple(passages)
+        by_file = groupby(self._passages, lambda passage: passage.file)
+        files = [[passage.text for passage in own] for _, own in by_file]
+        self._words = WordScores(files, language, cache)
+        self._meaning = MeaningScores(files, encoder) if encoder and files else None
+
+    def rank(self, question: str, language: str, limit: int | None = None) -> list[Passage]:
+        """Return all the passages, or so many, best first. Equals keep their order."""
+        scores = self._words.score(question, language)
+        if self._meaning:
+            scores = scores + self._meaning.score(question)
+        return [self._passages[index] for index in (-scores).argsort(kind="stable")[:limit]]
 
 
 class WordScores:
@@ -62,6 +84,9 @@ class WordScores:
     """
 
     def __init__(self, files: Sequence[Sequence[str]], language: str, cache: Cache | None) -> None:
+        from bm25s import BM25  # type: ignore[import-untyped]
+
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # The library sets it to DEBUG.
         self._language = language
         self._bm25 = None
         # Numbers, as a string for each use of a term would take most of the memory.
@@ -110,7 +135,9 @@ def _term_lines(texts: Sequence[str], language: str, cache: Cache | None) -> lis
 
     if cache is None:
         return find()
-    return list(cache.remember(f"terms:{fingerprint(_STEMMERS, language, texts)}", find))
+    return list(
+        cache.remember(f"terms:{fingerprint(library_version('pystemmer'), language, texts)}", find)
+    )
 
 
 def _windows(text: str) -> list[str]:
@@ -126,7 +153,7 @@ def terms(text: str, language: str, skipped: Collection[str] = ()) -> list[str]:
     language = base_language(language)
     stemmer = new_stemmer(language)
     found: list[str] = []
-    for run in _RUN.finditer(fold(text, language)):
+    for run in regex.finditer(_RUN, fold(text, language)):
         word = run[0]
         if word in skipped:
             continue
@@ -145,8 +172,25 @@ def terms(text: str, language: str, skipped: Collection[str] = ()) -> list[str]:
 @cache
 def _function_words(language: str) -> frozenset[str]:
     """Return words such as "which" and "does": rare in a document, yet no clue to a page."""
+    from bm25s import stopwords
+
+    lists = {
+        "da": stopwords.STOPWORDS_DANISH,
+        "de": stopwords.STOPWORDS_GERMAN,
+        "en": stopwords.STOPWORDS_EN_PLUS,
+        "es": stopwords.STOPWORDS_SPANISH,
+        "fr": stopwords.STOPWORDS_FRENCH,
+        "it": stopwords.STOPWORDS_ITALIAN,
+        "nb": stopwords.STOPWORDS_NORWEGIAN,
+        "nl": stopwords.STOPWORDS_DUTCH,
+        "no": stopwords.STOPWORDS_NORWEGIAN,
+        "pt": stopwords.STOPWORDS_PORTUGUESE,
+        "ru": stopwords.STOPWORDS_RUSSIAN,
+        "sv": stopwords.STOPWORDS_SWEDISH,
+        "tr": stopwords.STOPWORDS_TURKISH,
+    }
     language = base_language(language)
-    return frozenset(fold(word, language) for word in _STOPWORDS.get(language, ()))
+    return frozenset(fold(word, language) for word in lists.get(language, ()))
 
 
 def _grams(word: str, length: int) -> list[str]:

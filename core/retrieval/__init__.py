@@ -1,1 +1,0 @@
-"""Find the passages of a document that bear on a question."""
