@@ -1,8 +1,9 @@
 """What says whether answers are right, and whether replies are answers at all."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from langgap.core.calls.progress import Job
 from langgap.core.grading.spec import GraderSpec
@@ -53,27 +54,33 @@ class Verdict:
         return None if self.basis == "fallback" else self.is_yes
 
 
-class Grader(Protocol):
-    """A judge model, a panel or a rule. `open_grader` makes one."""
+class Grader(ABC):
+    """A judge model, a panel or a rule. `open_grader` makes one. A rule needs only `decide`."""
 
     @property
     def reads_declines(self) -> bool:
         """Whether it can tell a decline that is in none of the fixed phrases."""
+        return False
 
+    @abstractmethod
     def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         """Say of each case whether its answer is right. The cases are in the job's language."""
 
     def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         """Say of each case whether its reply declines to answer.
 
-        The gold answers are not shown: beside one, any wrong reply might seem to.
+        The gold answers are not shown: beside one, any wrong reply might seem to. A rule says no
+        to all, since the fixed phrases have passed them and it has nothing to add.
         """
+        return [Verdict(False, ()) for _ in cases]
 
     def most_calls(self, case: Case, language: str) -> int:
         """Return how many calls it takes to ask each of its models about a case."""
+        return 0
 
     def unreadable_share(self, text: str) -> float | None:
         """Return the share of a text's letters that it cannot read, if that can be known."""
+        return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,8 +37,8 @@ def open_grader(
 
 
 @dataclass(frozen=True)
-class Judge:
-    """Implements `Grader`: a model says whether answers are right, and whether replies decline."""
+class Judge(Grader):
+    """A model, which says whether answers are right, and whether replies decline."""
 
     model: Model
     prompts: Prompts
@@ -48,7 +48,11 @@ class Judge:
     def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         requests = [self._requests(case, job.language) for case in cases]
         verdicts = self._ask(requests, self.prompts.read_verdict, job)
-        return [v or _by_containment(case, job) for case, v in zip(cases, verdicts, strict=True)]
+        detail = "The judge cannot read this script; scored by containment."
+        return [
+            verdict or Verdict(holds_gold(case, job.language), (), detail, basis="fallback")
+            for case, verdict in zip(cases, verdicts, strict=True)
+        ]
 
     def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         requests = [self._decline_requests(case, job.language) for case in cases]
@@ -107,11 +111,6 @@ def _verdict(replies: list[Generation], read: _Reader, language: str) -> Verdict
     return Verdict(None, call_ids, detail, is_planned=is_planned)
 
 
-def _by_containment(case: Case, job: Job) -> Verdict:
-    detail = "The judge cannot read this script; scored by containment."
-    return Verdict(holds_gold(case, job.language), (), detail, basis="fallback")
-
-
 def holds_gold(case: Case, language: str) -> bool:
     return any(contains(case.answer, gold, language) for gold in case.gold_answers)
 
@@ -126,29 +125,17 @@ def _with_prefixes(case: Case, language: str) -> Case:
     return replace(case, gold_answers=[*case.gold_answers, *prefixed])
 
 
-class Containment:
-    """Implements `Grader`: an answer is right if it holds a gold answer."""
-
-    reads_declines = False
+class Containment(Grader):
+    """An answer is right if it holds a gold answer."""
 
     def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
         language = job.language
         return [Verdict(holds_gold(_with_prefixes(case, language), language), ()) for case in cases]
 
-    def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
-        """Say no to all. The fixed phrases have passed them, and a rule has nothing to add."""
-        return [Verdict(False, ()) for _ in cases]
-
-    def most_calls(self, case: Case, language: str) -> int:
-        return 0
-
-    def unreadable_share(self, text: str) -> float | None:
-        return None
-
 
 @dataclass(frozen=True)
-class ExactFirst:
-    """Implements `Grader`: an exact match is right, and another grader decides the rest."""
+class ExactFirst(Grader):
+    """An exact match is right, and another grader decides the rest."""
 
     rest: Grader
 
@@ -176,8 +163,8 @@ class ExactFirst:
 
 
 @dataclass(frozen=True)
-class Panel:
-    """Implements `Grader`: several others, of which more than half must agree.
+class Panel(Grader):
+    """Several graders, of which more than half must agree.
 
     The majority is of all members, not of those that voted, or one member would decide alone
     whenever the others' calls failed.

@@ -22,8 +22,8 @@ class GraderSpec:
 
     @property
     def name(self) -> str:
-        """Name it for stored ids, by all that can change a verdict, which order cannot."""
-        return ",".join(sorted(self.members)) + "+exact" * self.skips_exact
+        """Its name in stored ids. It holds all that can change a verdict, which order cannot."""
+        return ",".join(sorted(self.members)) + ("+exact" if self.skips_exact else "")
 
     def remarks(self, is_plan: bool) -> list[str]:
         """Return what the user should be told about this choice."""
