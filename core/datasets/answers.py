@@ -23,8 +23,11 @@ T = TypeVar("T")
 
 # A comma before three digits may group thousands, and is not read.
 _NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+|0,\d+|\d{1,15},(?!\d{3}(?!\d))\d+)(e[-+]?\d\d?)?"
-_COST = re.compile(rf"(?i)[$€£¥]? ?{_NUMBER}\s?[$€£¥]?")
-_LATENCY = re.compile(rf"(?i){_NUMBER}\s?(?P<milli>m(?=s))?s?")
+# By column: how it is written, and how that is told to a user.
+_AMOUNTS = {
+    "cost": (rf"[$€£¥]? ?{_NUMBER}\s?[$€£¥]?", "an amount, such as 0.002"),
+    "latency": (rf"{_NUMBER}\s?(?P<milli>m(?=s))?s?", "seconds, such as 1.2, or 1200 ms"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,45 +72,33 @@ def _answer(row: Row) -> Answer:
     """Read a row. No score rests on the optional cells, so a fault in one does not refuse it."""
     problems = []
 
-    def optional(read: Callable[[Row], T]) -> T | None:
+    def optional(read: Callable[[Row, str], T], column: str) -> T | None:
         try:
-            return read(row)
+            return read(row, column)
         except InputError as error:
             problems.append(str(error))
             return None
 
-    stated = optional(_sources), optional(_cost), optional(_latency)
+    stated = optional(_texts, "sources"), optional(_amount, "cost"), optional(_amount, "latency")
     return Answer(row.text("answer"), *stated, tuple(problems))
 
 
-def _sources(row: Row) -> tuple[str, ...] | None:
-    if not (isinstance(row.cells.get("sources"), list | dict) or row.text("sources")):
+def _texts(row: Row, column: str) -> tuple[str, ...] | None:
+    if not (isinstance(row.cells.get(column), list | dict) or row.text(column)):
         return None
-    with suppress(InputError):  # It is one source.
-        row = with_list(row, "sources")
-    return entries_as_texts(row.cells["sources"])
+    with suppress(InputError):  # It is one text.
+        row = with_list(row, column)
+    return entries_as_texts(row.cells[column])
 
 
-def _cost(row: Row) -> float | None:
-    found = _match(row, "cost", _COST, "an amount, such as 0.002")
-    return _value(found) if found else None
-
-
-def _latency(row: Row) -> float | None:
-    found = _match(row, "latency", _LATENCY, "seconds, such as 1.2, or 1200 ms")
-    return _value(found) / (1000 if found["milli"] else 1) if found else None
-
-
-def _match(row: Row, column: str, pattern: re.Pattern[str], wanted: str) -> re.Match[str] | None:
-    text = row.text(column)
-    found = pattern.fullmatch(text)
-    if text and not found:
+def _amount(row: Row, column: str) -> float | None:
+    if not (text := row.text(column)):
+        return None
+    pattern, wanted = _AMOUNTS[column]
+    if not (found := re.fullmatch(pattern, text, re.IGNORECASE)):
         raise row.error(column, f"{text[:30]!r} cannot be read. Write {wanted}.")
-    return found
-
-
-def _value(number: re.Match[str]) -> float:
-    return float(number[1].replace(",", ".") + (number[2] or ""))
+    value = float(found[1].replace(",", ".") + (found[2] or ""))
+    return value / 1000 if found.groupdict().get("milli") else value
 
 
 def _respelled(answers: Answers, languages: Sequence[str]) -> Answers:

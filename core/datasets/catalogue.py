@@ -1,8 +1,7 @@
 """The public data sets: their formats, where their files come from, and what they hash to."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -154,7 +153,7 @@ def parse_belebele(path: Path) -> Parsed:
     bad, required = BadRows(path), [*_COLUMNS, *_CHOICES.values()]
     rows = read_table(path, required=required, optional=["dialect"], bad=bad)
     contexts: dict[str, str] = {}
-    repeats, hashed = Repeats("Delete one of the two."), cache(short_hash)
+    repeats = Repeats("Delete one of the two.")
 
     def read(row: Row) -> Record:
         context, number = row.filled("flores_passage"), row.text("correct_answer_num")
@@ -166,7 +165,7 @@ def parse_belebele(path: Path) -> Parsed:
             language=_TAGS.get(row.text("dialect")) or row_language(row, "dialect"),
             question=row.filled("question"),
             answers=[choices[right]],
-            passage=hashed(context),
+            passage=short_hash(context),
             document=None,
             place=row.place,
             choices=choices,
@@ -181,35 +180,23 @@ def parse_belebele(path: Path) -> Parsed:
 
 @dataclass(frozen=True, slots=True)
 class PublicFile:
-    """A SQuAD-format file at a pinned commit."""
+    """A file on GitHub at a pinned commit, or in one of Meta's ZIP archives."""
 
-    folder: str  # Under the raw folder.
-    origin: str  # Owner, repository, commit and folder.
-    name: str
-    sha256: str | None  # None where no checksum of the upstream file is known.
-
-    def obtain(self, raw_dir: Path, base_url: str | None = None) -> Path:
-        """Return the local file, downloading it unless it is there."""
-        path = raw_dir / self.folder / self.name
-        if not path.exists():
-            fetch(f"{base_url or GITHUB}/{quote(f'{self.origin}/{self.name}')}", path, self.sha256)
-        return path
-
-
-@dataclass(frozen=True, slots=True)
-class ArchivedFile:
-    """A file in one of Meta's archives, for which no checksums are published."""
-
-    folder: str  # Under the raw folder. The archive is kept there too.
-    origin: str  # The archive's path on the host.
+    folder: str  # Under the raw folder. An archive is kept there too.
+    origin: str  # Owner, repository, commit and folder; or the archive's path on its host.
     name: str  # Under `folder`.
+    sha256: str | None = None  # If one is known for the upstream file. Meta publishes none.
 
     def obtain(self, raw_dir: Path, base_url: str | None = None) -> Path:
-        """Return the local file, unpacking it unless it is there."""
-        folder = raw_dir / self.folder
-        if not (path := folder / self.name).exists():
-            archive = folder / Path(self.origin).name
+        """Return the local file, downloading or unpacking it unless it is there."""
+        path = raw_dir / self.folder / self.name
+        if path.exists():
+            return path
+        if self.origin.endswith(".zip"):
+            archive = raw_dir / self.folder / Path(self.origin).name
             fetch_member(f"{base_url or _META}/{self.origin}", archive, path)
+        else:
+            fetch(f"{base_url or GITHUB}/{quote(f'{self.origin}/{self.name}')}", path, self.sha256)
         return path
 
 
@@ -230,17 +217,17 @@ def _heq(name: str) -> dict[str, PublicFile]:
     return {"he": PublicFile("heq", _HEQ, name, _SHA256.get(name))}
 
 
-def _mlqa(split: str) -> dict[str, ArchivedFile]:
+def _mlqa(split: str) -> dict[str, PublicFile]:
     """Return MLQA's monolingual files. Its 42 others pair these by id, as langgap does."""
     name = "{0}/{0}-context-{1}-question-{1}.json"
     return {
-        language: ArchivedFile("mlqa", "MLQA/MLQA_V1.zip", name.format(split, language))
+        language: PublicFile("mlqa", "MLQA/MLQA_V1.zip", name.format(split, language))
         for language in ("en", "ar", "de", "es", "hi", "vi", "zh")
     }
 
 
 # By data set, split and language. The default split and the source language come first.
-PUBLIC: dict[str, dict[str | None, Mapping[str, PublicFile | ArchivedFile]]] = {
+PUBLIC: dict[str, dict[str | None, dict[str, PublicFile]]] = {
     "xquad": {
         None: {
             language: PublicFile("xquad", _XQUAD, f"xquad.{language}.json", sha256)
@@ -252,7 +239,7 @@ PUBLIC: dict[str, dict[str | None, Mapping[str, PublicFile | ArchivedFile]]] = {
     "heq": {split: _heq(f"{split} v1.1.json") for split in ("val", "test", "train")},
     "belebele": {
         None: {
-            language: ArchivedFile("belebele", "belebele/Belebele.zip", f"{flores}.jsonl")
+            language: PublicFile("belebele", "belebele/Belebele.zip", f"{flores}.jsonl")
             for language, flores in FLORES_CODES.items()
         }
     },

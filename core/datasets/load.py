@@ -13,7 +13,6 @@ from more_itertools import map_reduce
 from langgap.core.datasets.catalogue import (
     PUBLIC,
     TRAITS,
-    ArchivedFile,
     PublicFile,
     Traits,
     is_belebele,
@@ -28,7 +27,7 @@ from langgap.core.datasets.table import Parsed, Record, parse_table
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256, short_hash
 from langgap.core.files.json_files import read_json_object
-from langgap.core.files.rows import BadRows, Skip, cell_error
+from langgap.core.files.rows import BadRows, Row, Skip
 from langgap.core.text.languages import ENGLISH, base_language, find_language
 
 # Returns the JSON value cached under a key, computing it if it is absent.
@@ -169,7 +168,7 @@ def _path_of(name: str) -> Path:
 
 
 def _load_public(
-    files: Mapping[str, PublicFile | ArchivedFile], traits: Traits, request: DatasetRequest
+    files: Mapping[str, PublicFile], traits: Traits, request: DatasetRequest
 ) -> Contents:
     home = None
     if request.context_language and not traits.is_parallel:
@@ -258,13 +257,15 @@ def _read(
 ) -> tuple[SourceFile, Parsed]:
     sha256 = file_sha256(path)
     kind = "questions" if request.needs_passages else "bare questions"
-    # The suffix chooses the parser.
-    key = f"{kind}:{sha256}{path.suffix.lower()}"
+    key = f"{kind}:{sha256}{path.suffix.lower()}"  # The suffix chooses the parser.
     parsed = request.remember(
         key, lambda: parse(path) if parse else _parse(path, request.needs_passages)
     )
-    if request.ignores_documents:
-        parsed = _without_documents(parsed)
+    if request.ignores_documents:  # Each question that names one is then a cluster of its own.
+        parsed["records"] = [
+            record | {"document": None, "passage": record["id"]} if record["document"] else record
+            for record in parsed["records"]
+        ]
     return SourceFile(path, sha256), parsed
 
 
@@ -312,12 +313,8 @@ def _document(path: Path, record: Record) -> Path | None:
         return None
     document = path.absolute().parent / record["document"]
     if not _is_file(document):
-        raise cell_error(
-            path,
-            record["place"],
-            "document",
-            f"there is no file {str(document)[:300]}. Give a path relative to {path.name}.",
-        )
+        problem = f"there is no file {str(document)[:300]}. Give a path relative to {path.name}."
+        raise Row(path, record["place"], {}).error("document", problem)
     return document
 
 
@@ -326,12 +323,3 @@ def _is_file(path: Path) -> bool:
         return path.is_file()
     except OSError:  # The name is too long, or a folder on the way may not be entered.
         return False
-
-
-def _without_documents(parsed: Parsed) -> Parsed:
-    """Forget the files that questions name. Each such question is then a cluster of its own."""
-    records = [
-        record | {"document": None, "passage": record["id"]} if record["document"] else record
-        for record in parsed["records"]
-    ]
-    return parsed | {"records": records}

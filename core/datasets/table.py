@@ -75,8 +75,8 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
     )
     contexts: dict[str, str] = {}
     stated: list[str | None] = []
-    hint = " A translation needs the column 'language'."
-    hint *= not any("language" in row.cells for row in rows)
+    has_languages = any("language" in row.cells for row in rows)
+    hint = "" if has_languages else " A translation needs the column 'language'."
     repeats = Repeats(f"Delete one of the two, or give each its own id.{hint}")
     is_multiple_choice = any(map(_has_choices, rows))
     by_letter = is_multiple_choice and _is_keyed_by_letter(rows)

@@ -189,7 +189,8 @@ class _Recorder(PDFTextDevice):
         if all(abs(glyph.baseline - widest.baseline) < widest.size for glyph in drawn):
             text = _MEANINGLESS.sub("", decode_text(meaning))
             left, right = min(each.left for each in drawn), max(each.right for each in drawn)
-            self.glyphs[start:] = [replace(widest, text=text, left=left, right=right)] * bool(text)
+            cluster = replace(widest, text=text, left=left, right=right)
+            self.glyphs[start:] = [cluster] if text else []
 
     def render_char(
         self,

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache, partial
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -18,7 +17,7 @@ from langgap.core.documents.layout import in_order
 from langgap.core.documents.paragraphs import page_texts, without_margins
 from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, Fault, Sheet
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256, fingerprint
+from langgap.core.files.digest import file_sha256, fingerprint, library_version
 from langgap.core.files.text import open_file, read_text
 
 _MARKDOWN_SUFFIXES = {".md", ".markdown"}
@@ -36,9 +35,6 @@ _FAULTS: dict[Fault, str] = {
     "of drawing on a page, or far more than a file of this size holds, so left out. "
     "Save the text as .txt.",
 }
-
-
-_version = lru_cache(version)
 
 
 class _Content(TypedDict):
@@ -121,7 +117,7 @@ def _is_pdf(path: Path) -> bool:
 
 
 def _pdf_key(sha256: str) -> str:
-    return f"pdf:{_version('pdfminer.six')}:{sha256}"
+    return f"pdf:{library_version('pdfminer.six')}:{sha256}"
 
 
 def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
@@ -132,7 +128,7 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
         headings: list[list[Heading]] = [[] for _ in texts]
         if suffix in _MARKDOWN_SUFFIXES:
             # The places of the headings hold for the text as it was decoded.
-            key = f"headings:{fingerprint(_version('markdown-it-py'), texts)}"
+            key = f"headings:{fingerprint(library_version('markdown-it-py'), texts)}"
             headings = cache.remember(key, partial(_markdown_headings, texts))
         return _Content(texts=texts, headings=headings, faults=[])
     if suffix not in _SUFFIXES:
@@ -140,7 +136,7 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
             f"{path}: {path.suffix} files are not supported. "
             "Save it as PDF, .docx, .html, .txt or .md."
         )
-    key = f"{suffix}:{_version('mammoth')}:{_version('selectolax')}:{sha256}"
+    key = f"{suffix}:{library_version('mammoth')}:{library_version('selectolax')}:{sha256}"
     content: _Content = cache.remember(key, partial(_read_markup, path))
     return content
 

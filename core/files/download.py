@@ -22,9 +22,11 @@ _log = logging.getLogger(__name__)
 
 
 class _Failure(Exception):
-    def __init__(self, reason: str, *, may_pass: bool) -> None:
-        super().__init__(reason)
-        self.may_pass = may_pass
+    """Why a download failed."""
+
+
+class _PassingFailure(_Failure):
+    """A failure that another attempt may not meet."""
 
 
 def fetch(url: str, target: Path, sha256: str | None) -> None:
@@ -37,7 +39,7 @@ def fetch(url: str, target: Path, sha256: str | None) -> None:
         _log.info(f"Downloading {url}")
         _download_with_retries(url, partial)
         if sha256 and file_sha256(partial) != sha256:
-            raise _Failure("its checksum is not the expected one", may_pass=False)
+            raise _Failure("its checksum is not the expected one")
         partial.replace(target)
     except _Failure as failure:
         raise InputError(f"{target.name} could not be downloaded: {failure}. {remedy}") from failure
@@ -53,11 +55,8 @@ def fetch(url: str, target: Path, sha256: str | None) -> None:
 
 def _download_with_retries(url: str, path: Path) -> None:
     for wait in _WAITS_S:
-        try:
+        with suppress(_PassingFailure):
             return _download(url, path)
-        except _Failure as failure:
-            if not failure.may_pass:
-                raise
         time.sleep(wait)
     return _download(url, path)
 
@@ -73,18 +72,18 @@ def _download(url: str, path: Path) -> None:
         ):
             status = response.status_code
             if status != 200:
-                may_pass = status in (408, 429) or status >= 500
-                raise _Failure(f"the server answered HTTP {status}", may_pass=may_pass)
+                kind = _PassingFailure if status in (408, 429) or status >= 500 else _Failure
+                raise kind(f"the server answered HTTP {status}")
             # With no checksum to catch it, a proxy's sign-in page would be kept as the data.
             if response.headers.get("content-type", "").startswith("text/html"):
-                raise _Failure("a web page came back in its place", may_pass=False)
+                raise _Failure("a web page came back in its place")
             for chunk in response.iter_bytes():
                 file.write(chunk)
                 check_size(url, file.tell())
                 if time.monotonic() > deadline:
-                    raise _Failure("the connection is too slow", may_pass=False)
+                    raise _Failure("the connection is too slow")
     except httpx.RequestError as error:
-        raise _Failure(str(error) or type(error).__name__, may_pass=True) from error
+        raise _PassingFailure(str(error) or type(error).__name__) from error
 
 
 def fetch_member(url: str, archive: Path, target: Path) -> None:

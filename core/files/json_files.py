@@ -8,6 +8,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -78,14 +79,6 @@ def lists_of_records(value: dict[str, Any]) -> list[list[Any]]:
     return [
         each for each in value.values() if isinstance(each, list) and each and type(each[0]) is dict
     ]
-
-
-def _parse_json(text: str) -> Any:
-    """Parse JSON that lies inside a cell. Return None if it is not valid."""
-    try:
-        return _decoder().decode(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _records(path: Path, columns: Columns) -> Iterator[tuple[str, Any]]:
@@ -197,8 +190,11 @@ def _flattened(value: object) -> str:
 
 
 def _parse_list(text: str) -> object:
-    if (listed := _parse_json(text)) is not None or not _PRINTED.fullmatch(text):
-        return listed
+    """Parse a cell as JSON, or as a list that a program printed. Return None if it is neither."""
+    with suppress(ValueError, RecursionError):
+        return _decoder().decode(text)
+    if not _PRINTED.fullmatch(text):
+        return None
     entries = re.findall(_TEXT, re.sub(r",\s*dtype=[^)]*\)$", "", text))
     try:
         with warnings.catch_warnings(action="ignore"):  # About a backslash that escapes nothing.

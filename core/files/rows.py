@@ -67,7 +67,7 @@ class Row:
 
     def error(self, column: str, problem: str) -> InputError:
         """Return the error for a fault in one of this row's cells."""
-        return cell_error(self.path, self.place, column, problem)
+        return InputError(f"{self.path}, {self.place}, column '{column}': {problem}")
 
     def _as_text(self, column: str, value: object) -> str:
         if isinstance(value, str):
@@ -85,11 +85,6 @@ class Row:
         if not text.isascii() and _HALF_CHARACTER.search(text):
             raise self.error(column, "the text holds half of a \\u escape pair. Correct it.")
         return text.strip().strip(_INVISIBLE).strip().replace("\r\n", "\n")
-
-
-def cell_error(path: Path, place: str, column: str, problem: str) -> InputError:
-    """Return the error for a fault in a cell."""
-    return InputError(f"{path}, {place}, column '{column}': {problem}")
 
 
 def spell(value: object) -> str:
@@ -124,6 +119,8 @@ def _unwrap(value: object) -> object:
 
 @dataclass
 class BadRows:
+    """Collects the faults of a file's rows, to refuse the file or leave those rows out."""
+
     path: Path
     faults: list[str] = field(default_factory=list)  # Without the path, so that they can be cached.
 

@@ -262,7 +262,7 @@ def test_real_heq_v1_0_is_refused_by_name(real_data):
 
 def test_real_files_match_the_catalogue(real_data):
     splits = [split for splits in PUBLIC.values() for split in splits.values()]
-    for file in (file for split in splits for file in split.values() if getattr(file, "sha256", 0)):
+    for file in (file for split in splits for file in split.values() if file.sha256):
         assert file_sha256(real_data / "raw" / file.folder / file.name) == file.sha256
 
 
