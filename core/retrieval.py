@@ -135,9 +135,8 @@ def _term_lines(texts: Sequence[str], language: str, cache: Cache | None) -> lis
 
     if cache is None:
         return find()
-    return list(
-        cache.remember(f"terms:{fingerprint(library_version('pystemmer'), language, texts)}", find)
-    )
+    key = fingerprint(library_version("pystemmer"), language, texts)
+    return list(cache.remember(f"terms:{key}", find))
 
 
 def _windows(text: str) -> list[str]:

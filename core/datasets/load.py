@@ -262,10 +262,11 @@ def _read(
         key, lambda: parse(path) if parse else _parse(path, request.needs_passages)
     )
     if request.ignores_documents:  # Each question that names one is then a cluster of its own.
-        parsed["records"] = [
+        records = [
             record | {"document": None, "passage": record["id"]} if record["document"] else record
             for record in parsed["records"]
         ]
+        parsed = parsed | {"records": records}
     return SourceFile(path, sha256), parsed
 
 
