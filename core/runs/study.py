@@ -64,6 +64,10 @@ class Shard(Generic[C, R]):
         """Have `work` replace some rows: by default, those that no stage has failed."""
         return replace(self, rows=update_where(self.rows, where, work))
 
+    def map(self, change: Callable[[R], R], where: Callable[[R], object] = is_ok) -> Self:
+        """Do as `update` does, a row at a time."""
+        return replace(self, rows=[change(row) if where(row) else row for row in self.rows])
+
 
 @dataclass(frozen=True)
 class Round(Generic[C, R]):

@@ -1,47 +1,49 @@
 """What the stages need of whatever answers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Protocol
+from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
 from langgap.core.qa.conditions import Way
+from langgap.core.qa.forms import Form
 from langgap.core.qa.library import Library
+from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.runs.outcome import Step
+from langgap.core.runs.run import Run
 
 
-class Answerer(Protocol):
+@dataclass
+class Answerer(ABC):
     """Part of a study, and so fit to pickle. Making one checks it."""
 
-    @property
-    def reads_documents(self) -> bool:
-        """Whether it is given the text of a question's document."""
+    run: Run
+    options: QaOptions
+    form: Form
+    name: str
 
-    @property
-    def abstains_in_words(self) -> bool:
-        """False if it can abstain as SQuAD's script expects, by an empty answer."""
-
-    @property
-    def takes_prompts(self) -> bool:
-        """Whether --prompts words what it is asked."""
-
-    @property
-    def scoring(self) -> str:
-        """How it picks among choices: by likelihood, or by generation of a letter."""
+    reads_documents = False  # Whether it is given the text of a question's document.
+    abstains_in_words = True  # False if it can abstain by an empty answer, as SQuAD expects.
+    takes_prompts = False  # Whether --prompts words what it is asked.
+    scoring = "generation"  # How it picks among choices: by writing a letter, or by likelihood.
 
     def serves(self, wanted: list[Way]) -> list[Way]:
         """Return the ways in which it takes part, given those that the run asks for."""
+        return wanted
 
     def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         """Keep only the passages that it will read."""
+        return shard
 
+    @abstractmethod
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         """Give each `ok` row an answer, or another status."""
 
     def unreadable_share(self, text: str) -> float | None:
         """Return the share of a text's letters that it cannot read, if that can be known."""
+        return None
 
 
 def with_passages(row: Row, passages: Sequence[Passage], ranked: Sequence[Passage]) -> Row:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
 from langgap.core.models.apps.app import AppReply, Query
-from langgap.core.qa.answerers.answerer import with_passages, with_sources
+from langgap.core.qa.answerers.answerer import Answerer, with_passages, with_sources
 from langgap.core.qa.conditions import Way
-from langgap.core.qa.forms import Form, generated
+from langgap.core.qa.forms import generated
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
@@ -34,30 +34,20 @@ def with_apps(run: Run, options: QaOptions) -> QaOptions:
     return _OptionsWithApps(**vars(options), apps=apps) if apps else options
 
 
-class AppAnswerer:
-    """Implements `Answerer`."""
-
-    abstains_in_words = True
-    takes_prompts = False
-    scoring = "generation"
-
-    def __init__(self, run: Run, options: QaOptions, form: Form, name: str) -> None:
-        self._run = run
-        self._form = form
-        self._run_id = run.id
-        self._name = name
-        self._n_passages = options.passages
+@dataclass
+class AppAnswerer(Answerer):
+    def __post_init__(self) -> None:
         self._remarked: set[str] = set()
-        app = run.providers.app(name)
+        app = self.run.providers.app(self.name)
         self.reads_documents = app.reads_context
         if not app.settings.version:
-            run.note(f"{name} has no version, so its replies serve this run only.")
+            self.run.note(f"{self.name} has no version, so its replies serve this run only.")
 
     def serves(self, wanted: list[Way]) -> list[Way]:
         ways = [way for way in wanted if self.reads_documents or not way.route.translates_documents]
         if ways == wanted:
             return wanted
-        self._run.note(f"Translation 'documents' is skipped for {self._name}: it has its own.")
+        self.run.note(f"Translation 'documents' is skipped for {self.name}: it has its own.")
         unserved = {way.language for way in wanted} - {way.language for way in ways}
         return ways + [Way(language, DIRECT) for language in sorted(unserved)]
 
@@ -65,12 +55,12 @@ class AppAnswerer:
         return self._search(shard, library, shard.condition.item_language)
 
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
-        app, language = self._run.providers.app(self._name), shard.condition.model_language
-        message = self._form.message
+        app, language = self.run.providers.app(self.name), shard.condition.model_language
+        message = self.form.message
 
         def ask(rows: list[Row]) -> list[Row]:
             queries = [
-                Query(message(row), language, row.context, row.item.id, row.repeat, self._run_id)
+                Query(message(row), language, row.context, row.item.id, row.repeat, self.run.id)
                 for row in rows
             ]
             return list(map(self._read, rows, app.ask(queries, job)))
@@ -78,28 +68,25 @@ class AppAnswerer:
         # Some routes search only now, with what they have translated.
         return self._search(shard, library, language).update(ask)
 
-    def unreadable_share(self, text: str) -> float | None:
-        return None
-
     def _search(self, shard: QaShard, library: Library, language: str) -> QaShard:
         """Give an app that takes a context a folder's best passages. A document goes whole."""
 
         def search(row: Row) -> Row:
             if not (self.reads_documents and row.item.document) or row.passages:
                 return row
-            found = library.rank(row.item.document, row.question, language, self._n_passages)
+            found = library.rank(row.item.document, row.question, language, self.options.passages)
             return with_passages(row, found, found)
 
-        return shard.update(lambda rows: list(map(search, rows)))
+        return shard.map(search)
 
     def _read(self, row: Row, outcome: AppReply) -> Row:
         for subject in outcome.remarks.keys() - self._remarked:
             self._remarked.add(subject)
-            self._run.note(f"{self._name}: {outcome.remarks[subject]}")
+            self.run.note(f"{self.name}: {outcome.remarks[subject]}")
         row = replace(
             with_sources(row, outcome.sources),
             passages=row.passages if self.reads_documents else (),
             cost=outcome.cost,
             latency_seconds=outcome.latency_seconds,
         )
-        return generated(self._form, row, outcome.generation)
+        return generated(self.form, row, outcome.generation)

@@ -1,17 +1,15 @@
 """The answers of a user's own system, from a file."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from langgap.core.calls.progress import Job
 from langgap.core.datasets.answers import Answer, read_answers
 from langgap.core.datasets.items import Dataset
 from langgap.core.errors import InputError
-from langgap.core.qa.answerers.answerer import with_sources
+from langgap.core.qa.answerers.answerer import Answerer, with_sources
 from langgap.core.qa.conditions import Way, own_language
-from langgap.core.qa.forms import Form
 from langgap.core.qa.library import Library
-from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.runs.asking import ANSWER
 from langgap.core.runs.outcome import Step
@@ -20,27 +18,20 @@ from langgap.core.text.replies import strip_reasoning
 from langgap.core.translation.routes import DIRECT
 
 
-class FileAnswerer:
-    """Implements `Answerer`."""
+@dataclass
+class FileAnswerer(Answerer):
+    dataset: Dataset
 
-    reads_documents = False
     abstains_in_words = False
-    takes_prompts = False
-    scoring = "generation"
 
-    def __init__(
-        self, run: Run, options: QaOptions, form: Form, dataset: Dataset, path: Path
-    ) -> None:
-        wanted = options.language_codes() or dataset.default_languages
-        languages = [*dict.fromkeys(filter(None, (own_language(e, dataset) for e in wanted)))]
-        self._given = _given_answers(run, path, dataset, languages)
-        self._form = form
+    def __post_init__(self) -> None:
+        wanted = self.options.language_codes() or self.dataset.default_languages
+        own = filter(None, (own_language(each, self.dataset) for each in wanted))
+        path = Path(self.options.answers or "")
+        self._given = _given_answers(self.run, path, self.dataset, list(dict.fromkeys(own)))
 
     def serves(self, wanted: list[Way]) -> list[Way]:
         return [Way(language, DIRECT) for language in self._given]
-
-    def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
-        return shard
 
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         given = self._given[shard.condition.language]
@@ -53,15 +44,12 @@ class FileAnswerer:
             text = said.text
             row = with_sources(row, said.sources).after(Step(ANSWER, row.question, text))
             if (spoken := strip_reasoning(text)) == text.strip():
-                return self._form.take(row, text)
+                return self.form.take(row, text)
             if not spoken:
                 return replace(row, status="empty", detail="The answer is only reasoning.")
-            return self._form.take(row, spoken)
+            return self.form.take(row, spoken)
 
-        return shard.update(lambda rows: list(map(look_up, rows)))
-
-    def unreadable_share(self, text: str) -> float | None:
-        return None
+        return shard.map(look_up)
 
 
 def _given_answers(

@@ -1,6 +1,5 @@
 """A model that answers from the passages in its prompt, cut down to fit its window."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,8 +8,7 @@ from langgap.core.documents.document import Passage
 from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Model, Request
-from langgap.core.qa.answerers.answerer import with_passages
-from langgap.core.qa.conditions import Way
+from langgap.core.qa.answerers.answerer import Answerer, with_passages
 from langgap.core.qa.forms import Form, generated
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
@@ -18,12 +16,9 @@ from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.wordings import Wordings
 from langgap.core.retrieval import Index
 from langgap.core.runs.asking import Fork, weigh_endings
-from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
 
 _HALVINGS = 6
-
-
 _ANSWER_TOKENS = 128
 _TINY_WINDOW = 256  # The usual room for an answer would leave none for the passage.
 _FEWEST_USEFUL_TOKENS = 48
@@ -70,7 +65,8 @@ class Asker:
             return row
         room = self.model.spare_tokens(self.request(replace(row, passages=())))
         n_characters = sum(len(passage.text) for passage in row.passages)
-        if row.passages and n_characters <= room * _MOST_CHARACTERS_PER_TOKEN and self._fits(row):
+        may_fit = row.passages and n_characters <= room * _MOST_CHARACTERS_PER_TOKEN
+        if may_fit and self.model.spare_tokens(self.request(row)) >= 0:
             return row
         if room < _FEWEST_USEFUL_TOKENS:
             return replace(row, status="too_long", detail="The question alone fills the window.")
@@ -89,7 +85,8 @@ class Asker:
         ranked = self._rank(row, passages)
         passages = passages or ranked
         if count(ranked[0].text) > room // 2:
-            passages = _cut_finer(passages, ranked[:_PASSAGES_TO_CUT_FINER], room // 3, count)
+            best = [each for each in passages if each in ranked[:_PASSAGES_TO_CUT_FINER]]
+            passages = [piece for each in best for piece in each.split(room // 3, count)]
             ranked = self._rank(row, passages)
         chosen = []
         for passage in ranked[: self.options.passages]:
@@ -99,9 +96,6 @@ class Asker:
             chosen.append(passage)
         in_order = [passage for passage in dict.fromkeys(passages) if passage in chosen]
         return with_passages(row, in_order, chosen)
-
-    def _fits(self, row: Row) -> bool:
-        return self.model.spare_tokens(self.request(row)) >= 0
 
     def _rank(self, row: Row, passages: list[Passage]) -> list[Passage]:
         library, path = self.library, row.item.document
@@ -115,14 +109,6 @@ class Asker:
             return library.rank(path, row.question, language, limit)
         index = Index(passages, library.languages[path] or language, library.encoder)
         return index.rank(row.question, language)
-
-
-def _cut_finer(
-    passages: list[Passage], best: list[Passage], limit: int, count: Callable[[str], int]
-) -> list[Passage]:
-    return [
-        piece for passage in passages if passage in best for piece in passage.split(limit, count)
-    ]
 
 
 class Weigher(Asker):
@@ -154,30 +140,20 @@ def _picked(row: Row, found: Weighed) -> Row:
     return replace(row, model_answer=LETTERS[place])
 
 
-class ModelAnswerer:
-    """Implements `Answerer`."""
+@dataclass
+class ModelAnswerer(Answerer):
+    wordings: Wordings
 
     reads_documents = True
-    abstains_in_words = True
     takes_prompts = True
 
-    def __init__(
-        self, run: Run, options: QaOptions, form: Form, wordings: Wordings, name: str
-    ) -> None:
-        self._run = run
-        self._options = options
-        self._form = form
-        self._wordings = wordings
-        self._name = run.providers.model(name).name
+    def __post_init__(self) -> None:
         # A temperature asks for sampled replies, which likelihoods would not give.
-        wanted = "generation" if options.temperature else options.scoring
+        wanted = "generation" if self.options.temperature else self.options.scoring
         self.scoring = scoring_of(self._model, wanted)
-        is_weighed = form.scoring(self.scoring) == "likelihood"
-        if is_weighed and options.batch and not self._model.backend.is_local:
-            run.note(f"{name} picks by likelihood, which no batch takes. See --scoring.")
-
-    def serves(self, wanted: list[Way]) -> list[Way]:
-        return wanted
+        is_weighed = self.form.scoring(self.scoring) == "likelihood"
+        if is_weighed and self.options.batch and not self._model.backend.is_local:
+            self.run.note(f"{self.name} picks by likelihood, which no batch takes. See --scoring.")
 
     def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         asker = self._asker(shard, library)
@@ -186,7 +162,7 @@ class ModelAnswerer:
             job.advance(1 / len(shard.rows))
             return asker.fit(row) if row.item.document else row
 
-        return shard.update(lambda rows: [fit(row) for row in rows])
+        return shard.map(fit)
 
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         asker = self._asker(shard, library)
@@ -197,15 +173,15 @@ class ModelAnswerer:
             if not any(halves):
                 return rows
             remedy = f" Set its context_window in {CONFIG_NAME}."
-            self._run.note(
-                f"{self._name} found a text too long, and gets parts of it."
+            self.run.note(
+                f"{asker.model.name} found a text too long, and gets parts of it."
                 + ("" if asker.model.backend.window else remedy)
             )
             asked = iter(ask([half for half in halves if half]))
             return [next(asked) if half else row for row, half in zip(rows, halves, strict=True)]
 
         # Translation changes a text's length, so what fitted before it may not fit now.
-        shard = shard.update(lambda rows: [asker.fit(row) for row in rows]).update(ask)
+        shard = shard.map(asker.fit).update(ask)
         for _ in range(_HALVINGS):
             shard = shard.update(ask_with_less, _was_sent_too_much)
         return shard
@@ -215,13 +191,13 @@ class ModelAnswerer:
 
     @property
     def _model(self) -> Model:
-        return self._run.providers.model(self._name)
+        return self.run.providers.model(self.name)
 
     def _asker(self, shard: QaShard, library: Library) -> Asker:
         language = shard.condition.model_language
-        prompts = self._wordings[shard.condition.wording].prompts
+        prompts = self.wordings[shard.condition.wording].prompts
         kind = Weigher if shard.condition.scoring == "likelihood" else Asker
-        return kind(self._options, prompts, library, self._model, language, self._form)
+        return kind(self.options, prompts, library, self._model, language, self.form)
 
 
 def _was_sent_too_much(row: Row) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from typing import Protocol
 
 import pyarrow as pa
 
@@ -24,26 +23,34 @@ from langgap.core.store.writer import Record
 from langgap.core.warehouse.database import Scratch, open_scratch
 
 
-class Sampler(Protocol):
-    going: list[Condition]  # Those that the coming rounds may ask.
-    new: list[Condition]  # Those of them that have not been asked yet.
+class Sampler:
+    """Asks a sample of a given size, all in one round."""
+
+    def __init__(self, study: QaStudy) -> None:
+        self._study = study
+        self._held = standard_of(study)
+        self.going = study.conditions  # Those that the coming rounds may ask.
+        self.new = study.conditions  # Those of them that have not been asked yet.
 
     def first_rounds(self) -> Iterator[Round[Condition, Row]]:
         """Yield what is asked before the graders are audited."""
+        return self._study.rounds()
 
     def later_rounds(self, planted: Sequence[Record]) -> Iterator[Round[Condition, Row]]:
         """Yield the rest, given the stored records of the audit."""
+        return iter(())
 
     def offer(self, condition: Condition, results: Sequence[Record]) -> None:
         """Take in the stored records of a finished shard."""
 
     def asked(self) -> Mapping[Condition, Record]:
         """Return the conditions that were asked, each with what its verdict rests on."""
+        return dict.fromkeys(self._study.conditions, vars(self._held))
 
 
 def open_sampler(study: QaStudy) -> Sampler:
     if not study.options.is_sequential:
-        return FixedSampler(study)
+        return Sampler(study)
     sampler = AutoSampler(study)
     sampler.enter(study.conditions, SETTLING)
     return sampler
@@ -56,32 +63,11 @@ def standard_of(study: QaStudy) -> Standard:
     return Standard(options.margin, options.min_accuracy, max(1, n_verdicts), options.is_sequential)
 
 
-class FixedSampler:
-    """Implements `Sampler` for a sample of a given size."""
+class AutoSampler(Sampler):
+    """Asks in rounds. Its conditions stop one by one, and may be entered so too."""
 
     def __init__(self, study: QaStudy) -> None:
-        self._study = study
-        self.going = self.new = study.conditions
-
-    def first_rounds(self) -> Iterator[Round[Condition, Row]]:
-        return self._study.rounds()
-
-    def later_rounds(self, planted: Sequence[Record]) -> Iterator[Round[Condition, Row]]:
-        return iter(())
-
-    def offer(self, condition: Condition, results: Sequence[Record]) -> None:
-        pass
-
-    def asked(self) -> Mapping[Condition, Record]:
-        return dict.fromkeys(self._study.conditions, vars(standard_of(self._study)))
-
-
-class AutoSampler:
-    """Implements `Sampler` for conditions that stop one by one, and may start so too."""
-
-    def __init__(self, study: QaStudy) -> None:
-        self._study = study
-        self._held = standard_of(study)
+        super().__init__(study)
         self._schedule = Schedule(self._held, study.options.repeats)
         self._policy = SETTLING
         self._untrusted: set[tuple[str, str]] = set()  # Graders, each with a language.
@@ -90,8 +76,6 @@ class AutoSampler:
             language: {item.id: item for item in items}
             for language, items in study.dataset.items.items()
         }
-        self.going: list[Condition] = []
-        self.new: list[Condition] = []
 
     def enter(self, conditions: list[Condition], policy: Policy) -> None:
         """Have the coming rounds ask these conditions, whose baselines must be among them."""
