@@ -11,7 +11,7 @@ from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.export import check_export_path
 
 SAMPLE = Path(__file__).with_name("help-centre")
-_SAMPLE_LANGUAGES = "de,fr"
+_SAMPLE_LANGUAGES = ["de", "fr"]
 _SERVING = [name for name, route in ROUTES.items() if route.serves_user_input]
 
 
@@ -111,7 +111,7 @@ class AdviseOptions(QaOptions):
 
     @property
     def users_languages(self) -> list[str]:
-        return self.language_codes() or split_list(_SAMPLE_LANGUAGES * self.is_on_sample)
+        return self.language_codes() or (_SAMPLE_LANGUAGES if self.is_on_sample else [])
 
     def for_questions(self, dataset: str, home: str) -> QaOptions:
         """Return the options that put these questions to every model and route."""

@@ -1,10 +1,9 @@
 """Try each language's options, cheapest first, until one is within the margin."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from math import inf
 from statistics import fmean
-from typing import NamedTuple
 
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.study import AdviceStudy
@@ -69,29 +68,30 @@ class Race:
 
     def store(self) -> None:
         study, records = self._study, []
+        shared = {
+            "reference_condition_id": study.condition_id(study.reference),
+            "is_by_cost": self._is_by_cost,
+            "volume": self._options.volume,
+            "n_months": MONTHS,
+            "unpriced": self._unpriced,
+            "documents": str(folder) if (folder := self._options.folder) else None,
+        }
         for language, own in self._ranked.items():
             pick = self._pick(language)
             for rank, option in enumerate(own, 1):
                 if option not in (pick, study.reference):
                     study.run.tally.forget(option)  # A failing option has lost. The run has not.
-                records.append(
-                    {
-                        "condition_id": study.condition_id(option),
-                        "reference_condition_id": study.condition_id(study.reference),
-                        "language": language,
-                        "model": option.model,
-                        "translation": option.translation,
-                        "translator": option.translator,
-                        "rank": rank,
-                        "is_by_cost": self._is_by_cost,
-                        "is_best": option == pick,
-                        "volume": self._options.volume,
-                        "n_months": MONTHS,
-                        "unpriced": self._unpriced,
-                        "translated_share": self._translated_share(option),
-                        "documents": str(folder) if (folder := self._options.folder) else None,
-                    }
-                )
+                record = {
+                    "condition_id": study.condition_id(option),
+                    "language": language,
+                    "model": option.model,
+                    "translation": option.translation,
+                    "translator": option.translator,
+                    "rank": rank,
+                    "is_best": option == pick,
+                    "translated_share": self._translated_share(option),
+                }
+                records.append(shared | record)
         study.run.writer.add("serving_options", records)
 
     def _translated_share(self, option: Condition) -> float:
@@ -159,17 +159,6 @@ class Race:
         return max(tried, key=merit)
 
 
-class _Sizes(NamedTuple):
-    """Means, in UTF-8 bytes."""
-
-    context: float
-    question: float
-    choices: list[float]  # One for each.
-    answer: float
-    passage: float
-    n_passages: int
-
-
 class Costing:
     """Estimates what each option would cost, which decides whether and when it is tried.
 
@@ -181,31 +170,40 @@ class Costing:
         self._providers = study.run.providers
         self._meter = study.run.journal.meter
         self._n_questions = MONTHS * volume
-        self._sizes = _sizes(study)
         self._has_documents = bool(study.library.documents)
         self.unpriced: dict[str, None] = {}
+        items = study.items(study.reference)
+        passages = study.library.texts() or {item.context for item in items if item.context}
+        self._n_passages = len(passages)
+        n_read = min(study.options.passages, len(passages)) if self._has_documents else 1
+        # Mean sizes, in UTF-8 bytes.
+        self._passage = _mean_size(passages)
+        self._context = n_read * self._passage
+        answer = _mean_size(gold for item in items for gold in item.answers[:1])
+        choices = [answer] * round(fmean(len(item.choices) for item in items))
+        self._asked = [_mean_size(item.question for item in items), *choices]
+        self._reply = 1 if choices else answer
 
     def of(self, option: Condition, *, at_most: bool = False) -> float:
         """Return a year's cost. What has no price counts as free, and is put in `unpriced`.
 
         Translated documents are taken to have as many tokens as the originals, unless `at_most`.
         """
-        sizes, route, translator = self._sizes, option.route, option.translator
+        route, translator = option.route, option.translator
         has_grown = at_most and route.translates_documents
-        asked = sizes.context * (_GROWTH if has_grown else 1) + sizes.question + sum(sizes.choices)
+        asked = self._context * (_GROWTH if has_grown else 1) + sum(self._asked)
         if has_grown:
             longest = self._meter["answer", option.model].longest_prompt.get(option.language, 0)
             asked = max(asked, (longest - _INSTRUCTION_TOKENS) * _BYTES_PER_TOKEN)
-        each, once = self._call("answer", option.model, asked, sizes.answer), 0.0
+        each, once = self._call("answer", option.model, asked, self._reply), 0.0
         if translator and route.translates_documents:
             # Passages that belong to a question are translated with it.
             stage = "translate-documents" if self._has_documents else "translate"
-            once = sizes.n_passages * self._call(stage, translator, sizes.passage, sizes.passage)
+            once = self._n_passages * self._call(stage, translator, self._passage, self._passage)
         elif translator:
-            texts = [sizes.question, *sizes.choices]
-            each += sum(self._call("translate", translator, n, n) for n in texts)
+            each += sum(self._call("translate", translator, n, n) for n in self._asked)
             if option.translates_answer:
-                each += self._call("translate-answer", translator, sizes.answer, sizes.answer)
+                each += self._call("translate-answer", translator, self._reply, self._reply)
         return once + self._n_questions * each
 
     def _call(self, stage: str, name: str, n_bytes_in: float, n_bytes_out: float) -> float:
@@ -222,18 +220,5 @@ class Costing:
         return cost or 0
 
 
-def _sizes(study: AdviceStudy) -> _Sizes:
-    items = study.items(study.reference)
-    own = list(dict.fromkeys(item.context for item in items if item.context))
-    passages = study.library.texts() or own
-    passage = _mean_size(passages)
-    n_read = min(study.options.passages, len(passages)) if study.library.documents else 1
-    question = _mean_size([item.question for item in items])
-    answer = _mean_size([gold for item in items for gold in item.answers[:1]])
-    choices = [answer] * round(fmean(len(item.choices) for item in items))
-    reply = 1 if choices else answer
-    return _Sizes(n_read * passage, question, choices, reply, passage, len(passages))
-
-
-def _mean_size(texts: list[str]) -> float:
+def _mean_size(texts: Iterable[str]) -> float:
     return fmean([len(text.encode()) for text in texts] or [0])

@@ -5,14 +5,11 @@ from dataclasses import replace
 from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import Case, Verdict
 from langgap.core.grading.lexical import contains
-from langgap.core.qa.forms import is_gold
+from langgap.core.qa.forms import is_gold, is_telling
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translating import in_users_language
 from langgap.core.runs.outcome import Step
-from langgap.core.text.scripts import length
-
-_SHORTEST_TELLING_GOLD = 4
 
 
 def retrieve_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -50,18 +47,11 @@ def _may_be_decline(row: Row) -> bool:
     """Return whether to ask: not where a fixed phrase or a gold answer settles it."""
     if row.status not in ("ok", "refused") or not row.model_answer:
         return False
-    return not (row.is_abstention or is_gold(row, row.model_answer) or _gives_gold(row))
-
-
-def _gives_gold(row: Row) -> bool:
-    """Return whether the reply holds a gold answer that a decline would not hold by chance."""
+    if row.is_abstention or is_gold(row, row.model_answer):
+        return False
     language = row.item.language
-    return any(
-        length(gold) >= _SHORTEST_TELLING_GOLD
-        and contains(row.model_answer or "", gold, language)
-        and not contains(row.question, gold, language)
-        for gold in row.gold_answers
-    )
+    given = (gold for gold in row.gold_answers if contains(row.model_answer, gold, language))
+    return not any(is_telling(gold, row.question, language) for gold in given)
 
 
 def _decided(row: Row, verdict: Verdict, language: str) -> Row:

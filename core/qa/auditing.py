@@ -17,7 +17,6 @@ from langgap.core.store.writer import Record
 
 _SPARE_SEEDS = 40  # Further questions whose answers may serve as wrong ones.
 
-
 AuditShard = Shard[PlainCondition, Probe[Planted]]
 
 
@@ -69,38 +68,36 @@ class Audit:
             yield self._study.round_of(probes, is_tallied=False)
 
     def store(self, shard: AuditShard) -> None:
-        self.planted += _store(self._study, shard)
+        judge, language = shard.condition.model, shard.condition.language
+        writer, panel = self._study.run.writer, panel_key(self._study.grader_spec(judge), language)
+        # The judge is never asked about an exact match, which would hide half its false rejects.
+        asked = (probe for probe in shard.rows if probe.verdict.basis != "exact_match")
+        records = [{"judge": judge, "language": language, **_record(probe)} for probe in asked]
+        writer.add("planted_answers", records)
+        self.planted += records
+        for probe in shard.rows:
+            case = {**panel, **_case(probe)}
+            writer.add("judge_votes", vote_records(probe.verdict.votes, "planted", case))
 
 
 def audit_shard(study: QaStudy, shard: AuditShard, job: Job) -> AuditShard:
     return replace(shard, rows=decide_probes(study.grader(shard.condition.model), shard.rows, job))
 
 
-def _store(study: QaStudy, shard: AuditShard) -> list[Record]:
-    records: list[Record] = [
-        {
-            "judge": shard.condition.model,
-            "language": shard.condition.language,
-            "item_id": probe.known.seed.item_id,
-            "kind": probe.known.kind,
-            "question": probe.case.question,
-            "gold_answers": probe.case.gold_answers,
-            "answer": probe.known.answer,
-            "is_right": probe.known.is_right,
-            "is_accepted": probe.verdict.judges_own,
-            "judge_call_ids": probe.verdict.call_ids,
-        }
-        for probe in shard.rows
-        # The judge is never asked about these, and they would hide half of its false rejects.
-        if probe.verdict.basis != "exact_match"
-    ]
-    study.run.writer.add("planted_answers", records)
-    panel = panel_key(study.grader_spec(shard.condition.model), shard.condition.language)
-    for probe in shard.rows:
-        case = {**panel, "item_id": probe.known.seed.item_id}
-        case |= {"question": probe.case.question, "answer": probe.case.answer}
-        study.run.writer.add("judge_votes", vote_records(probe.verdict.votes, "planted", case))
-    return records
+def _case(probe: Probe[Planted]) -> Record:
+    case = probe.case
+    return {"item_id": probe.known.seed.item_id, "question": case.question, "answer": case.answer}
+
+
+def _record(probe: Probe[Planted]) -> Record:
+    return {
+        **_case(probe),
+        "kind": probe.known.kind,
+        "gold_answers": probe.case.gold_answers,
+        "is_right": probe.known.is_right,
+        "is_accepted": probe.verdict.judges_own,
+        "judge_call_ids": probe.verdict.call_ids,
+    }
 
 
 def _has_golds(condition: Condition, row: Row) -> bool:

@@ -11,15 +11,12 @@ import regex
 from langgap.core.documents.document import Document
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.lexical import contains, exact_match, tokens
-from langgap.core.qa.conditions import Condition
-from langgap.core.qa.forms import is_gold
+from langgap.core.qa.conditions import Condition, direct_in
+from langgap.core.qa.forms import is_gold, is_telling
 from langgap.core.qa.rows import CORRECT, QaShard, Row
 from langgap.core.qa.study import QaStudy
-from langgap.core.store.dimensions import VARIANTS
 from langgap.core.text.language_id import detect_language, other_language
-from langgap.core.text.scripts import length
 
-_SHORTEST_TELLING_GOLD = 4
 _FEWEST_QUOTED = 3
 _RUN_LENGTH = 4  # Tokens in a row. Texts on one subject share single words and pairs by chance.
 _LITTLE, _MOST = 0.2, 0.8  # Shares of a passage's runs.
@@ -43,7 +40,10 @@ class Evidence:
         return not self.passage and all(map(self._is_telling, self.golds))
 
     def is_in(self, text: str, is_in_documents: Callable[[str], bool]) -> bool | None:
-        """A text that lacks it shows a miss only if it would have stood there in these words."""
+        """Return whether a text holds the evidence, or None if that cannot be told.
+
+        A text that lacks it shows a miss only if it would have stood there in these words.
+        """
         if not text.strip():
             return False
         present = [gold for gold in self.golds if contains(text, gold, self.language)]
@@ -65,9 +65,7 @@ class Evidence:
         return False if language and language == detect_language(_prose(text)) else None
 
     def _is_telling(self, gold: str) -> bool:
-        """Most texts hold "no" or "2", and a search for a question finds that question's words."""
-        is_long = length(gold) >= _SHORTEST_TELLING_GOLD
-        return is_long and not contains(self.question, gold, self.language)
+        return is_telling(gold, self.question, self.language)
 
 
 def find_evidence(study: QaStudy, shard: QaShard) -> list[bool | None]:
@@ -108,7 +106,10 @@ class _Search:
 
 
 def _outcomes(searches: list[_Search | None], documents: list[Document]) -> list[bool | None]:
-    """Without passage or documents, the right answers show whether gold answers are quotations."""
+    """Return what each search found.
+
+    Without passage or documents, the right answers show whether gold answers are quotations.
+    """
 
     def is_in_documents(text: str) -> bool:
         return any(text in page.text for each in documents for page in each.pages)
@@ -144,21 +145,19 @@ def _search(row: Row, reads_documents: bool, translates_documents: bool) -> _Sea
         return _Search(evidence, is_right, row.retrieved_text, is_stated=is_stated)
     if not reads_documents or row.answer_call_id is None:
         return None
-    translated = [each for each in row.translations if each.original.kind == "context"]
     if translates_documents and row.item.document:
         # Pieces of a translation, in which only the gold answers of its language can stand.
         own = Evidence(row.item.question, row.item.answers, None, row.item.language)
         return _Search(own, is_right, row.context, is_translation=True)
-    if not translated:
+    if not (translated := row.translated_context):
         return _Search(evidence, is_right, row.context)
     # A translation may be cut down to the window, and which original words went is unknown.
     read, partly_read, context = [], [], row.context
-    for each in translated:
-        text = (each.translation.text or "").strip()
-        if text in context:
-            read.append(each.original.source.text)
+    for original, text in translated:
+        if text.strip() in context:
+            read.append(original)
         elif any(passage.text.strip() in text for passage in row.passages):
-            partly_read.append(each.original.source.text)
+            partly_read.append(original)
     return _Search(evidence, is_right, "\n\n".join(read), "\n\n".join(partly_read))
 
 
@@ -191,16 +190,15 @@ def _prose(text: str) -> str:
 def signs_of_causes(study: QaStudy, shard: QaShard) -> list[dict[str, bool | None]]:
     condition = shard.condition
     language = condition.model_language
-    twins = study.dataset.items.get(language, []) if condition.translates_answer else []
-    # A language without questions of its own holds another's.
-    golds = {item.id: item.answers for item in twins if item.language == language}
+    twins = study.own_items(language) if condition.translates_answer else []
+    golds = {item.id: item.answers for item in twins}
 
-    def is_gold(row: Row) -> bool | None:
+    def was_gold(row: Row) -> bool | None:
         own = golds.get(row.item.id)
         return exact_match(row.model_answer, own, language) if own and row.model_answer else None
 
     return [
-        {"is_evidence_found": is_found, "is_gold_before_translation": is_gold(row)}
+        {"is_evidence_found": is_found, "is_gold_before_translation": was_gold(row)}
         for row, is_found in zip(shard.rows, find_evidence(study, shard), strict=True)
     ]
 
@@ -211,12 +209,5 @@ def untranslated_id(study: QaStudy, condition: Condition) -> str | None:
         return None
     languages = (condition.context_language, condition.model_language, condition.item_language)
     home = next((each for each in languages if each and each != condition.language), None)
-    kept = ["model", *(each.name for each in VARIANTS)]
-    twins = (
-        each
-        for each in study.conditions
-        if each.route.is_direct
-        and each.language == home
-        and all(getattr(each, name) == getattr(condition, name) for name in kept)
-    )
-    return next(map(study.condition_id, twins), None)
+    twin = direct_in(home, condition, study.options, study.dataset) if home else None
+    return study.condition_id(twin) if twin and twin in study.conditions else None

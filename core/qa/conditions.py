@@ -98,18 +98,17 @@ def conditions_of(
     ]
 
 
-def baseline_of(condition: Condition, options: QaOptions, dataset: Dataset) -> Condition | None:
-    """Return what a condition is held against: the same, but untranslated in the home language."""
-    home = condition.home_language
-    if condition.language == home:
-        return None
+def direct_in(
+    language: str, condition: Condition, options: QaOptions, dataset: Dataset
+) -> Condition:
+    """Return the same condition, but untranslated and in another language."""
     return replace(
         condition,
-        language=home,
+        language=language,
         translation=DIRECT.name,
         translator=None,
         is_single_call=None,
-        test_translator=_test_translator(options, dataset, home),
+        test_translator=_test_translator(options, dataset, language),
     )
 
 

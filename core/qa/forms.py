@@ -10,7 +10,7 @@ from typing import Protocol
 
 from langgap.core.datasets.items import Dataset, Item
 from langgap.core.errors import InputError, require
-from langgap.core.grading.lexical import exact_match, f1, squad_em, squad_f1
+from langgap.core.grading.lexical import contains, exact_match, f1, squad_em, squad_f1
 from langgap.core.grading.multiple_choice import LETTERS, listed_by_line, read_letter
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Generation, Status
@@ -22,8 +22,10 @@ from langgap.core.runs.outcome import Check
 from langgap.core.store.writer import Record
 from langgap.core.summary import percent
 from langgap.core.text.replies import is_abstention, is_refusal
+from langgap.core.text.scripts import length
 
 _SHOWN_CHARACTERS = 200
+_SHORTEST_TELLING_GOLD = 4
 _LOPSIDED = 4  # Standard errors above chance, which shuffled choices hardly ever reach.
 
 
@@ -125,6 +127,14 @@ class OpenForm:
 
 def is_gold(row: Row, text: str) -> bool:
     return bool(row.gold_answers) and exact_match(text, row.gold_answers, row.item.language)
+
+
+def is_telling(gold: str, question: str, language: str) -> bool:
+    """Return whether a text would not hold a gold answer by chance.
+
+    Most texts hold "no" or "2", and a reply or a search repeats the question's own words.
+    """
+    return length(gold) >= _SHORTEST_TELLING_GOLD and not contains(question, gold, language)
 
 
 class ChoiceForm:

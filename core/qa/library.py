@@ -15,7 +15,7 @@ from langgap.core.text.languages import base_language
 
 
 class Library:
-    """A folder is one more document, whose passages know their files."""
+    """Documents cut into passages. A folder counts as one, whose passages know their files."""
 
     def __init__(
         self, run: Run, paths: Sequence[Path], retrieval: str, folder: Path | None = None
@@ -34,9 +34,10 @@ class Library:
         self._passages = {
             path: tuple(split_pages(document.pages)) for path, document in self.documents.items()
         }
-        self.retrieval = choose_retrieval(retrieval)
+        chosen = choose_retrieval(retrieval)
+        self.retrieval = chosen if self.documents else None
         self.encoder = None
-        if self.documents and self.retrieval == "hybrid":
+        if self.retrieval == "hybrid":
             self.encoder = Encoder(DEFAULT_ENCODER, run.cache, run.providers.halt)
 
     def passages(self, path: Path) -> tuple[Passage, ...]:

@@ -207,6 +207,11 @@ class QaOptions(TableOptions):
         return Path(self.documents).expanduser().resolve() if self.documents else None
 
     @property
+    def file_answerer(self) -> str | None:
+        """The name under which the file of --answers is scored."""
+        return f"answers:{self.answers}" if self.answers else None
+
+    @property
     def is_every_language(self) -> bool:
         return split_list((self.languages or "").lower()) == ["all"]
 

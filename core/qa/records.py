@@ -53,7 +53,6 @@ def store_shard(study: QaStudy, shard: QaShard) -> list[Record]:
 
 def _describe(study: QaStudy, condition: Condition) -> Record:
     options, dataset = study.options, study.dataset
-    n_left_out = 0 if options.include_unanswerable else dataset.n_unanswerable
     is_judged = condition.judge not in (None, "contains")
     return {
         **study.identity(condition),
@@ -62,14 +61,14 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
         "edition": dataset.edition,
         "judge_members": condition.judge and study.grader_spec(condition.judge).members,
         "language_name": language_name(condition.language),
-        "retrieval": study.library.retrieval if study.library.documents else None,
+        "retrieval": study.library.retrieval,
         "may_decline": options.may_decline,
         "decline_finder": "the judge" if options.include_unanswerable and is_judged else None,
         "sample": options.sample_size,
         "seed": options.seed,
         "repeats": options.repeats,
-        "n_unanswerable_left_out": n_left_out,
-        "n_in_dataset": max(dataset.n_questions - n_left_out, len(study.items(condition))),
+        "n_unanswerable_left_out": study.n_left_out,
+        "n_in_dataset": max(dataset.n_questions - study.n_left_out, len(study.items(condition))),
         "untranslated_condition_id": untranslated_id(study, condition),
         "unreadable_share": _unreadable_share(study, condition),
     }
@@ -77,11 +76,9 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
 
 def _unreadable_share(study: QaStudy, condition: Condition) -> float | None:
     """Return the largest share of the language's letters lost by a model that must read it."""
-    items = study.dataset.items.get(condition.language, [])[:_PASSAGES_TO_PROBE]
     text = "\n".join(
         item.question if item.context_language else f"{(item.context or '')[:1000]} {item.question}"
-        for item in items
-        if item.language == condition.language
+        for item in study.own_items(condition.language)[:_PASSAGES_TO_PROBE]
     )
     readers: list[Answerer | Grader | Translator] = []
     if condition.model_language == condition.language:
@@ -121,13 +118,10 @@ def _is_gold_in_context(condition: Condition, row: Row) -> bool | None:
     is_translated_test = route.translates_input and not route.serves_user_input
     if not is_translated_test or row.choices or row.answer_call_id is None:
         return None
-    original = "\n".join(
-        e.original.source.text for e in row.translations if e.original.kind == "context"
-    )
+    original = "\n".join(text for text, _ in row.translated_context)
     if not any(gold in original for gold in row.item.answers):
         return None
-    translated = (e.translation.text for e in row.translations if e.original.kind == "context")
-    whole = "\n".join(text or "" for text in translated)
+    whole = "\n".join(text for _, text in row.translated_context)
     return any(contains(whole, gold, condition.language) for gold in row.gold_answers)
 
 
@@ -147,13 +141,11 @@ def _votes(study: QaStudy, shard: QaShard) -> Iterator[Record]:
 
 def _translations(study: QaStudy, shard: QaShard) -> list[Record]:
     """Return one record per distinct text, scored against a human translation if there is one."""
-    if not (shard.condition.translator or shard.condition.test_translator):
-        return []
-    ids = {row.item.id for row in shard.rows}
     condition = shard.condition
+    if not (condition.translator or condition.test_translator):
+        return []
     language = condition.model_language if condition.route.translates_input else condition.language
-    twins = {item.id: item for item in study.dataset.items.get(language, []) if item.id in ids}
-    twins = {key: twin for key, twin in twins.items() if twin.language == language}
+    twins = {item.id: item for item in study.own_items(language)}
     distinct = {each.original: (each, row) for row in shard.rows for each in row.translations}
     return [
         translation_record(each, _reference(study, each.original, row, twins.get(row.item.id)))

@@ -44,6 +44,12 @@ class Row(Outcome):
         return "\n\n".join(passage.text.strip() for passage in self.passages)
 
     @property
+    def translated_context(self) -> list[tuple[str, str]]:
+        """Each passage that was translated for this row, with its translation."""
+        own = (step for step in self.steps if step.name == "translate context")
+        return [(step.input or "", step.output or "") for step in own]
+
+    @property
     def has_reply(self) -> bool:
         """Whether a reply reached the user, and so can be checked."""
         return self.answer is not None and self.status in ("ok", "no_verdict")

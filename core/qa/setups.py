@@ -24,26 +24,29 @@ STORED_SETUPS = """
 
 
 def describe_setup(
-    options: QaOptions,
-    split: str | None,
-    drawn_for: Iterable[str],
-    prompts: str | None,
-    retrieval: str | None,
+    options: QaOptions, dataset: Dataset, prompts: str | None, retrieval: str | None
 ) -> Setup:
     """Return a run's setup. Stored runs are linked by a hash of its values, in this order."""
     is_file = Path(options.dataset).is_file()
-    return {
+    setup = {
         _FILE: str(Path(options.dataset).resolve()) if is_file else options.dataset,
-        "--split": split,
+        "--split": dataset.split,
         "--sample": options.sample if options.is_sequential else options.sample_size,
         "--seed": options.seed if options.most_questions else None,
-        "the languages that the sample is drawn for": list(drawn_for),
+        "the languages that the sample is drawn for": list(dataset.drawn_for),
         "--repeats": options.repeats,
         "--include-unanswerable": options.include_unanswerable,
         "--temperature": float(options.temperature),
         "the wording of --prompts": prompts,
         "--retrieval and --passages": retrieval and [retrieval, options.passages],
-    } | ({_FOLDER: options.folder.name} if options.folder else {})
+    }
+    if options.folder:
+        setup[_FOLDER] = options.folder.name
+    if dataset.context_language:
+        setup["--context-language"] = dataset.context_language
+    if dataset.found_language:  # A run that took the same text for English is no baseline.
+        setup["the language that the file is read in"] = dataset.found_language
+    return setup
 
 
 def differences(own: Setup, other: Setup) -> list[str]:
@@ -69,16 +72,14 @@ def identify(store: Store, setup: Setup, dataset: Dataset, item_hashes: Iterable
             return own_id
         for row in earlier:
             is_unedited = row["edition"] == dataset.edition
-            if differences(setup, json.loads(row["setup"])) not in (
-                [],
-                [_FOLDER] if is_unedited else [],
-            ):
+            found = differences(setup, json.loads(row["setup"]))
+            if found and not (found == [_FOLDER] and is_unedited):
                 continue
             if row["setup"] == to_json(setup) or is_unedited:
                 return str(row["setup_id"])
             with db.rows_of([row["run_id"]]):
-                found = db.execute("select distinct item_hash from stored('qa_results')").fetchall()
-            if 2 * sum(each in drawn for (each,) in found) >= max(1, len(found)):
+                asked = db.execute("select distinct item_hash from stored('qa_results')").fetchall()
+            if 2 * sum(each in drawn for (each,) in asked) >= max(1, len(asked)):
                 return str(row["setup_id"])
     return own_id
 

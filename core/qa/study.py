@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain, pairwise, product
-from pathlib import Path
 from typing import Any
 
 from langgap.core.datasets.items import Dataset, Item
@@ -15,12 +14,11 @@ from langgap.core.files.digest import fingerprint, to_json
 from langgap.core.grading.grader import Grader
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.spec import GraderSpec
-from langgap.core.models.model import Status
 from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.answerers.from_app import AppAnswerer, with_apps
 from langgap.core.qa.answerers.from_file import FileAnswerer
 from langgap.core.qa.answerers.from_model import ModelAnswerer
-from langgap.core.qa.conditions import Condition, Way, baseline_of, conditions_of, list_ways
+from langgap.core.qa.conditions import Condition, Way, conditions_of, direct_in, list_ways
 from langgap.core.qa.context_language import load_crossed
 from langgap.core.qa.forms import note_unlike_scorings, open_form
 from langgap.core.qa.library import Library
@@ -71,27 +69,24 @@ class QaStudy(Study[QaOptions]):
         if options.folder:
             self.dataset = with_edition(self.dataset, self.library.documents[options.folder].sha256)
         dataset = self.dataset
-        retrieval = self.library.retrieval if self.library.documents else None
-        self.setup = describe_setup(
-            options, dataset.split, dataset.drawn_for, self.prompts.digest, retrieval
-        )
-        if dataset.context_language:
-            self.setup["--context-language"] = dataset.context_language
-        if dataset.found_language:  # A run that took the same text for English is no baseline.
-            self.setup["the language that the file is read in"] = dataset.found_language
+        self.setup = describe_setup(options, dataset, self.prompts.digest, self.library.retrieval)
         hashes = map(self.item_hash, chain(*dataset.items.values()))
         self.setup_id = identify(run.store, self.setup, dataset, hashes)
         self._moved = moved_answers(run.store, self.setup_id, options)
-        run.note(_headline(options, self.dataset))
-        _note_unpaired(run, self.dataset)
+        self.n_left_out = 0 if options.include_unanswerable else dataset.n_unanswerable
+        run.note(_headline(options, dataset, self.n_left_out))
+        _note_unpaired(run, dataset)
 
     def condition_id(self, condition: Condition) -> str:
-        is_file = condition.model == f"answers:{self.options.answers}"
+        is_file = condition.model == self.options.file_answerer
         earlier = is_file and self._moved.get((condition.language, condition.judge))
         return earlier or condition.id(self.setup_id)
 
     def baseline(self, condition: Condition) -> Condition | None:
-        return baseline_of(condition, self.options, self.dataset)
+        """Return what a condition is held against: the same, untranslated in the home language."""
+        if condition.language == condition.home_language:
+            return None
+        return direct_in(condition.home_language, condition, self.options, self.dataset)
 
     def identity(self, condition: Condition) -> dict[str, Any]:
         """Return the stored columns that say which condition it is, and what it is held against."""
@@ -128,6 +123,10 @@ class QaStudy(Study[QaOptions]):
     def items(self, condition: Condition) -> list[Item]:
         return self.dataset.items[condition.item_language]
 
+    def own_items(self, language: str) -> list[Item]:
+        """Return the questions written in a language. One that has none holds another's."""
+        return [item for item in self.dataset.items.get(language, []) if item.language == language]
+
     def rounds(self) -> Iterator[Round[Condition, Row]]:
         yield self.asking({each: self.items(each) for each in self.conditions})
 
@@ -138,55 +137,42 @@ class QaStudy(Study[QaOptions]):
 
     def _rows(self, condition: Condition, items: list[Item]) -> Iterator[Row]:
         reads_documents = self.answerers[condition.model].reads_documents
+        reads_whole_documents = reads_documents and not self.options.documents
         for item, repeat in product(items, range(self.options.repeats)):
             passages: tuple[Passage, ...] = ()
-            problem = None
             if item.context is not None:
                 language = item.context_language or item.language
                 passages = (Passage(1, item.context, written_in=TextLanguage(stated=language)),)
-            elif item.document and reads_documents and not self.options.documents:
-                passages = self.library.passages(item.document)
-                if not passages:
-                    problem = " ".join(self.library.documents[item.document].problems)
-            status: Status = "ok" if problem is None else "error"
-            yield Row(
-                item,
-                repeat,
-                passages,
-                item.question,
-                self.dataset.gold_answers(item),
-                status=status,
-                detail=problem,
-                choices=item.choices,
-            )
+            document = item.document if reads_whole_documents else None
+            if document:
+                passages = self.library.passages(document)
+            golds = self.dataset.gold_answers(item)
+            row = Row(item, repeat, passages, item.question, golds, choices=item.choices)
+            if document and not passages:
+                problem = " ".join(self.library.documents[document].problems)
+                row = replace(row, status="error", detail=problem)
+            yield row
 
     def _open_answerers(self) -> dict[str, Answerer]:
         run, options, form = self.run, self.options, self.form
         answerers: dict[str, Answerer] = {
             name: AppAnswerer(run, options, form, name)
             if run.providers.config.is_app(name)
-            else ModelAnswerer(run, options, form, self.wordings, name)
+            else ModelAnswerer(run, options, form, name, self.wordings)
             for name in options.model_names()
         }
-        if file := options.answers:
-            answerers[f"answers:{file}"] = FileAnswerer(
-                run, options, form, self.dataset, Path(file)
-            )
+        if name := options.file_answerer:
+            answerers[name] = FileAnswerer(run, options, form, name, self.dataset)
         return answerers
 
     def _cross(self, wanted: list[Way]) -> list[Condition]:
         served = {name: answerer.serves(wanted) for name, answerer in self.answerers.items()}
+        scorings = {name: self.form.scoring(each.scoring) for name, each in self.answerers.items()}
         return [
             replace(condition, wording=wording)
             for way, name in product(dict.fromkeys(chain(*served.values())), served)
             if way in served[name]
-            for condition in conditions_of(
-                self.options,
-                self.dataset,
-                name,
-                way,
-                self.form.scoring(self.answerers[name].scoring),
-            )
+            for condition in conditions_of(self.options, self.dataset, name, way, scorings[name])
             for wording in (self.wordings if self.answerers[name].takes_prompts else [None])
         ]
 
@@ -202,7 +188,7 @@ class QaStudy(Study[QaOptions]):
             translator = self.run.providers.translator(condition.translator)
             start = condition.route.translates_documents and condition.context_language
             path = [start or condition.item_language, condition.model_language]
-            path += [condition.language] * condition.translates_answer
+            path += [condition.language] if condition.translates_answer else []
             for source, target in pairwise(path):
                 if source != target:
                     translator.check(source, target)
@@ -241,8 +227,8 @@ def _require_contests(
             "language. Give both in --languages, or --min-accuracy, or a number for --sample."
         )
     # No baseline can be added to a file of answers, which may not hold it.
-    file = f"answers:{options.answers}"
-    if options.answers and options.min_accuracy is None and all(c.model != file for c in baselines):
+    file = options.file_answerer
+    if file and options.min_accuracy is None and all(c.model != file for c in baselines):
         raise InputError(
             f"--sample auto stops at verdicts, which need the answers of {options.answers} in "
             f"{home} and in another language. Give both in --languages, or a number for --sample."
@@ -272,20 +258,17 @@ def _note_unpaired(run: Run, dataset: Dataset) -> None:
             )
 
 
-def _headline(options: QaOptions, dataset: Dataset) -> str:
-    n_left_out = 0 if options.include_unanswerable else dataset.n_unanswerable
-    n_drawn, n_eligible = (
-        len(dataset.items[dataset.source_language]),
-        dataset.n_questions - n_left_out,
-    )
+def _headline(options: QaOptions, dataset: Dataset, n_left_out: int) -> str:
+    n_drawn = len(dataset.items[dataset.source_language])
+    n_eligible = dataset.n_questions - n_left_out
     drawn = f"{n_drawn:,} of {n_eligible:,}" if n_drawn < n_eligible else f"all {n_drawn:,}"
     if options.is_sequential:
         drawn = f"in rounds, up to {drawn.removeprefix('all ')}"
-    left_out = (
-        f"; {n_left_out:,} unanswerable ones are left out (--include-unanswerable keeps them)"
-        if n_left_out
-        else ""
-    )
-    kept = dataset.context_language
-    on = f", on passages in {language_name(kept)}" if kept else ""
-    return f"{options.dataset}: {drawn} questions{on}{left_out}."
+    headline = f"{options.dataset}: {drawn} questions"
+    if dataset.context_language:
+        headline += f", on passages in {language_name(dataset.context_language)}"
+    if n_left_out:
+        headline += (
+            f"; {n_left_out:,} unanswerable ones are left out (--include-unanswerable keeps them)"
+        )
+    return f"{headline}."

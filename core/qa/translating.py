@@ -25,7 +25,7 @@ from langgap.core.runs.asking import (
 from langgap.core.runs.study import Round, Shard
 from langgap.core.text.languages import base_language
 from langgap.core.text.scripts import is_in_other_script
-from langgap.core.translation.translator import Source, Translation
+from langgap.core.translation.translator import Source
 
 Texts = dict[str, list[str]]  # By kind.
 STAGE = "translate-documents"
@@ -52,7 +52,7 @@ def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return replace(row, item=item, question=question)
 
     work = partial(study.run.providers.translator(translator).translate, job=job)
-    return shard.update(lambda rows: _translate(work, rows, originals, apply))
+    return _translate(work, shard, originals, apply)
 
 
 def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -68,10 +68,11 @@ def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return row.passages
 
     def originals(row: Row) -> list[Untranslated]:
-        needed = [Untranslated("question", Source(row.question), source, target)]
-        choices = (Source(each, hint=row.question) for each in row.choices)
-        needed += [Untranslated("choice", each, source, target) for each in choices]
-        needed *= not condition.route.translates_documents
+        needed = []
+        if not condition.route.translates_documents:
+            needed.append(Untranslated("question", Source(row.question), source, target))
+            choices = (Source(each, hint=row.question) for each in row.choices)
+            needed += [Untranslated("choice", each, source, target) for each in choices]
         if language := _context_to_translate(study, condition, row):
             needed += [
                 Untranslated("context", Source(p.text), language, target) for p in parts(row)
@@ -87,9 +88,7 @@ def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
             _with_golds(row, texts), question=next(iter(texts["question"]), row.question)
         )
 
-    return shard.update(
-        lambda rows: _translate(by_route(study, condition, job), rows, originals, apply)
-    )
+    return _translate(_by_route(study, condition, job), shard, originals, apply)
 
 
 def translate_answers(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -111,12 +110,10 @@ def translate_answers(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     def apply(row: Row, texts: Texts) -> Row:
         return replace(_with_golds(row, texts), answer=next(iter(texts["answer"]), row.answer))
 
-    return shard.update(
-        lambda rows: _translate(by_route(study, condition, job), rows, originals, apply)
-    )
+    return _translate(_by_route(study, condition, job), shard, originals, apply)
 
 
-def by_route(study: QaStudy, condition: Condition, job: Job) -> Translate:
+def _by_route(study: QaStudy, condition: Condition, job: Job) -> Translate:
     assert condition.translator
     translate = study.run.providers.translator(condition.translator).translate
     return partial(translate, job=job, single_call=bool(condition.is_single_call))
@@ -169,16 +166,19 @@ def _with_choices(row: Row, choices: list[str], *, is_test: bool) -> Row:
 
 def _translate(
     translate: Translate,
-    rows: list[Row],
+    shard: QaShard,
     originals_of: Callable[[Row], list[Untranslated]],
     apply: Callable[[Row, Texts], Row],
-) -> list[Row]:
-    """Translate each row's texts, and have `apply` put them in place if all came through."""
-    done = []
-    for row, own in translate_rows(translate, rows, originals_of):
+) -> QaShard:
+    """Translate each `ok` row's texts, and have `apply` put them in place if all came through."""
+
+    def finish(row: Row, own: list[Translated]) -> Row:
         row = replace(row, translations=(*row.translations, *own))
-        done.append(apply(row, texts_by_kind(own)) if row.status == "ok" else row)
-    return done
+        return apply(row, texts_by_kind(own)) if row.status == "ok" else row
+
+    return shard.update(
+        lambda rows: [finish(*each) for each in translate_rows(translate, rows, originals_of)]
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,7 +186,7 @@ class Part:
     """A passage of a document."""
 
     text: str
-    translation: Translation | None = None
+    translated: Translated | None = None
     status: Status = "ok"
 
 
@@ -207,15 +207,9 @@ def translate_parts(study: QaStudy, shard: PartShard, job: Job) -> PartShard:
 
 
 def store_parts(study: QaStudy, shard: PartShard) -> None:
-    condition = shard.condition
-    key = {"condition_id": study.condition_id(condition)}
-    pair = condition.context_language or "", condition.language
-    done = (
-        Translated(Untranslated("document", Source(part.text), *pair), part.translation)
-        for part in shard.rows
-        if part.translation
-    )
-    study.run.writer.add("translations", [{**key, **translation_record(each)} for each in done])
+    records = (translation_record(part.translated) for part in shard.rows if part.translated)
+    key = {"condition_id": study.condition_id(shard.condition)}
+    study.run.writer.add("translations", [{**key, **each} for each in records])
 
 
 def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard, Library]:
@@ -224,7 +218,7 @@ def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard
 
     def replay(texts: list[str]) -> list[str | None]:
         done = _translate_texts(study, condition, texts, Job(STAGE, condition.language, len(texts)))
-        return [each.text for each in done]
+        return [each.translation.text for each in done]
 
     library = study.library.translated(condition.language, condition.translator or "", replay)
 
@@ -250,14 +244,14 @@ def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard
         originals = (library.originals[each].text for each in row.passages)
         return replace(row, retrieved_text="\n\n".join(originals))
 
-    shard = shard.update(lambda rows: list(map(swap, rows)))
-    shard = study.answerers[condition.model].retrieve(shard, library, replace(job))
-    return shard.update(lambda rows: list(map(check, rows))), library
+    shard = study.answerers[condition.model].retrieve(shard.map(swap), library, replace(job))
+    return shard.map(check), library
 
 
 def _translate_texts(
     study: QaStudy, condition: Condition, texts: list[str], job: Job
-) -> list[Translation]:
+) -> list[Translated]:
     assert condition.context_language
-    translate = by_route(study, condition, job)
-    return translate(list(map(Source, texts)), condition.context_language, condition.language)
+    sources, pair = list(map(Source, texts)), (condition.context_language, condition.language)
+    originals = (Untranslated("document", each, *pair) for each in sources)
+    return list(map(Translated, originals, _by_route(study, condition, job)(sources, *pair)))

@@ -24,10 +24,10 @@ def check_correct(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
             _judged(row, next(verdicts)) if _needs_judge(row) else _by_rule(row) for row in rows
         ]
 
-    def leave_open(rows: list[Row]) -> list[Row]:
-        return [row.checked(Check(CORRECT, None, row.detail)) for row in rows]
+    def leave_open(row: Row) -> Row:
+        return row.checked(Check(CORRECT, None, row.detail))
 
-    shard = shard.update(leave_open, lambda row: row.item.has_gold and row.status == "no_verdict")
+    shard = shard.map(leave_open, lambda row: row.item.has_gold and row.status == "no_verdict")
     return shard.update(decide, lambda row: row.item.has_gold and row.status == "ok")
 
 
