@@ -31,7 +31,7 @@ class AdviceInputs:
             self._require_enough_documents(rehearsal, self.writer.n_possible)
 
     def open_study(self) -> AdviceStudy:
-        """Call it once the writer, if there is one, has had its rounds."""
+        """Return the study, once the writer, if there is one, has had its rounds."""
         writer = self.writer
         if writer is None:
             study = self._study(self._options.questions or "")
@@ -105,7 +105,7 @@ class AdviceInputs:
         )
 
     def _require_enough_documents(self, study: AdviceStudy, n_possible: int) -> None:
-        """A run that costs nothing, or that its user has kept small, is only told so, later."""
+        """Refuse documents too few for a verdict. A free or a small run is only told, later."""
         is_free = self._run.providers.are_all_local
         if is_free or n_possible >= (self._options.most_questions or math.inf):
             return

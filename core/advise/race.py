@@ -95,7 +95,7 @@ class Race:
         study.run.writer.add("serving_options", records)
 
     def _translated_share(self, option: Condition) -> float:
-        """Unlike documents, a question's own passage is translated only once it is asked."""
+        """Return the share of passages translated: a question's own is only once it is asked."""
         look = self.sampler.last_look(option)
         if not (look and option.route.translates_documents):
             return 1

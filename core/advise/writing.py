@@ -39,7 +39,7 @@ class AdviceQuestions(QuestionStudy):
         return self._n_taken == len(self._drafts) == len(self._ranks)
 
     def spare_rounds(self) -> Iterator[Round[PlainCondition, Draft]]:
-        """For a plan: the drafts that would replace any that fail their checks."""
+        """Yield, for a plan, the drafts that would replace any that fail their checks."""
         spare = self._drafts[self._n_taken :]
         if spare and any(draft.is_planned for draft in self.kept):
             yield self.round_of({PlainCondition(spare[0].language): spare})

@@ -21,7 +21,7 @@ AuditShard = Shard[PlainCondition, Probe[Planted]]
 
 
 class Audit:
-    """Draws its questions from finished rows, where even a translated test set has gold answers."""
+    """Plants answers to the questions of finished rows, where even a translated test has golds."""
 
     def __init__(self, study: QaStudy) -> None:
         self._study = study
@@ -30,7 +30,7 @@ class Audit:
         self.planted: list[Record] = []  # As stored.
 
     def offer(self, shard: QaShard) -> None:
-        """Keep the same few questions whatever the order in which shards finish."""
+        """Keep a few of a shard's questions: the same, whatever the order of the shards."""
         condition, size = shard.condition, self._study.options.audit
         if not (condition.judge and size):
             return

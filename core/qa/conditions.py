@@ -45,7 +45,7 @@ class Condition(Dimensions):
 
     @property
     def translates_answer(self) -> bool:
-        """A choice's place is the same in every language."""
+        """Whether the reply is translated. A choice is not: its place is the same everywhere."""
         return self.route.translates_answer and not self.scoring
 
     @property

@@ -4,6 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 
+from more_itertools import first
+
 from langgap.core.errors import InputError
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.setups import STORED_SETUPS, differences
@@ -93,7 +95,8 @@ def find_match(own: ViewRow, ours: list[ViewRow], theirs: list[ViewRow]) -> View
     )
     if not found:
         is_crossed = any(each["context_language"] for each in (own, *theirs))
-        return f"That run has no such language and route{' and --context-language' * is_crossed}."
+        also = " and --context-language" if is_crossed else ""
+        return f"That run has no such language and route{also}."
     scorings = found[0]["scoring"], own["scoring"]
     if not (found := [each for each in found if each["scoring"] == own["scoring"]]):
         if not all(scorings):
@@ -131,22 +134,22 @@ def _pair(
         other = find_match(own, [*ours.values()], theirs)
         items = ((item.id, study.item_hash(item)) for item in study.items(condition))
         if isinstance(other, str):
-            unmatched[other].append(named(own))
+            unmatched[other].append(_named(own))
         elif scored.get(other["condition_id"], set()).isdisjoint(items):
             reason = "That run scored no question with the same id, text and passage or documents."
-            unmatched[reason].append(named(own))
+            unmatched[reason].append(_named(own))
         else:
             pairs[condition] = own, other
     return pairs, unmatched
 
 
 def _fault(db: Snapshot, run_id: str) -> str | None:
-    for run in fetch(db, "from runs where run_id = ?", run_id):
-        if run["flow"] != "document-qa":
-            return f"run {run_id} is one of {run['flow']}, not of `langgap qa`."
-        is_stopped = run["status"] == "stopped"
-        return f"run {run_id} was stopped, and has no results." if is_stopped else None
-    return f"there is no run {run_id!r}."
+    """Return why a run cannot be the baseline, if it cannot."""
+    if not (run := first(fetch(db, "from runs where run_id = ?", run_id), None)):
+        return f"there is no run {run_id!r}."
+    if run["flow"] != "document-qa":
+        return f"run {run_id} is one of {run['flow']}, not of `langgap qa`."
+    return f"run {run_id} was stopped, and has no results." if run["status"] == "stopped" else None
 
 
 def _refusal(db: Snapshot, fault: str) -> InputError:
@@ -169,8 +172,11 @@ def describe_changes(pairs: Iterable[tuple[ViewRow, ViewRow]]) -> list[str]:
     alike = defaultdict(list)
     caveats: list[str] = []
     for own, other in pairs:
-        alike[other["run_id"], ", ".join(_differences(own, other))].append(named(own))
-        caveats += _caveats(own, other)
+        alike[other["run_id"], ", ".join(_differences(own, other))].append(_named(own))
+        if has_other_judge(own, other):
+            flags = other["judge"].replace("+exact", " --skip-exact")
+            remedy = f" The baseline had --judge {flags}." if own["judge"] != other["judge"] else ""
+            caveats.append(f"The judge has changed, so a rise or a drop may be its doing.{remedy}")
     return [
         f"{some_of(own) if len(alike) > 1 else 'This run'} differs from run {run_id} in {found}."
         for (run_id, found), own in alike.items()
@@ -186,18 +192,10 @@ def has_other_judge(own: ViewRow, other: ViewRow) -> bool:
 
 
 def _differences(own: ViewRow, other: ViewRow) -> list[str]:
-    found = apart(own, other) + differing_settings(own, other)
+    found = _apart(own, other) + differing_settings(own, other)
     # One hash covers the answerer's prompts and the judge's.
     both = f"{_WORDING} (the answerer's or the judge's)" if own["judge"] else _WORDING
     return [both if each == _WORDING else each for each in found]
-
-
-def _caveats(own: ViewRow, other: ViewRow) -> Iterable[str]:
-    if has_other_judge(own, other):
-        is_renamed = own["judge"] != other["judge"]
-        flags = other["judge"].replace("+exact", " --skip-exact")
-        remedy = f" The baseline had --judge {flags}." * is_renamed
-        yield f"The judge has changed, so a rise or a drop may be its doing.{remedy}"
 
 
 def check_drift(run: Run) -> None:
@@ -205,12 +203,12 @@ def check_drift(run: Run) -> None:
     with snapshot(run.store) as db:
         if drops := describe_drops(db, run.id):
             run.fail(f"--fail-on-drift: {next(iter(drops.values()))}")
-        unchecked = missing_from(db, "qa_drift", run.id)
+        unchecked = _missing_from(db, "qa_drift", run.id)
         if getattr(run.options, "baseline", None) is None:
-            for reason, names in unchecked_for_drift(db, unchecked).items():
+            for reason, names in _unchecked_for_drift(db, unchecked).items():
                 run.note(f"--fail-on-drift: nothing was compared for {some_of(names)}. {reason}")
         # The user has been told of those that have no match.
-        elif names := [named(each) for each in unchecked if each["previous_condition_id"]]:
+        elif names := [_named(each) for each in unchecked if each["previous_condition_id"]]:
             run.fail(
                 f"--fail-on-drift: nothing was compared for {some_of(names)}, since no question "
                 "has a score in both this run and that of --baseline."
@@ -229,51 +227,51 @@ def describe_drops(db: Database, run_id: str) -> dict[str, str]:
         where drift.run_id = ? and is_drop
         order by difference
     """
-    return {
-        drop["condition_id"]: f"{named(drop)} {_fall(drop)} since run {drop['previous_run_id']} "
-        f"({p_text(drop['p_adjusted'])})"
-        + (", after an edit to the documents or questions" if drop["is_edited"] else "")
-        + (", under another judge." if drop["judge"] != drop["previous_judge"] else ".")
-        for drop in fetch(db, query, run_id)
-    }
+    return {drop["condition_id"]: _describe_drop(drop) for drop in fetch(db, query, run_id)}
 
 
-def _fall(drop: ViewRow) -> str:
-    whose = f" (with {drop['previous_model']})" * (drop["previous_model"] != drop["model"])
-    return f"fell from {percent(drop['previous_score'])}{whose} to {percent(drop['score'])}"
+def _describe_drop(drop: ViewRow) -> str:
+    whose = f" (with {drop['previous_model']})" if drop["previous_model"] != drop["model"] else ""
+    edited = ", after an edit to the documents or questions" if drop["is_edited"] else ""
+    judged = ", under another judge" if drop["judge"] != drop["previous_judge"] else ""
+    return (
+        f"{_named(drop)} fell from {percent(drop['previous_score'])}{whose} to "
+        f"{percent(drop['score'])} since run {drop['previous_run_id']} "
+        f"({p_text(drop['p_adjusted'])}){edited}{judged}."
+    )
 
 
-def unchecked_for_drift(db: Database, unchecked: list[ViewRow]) -> dict[str, list[str]]:
+def _unchecked_for_drift(db: Database, unchecked: list[ViewRow]) -> dict[str, list[str]]:
     """Return the names of conditions that have no row in qa_drift, by the reason."""
     reasons = defaultdict(list)
     for own in unchecked:
         likeness = [own[key] for key in ("condition_id", "dataset", "language", "translation")]
         reason = "There is no earlier run."
         for other in fetch(db, _NEAREST, own["started_at"], *likeness, own["model"]):
-            found = differing_settings(own, other, chosen_only=True) + apart(own, other)
+            found = differing_settings(own, other, chosen_only=True) + _apart(own, other)
             reason = (
                 f"This run differs from run {other['run_id']} in {', '.join(found)}."
                 if found
                 else f"It replays the replies of run {other['run_id']} or one before, or no "
                 "unedited question is scored in both."
             )
-        reasons[reason].append(named(own))
+        reasons[reason].append(_named(own))
     return reasons
 
 
 def without_baseline(db: Database, run_id: str) -> list[str]:
     """Tell of the run's conditions whose English was run, but under another setup or judge."""
     reasons = defaultdict(list)
-    for own in missing_from(db, "(from qa_pairs where comparison = 'language')", run_id):
+    for own in _missing_from(db, "(from qa_pairs where comparison = 'language')", run_id):
         keys = (own[key] for key in ("dataset", "model", "language", "run_id"))
         for other in fetch(db, _NEAREST_BASELINE, *keys):
-            if found := ", ".join(apart(own, other, _BESIDE_BASELINE)):
+            if found := ", ".join(_apart(own, other, _BESIDE_BASELINE)):
                 baseline = f"{other['language_name']} of run {other['run_id']}"
-                reasons[f"{baseline}. They differ in {found}"].append(named(own))
+                reasons[f"{baseline}. They differ in {found}"].append(_named(own))
     return [f"{some_of(own)} is not compared with {reason}." for reason, own in reasons.items()]
 
 
-def named(row: ViewRow) -> str:
+def _named(row: ViewRow) -> str:
     route = f", {row['translation']}" if row["translator"] else ""
     route += "".join(f", with {row[each.shown_as]}" for each in VARIANTS if row[each.name])
     route += " (machine-translated test)" if row["test_translator"] else ""
@@ -287,13 +285,13 @@ def some_of(names: list[str]) -> str:
     return "; ".join(names)
 
 
-def missing_from(db: Database, pairs: str, run_id: str) -> list[ViewRow]:
+def _missing_from(db: Database, pairs: str, run_id: str) -> list[ViewRow]:
     """Return the run's conditions that have no row in `pairs`."""
     query = f"from ({STORED_SETUPS}) anti join {pairs} using (run_id, condition_id)"
     return fetch(db, f"{query} where run_id = ? order by model, language, translation", run_id)
 
 
-def apart(own: ViewRow, other: ViewRow, dimensions: Iterable[Dimension] = DIMENSIONS) -> list[str]:
+def _apart(own: ViewRow, other: ViewRow, dimensions: Iterable[Dimension] = DIMENSIONS) -> list[str]:
     """Name what two conditions differ in, of these dimensions and of their setups."""
     found = [
         f"{each.label} ({own[each.shown_as] or 'none'} against {other[each.shown_as] or 'none'})"
@@ -301,7 +299,6 @@ def apart(own: ViewRow, other: ViewRow, dimensions: Iterable[Dimension] = DIMENS
         if each.role != "setup" and own[each.name] != other[each.name]
     ]
     if own["setup_id"] != other["setup_id"]:
-        found += differences(*(json.loads(each["setup"]) for each in (own, other))) or [
-            "its file of questions"
-        ]
+        parts = differences(json.loads(own["setup"]), json.loads(other["setup"]))
+        found += parts or ["its file of questions"]
     return found

@@ -227,7 +227,7 @@ class QaOptions(TableOptions):
         return [ROUTES[name] for name in split_list(self.translation)]
 
     def translator_of_tests(self) -> str:
-        """All answerers get the same test, so none translates it for itself."""
+        """Return the translator of tests. It is never `self`, since all get the same test."""
         named = (name for name in split_list(self.translator) if name != "self")
         return self.helper_for("", self.test_translator or next(named, None))
 

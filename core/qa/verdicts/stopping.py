@@ -30,7 +30,7 @@ class Policy:
     most_growth: float = 1.6
 
     def for_batches(self) -> Self:
-        """Each round may take a day for each stage."""
+        """Return the same with larger steps, since each round may take a day for each stage."""
         return replace(self, least_growth=3, most_growth=4)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from more_itertools import map_reduce
 
-from langgap.core.qa.verdicts.coverage import baseline_remedy, unjudged
+from langgap.core.qa.verdicts.coverage import lacking_baselines
 from langgap.core.report.blocks import Block, Note, Overview
 from langgap.core.report.figures import DASH, counted, points, sample_size
 from langgap.core.report.qa.failures import FailureLinks
@@ -88,8 +88,8 @@ class Decision:
 
 def decide(results: Results, verdicts: list[Verdict], links: FailureLinks) -> Decision:
     """Boil a setup's verdicts down to one line for each language."""
-    gaps = [each for each in verdicts if not each.is_of_floor]
-    lacking = lacking_baselines(results.conditions, gaps)
+    judged = [each.condition for each in verdicts if not each.is_of_floor]
+    lacking = lacking_baselines(results.conditions, judged)
     options = [line for line in _lines(results, verdicts, lacking) if line.fitness]
     if not options:
         return Decision(
@@ -101,15 +101,6 @@ def decide(results: Results, verdicts: list[Verdict], links: FailureLinks) -> De
     rows = [line_cells(line, links) for line in lines]
     table = Table("", HEADER, rows, style="lines", n_unfolded=12)
     return Decision(lines, joined(meaning, " "), [table])
-
-
-def lacking_baselines(
-    conditions: Sequence[Condition], verdicts: Sequence[Verdict]
-) -> dict[Condition, str]:
-    """Return the conditions that should have had one of these verdicts, each with the remedy."""
-    rows = unjudged([each.row for each in conditions], [each.condition.row for each in verdicts])
-    remedies = {row["condition_id"]: baseline_remedy(row) for row in rows}
-    return {c: remedies[c.condition_id] for c in conditions if c.condition_id in remedies}
 
 
 def line_cells(line: Line, links: FailureLinks | None = None) -> list[Cell]:

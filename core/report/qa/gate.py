@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from langgap.core.files.junit import Case, Result, write_junit
 from langgap.core.qa.options import QaOptions
-from langgap.core.report.qa.decision import lacking_baselines
+from langgap.core.qa.verdicts.coverage import lacking_baselines
 from langgap.core.report.qa.results import read_run
 from langgap.core.report.qa.verdicts import Fitness, Verdict, cautions, read_verdicts
 from langgap.core.runs.run import Run
@@ -27,7 +27,7 @@ def check_gate(run: Run, options: QaOptions) -> str | None:
         results = read_run(db, run.id)
         verdicts = read_verdicts(results)
     # A check of accuracy stands in for a verdict only where no --gate asks for one.
-    judged = [each for each in verdicts if not (options.gate and each.is_of_floor)]
+    judged = [each.condition for each in verdicts if not (options.gate and each.is_of_floor)]
     lacking = lacking_baselines(results.asked, judged)
     missing = {each.subject: remedy for each, remedy in lacking.items()}
     return hold(run, verdicts, missing, is_gate=options.is_gate, junit=options.junit)

@@ -8,14 +8,15 @@ from typing import Annotated, Any, TypeVar
 
 from more_itertools import map_reduce
 
+from langgap.core.qa.conditions import Condition as AskedCondition
 from langgap.core.report.caveats import tokenizer_flags
 from langgap.core.report.figures import change_interval, change_span, interval, moment, sample_size
 from langgap.core.report.rows import Estimate, typed
 from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.report.terminal import has_many_languages
-from langgap.core.store.dimensions import DIMENSIONS, VARIANTS, Dimensions
+from langgap.core.store.dimensions import DIMENSIONS, VARIANTS
 from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, ViewRow, percent
-from langgap.core.translation.routes import ROUTES, Route
+from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
 
@@ -47,7 +48,7 @@ Key = tuple[str, str]  # The ids of a run and a condition.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Condition(Dimensions):
+class Condition(AskedCondition):
     """A row of qa_conditions, labelled so that it stands apart from the rest of its setup."""
 
     run_id: str
@@ -85,10 +86,6 @@ class Condition(Dimensions):
     @property
     def key(self) -> Key:
         return self.run_id, self.condition_id
-
-    @property
-    def route(self) -> Route:
-        return ROUTES[self.translation]
 
     @cached_property
     def qualifiers(self) -> list[str]:
