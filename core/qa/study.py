@@ -20,12 +20,11 @@ from langgap.core.qa.answerers.from_file import FileAnswerer
 from langgap.core.qa.answerers.from_model import ModelAnswerer
 from langgap.core.qa.conditions import Condition, Way, conditions_of, direct_in, list_ways
 from langgap.core.qa.context_language import load_crossed
-from langgap.core.qa.forms import note_unlike_scorings, open_form
+from langgap.core.qa.forms import load_wordings, note_unlike_scorings, open_form
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import Row
 from langgap.core.qa.setups import describe_setup, identify, moved_answers
-from langgap.core.qa.wordings import load_wordings
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Round, Study, in_turn
 from langgap.core.text.languages import language_code, language_name
