@@ -1,15 +1,24 @@
 """Servers are asked for their windows, and no prompt that one cut is scored."""
 
+import asyncio
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+
+import pytest
 from aiohttp import web
-from contextlib import ExitStack
-from contextlib import closing
+
 from langgap.core.calls.progress import Job
 from langgap.core.models.model import Request
-from langgap.core.models.openai.windows import Stated
-from langgap.core.models.openai.windows import choose_window
-from langgap.core.models.openai.windows import is_openai_itself
-from langgap.core.models.openai.windows import read_listing
-from langgap.core.models.openai.windows import read_running
+from langgap.core.models.openai.windows import (
+    Stated,
+    choose_window,
+    is_openai_itself,
+    read_listing,
+    read_running,
+)
 from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
@@ -19,17 +28,9 @@ from langgap.core.settings import load_settings
 from langgap.core.translation.translator import Source
 from tests.direct import pass_through
 from tests.project import question
-from tests.standin import completion
-from tests.standin import error
-from tests.standin_translation import scramble
-from tests.standin_translation import translation_source
+from tests.standin import completion, error
+from tests.standin_translation import scramble, translation_source
 from tests.standin_window import WindowStandIn
-import asyncio
-import json
-import pytest
-import sqlite3
-import subprocess
-import sys
 
 WALK = "The rangers walk the valley every week and write down what they see there. "
 THAI_WALK = "เจ้าหน้าที่เดินสำรวจหุบเขาทุกสัปดาห์ "

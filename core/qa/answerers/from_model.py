@@ -1,29 +1,20 @@
 """A model that answers from the passages in its prompt, cut down to fit its window."""
 
-from dataclasses import dataclass
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
-from langgap.core.grading.multiple_choice import LETTERS
-from langgap.core.grading.multiple_choice import TIE
-from langgap.core.grading.multiple_choice import Weighed
-from langgap.core.grading.multiple_choice import scoring_of
+from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of
 from langgap.core.grading.prompts import Prompts
-from langgap.core.models.model import Model
-from langgap.core.models.model import Request
-from langgap.core.qa.answerers.answerer import Answerer
-from langgap.core.qa.answerers.answerer import with_passages
-from langgap.core.qa.forms import Form
-from langgap.core.qa.forms import Wordings
-from langgap.core.qa.forms import generated
+from langgap.core.models.model import Model, Request
+from langgap.core.qa.answerers.answerer import Answerer, with_passages
+from langgap.core.qa.forms import Form, Wordings, generated
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
-from langgap.core.qa.rows import QaShard
-from langgap.core.qa.rows import Row
+from langgap.core.qa.rows import QaShard, Row
 from langgap.core.retrieval import Index
-from langgap.core.runs.asking import Fork
-from langgap.core.runs.asking import weigh_endings
+from langgap.core.runs.asking import Fork, weigh_endings
 from langgap.core.settings import CONFIG_NAME
 
 _HALVINGS = 6

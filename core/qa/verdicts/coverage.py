@@ -37,8 +37,8 @@ def lacking_baselines(
     conditions: Sequence[_Condition], judged: Iterable[Condition]
 ) -> dict[_Condition, str]:
     """Return the conditions whose language should have had a verdict, each with the remedy."""
-    homes = (each for each in conditions if each.is_home)
-    covered = set(map(_language_of, [*homes, *judged]))
+    covered = {_language_of(each) for each in conditions if each.is_home}
+    covered.update(map(_language_of, judged))
     return {
         each: f"It has no baseline in {language_name(each.home_language)}. "
         f"Add {each.home_language} to --languages."
