@@ -1,15 +1,17 @@
 -- One row per run and condition whose baseline has been run: the run that its verdict is measured
--- from. That is its own, or else the latest that had the baseline, if the two are comparable.
-with own as (
-    select this.run_id, this.condition_id, this.run_id as baseline_run_id, this.baseline_condition_id
-    from qa_conditions as this
-    semi join qa_conditions as baseline
-        on baseline.run_id = this.run_id and baseline.condition_id = this.baseline_condition_id
-)
-
-from own
-union all
-select this.run_id, this.condition_id, baseline.run_id, this.baseline_condition_id
-from (from qa_conditions anti join own using (run_id, condition_id)) as this
-join qa_conditions as baseline on baseline.condition_id = this.baseline_condition_id
-where this.is_latest and baseline.is_latest and is_comparable(this, baseline)
+-- from. That is its own, unless the baseline is missing there, or failed there and was run again.
+-- Then it is the latest that had the baseline, if the two are comparable.
+select
+    this.run_id,
+    this.condition_id,
+    case
+        when own.run_id is null or (own.is_failed and latest.started_at > own.started_at)
+            then coalesce(latest.run_id, own.run_id)
+        else own.run_id
+    end as baseline_run_id,
+    this.baseline_condition_id
+from qa_conditions as this
+left join qa_conditions as own on own.run_id = this.run_id and own.condition_id = this.baseline_condition_id
+left join (from qa_conditions where is_latest) as latest
+    on latest.condition_id = this.baseline_condition_id and this.is_latest and is_comparable(this, latest)
+where baseline_run_id is not null

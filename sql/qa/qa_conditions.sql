@@ -9,10 +9,28 @@ with conditions as materialized (
         cache_namespace,
         edition is distinct from first_value(edition) over (partition by setup_id order by started_at desc)
             as is_outdated,
-        run_id = standing_run_id as is_latest
+        run_id = standing_run_id as is_latest,
+        is_failed
     from summary('qa_conditions') as conditions
     join runs using (run_id)
-    join (select run_id, condition_id, standing_run_id from condition_health) using (run_id, condition_id)
+    join (select run_id, condition_id, standing_run_id, is_failed from condition_health) using (run_id, condition_id)
+),
+
+-- Where the baseline's own questions must be translated, a run that lacks it can only guess by
+-- whom. If that guess was never run, the latest with another test translator stands in.
+stand_ins as (
+    select
+        run_id,
+        condition_id,
+        arg_max(condition_id, started_at) filter (is_translated_baseline)
+            over (partition by setup_id, model, judge, dimensions('held'), variants()) as stand_in_id
+    from (
+        select
+            * replace (null::varchar as test_translator),
+            test_translator is not null and baseline_condition_id is null as is_translated_baseline
+        from conditions
+    )
+    qualify baseline_condition_id not in (select condition_id from conditions)
 ),
 
 -- Within a cache namespace a smaller audit replays part of a larger one, so the larger one stands.
@@ -52,11 +70,12 @@ audited as (
 select
     * exclude (
         setup, judge_members, may_decline, decline_finder, untranslated_condition_id, previous_condition_id,
-        cache_namespace, audit, standing_audit
-    ),
+        cache_namespace, audit, standing_audit, stand_in_id
+    ) replace (coalesce(stand_in_id, baseline_condition_id) as baseline_condition_id),
     standing_audit.is_trusted as is_judge_trusted,
     standing_audit.run_id as audit_run_id,
     case when judge is null and scoring is null then 'exact_match' else 'accuracy' end as metric,
     test_translator is not null as is_test_translated,
     coalesce(stop_reason not in ('max_sample', 'no_more_questions'), false) as is_stopped_early
 from audited
+left join stand_ins using (run_id, condition_id)

@@ -2,7 +2,6 @@
 --
 -- condition_id: The condition, or the attempt in BIG-bench.
 -- failed_share: The share of rows that failed. An empty, refused or filtered reply is no failure.
--- is_failed: Whether that share is above the run's --max-error-rate, or is all of them.
 -- standing_run_id: The run that the summaries show for this condition: the last that did not fail.
 select
     run_id,

@@ -12,7 +12,7 @@ from langgap.core.qa.study import QaStudy
 from langgap.core.runs.outcome import Check
 from langgap.core.text.messages import Message
 from tests.direct import pass_through
-from tests.standin import completion
+from tests.standin import completion, error
 
 FACTS = {
     "en": ("The bridge number {n} is made of granite.", "What is bridge {n} made of?", "granite"),
@@ -122,3 +122,43 @@ def test_an_item_with_earlier_turns_and_no_gold_answer_is_asked_and_not_marked(d
     [shard] = next(study.rounds()).shards
     [stored] = store_shard(study, replace(shard, rows=[row]))
     assert stored["gold_answers"] is None  # An empty list would say that it is unanswerable.
+
+
+@pytest.mark.slow
+def test_a_baseline_that_failed_and_was_run_again_gives_the_verdict(direct, service):
+    service.script = lambda seen: "oak" if "สะพาน" in seen.prompt else error(400)
+    direct.qa(ROWS, *FLAGS, status=1)
+    assert direct.one("select verdict, n_pairs from qa_verdicts") == ("undecided", 0)
+    service.script = answers("oak")
+    direct.qa(ROWS, *FLAGS[:-1], "en")
+    assert direct.one("select verdict, n_pairs from qa_verdicts") == ("behind", 20)
+    assert direct.one("select difference, n_pairs from qa_gaps") == (-1, 20)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_baseline_that_is_run_apart_may_have_any_test_translator(direct, service, deepl, order):
+    service.script = lambda seen: "granite"
+    rows = [
+        row | {"context": f"Die Brücke ist seit {n} Jahren aus Granit gebaut."}
+        for n, row in enumerate(ROWS[:20])
+    ]
+    flags = ("--judge", "contains", "--context-language", "de", "--languages")
+    runs = [("en",), ("de", "--test-translator", "deepl")][::order]
+    direct.qa(rows, *flags, *runs[0])
+    direct.qa(rows, *flags, *runs[1], *["--gate"] * (order < 0), status=3 if order < 0 else 0)
+    for view in ("qa_verdicts", "qa_gaps"):
+        found = direct.one(f"select language, baseline_language, n_pairs from {view}")
+        assert found == ("en", "de", 20)
+
+
+def test_failures_are_counted_among_all_rows(direct, service):
+    def script(seen):
+        if seen.is_judge:
+            return "Perhaps" if IN_ENGLISH in seen.prompt else "True"
+        return "granite" if "สะพาน 1" in seen.prompt else IN_ENGLISH
+
+    service.script = script
+    outcome = direct.qa(ROWS[20:], "--max-error-rate", "0.9")
+    assert direct.sql("select cause, n_rows from qa_failure_causes") == [("wrong_language", 9)]
+    assert "9 of 20" in outcome.out.partition("Why answers fail")[2]

@@ -21,7 +21,9 @@ def require_verdicts(study: QaStudy) -> None:
         with snapshot(study.run.store) as db:
             stored = fetch(db, "from qa_conditions where setup_id = ?", study.setup_id)
         known = {row["condition_id"] for row in stored}
-        judged += [each for each in unasked if study.condition_id(unasked[each]) in known]
+        # Another test translator's baseline may stand in, which the finished run will show.
+        may_stand_in = any(r["test_translator"] and not r["baseline_condition_id"] for r in stored)
+        judged += [e for e in unasked if may_stand_in or study.condition_id(unasked[e]) in known]
     if lacking := lacking_baselines(study.conditions, judged):
         first, remedy = next(iter(lacking.items()))
         language = language_name(first.language)
