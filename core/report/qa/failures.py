@@ -1,7 +1,7 @@
 """The causes of failure, and the rows whose users were not served, packed for the page's script."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -100,6 +100,21 @@ with pairs as (
     from unnest(string_split($1, ' ')) as given(line)
 ),
 
+-- A cap takes from the conditions in turn, so that none is left out. Keys alone sort fast.
+chosen as (
+    select
+        pairs.*,
+        item_id,
+        repeat,
+        row_number() over (partition by condition_id order by item_id, repeat) as turn,
+        count(*) over () as n_failures
+    from qa_results
+    join pairs using (run_id, condition_id)
+    where is_served is not true
+    order by turn, condition_id
+    limit $2
+),
+
 -- A long passage is clipped around the gold answer, or else the model's. A number must stand alone.
 failures as (
     select
@@ -124,44 +139,7 @@ failures as (
             ) - {_LONGEST // 2}
         )) end as start
     from qa_results
-    join pairs using (run_id, condition_id)
-    where is_served is not true
-),
-
--- A cap takes from the conditions in turn, so that none is left out.
-chosen as (
-    select
-        run_id,
-        condition_id,
-        twin_run_id,
-        twin_id,
-        repeat,
-        status,
-        item_id,
-        case when start > 1 then '… ' else '' end || substr(context, start, {_LONGEST})
-        || case when length(context) >= start + {_LONGEST} then ' …' else '' end as passage,
-        {_clipped("user_question")} as user_question,
-        {_clipped("question")} as question,
-        {_clipped("answer")} as answer,
-        if(choice is null, {_clipped("model_answer")}, null) as model_answer,
-        {_clipped("detail")} as detail,
-        document,
-        array_to_string(
-            list_transform(choices, lambda each: replace({_clipped("each")}, chr(10), ' ')), chr(10)
-        ) as choices,
-        list_transform(gold_answers, lambda gold: {_clipped("gold")}) as gold_answers,
-        flatten(list_transform(
-            list_filter(checks, lambda each: not each.passed),
-            lambda each: [each.name, {_clipped("each.reason")}]
-        )) as failed_checks,
-        flatten(list_transform(
-            steps, lambda each: [each.name, {_clipped("each.input")}, {_clipped("each.output")}]
-        )) as steps,
-        row_number() over (partition by condition_id order by item_id, repeat) as turn,
-        count(*) over () as n_failures
-    from failures
-    order by turn, condition_id
-    limit $2
+    join chosen using (run_id, condition_id, item_id, repeat)
 )
 
 select
@@ -178,24 +156,32 @@ select
         {_clipped("other.answer")},
         {_clipped("other.gold_answers[1]")}
     ],
-    own.failed_checks,
-    own.steps,
+    flatten(list_transform(
+        list_filter(own.checks, lambda each: not each.passed),
+        lambda each: [each.name, {_clipped("each.reason")}]
+    )),
+    flatten(list_transform(
+        own.steps, lambda each: [each.name, {_clipped("each.input")}, {_clipped("each.output")}]
+    )),
     coalesce(cause, own.status),
-    passage,
+    case when start > 1 then '… ' else '' end || substr(own.context, start, {_LONGEST})
+    || case when length(own.context) >= start + {_LONGEST} then ' …' else '' end,
     own.item_id,
-    own.user_question,
-    own.question,
-    own.answer,
-    own.model_answer,
-    own.detail,
+    {_clipped("own.user_question")},
+    {_clipped("own.question")},
+    {_clipped("own.answer")},
+    if(own.choice is null, {_clipped("own.model_answer")}, null),
+    {_clipped("own.detail")},
     own.document,
-    own.choices,
-    own.gold_answers
-from chosen as own
+    array_to_string(
+        list_transform(own.choices, lambda each: replace({_clipped("each")}, chr(10), ' ')), chr(10)
+    ),
+    list_transform(own.gold_answers, lambda gold: {_clipped("gold")})
+from failures as own
 left join (select run_id, condition_id, item_id, repeat, cause from qa_failures)
     using (run_id, condition_id, item_id, repeat)
 left join qa_results as other
-    on (other.run_id, other.condition_id) = (twin_run_id, twin_id)
+    on other.run_id = twin_run_id and other.condition_id = twin_id
     and other.item_id = own.item_id and other.repeat = own.repeat
 order by turn, own.condition_id
 """
@@ -229,45 +215,52 @@ class FailureLinks:
         return Link(f"#{urlencode(self._run | {'section': 'failures'} | filters)}", label)
 
 
+class _Packed:
+    """Each text once, and each list of their places once. Both are numbered as they come."""
+
+    def __init__(self) -> None:
+        self.texts: dict[str | None, int] = defaultdict(count().__next__)
+        self.lists: dict[tuple[int, ...], int] = defaultdict(count().__next__)
+        self.n_left_out: Counter[str] = Counter()
+        self._room = {"passage is": _PASSAGE_BUDGET, "steps are": _STEP_BUDGET}
+
+    def places(self, texts: Iterable[str | None]) -> tuple[int, ...]:
+        return tuple(map(self.texts.__getitem__, texts))
+
+    def listed(self, texts: list[str | None] | None) -> int:
+        return self.lists[self.places(texts) if texts else ()]
+
+    def has_room(self, what: str, texts: list[str | None]) -> bool:
+        """Charge the new texts to a budget, and count the row if they do not fit."""
+        size = sum(len(text) for text in texts if text and text not in self.texts)
+        self._room[what] -= size
+        if size and self._room[what] < 0:
+            self.n_left_out[what] += 1
+            return False
+        return True
+
+
 def failure_section(
     results: Results, verdicts: Sequence[Verdict], links: FailureLinks, most: int
 ) -> Section:
-    """Return up to `most` rows, as failures.js reads them.
-
-    Each text stands once in `texts`, and each list of places there once in `lists`.
-    """
+    """Return up to `most` rows, as failures.js reads them."""
     baselines = {each.condition.key: each.baseline for each in verdicts if not each.is_of_floor}
     sides = [(each, baselines.get(each.key)) for each in results.conditions]
     keys = " ".join("/".join(own.key + (other.key if other else ())) for own, other in sides)
     with results.db.rows_of({each.run_id for pair in sides for each in pair if each}):
         found = results.db.execute(_FAILURES, [keys, most])
     numbers = {each.condition_id: number for number, each in enumerate(results.conditions)}
-    texts: dict[str | None, int] = defaultdict(count().__next__)
-    lists: dict[tuple[int, ...], int] = defaultdict(count().__next__)
-    place = texts.__getitem__
-    rows, causes, n_failures = [], set(), 0
-    passage_budget, step_budget, n_without_passage, n_without_steps = (
-        _PASSAGE_BUDGET,
-        _STEP_BUDGET,
-        0,
-        0,
-    )
-    while batch := found.fetchmany(2048):
-        n_failures = batch[0][0]
-        for _, key, repeat, twin, checks, steps, cause, passage, *others, golds in batch:
-            if (
-                passage
-                and passage not in texts
-                and (passage_budget := passage_budget - len(passage)) < 0
-            ):
-                passage, n_without_passage = None, n_without_passage + 1
-            causes.add(cause)
-            own = list(map(place, (cause, passage, *others, *(golds or ()))))
-            size = sum(len(text) for text in steps or () if text and text not in texts)
-            if size and (step_budget := step_budget - size) < 0:
-                steps, n_without_steps = None, n_without_steps + 1
-            listed = (lists[tuple(map(place, each or ()))] for each in (twin, checks, steps))
-            rows.append((numbers[key], repeat, *listed, *own))
+    packed, rows, causes, n_failures = _Packed(), [], set(), 0
+    # One at a time, the rows' lists are gone before the garbage collector has to go through them.
+    for row in iter(found.fetchone, None):
+        n_failures, key, repeat, twin, checks, steps, cause, passage, *others, golds = row
+        causes.add(cause)
+        if passage and not packed.has_room("passage is", [passage]):
+            passage = None
+        own = packed.places([cause, passage, *others, *(golds or ())])
+        if steps and not packed.has_room("steps are", steps):
+            steps = None
+        rows.append((numbers[key], repeat, *map(packed.listed, (twin, checks, steps)), *own))
     lead = [
         say(
             "Each answer that failed a check or has no score, beside the same question in the "
@@ -279,15 +272,14 @@ def failure_section(
     if len(rows) < n_failures:
         text = "**This list holds {:,} of {:,}**, taken evenly from each language and model."
         lead.append(say(text, len(rows), n_failures))
-    for what, n in {"passage is": n_without_passage, "steps are": n_without_steps}.items():
-        if n:
-            text = "**To keep the file small, the {} left out of {}.**"
-            lead.append(say(text, what, counted(n, "row")))
+    for what, n in sorted(packed.n_left_out.items()):
+        text = "**To keep the file small, the {} left out of {}.**"
+        lead.append(say(text, what, counted(n, "row")))
     data = {
         "conditions": [_describe(own, other, links) for own, other in sides],
         "causes": {cause: _heading(cause) for cause in sorted(causes)},
-        "texts": list(texts),
-        "lists": list(lists),
+        "texts": list(packed.texts),
+        "lists": list(packed.lists),
         "rows": rows,
     }
     blocks: list[Block] = [Note(joined(lead, " ")), Browser(_FILTERS, data)] if rows else []
