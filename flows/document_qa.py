@@ -11,7 +11,7 @@ from langgap.core.qa.records import store_conditions, store_shard
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.verdicts.coverage import require_verdicts
 from langgap.core.qa.verdicts.samplers import Sampler, open_sampler
-from langgap.core.report.qa import gate
+from langgap.core.report.qa import decision
 from langgap.core.report.qa.setups import qa_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
@@ -31,7 +31,7 @@ translate_answer = stage("translate-answer", translating.translate_answers)
 judge = stage("judge", judge_shard)
 audit_graders = stage("audit", audit_shard)
 check_drift = stage("check-drift", drift.check_drift)
-check_gate = stage("check-gate", gate.check_gate)
+check_gate = stage("check-gate", decision.check_gate)
 
 
 @langgap_flow

@@ -1,21 +1,20 @@
 """How judges agree with labelled answers, and a panel's members with each other."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Annotated
 
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Finding, Note
-from langgap.core.report.caveats import count_flags
-from langgap.core.report.figures import counted, decimal, interval, number, sample_size
-from langgap.core.report.headlines import headlines, rate_range, share
+from langgap.core.report.figures import counted, counted_rate, decimal, interval, number
+from langgap.core.report.findings import count_flags, headlines, rate_range, share
 from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import either, joined, name, say, strong
 from langgap.core.report.terminal import aside, has_many_languages, terminal_tables
 from langgap.core.store.layout import Store
-from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, percent
+from langgap.core.summary import Cell, Flag, Medium, Table, Truncation
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import Database, connect
 
@@ -92,20 +91,15 @@ def _blocks(rows: list[Agreement], title: str = "") -> list[Block]:
     """Take the rows of one file of labels."""
     if not rows:
         return []
-    heading = either(
-        terminal="Agreement with the labels, with 95% intervals",
-        page=say("Agreement with the labels in {}", name(rows[0].labels)),
-    )
+    heading = say("Agreement with the labels in {}, with 95% intervals", name(rows[0].labels))
     header = ["Language", "Judge", "Agreement", "Kappa", *_COLUMNS]
     table = Table(heading, header, [*map(_cells, rows)], [*_NOTES], columns_only=_COLUMNS)
     return [headlines(audit_findings(rows), title or "Findings"), table]
 
 
 def _cells(row: Agreement) -> list[Cell]:
-    passed, failed = (
-        (row.n_true_accepts, row.n_false_accepts),
-        (row.n_false_rejects, row.n_true_rejects),
-    )
+    passed = row.n_true_accepts, row.n_false_accepts
+    failed = row.n_false_rejects, row.n_true_rejects
     calls = row.n_judge_calls, row.n_calls_saved
     counts = passed[0], failed[0], passed[1], failed[1], row.n_no_verdict, *calls
     flags = [Flag(f"{row.n_no_verdict:,} no_verdict", only="terminal")] if row.n_no_verdict else []
@@ -158,9 +152,7 @@ def _figures(row: Agreement) -> str:
 def _against(own: list[Agreement], rules: list[Agreement]) -> str:
     better, worse = [], []
     for row in own:
-        rivals = [
-            rule.agreement for rule in rules if rule.language == row.language and rule.agreement
-        ]
+        rivals = [r.agreement for r in rules if r.language == row.language and r.agreement]
         if not (row.agreement and rivals):
             continue
         # A judge that passes over the hard answers is not scored on the same ones as a rule.
@@ -213,7 +205,4 @@ def panel_table(db: Database, run_id: str) -> Table:
 
 def _disagreement(row: _Disagreement) -> Cell:
     flags = count_flags(row.n_missing_votes, "votes not given", is_doubt=True)
-    if row.rate is None:
-        return Cell("unknown", flags=flags)
-    remark = joined([interval(row.rate.low, row.rate.high), sample_size(row.rate.n)], "  ")
-    return Cell(percent(row.rate.value), remark, flags=flags)
+    return replace(counted_rate(row.rate) if row.rate else Cell("unknown"), flags=flags)

@@ -1,6 +1,7 @@
 """The report on BIG-bench: scores by task, gaps to the original, and plots against model size."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -21,21 +22,14 @@ from langgap.core.report.blocks import (
     Section,
     Segment,
 )
-from langgap.core.report.figures import (
-    change_interval,
-    counted,
-    decimal,
-    number,
-    points,
-    round_ticks,
-)
-from langgap.core.report.headlines import gap_interval, gap_size, headlines, unclear_gaps
+from langgap.core.report.figures import counted, decimal, first_few, number, round_ticks
+from langgap.core.report.findings import among_gaps, headlines
 from langgap.core.report.history import let_stand
-from langgap.core.report.rows import fetch_as
-from langgap.core.report.styled import Styled, either, joined, name, say, strong
+from langgap.core.report.rows import fetch_as, typed
+from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.store.layout import Store
-from langgap.core.summary import Bar, Cell, Flag, Table
+from langgap.core.summary import Cell, Flag, Table
 from langgap.core.warehouse.database import snapshot
 from langgap.core.warehouse.engine import Snapshot
 
@@ -54,6 +48,11 @@ _GAPS = f"from bigbench_gaps {_OWN} order by task, language, shots, model, max_e
 _KEYWORDS = """
     select keyword as task, * from bigbench_keywords
     order by max(n_tasks) over (partition by keyword) desc, keyword, shots
+"""
+_RATERS = """
+    select task, rater || ' human rater', score
+    from bigbench_raters unpivot (score for rater in (average, best))
+    order by all
 """
 _PUBLISHED = """
     select
@@ -106,14 +105,12 @@ def bigbench_articles(db: Snapshot) -> list[Article]:
         "The mean over the untranslated tasks that have the keyword. Compare models only where "
         "they ran the same tasks."
     )
-    keywords = _grid(
-        "Scores by keyword", note, fetch_as(db, Score, _KEYWORDS), columns, _of_keyword
-    )
+    scores = fetch_as(db, Score, _KEYWORDS)
+    keywords = _grid("Scores by keyword", note, scores, columns, _of_keyword)
     keywords = replace(keywords, header=["Keyword", *keywords.header[1:]], n_unfolded=10)
     blocks = [Note(about, "facts"), *_blocks(db, tasks, columns), *_sizes(db, tasks, columns)]
-    return [
-        Article("BIG-bench", [*blocks, Section("", [keywords], style="keywords")], style="bigbench")
-    ]
+    blocks.append(Section("", [keywords], style="keywords"))
+    return [Article("BIG-bench", blocks, style="bigbench")]
 
 
 def _blocks(
@@ -188,7 +185,7 @@ def _gaps(gaps: list[Gap]) -> Table:
         [
             *_labels(gap),
             Cell(_who(gap.column), flags=gap.edit_flags),
-            _gap(gap),
+            gap.cell,
             Cell(number(gap.change.n)),
         ]
         for gap in gaps
@@ -202,45 +199,17 @@ def _gaps(gaps: list[Gap]) -> Table:
     return Table("Gaps from the original", header, rows, [note], columns_only={"Shots": "terminal"})
 
 
-def _gap(gap: Gap) -> Cell:
-    difference, low, high, n_pairs = gap.change
-    cell = Cell(strong(points(difference)), flags=gap.floor_flags)
-    if n_pairs < 2:
-        return cell
-    middle, left, right = ((each + 1) / 2 for each in (difference, low, high))
-    bar = Bar(middle, left, right, zero=0.5, tone="" if gap.is_clear else "unsure")
-    return replace(cell, remark=change_interval(low, high), bar=bar)
-
-
 def bigbench_findings(tasks: list[Task], gaps: list[Gap]) -> list[Finding]:
     """Say what the rows show. A score has no interval, so none is said to beat another."""
-    clear = sorted((gap for gap in gaps if gap.is_clear), key=lambda gap: -abs(gap.change.value))
-    return [
-        *map(_gap_finding, clear),
-        *_missing([task for task in tasks if task.cause]),
-        *_levels([task for task in tasks if not task.cause and not task.language]),
-        *unclear_gaps(len(gaps) - len(clear), len(gaps), "the untranslated task"),
-    ]
-
-
-def _gap_finding(gap: Gap) -> Finding:
-    text = "{} scores {} on {} than on the original."
-    detail = "On the same {}; {} The gap includes any faults of the translator, {}."
-    examples, ends = counted(gap.change.n, "example"), gap_interval(gap.change)
-    return Finding(
-        say(text, name(gap.model), gap_size(gap.change.value), gap.in_words),
-        say(detail, examples, ends, name(gap.translator or "")),
-        gap.edit_flags + gap.floor_flags,
-        kind="Gap",
-    )
+    missing = _missing([task for task in tasks if task.cause])
+    levels = _levels([task for task in tasks if not task.cause and not task.language])
+    return among_gaps([*missing, *levels], gaps, "the untranslated task")
 
 
 def _missing(tasks: list[Task]) -> Iterator[Finding]:
     groups = map_reduce(tasks, attrgetter("model", "cause", "remedy"))
     for (model, cause, remedy), own in groups.items():
-        names = list(dict.fromkeys(task.in_words for task in own))
-        more = f"and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-        listed = joined([*names[:_MOST_NAMED], more], ", ")
+        listed = first_few(list(dict.fromkeys(task.in_words for task in own)), _MOST_NAMED)
         headline = say("{} has **no score** on {}: {}.", name(model), listed, cause)
         yield Finding(headline, remedy, kind="No score")
 
@@ -271,19 +240,14 @@ def _sizes(db: Snapshot, tasks: list[Task], columns: list[Column]) -> list[Secti
     key = attrgetter("task", "shots")
     ours = map_reduce((task for task in tasks if task.total_params and not task.language), key)
     published = map_reduce(fetch_as(db, _Sized, _PUBLISHED), key)
-    raters = {
-        task: {
-            f"{k} human rater": v for k, v in [("average", mean), ("best", best)] if v is not None
-        }
-        for task, mean, best in db.execute(
-            "select task, average, best from bigbench_raters"
-        ).fetchall()
-    }
+    raters: dict[str, dict[str, float]] = defaultdict(dict)
+    for task, rater, score in db.execute(_RATERS).fetchall():
+        raters[task][rater] = score
     keys = sorted({*ours, *published}, key=lambda k: (k not in ours, k not in published, k))
     sheets = [
         sheet
         for k in keys
-        for sheet in _sheet(ours.get(k, []), published.get(k, []), raters.get(k[0], {}), columns)
+        for sheet in _sheet(ours.get(k, []), published.get(k, []), raters[k[0]], columns)
     ]
     lead = say(
         "One task and shot count at a time. Calibration error is how far a model's confidence is "
@@ -306,24 +270,11 @@ def _sheet(
 ) -> list[Section]:
     """Return the plots of one task and shot count, unless they would compare nothing."""
     marks = [Mark(columns.index(task.column), "ring") for task in ours]
-    rows = [
-        _Sized(
-            *(task.task, task.shots, task.model, task.total_params or 0),
-            *(task.normalized_score, task.calibration_error, task.low_score),
-            cause=task.cause,
-            mark=mark,
-        )
-        for task, mark in zip(ours, marks, strict=True)
-    ] + published
-    plots = [
-        *_plot("Normalised score", rows, attrgetter("normalized_score"), raters),
-        *_plot(
-            "Expected calibration error (lower is better)",
-            rows,
-            attrgetter("calibration_error"),
-            {},
-        ),
-    ]
+    own = zip(ours, marks, strict=True)
+    rows = [typed(_Sized, vars(task) | {"mark": mark}) for task, mark in own] + published
+    calibration = "Expected calibration error (lower is better)"
+    plots = _plot("Normalised score", rows, attrgetter("normalized_score"), raters)
+    plots += _plot(calibration, rows, attrgetter("calibration_error"), {})
     if not plots or len(rows) + len(raters) < 2:
         return []
     plots[0] = replace(plots[0], legend=list(zip(marks, map(_legend, ours), strict=True)))
@@ -378,6 +329,7 @@ def _plot(
 
     families = map_reduce((r for r in known if r.mark.form == "speck"), attrgetter("family"), dot)
     _label_families(families)
+    lines = [pair for dots in families.values() for pair in pairwise(dots)]
     plot = Plot(
         title,
         "Parameters, on a log scale",
@@ -386,11 +338,7 @@ def _plot(
         {y(tick): f"{tick:g}".replace("-", "−") for tick in ticks},
         [each for dots in families.values() for each in dots]
         + [dot(row) for row in known if row.mark.form == "ring"],
-        [
-            Segment((a.x, a.y), (b.x, b.y), _GREY.series)
-            for d in families.values()
-            for a, b in pairwise(d)
-        ],
+        [Segment((a.x, a.y), (b.x, b.y), _GREY.series) for a, b in lines],
         {label: y(value) for label, value in levels.items()},
     )
     return [plot]

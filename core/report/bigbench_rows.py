@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from langgap.core.bigbench.scores import BRIER, ECE, NORMALIZED
-from langgap.core.report.caveats import chop_flags, count_flags, floor_flags
-from langgap.core.report.figures import counted, decimal, sample_size
-from langgap.core.report.headlines import side
+from langgap.core.report.blocks import Finding
+from langgap.core.report.figures import counted, decimal, gap_bar, gap_cell, points, sample_size
+from langgap.core.report.findings import SideGap, chop_flags, count_flags, gap_size
 from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import name, say, strong
 from langgap.core.summary import Cell, Flag
@@ -123,19 +123,32 @@ class Task(Score):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gap(Asked):
+class Gap(Asked, SideGap):
     """A row of bigbench_gaps."""
 
     change: Annotated[Estimate, "difference ci_low ci_high n_pairs"]
-    floor_difference: float
-
-    @property
-    def floor_flags(self) -> list[Flag]:
-        return floor_flags(self.change.value, self.floor_difference)
 
     @property
     def is_clear(self) -> bool:
-        return self.change.n > 1 and side(self.change.low, self.change.high) != 0
+        return self.change.n > 1 and super().is_clear
+
+    @property
+    def cell(self) -> Cell:
+        if self.change.n < 2:
+            return Cell(strong(points(self.change.value)), flags=self.floor_flags)
+        bar = gap_bar(self.change, reach=1, is_sure=self.is_clear)
+        return gap_cell(self.change, self.floor_flags, bar)
+
+    def finding(self) -> Finding:
+        text = "{} scores {} on {} than on the original."
+        detail = "On the same {}; {} The gap includes any faults of the translator, {}."
+        examples = counted(self.change.n, "example")
+        return Finding(
+            say(text, name(self.model), gap_size(self.change.value), self.in_words),
+            say(detail, examples, self.interval, name(self.translator or "")),
+            self.edit_flags + self.floor_flags,
+            kind="Gap",
+        )
 
 
 def figure(score: float | None) -> str:

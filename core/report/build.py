@@ -1,19 +1,21 @@
 """Write the report: one HTML file that asks for nothing else."""
 
+import gzip
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from langgap.core.errors import InputError
+from langgap.core.errors import InputError, RunStopped
+from langgap.core.files.digest import code_version, fingerprint
 from langgap.core.files.output import replacing
-from langgap.core.report.article_cache import cached_articles
 from langgap.core.report.audit import audit_articles
 from langgap.core.report.bigbench import bigbench_articles
 from langgap.core.report.blocks import Article
 from langgap.core.report.history import PastRun, notices, read_runs
-from langgap.core.report.page import render_articles, render_page
+from langgap.core.report.page import read_asset, render_articles, render_page
 from langgap.core.report.qa.setups import qa_articles, setup_runs
 from langgap.core.report.tracklist import tracklist_articles
 from langgap.core.report.vocab import vocab_articles
@@ -23,6 +25,7 @@ from langgap.core.warehouse.engine import Snapshot
 from langgap.core.warehouse.summaries import folder_of
 
 _MOST_RUNS = 200  # In the picker.
+_SUFFIX = ".html.gz"  # Of a kept article. Gzip is for its checksum alone.
 # In the order of the page, after QA. Each depends only on the runs that have one of its tables.
 _SIDE_FLOWS: dict[str, tuple[Callable[[Snapshot], list[Article]], list[str]]] = {
     "audit": (audit_articles, ["judge_verdicts"]),
@@ -105,3 +108,39 @@ def _as_after(store: Store, run_id: str) -> Iterator[Store]:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, copy)
         yield earlier
+
+
+def cached_articles(
+    folder: Path,
+    sources: Mapping[str, Sequence[object]],
+    render: Callable[[list[str]], Mapping[str, str]],
+) -> list[str]:
+    """Return the article of each name in `sources`, which lists all that it depends on.
+
+    Rendered articles are kept in `folder`. A stored run never changes, so a new run need pay only
+    for its own. After a long history, reading all would take up to three times as long.
+
+    `render` gets the names of those that are not kept. Any other kept article is removed, so that
+    nothing stays of a removed run. A file that is damaged or cannot be written only costs time.
+    """
+    version = code_version(), read_asset("blocks.html")
+    paths = {
+        name: folder / f"{fingerprint(version, name, own)}{_SUFFIX}"
+        for name, own in sources.items()
+    }
+    for path in set(folder.glob(f"[!.]*{_SUFFIX}")) - set(paths.values()):
+        with suppress(OSError):
+            path.unlink()
+    articles = {name: _read(path) for name, path in paths.items()}
+    for name, html in render([name for name, html in articles.items() if not html]).items():
+        articles[name] = html
+        with suppress(OSError, RunStopped), replacing(paths[name]) as draft:
+            draft.write_bytes(gzip.compress(html.encode(), compresslevel=0))
+    return [html for html in articles.values() if html]
+
+
+def _read(path: Path) -> str:
+    try:
+        return gzip.decompress(path.read_bytes()).decode()
+    except (OSError, EOFError, zlib.error):
+        return ""

@@ -1,14 +1,16 @@
 """How figures are written."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from langgap.core.report.rows import Estimate
-from langgap.core.report.styled import Styled, either, strong
-from langgap.core.summary import Bar, Cell, percent
+from langgap.core.report.styled import Styled, either, joined, strong
+from langgap.core.summary import Bar, Cell, Flag, percent
 
 DASH = "–"  # In place of a figure that is unknown.
+BETWEEN = either(terminal="  ", page=", ")  # The figures of one cell.
 _MOST_LANGUAGES = 11
 
 
@@ -24,6 +26,28 @@ def rate_cell(rate: Estimate | None) -> Cell:
         return Cell("no score")
     value, low, high, _ = rate
     return Cell(strong(f"{percent(value):>4}"), interval(low, high), bar=Bar(value, low, high))
+
+
+def counted_rate(rate: Estimate | None) -> Cell:
+    """Write a rate with its interval and its number of questions."""
+    if rate is None:
+        return Cell(DASH)
+    remark = joined([interval(rate.low, rate.high), sample_size(rate.n)], BETWEEN)
+    return Cell(strong(percent(rate.value)), remark)
+
+
+def gap_cell(
+    gap: Estimate, flags: Sequence[Flag], bar: Bar | None = None, margin: float | None = None
+) -> Cell:
+    remark = change_interval(gap.low, gap.high, margin)
+    return Cell(strong(points(gap.value)), remark, flags=flags, bar=bar)
+
+
+def gap_bar(gap: Estimate, reach: float, *, is_sure: bool, floor: float | None = None) -> Bar:
+    """Draw a gap on an axis that runs as far as `reach` to each side of zero."""
+    value, low, high, cross = (0.5 + each / reach / 2 for each in (*gap[:3], floor or 0))
+    bar = Bar(value, low, high, zero=0.5, cross=None if floor is None else cross, tone="unsure")
+    return replace(bar, tone="up" if gap.value > 0 else "down") if is_sure else bar
 
 
 def sample_size(n: int) -> str:
@@ -73,8 +97,10 @@ def about(count: float) -> str:
     return number(float(f"{count:.2g}"))
 
 
-def money(amount: float) -> str:
+def money(amount: float | None) -> str:
     """Keep two decimals, or as many as show two digits."""
+    if amount is None:
+        return DASH
     decimals = max(2, 1 - math.floor(math.log10(abs(amount)))) if amount else 0
     return f"{amount:,.{decimals}f}"
 
@@ -89,6 +115,11 @@ def moment(time: datetime) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def first_few(names: Sequence[str], most: int, between: str = ", ") -> str:
+    more = f"and {len(names) - most} more" if names[most:] else ""
+    return joined([*names[:most], more], between)
 
 
 def some_languages(names: Iterable[str]) -> str:

@@ -2,10 +2,11 @@
 
 A row is a frozen dataclass whose fields take the columns of their names. A field of the type
 `Annotated[Estimate | None, "rate low high n"]` takes the columns listed, unless the first is null.
+Any other named tuple may stand in place of `Estimate`.
 """
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, get_args
 
 from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import Database, fetch
@@ -39,9 +40,11 @@ def typed(kind: type[_Row], row: ViewRow) -> _Row:
     for each in fields(kind):
         note = getattr(each.type, "__metadata__", [None])[0]
         if isinstance(note, str):
+            declared = get_args(each.type)[0]
+            make, *_ = get_args(declared) or [declared]  # Without its `| None`.
             first, *rest = note.split()
             is_known = row.get(first) is not None
-            values[each.name] = Estimate(row[first], *(row[c] for c in rest)) if is_known else None
+            values[each.name] = make(row[first], *(row[c] for c in rest)) if is_known else None
         elif each.name in row:
             values[each.name] = row[each.name]
     return kind(**values)

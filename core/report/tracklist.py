@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Dot, Finding, Mark, Note, Plot, Section
 from langgap.core.report.figures import DASH, counted, decimal, moment, number, rate_cell
-from langgap.core.report.headlines import headlines, share, side
+from langgap.core.report.findings import headlines, share, side
 from langgap.core.report.history import let_stand
 from langgap.core.report.rows import Estimate, fetch_as
-from langgap.core.report.styled import name, say
+from langgap.core.report.styled import joined, name, say
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Table, p_text, percent
@@ -80,6 +80,15 @@ class _Setup:
     run_ids: list[str]
 
 
+class _Figure(NamedTuple):
+    """A score or a correlation. Too few terms give it no interval."""
+
+    value: float
+    low: float | None
+    high: float | None
+    p: float | None = None
+
+
 @dataclass(frozen=True)
 class _Correlated:
     condition_id: str
@@ -87,10 +96,7 @@ class _Correlated:
     audience: str | None
     n_points: int
     n_terms: int
-    pearson: float | None
-    pearson_p: float
-    pearson_ci_low: float | None
-    pearson_ci_high: float | None
+    pearson: Annotated[_Figure | None, "pearson pearson_ci_low pearson_ci_high pearson_p"]
 
 
 @dataclass(frozen=True)
@@ -101,19 +107,14 @@ class Score(_Correlated):
     corpus: str
     unit: str
     labeller: str | None
-    score: float | None
-    ci_low: float | None
-    ci_high: float | None
+    score: Annotated[_Figure | None, "score ci_low ci_high"]
     n_items: int
     n_scored: int
     n_echoes: int
     n_chopped: int
     n_unasked_definitions: int
     n_zero_counts: int
-    spearman: float | None
-    spearman_p: float
-    spearman_ci_low: float | None
-    spearman_ci_high: float | None
+    spearman: Annotated[_Figure | None, "spearman spearman_ci_low spearman_ci_high spearman_p"]
 
 
 @dataclass(frozen=True)
@@ -204,7 +205,7 @@ def _scores(scores: list[Score]) -> Table:
     rows = [
         [
             *_group(each, each.type or "all"),
-            Cell(decimal(each.score, 3), _span(each.ci_low, each.ci_high, 3)),
+            _cell(each.score, digits=3),
             Cell(f"{each.n_scored:,} of {each.n_items:,}"),
             Cell(number(each.n_echoes)),
             Cell(number(each.n_chopped)),
@@ -230,10 +231,8 @@ def _frequency(scores: list[Score]) -> Table:
     rows = [
         [
             *_group(each, each.type or "all"),
-            _pearson(each),
-            _correlation(
-                each.spearman, each.spearman_ci_low, each.spearman_ci_high, each.spearman_p
-            ),
+            _cell(each.pearson),
+            _cell(each.spearman),
             _size(each),
             Cell(number(each.n_zero_counts)),
         ]
@@ -250,11 +249,11 @@ def _frequency(scores: list[Score]) -> Table:
 
 def _cooccurrence(found: list[_Cooccurrence]) -> Table:
     key = attrgetter("condition_id", "audience", "band")
-    outside = {key(each): _pearson(each) for each in found if not each.is_inside_included}
+    outside = {key(each): _cell(each.pearson) for each in found if not each.is_inside_included}
     rows = [
         [
             *_group(each, each.band or "both"),
-            _pearson(each),
+            _cell(each.pearson),
             _size(each),
             outside.get(key(each), Cell(DASH)),
         ]
@@ -293,17 +292,12 @@ def _size(each: _Correlated) -> Cell:
     return Cell(number(each.n_points), terms)
 
 
-def _pearson(each: _Correlated) -> Cell:
-    return _correlation(each.pearson, each.pearson_ci_low, each.pearson_ci_high, each.pearson_p)
-
-
-def _correlation(value: float | None, low: float | None, high: float | None, p: float) -> Cell:
-    remark = "" if value is None else f"{_span(low, high, 2)} {p_text(p)}".strip()
-    return Cell(decimal(value), remark)
-
-
-def _span(low: float | None, high: float | None, digits: int) -> str:
-    return "" if low is None else f"[{decimal(low, digits)}, {decimal(high, digits)}]"
+def _cell(figure: _Figure | None, digits: int = 2) -> Cell:
+    if figure is None:
+        return Cell(DASH)
+    value, low, high, p = figure
+    ends = "" if low is None else f"[{decimal(low, digits)}, {decimal(high, digits)}]"
+    return Cell(decimal(value, digits), joined([ends, "" if p is None else p_text(p)], " "))
 
 
 def _plots(answers: list[_Answer], unit: str) -> list[Section]:
@@ -343,21 +337,22 @@ def tracklist_findings(scores: list[Score], rates: list[Hallucinations]) -> list
     scores = [row for row in scores if row.audience is None]
     return [
         *(_link(row) for row in scores if row.type is None),
-        *_types([row for row in scores if row.type and row.score is not None]),
+        *_types(scores),
         *_invented([row for row in rates if row.n_labelled]),
     ]
 
 
 def _link(row: Score) -> Finding:
     """Say whether common terms get better answers."""
-    if row.pearson_ci_low is None or row.spearman_ci_low is None:
+    pearson, spearman = row.pearson, row.spearman
+    if not (pearson and spearman) or pearson.low is None or spearman.low is None:
         text = "For {}, **it cannot be told** whether common terms get better answers."
         detail = "That takes more scored terms of varied frequency. The corpus has {} of them."
         return Finding(say(text, name(row.model)), detail.format(row.n_terms), kind="Unclear")
-    pearson = row.pearson, row.pearson_ci_low, row.pearson_ci_high
-    spearman = row.spearman, row.spearman_ci_low, row.spearman_ci_high
     # One outlier can carry Pearson's coefficient, so the ranks must agree.
-    link = side(*pearson[1:]) if side(*pearson[1:]) == side(*spearman[1:]) else 0
+    link = side(pearson.low, pearson.high)
+    if link != side(spearman.low, spearman.high):
+        link = 0
     found = ("{} (95% interval {} to {})".format(*map(decimal, way)) for way in (pearson, spearman))
     detail = "On {}, the correlation is {}, and by ranks {}. {}".format(
         counted(row.n_terms, "term"),
@@ -370,19 +365,19 @@ def _link(row: Score) -> Finding:
 def _types(scores: list[Score]) -> Iterator[Finding]:
     """Hold each model's best type of query against its worst."""
     for model, own in map_reduce(scores, attrgetter("model")).items():
-        if len(own) < 2:
+        known = [(row.score, _ASKED_FOR[row.type]) for row in own if row.type and row.score]
+        if len(known) < 2:
             continue
-        worst, *_, best = sorted(own, key=attrgetter("score"))
-        asked = [_ASKED_FOR[row.type] for row in (best, worst) if row.type]
-        figures = " against ".join(decimal(row.score, 3) for row in (best, worst))
-        if best.ci_low is not None and worst.ci_high is not None and best.ci_low > worst.ci_high:
+        (worst, worst_at), *_, (best, best_at) = sorted(known, key=lambda each: each[0].value)
+        figures = f"{decimal(best.value, 3)} against {decimal(worst.value, 3)}"
+        if best.low is not None and worst.high is not None and best.low > worst.high:
             text = "{} comes closer to the reference **when asked for {} than for {}**."
             detail = f"BERTScore {figures}, and their 95% intervals do not overlap."
-            yield Finding(say(text, name(model), *asked), detail, kind="Gap")
+            yield Finding(say(text, name(model), best_at, worst_at), detail, kind="Gap")
         else:
             text = "For {}, **no difference is shown** between its best and worst type of query."
             detail = (
-                f"Asked for {asked[0]} and for {asked[1]}, BERTScore is {figures}. Their 95% "
+                f"Asked for {best_at} and for {worst_at}, BERTScore is {figures}. Their 95% "
                 "intervals overlap, or there are too few terms for one."
             )
             yield Finding(say(text, name(model)), detail, kind="Unclear")

@@ -8,30 +8,19 @@ from typing import Annotated
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Finding, Note
-from langgap.core.report.caveats import (
-    LEFT_OUT,
+from langgap.core.report.figures import counted, decimal, gap_cell, rate_cell, some_languages
+from langgap.core.report.findings import (
+    SideGap,
+    among_gaps,
     chop_flags,
     count_flags,
-    floor_flags,
-    not_compared,
-    tokenizer_flags,
-)
-from langgap.core.report.figures import (
-    change_interval,
-    counted,
-    decimal,
-    points,
-    rate_cell,
-    some_languages,
-)
-from langgap.core.report.headlines import (
-    gap_interval,
     gap_size,
     headlines,
+    not_compared,
     rate_range,
     share,
     side,
-    unclear_gaps,
+    tokenizer_flags,
 )
 from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import joined, name, say, strong
@@ -93,6 +82,15 @@ _FOLLOWED_UP = """
 """
 
 
+@dataclass(frozen=True)
+class _Unscored:
+    run_id: str
+    condition_id: str
+    status: str
+    n_rows: int
+    example: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Score(Subject):
     """A row of vocab_scores or vocab_run_scores."""
@@ -112,10 +110,11 @@ class Score(Subject):
     averaged: Annotated[Estimate | None, "lextale_score lextale_ci_low lextale_ci_high"]
     accuracy_floor: float
     d_prime: float | None
+    unscored: Sequence[_Unscored] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gap(Subject):
+class Gap(Subject, SideGap):
     """A row of vocab_gaps."""
 
     condition_id: str
@@ -125,21 +124,18 @@ class Gap(Subject):
     measure: str
     score: float
     baseline_score: float
-    change: Annotated[Estimate, "difference ci_low ci_high"]
-    floor_difference: float
 
-    @property
-    def floor_flags(self) -> list[Flag]:
-        return floor_flags(self.change.value, self.floor_difference)
-
-
-@dataclass(frozen=True)
-class _Unscored:
-    run_id: str
-    condition_id: str
-    status: str
-    n_rows: int
-    example: str | None
+    def finding(self) -> Finding:
+        text = "{} scores {} in {} than in English."
+        own = say("{} on {}", percent(self.score), name(self.test))
+        other = say("{} on {}", percent(self.baseline_score), name(self.baseline_test))
+        detail = "{} against {}; {} The items differ, so one test may simply be harder."
+        return Finding(
+            say(text, self.who, gap_size(self.change.value), language_name(self.language)),
+            say(detail, own, other, self.interval),
+            self.doubts + self.floor_flags,
+            kind="Gap",
+        )
 
 
 @dataclass(frozen=True)
@@ -193,14 +189,15 @@ def _blocks(
     query = f"from vocab_positions {_OWN} and is_rotated order by letter"
     positions = fetch_as(db, _Position, query, run_id)
     unlike = not_compared(db.execute(_UNLIKE, [run_id]).fetchall())
-    unscored = []
     if any(score.n_unscored_rows for score in scores):
-        unscored = fetch_as(db, _Unscored, _UNSCORED)
+        key = attrgetter("run_id", "condition_id")
+        unscored = map_reduce(fetch_as(db, _Unscored, _UNSCORED), key)
+        scores = [replace(each, unscored=unscored.get(key(each), ())) for each in scores]
     return [
         headlines(vocab_findings(scores, gaps)),
         *(Note(joined([each.headline, each.detail], " "), "notice") for each in unlike),
-        _yes_no([each for each in scores if each.kind == "yes_no"], unscored, follow_ups),
-        _choices([each for each in scores if each.kind == "multiple_choice"], unscored),
+        _yes_no([each for each in scores if each.kind == "yes_no"], follow_ups),
+        _choices([each for each in scores if each.kind == "multiple_choice"]),
         _gaps(gaps),
         _grid(
             "Words known, by frequency band",
@@ -218,19 +215,19 @@ def _blocks(
     ]
 
 
-def _choices(scores: list[Score], unscored: list[_Unscored]) -> Table:
-    rows = [[*each.names(), rate_cell(each.accuracy), _count(each, unscored)] for each in scores]
+def _choices(scores: list[Score]) -> Table:
+    rows = [[*each.names(), rate_cell(each.accuracy), _count(each)] for each in scores]
     title, header = "Multiple choice, with 95% intervals", [*NAMES, "Accuracy", "Scored"]
-    return Table(title, header, rows, _notes(scores, unscored), n_labels=2)
+    return Table(title, header, rows, _notes(scores), n_labels=2)
 
 
-def _yes_no(scores: list[Score], unscored: list[_Unscored], follow_ups: Sequence[str]) -> Table:
+def _yes_no(scores: list[Score], follow_ups: Sequence[str]) -> Table:
     rows = [
         [
             *each.names(),
             *map(rate_cell, (each.words, each.nonwords, each.averaged)),
             Cell(decimal(each.d_prime)),
-            _count(each, unscored),
+            _count(each),
         ]
         for each in scores
     ]
@@ -240,36 +237,27 @@ def _yes_no(scores: list[Score], unscored: list[_Unscored], follow_ups: Sequence
         "d′ (d-prime) is how well a model tells real words from made-up ones, whether it leans to "
         "yes or to no: 0 is guessing, 1 is like getting 69% of both right, 2 like 84%, and 3 like "
         "93%.",
-        *_notes(scores, unscored),
+        *_notes(scores),
         *follow_ups,
     ]
     header = [*NAMES, "Words", "Non-words", "Averaged", "d′", "Scored"]
     return Table("Is it a word? Share right, with 95% intervals", header, rows, notes, n_labels=2)
 
 
-def _unscored_of(score: Score, unscored: list[_Unscored]) -> list[_Unscored]:
-    key = attrgetter("run_id", "condition_id")
-    return [each for each in unscored if key(each) == key(score)]
-
-
-def _count(score: Score, unscored: list[_Unscored]) -> Cell:
+def _count(score: Score) -> Cell:
     """Say how many items were scored, and what became of the rows behind them."""
-    flags = [
-        Flag(f"{each.n_rows:,} {each.status} (unscored)", is_doubt=False)
-        for each in _unscored_of(score, unscored)
-    ]
+    flags = [Flag(f"{each.n_rows:,} {each.status} (unscored)", False) for each in score.unscored]
     if score.n_unscored_rows:
         flags.append(Flag(f"accuracy {percent(score.accuracy_floor)} if those are wrong", False))
-    flags += chop_flags(score.n_chopped_rows) + count_flags(
-        score.n_judged_rows, "read by the judge"
-    )
+    flags += chop_flags(score.n_chopped_rows)
+    flags += count_flags(score.n_judged_rows, "read by the judge")
     flags += [replace(flag, only="terminal") for flag in score.doubts]
     return Cell(f"{score.n_scored:,} of {score.n_items:,}", flags=flags)
 
 
-def _notes(scores: list[Score], unscored: list[_Unscored]) -> list[str]:
-    examples = {row.status: row.example for each in scores for row in _unscored_of(each, unscored)}
-    notes = [LEFT_OUT] if examples else []
+def _notes(scores: list[Score]) -> list[str]:
+    examples = {row.status: row.example for each in scores for row in each.unscored}
+    notes = ["Unscored rows are left out of the score, not counted as wrong."] if examples else []
     notes += [
         joined([f"{status}:", name(example or ""), _HINTS.get(status, "")], " ")
         for status, example in examples.items()
@@ -299,14 +287,7 @@ def _gaps(gaps: list[Gap]) -> Table:
     measures = [each for each in _MEASURES if any(gap.measure == each for gap in gaps)]
     rows = []
     for own in map_reduce(gaps, attrgetter("condition_id", "baseline_condition_id")).values():
-        cells = {
-            gap.measure: Cell(
-                strong(points(gap.change.value)),
-                change_interval(gap.change.low, gap.change.high),
-                flags=gap.floor_flags,
-            )
-            for gap in own
-        }
+        cells = {gap.measure: gap_cell(gap.change, gap.floor_flags) for gap in own}
         against = Cell(name(own[0].baseline_test))
         rows.append([*own[0].names(), against, *(cells.get(each, Cell("")) for each in measures)])
     return Table(
@@ -320,30 +301,12 @@ def _gaps(gaps: list[Gap]) -> Table:
 
 
 def vocab_findings(scores: list[Score], gaps: list[Gap]) -> list[Finding]:
-    """Return the gaps that their intervals show, then how each model did, then the other gaps."""
-    gaps = [gap for gap in gaps if gap.measure in ("accuracy", "lextale_score")]
-    clear = [gap for gap in gaps if side(gap.change.low, gap.change.high)]
-    return [
-        *map(_gap_finding, sorted(clear, key=lambda gap: -abs(gap.change.value))),
-        *_levels(scores),
-        *unclear_gaps(len(gaps) - len(clear), len(gaps), "English"),
-    ]
-
-
-def _gap_finding(gap: Gap) -> Finding:
-    text = "{} scores {} in {} than in English."
-    detail = "{} on {} against {} on {}; {} The items differ, so one test may simply be harder."
-    sides = percent(gap.score), name(gap.test), percent(gap.baseline_score), name(gap.baseline_test)
-    return Finding(
-        say(text, _who(gap), gap_size(gap.change.value), language_name(gap.language)),
-        say(detail, *sides, gap_interval(gap.change)),
-        gap.doubts + gap.floor_flags,
-        kind="Gap",
-    )
+    overall = [gap for gap in gaps if gap.measure in ("accuracy", "lextale_score")]
+    return among_gaps(_levels(scores), overall, "English")
 
 
 def _levels(scores: list[Score]) -> Iterator[Finding]:
-    for (who, outcome), own in map_reduce(scores, lambda s: (_who(s), _outcome(s))).items():
+    for (who, outcome), own in map_reduce(scores, lambda s: (s.who, _outcome(s))).items():
         languages = some_languages(each.language_name for each in own)
         reach = rate_range([each.accuracy.value if each.accuracy else 0 for each in own])
         headline = say(_SAYINGS[outcome], who, languages, share=reach)
@@ -370,7 +333,3 @@ def _figures(score: Score) -> str:
     flags = count_flags(score.n_items - score.n_scored, "left unscored") + score.doubts
     rate, items = share(score.averaged or score.accuracy), counted(score.n_scored, "item")
     return say("Test {}: {} on {}{}.", name(score.test), rate, items, aside(flags))
-
-
-def _who(row: Subject) -> str:
-    return say("{} ({})", name(row.model), ", ".join(row.ways)) if row.ways else name(row.model)

@@ -5,8 +5,8 @@ from operator import attrgetter
 
 from more_itertools import map_reduce
 
-from langgap.core.report.caveats import tokenizer_flags
 from langgap.core.report.figures import counted, number
+from langgap.core.report.findings import tokenizer_flags
 from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import joined, name, say
 from langgap.core.summary import Cell, Flag, Table
@@ -55,6 +55,11 @@ class Subject:
     @property
     def ways(self) -> list[str]:
         return ["by likelihood"] * (self.scoring == "likelihood") + ["rotated"] * self.is_rotated
+
+    @property
+    def who(self) -> str:
+        model = name(self.model)
+        return say("{} ({})", model, ", ".join(self.ways)) if self.ways else model
 
     @property
     def doubts(self) -> list[Flag]:

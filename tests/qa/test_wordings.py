@@ -44,7 +44,7 @@ def test_wordings_are_paired_under_one_judge_and_each_has_its_own_language_gap(d
     assert "openai:m with b, new.toml" in out
     assert "openai:m with b, new.toml vs openai:m with a.toml (German)" in out
     page = direct.report()
-    assert "Between values of <code>--prompts</code>" in page
+    assert "Gaps between values of <code>--prompts</code>" in page
     assert page.count('<div class="score">') == 4
 
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from langgap.core.report import build
-from langgap.core.report.article_cache import cached_articles
+from langgap.core.report.build import cached_articles
 from langgap.core.store.layout import Store
 from tests.written_runs import Run, fill
 

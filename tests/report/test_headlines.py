@@ -67,6 +67,7 @@ def test_a_gap_is_claimed_only_if_its_interval_leaves_out_zero(high, is_shown):
 def test_a_link_to_frequency_needs_both_intervals(rank_low, text):
     row = {"model": "m", "audience": None, "type": None, "n_terms": 9}
     row |= {"pearson": 0.6, "spearman": 0.5} | between(0.2, 0.8, "pearson_")
+    row |= {"pearson_p": 0.01, "spearman_p": 0.01}
     score = typed(tracklist.Score, row | between(rank_low, 0.8, "spearman_"))
     assert text in said(tracklist_findings([score], []))
 

@@ -8,7 +8,7 @@ from lxml import html
 
 from langgap.core.models.model import Status
 from langgap.core.report.build import write_report
-from langgap.core.report.caveats import floor_flags
+from langgap.core.report.findings import floor_flags
 from langgap.core.report.qa.failures import STATUSES
 from langgap.core.report.qa.setups import qa_tables
 from langgap.core.store.layout import Store
@@ -136,7 +136,9 @@ def test_a_variant_is_labelled_apart_and_compared_with_the_default(tmp_path, war
         "m with terse.toml vs m with default",
         "−40",
     ]
-    assert texts("//*[@class='gaps']/h4") == ["Between values of --prompts"]
+    assert texts("//*[@class='gaps']/h4") == [
+        "Gaps between values of --prompts, with 95% intervals"
+    ]
     assert texts("//*[@class='heat']/thead//small") == ["with default", "with terse.toml"]
 
 

@@ -368,8 +368,8 @@ def test_setups_judges_and_metrics_are_kept_apart(store, show, monkeypatch):
     shown = [
         "Before you rely on this",
         "Findings",
-        "Users served",
-        "Users served, by exact match",
+        "Users served, with 95% intervals",
+        "Users served, by exact match, with 95% intervals",
         "Checks passed, with 95% intervals",
         "Why answers fail",
         "Score against cost",

@@ -11,19 +11,11 @@ from more_itertools import map_reduce
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.race import MONTHS
 from langgap.core.report.blocks import Block, Bullets, Finding
-from langgap.core.report.caveats import tokenizer_flags
-from langgap.core.report.figures import (
-    DASH,
-    counted,
-    interval,
-    points,
-    priced,
-    some_languages,
-)
+from langgap.core.report.figures import DASH, counted, interval, points, priced, some_languages
+from langgap.core.report.findings import tokenizer_flags
 from langgap.core.report.history import read_runs, spending
-from langgap.core.report.qa.decision import HEADER, Decision, Line, line_cells, worst
+from langgap.core.report.qa.decision import HEADER, Decision, Line, hold, line_cells, worst
 from langgap.core.report.qa.failures import FailureLinks, cause_of
-from langgap.core.report.qa.gate import hold
 from langgap.core.report.qa.results import (
     STOPPED,
     TRANSLATED,
@@ -421,4 +413,4 @@ def _cost_cell(option: _Option) -> Cell:
     if not (monthly or once):
         return Cell("free")
     extra = f"+ {priced(once, currency)} once" if once else ""
-    return Cell(priced(monthly, currency), either(terminal=extra), detail=either(page=extra))
+    return Cell(priced(monthly, currency), detail=extra)

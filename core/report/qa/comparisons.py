@@ -10,29 +10,30 @@ from more_itertools import map_reduce
 
 from langgap.core.qa.drift import describe_changes, has_other_judge, read_conditions, some_of
 from langgap.core.report.blocks import Block, Finding, Findings, Note, Section
-from langgap.core.report.caveats import floor_flags
 from langgap.core.report.figures import (
     about,
     counted,
+    gap_bar,
+    gap_cell,
     interval,
     moment,
     points,
     priced,
     sample_size,
 )
-from langgap.core.report.headlines import gap_size
+from langgap.core.report.findings import floor_flags, gap_size
 from langgap.core.report.qa.results import Comparison, Results, doubts, stopped_note
 from langgap.core.report.rows import Estimate
-from langgap.core.report.styled import Styled, either, joined, name, say, strong
+from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.store.dimensions import VARIANTS
-from langgap.core.summary import Bar, Cell, Flag, Table, Truncation, p_text, percent
+from langgap.core.summary import Cell, Flag, Table, Truncation, p_text, percent
 from langgap.core.text.languages import ENGLISH, language_name
 
 _KINDS = {
-    "language": "Between languages",
-    "translation": "With and without translation",
-    "model": "Between models",
-    **{each.shown_as: f"Between values of {each.label}" for each in VARIANTS},
+    "language": "between languages",
+    "translation": "with and without translation",
+    "model": "between models",
+    **{each.shown_as: f"between values of {each.label}" for each in VARIANTS},
 }
 # In the order in which they are listed.
 _RECOMMENDATIONS = {
@@ -72,9 +73,8 @@ class _Floored(Comparison):
 
     @property
     def caveats(self) -> list[Flag]:
-        return (
-            [] if self.floor is None else floor_flags(self.difference, self.floor)
-        ) + super().caveats
+        flags = [] if self.floor is None else floor_flags(self.difference, self.floor)
+        return flags + super().caveats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,9 +191,8 @@ def _claim(gap: Gap, translated: set[str]) -> Finding:
         gap.interval(is_in_sentence=True),
     )
     headline = say("{} scores {} {}.", own.who, gap_size(gap.difference), rest)
-    return Finding(
-        headline, detail, gap.caveats, figure=points(gap.difference), style="established"
-    )
+    figure = points(gap.difference)
+    return Finding(headline, detail, gap.caveats, figure=figure, style="established")
 
 
 def _unclear(results: Results, gaps: list[Gap]) -> list[Finding]:
@@ -317,7 +316,7 @@ def gap_section(results: Results, gaps: list[Gap], routes: Findings) -> Section:
         # A long list of verdicts has just given these.
         is_said = results.is_long and kind == "language" and all(g.condition in shown for g in own)
         table = Table(
-            either(terminal=f"Gaps {title[0].lower()}{title[1:]}, with 95% intervals", page=title),
+            f"Gaps {title}, with 95% intervals",
             ["Comparison", "Gap", "Finding"],
             [_gap_cells(each, results, reach) for each in own],
             notes,
@@ -341,9 +340,9 @@ def _tallies(gaps: list[Gap]) -> list[str]:
     for about_whom, own in map_reduce(gaps, contest).items():
         words = Counter(gap.outcome[0] for gap in own).most_common()
         said.append(f"{about_whom}: {', '.join(f'{n:,} {word}' for word, n in words)}.")
-    return (
-        said if len(said) <= 6 else [*said[:5], f"There are {len(said) - 5:,} more such tallies."]
-    )
+    if len(said) > 6:
+        return [*said[:5], f"There are {len(said) - 5:,} more such tallies."]
+    return said
 
 
 def _gap_cells(gap: Gap, results: Results, reach: float) -> list[Cell]:
@@ -420,8 +419,5 @@ def _difference(
 ) -> Cell:
     if not row.gap:
         return Cell("", flags=flags)
-    value, low, high, cross = (0.5 + each / reach / 2 for each in (*row.gap[:3], floor or 0))
-    bar = Bar(value, low, high, zero=0.5, cross=None if floor is None else cross, tone="unsure")
-    if is_sure:
-        bar = replace(bar, tone="up" if row.gap.value > 0 else "down")
-    return Cell(strong(points(row.gap.value)), row.interval(), flags=flags, bar=bar)
+    bar = gap_bar(row.gap, reach, is_sure=is_sure, floor=floor)
+    return gap_cell(row.gap, flags, bar, row.margin)

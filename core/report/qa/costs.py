@@ -97,14 +97,15 @@ def _plot(points: list[_Point], series: list[str], ticks: list[float]) -> Plot:
         (Mark(n), series[n]) for n in sorted({dot.mark.series for dot in dots})
     ]
     legend += [(None, "Hollow: translated")] if any(dot.mark.is_hollow for dot in dots) else []
-    first, write, unit = points[0].cost.condition, number, "Tokens per question (no price)"
-    if points[0].is_priced:
+    first, is_priced = points[0].cost.condition, points[0].is_priced
+    unit = "Tokens per question (no price)"
+    if is_priced:
         unit = f"Cost of 1,000 questions, in {first.currency or 'the currency of your prices'}"
     return Plot(
         "Users served" + ", by exact match" * (first.metric == "exact_match"),
         unit,
         "Users served against cost. The table below has the figures.",
-        {tick / ticks[-1]: money(tick) if points[0].is_priced else write(tick) for tick in ticks},
+        {tick / ticks[-1]: money(tick) if is_priced else number(tick) for tick in ticks},
         {step / 4: percent(step / 4) for step in range(5)},
         dots,
         segments,
@@ -114,9 +115,8 @@ def _plot(points: list[_Point], series: list[str], ticks: list[float]) -> Plot:
 
 def _free_side(dot: _Place, others: list[_Place], labels: list[_Place]) -> int:
     """Return 1 if a label fits to the right of a dot, -1 if to the left, and 0 if neither."""
-    taken = [(x, y, _LABEL_WIDTH) for x, y in labels] + [
-        (x, y, _LABEL_WIDTH / 2) for x, y in others
-    ]
+    taken = [(x, y, _LABEL_WIDTH) for x, y in labels]
+    taken += [(x, y, _LABEL_WIDTH / 2) for x, y in others]
     for side in (1, -1):
         middle = dot[0] + side * _LABEL_WIDTH / 2
         if 0 < middle < 1 and not any(
@@ -135,7 +135,7 @@ def _figures(results: Results, points: list[_Point]) -> Fold:
             Cell(money(point.amount) if point.is_priced else DASH),
             Cell(number(cost.tokens_per_question)),
             Cell(number(cost.translated_characters_per_question)),
-            Cell(DASH if cost.one_off_cost is None else money(cost.one_off_cost)),
+            Cell(money(cost.one_off_cost)),
         ]
 
     header = ["Language", "Served", "Cost of 1,000", "Tokens each", "Characters translated"]
@@ -152,7 +152,7 @@ def _spent(results: Results) -> Fold:
             Cell(language_name(row.language) if row.language else DASH, detail=route),
             *(Cell(number(count)) for count in counts),
             Cell(decimal(row.tokens_vs_english) + "×" * bool(row.tokens_vs_english)),
-            Cell(DASH if row.cost is None else money(row.cost)),
+            Cell(money(row.cost)),
         ]
 
     run_ids = sorted({each.run_id for each in results.conditions})

@@ -1,33 +1,46 @@
-"""What the page opens with: for each language, whether it is fit and how to serve it."""
+"""What verdicts come to: the page's opening, with a line for each language, and a gate for CI."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from more_itertools import map_reduce
 
+from langgap.core.files.junit import Case, Result, write_junit
+from langgap.core.qa.options import QaOptions
 from langgap.core.qa.verdicts.coverage import lacking_baselines
 from langgap.core.report.blocks import Block, Note, Overview
-from langgap.core.report.figures import DASH, counted, points, sample_size
+from langgap.core.report.figures import DASH, counted, first_few, points, sample_size
 from langgap.core.report.qa.failures import FailureLinks
-from langgap.core.report.qa.results import Condition, Results, doubts
+from langgap.core.report.qa.results import Condition, Results, doubts, read_run
 from langgap.core.report.qa.verdicts import (
     WORST_FIRST,
     Fitness,
     Verdict,
     baseline_languages,
+    cautions,
     margins,
     pill,
+    read_verdicts,
 )
 from langgap.core.report.styled import Styled, joined, say, strong
+from langgap.core.runs.run import Run
 from langgap.core.summary import Cell, Table, percent
+from langgap.core.warehouse.database import snapshot
 
 HEADER = ["Language", "Verdict", "Model and route", "Served", "Gap, in points"]
-_MOST_NAMED = 3  # Languages in the headline, and other options beside a line.
+_MOST_NAMED = 3  # Languages in the headline, other options beside a line, a gate's failures.
 _MOST_WITHOUT_OVERVIEW = 8
 _CHOOSING = (
     "Where several ways were tried, a language has the one that scored highest, or a fit one "
     "within the margin of that."
 )
+_NEAR_CHANCE = 0.05
+_RESULTS: dict[Fitness, Result] = {
+    "Fit": "passed",
+    "Not fit": "failure",
+    "Not yet known": "skipped",
+}
+_NOTHING = "There is nothing to judge: a verdict holds one language against another."
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,7 @@ class Line:
 class Decision:
     lines: Sequence[Line]  # One for each language, worst first.
     meaning: str  # What "fit" means here.
-    blocks: Sequence[Block] = field(default_factory=list)  # Its table, and what follows that.
+    blocks: Sequence[Block] = ()  # Its table, and what follows that.
     title: str = "Verdicts"
     subject: str = ""  # What was asked about, if not the data set.
 
@@ -92,9 +105,8 @@ def decide(results: Results, verdicts: list[Verdict], links: FailureLinks) -> De
     lacking = lacking_baselines(results.conditions, judged)
     options = [line for line in _lines(results, verdicts, lacking) if line.fitness]
     if not options:
-        return Decision(
-            [], "A verdict holds one language against another: give both in --languages."
-        )
+        advice = "A verdict holds one language against another: give both in --languages."
+        return Decision([], advice)
     languages = map_reduce(options, lambda line: line.condition.language).values()
     lines = sorted(map(_explained, languages), key=lambda line: line.order)
     meaning = [_meaning(verdicts), _CHOOSING if any(own[1:] for own in languages) else ""]
@@ -176,10 +188,9 @@ def _explained(options: list[Line]) -> Line:
     others = sorted((each for each in options if each is not chosen), key=lambda e: e.order[1])
     if others:
         has_answerers = len({each.condition.who for each in options}) > 1
-        named = [_brief(each, has_answerers) for each in others[:_MOST_NAMED]]
-        more = f"and {len(others[_MOST_NAMED:])} more" if others[_MOST_NAMED:] else ""
-        notes.append(say("Also tried: {}.", joined([*named, more], "; ")))
-    return Line(chosen.condition, chosen.score, chosen.verdicts, chosen.fitness, notes)
+        named = [_brief(each, has_answerers) for each in others]
+        notes.append(say("Also tried: {}.", first_few(named, _MOST_NAMED, "; ")))
+    return replace(chosen, notes=notes)
 
 
 def _choose(options: list[Line]) -> Line:
@@ -232,3 +243,70 @@ def _meaning(verdicts: list[Verdict]) -> str:
     if bars := sorted({each.bar for each in verdicts if each.is_of_floor}):
         parts.append(f"more than {' or '.join(f'{each * 100:g}%' for each in bars)} served")
     return f"Fit means {', and '.join(parts)}, with 95% confidence." if parts else ""
+
+
+def check_gate(run: Run, options: QaOptions) -> str | None:
+    """Hold a QA run to all of its verdicts."""
+    with snapshot(run.store) as db:
+        results = read_run(db, run.id)
+        verdicts = read_verdicts(results)
+    # A check of accuracy stands in for a verdict only where no --gate asks for one.
+    judged = [each.condition for each in verdicts if not (options.gate and each.is_of_floor)]
+    lacking = lacking_baselines(results.asked, judged)
+    missing = {each.subject: remedy for each, remedy in lacking.items()}
+    return hold(run, verdicts, missing, is_gate=options.is_gate, junit=options.junit)
+
+
+def hold(
+    run: Run,
+    verdicts: Sequence[Verdict],
+    missing: Mapping[str, str],
+    *,
+    is_gate: bool,
+    junit: str | None,
+) -> str | None:
+    """Write the JUnit file, and return why the gate fails, if it does.
+
+    `missing` names what should have had a verdict, with the remedy.
+    """
+    cases = [*map(_case, verdicts)]
+    cases += [
+        Case("langgap.verdicts", name, "skipped", f"no verdict. {remedy}")
+        for name, remedy in sorted(missing.items())
+    ]
+    cases = cases or [Case("langgap.verdicts", "The run", "skipped", f"no verdict. {_NOTHING}")]
+    if is_gate:
+        cases = [replace(c, result="failure") if c.result == "skipped" else c for c in cases]
+    if junit:
+        faults = [Case("langgap.run", "The run finished", "error", run.failure or "")]
+        write_junit(junit, faults * bool(run.failure) + cases, run.id)
+    if not is_gate or run.failure:
+        return None
+    if not (failed := [case for case in cases if case.result != "passed"]):
+        passed = f"The gate passed: {len(cases)} of {len(cases)} checks."
+        run.note(" ".join([passed, *cautions(verdicts)]))
+        return None
+    lines = [f"The gate failed: {len(failed)} of {len(cases)} checks did not pass."]
+    lines += [f"{case.name}: {case.message}" for case in failed[:_MOST_NAMED]]
+    lines += [f"And {len(failed[_MOST_NAMED:])} more."] * bool(failed[_MOST_NAMED:])
+    return "\n".join(lines)
+
+
+def _case(own: Verdict) -> Case:
+    condition = own.condition
+    group, figure = ("accuracy", "Score") if own.is_of_floor else ("verdicts", "Gap")
+    evidence = [f"{figure}: {' '.join(own.written)}".strip()]
+    evidence += [f"n={own.figure.n if own.figure else 0:,}", *(flag.text for flag in own.flags)]
+    evidence += ["exact match"] * (condition.metric == "exact_match")
+    evidence += ["stopped early"] * own.is_stopped_early
+    result, meaning = _RESULTS[own.fitness], f"{own.meaning} {own.blame}".strip()
+    # An answerer that is broken in every language has no gap. --min-accuracy says what is enough.
+    is_sole_check = own.verdict == "within" and condition.min_accuracy is None
+    if is_sole_check and (fault := own.weak_baseline(min(condition.margin, _NEAR_CHANCE))):
+        result, meaning = "skipped", f"But {fault}"
+    return Case(
+        f"langgap.{group}",
+        condition.subject + ", accuracy" * own.is_of_floor,
+        result,
+        f"{own.verdict}. {meaning} ({'; '.join(dict.fromkeys(evidence))})",
+    )

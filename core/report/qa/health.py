@@ -9,16 +9,17 @@ from more_itertools import map_reduce, unique_everseen
 from langgap.core.qa.drift import describe_drops, without_baseline
 from langgap.core.report.audit import panel_table
 from langgap.core.report.blocks import Block, Finding, Findings, Note, Section
-from langgap.core.report.caveats import not_compared, tokenizer_flags
 from langgap.core.report.figures import (
     DASH,
     counted,
+    counted_rate,
     decimal,
-    interval,
     number,
     points,
+    rate_cell,
     some_languages,
 )
+from langgap.core.report.findings import not_compared, tokenizer_flags
 from langgap.core.report.qa.comparisons import Drift, Gap, in_words
 from langgap.core.report.qa.failures import STATUSES
 from langgap.core.report.qa.results import (
@@ -36,7 +37,7 @@ from langgap.core.report.qa.results import (
 )
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
-from langgap.core.summary import Cell, Medium, Table, Truncation, percent
+from langgap.core.summary import Cell, Table, Truncation, percent
 from langgap.core.text.languages import base_language
 
 _MOST_ALIKE = 3  # Warnings of one kind. A chart on the page has the rest.
@@ -86,9 +87,7 @@ class _Audit(Row):
 class _Correction(Row):
     """A row of qa_corrected_accuracy."""
 
-    corrected_accuracy: float
-    ci_low: float
-    ci_high: float
+    corrected: Annotated[Estimate | None, "corrected_accuracy ci_low ci_high"]
     judged_accuracy: float
     n_labels: int
     n_disagreements: int
@@ -128,12 +127,6 @@ def warnings(results: Results, gaps: list[Gap], drift: list[Drift]) -> list[Find
     return [replace(each, kind="Warning", style="warning") for each in found]
 
 
-def _warn(
-    headline: str, detail: str, *values: object, sign: str = "", only: Medium | None = None
-) -> Finding:
-    return Finding(say(headline, *values), detail, sign=sign, only=only)
-
-
 def _where(conditions: Iterable[Condition]) -> str:
     return some_languages(each.language_name for each in conditions)
 
@@ -141,12 +134,10 @@ def _where(conditions: Iterable[Condition]) -> str:
 def _untrusted(conditions: list[Condition]) -> Iterator[Finding]:
     untrusted = (each for each in conditions if each.is_judge_trusted is False)
     for judge, own in sorted(map_reduce(untrusted, lambda each: str(each.judge)).items()):
-        yield _warn(
-            "The judge {} **failed its audit** in {}.",
+        yield Finding(
+            say("The judge {} **failed its audit** in {}.", name(judge), _where(own)),
             "Its scores there, and the gaps built on them, may be its own errors, so they get no "
             "verdict. Try another --judge.",
-            name(judge),
-            _where(own),
             sign=UNTRUSTED,
             only="page",
         )
@@ -159,34 +150,30 @@ def _drops(results: Results, drift: list[Drift]) -> Iterator[Finding]:
     for place, drop in enumerate(drops[:_MOST_ALIKE], 1):
         own, is_cut = drop.condition, place == _MOST_ALIKE < len(drops)
         more = f"The report and the view qa_drift have all {len(drops):,} drops." * is_cut
-        flags = [
-            replace(f, only="page") for f in doubts(own, drop.baseline) if f.only != "terminal"
-        ]
-        yield Finding(strong(said[own.run_id][own.condition_id]), more, flags)
+        yield Finding(strong(said[own.run_id][own.condition_id]), more, doubts(own, drop.baseline))
 
 
 def _hidden_gaps(results: Results, gaps: list[Gap]) -> Iterator[Finding]:
     skewed = sorted(((g.floor, g) for g in gaps if g.floor is not None), key=lambda each: each[0])
     for place, (floor, gap) in enumerate(skewed[:_MOST_ALIKE], 1):
         is_cut = place == _MOST_ALIKE < len(skewed)
-        yield _warn(
+        text = (
             "**Unscored rows change a gap.** {}: {} points on the scored questions, but **{}** if "
-            "unscored rows count as wrong.",
+            "unscored rows count as wrong."
+        )
+        yield Finding(
+            say(text, in_words(gap, results), points(gap.difference), points(floor)),
             "A user may have got nothing there."
             + f" The chart of gaps marks all {len(skewed)} such gaps." * is_cut,
-            in_words(gap, results),
-            points(gap.difference),
-            points(floor),
             only="page",
         )
     blank = (score for score in results.scores if not score.served)
-    for (who, mode), own in map_reduce(
-        blank, lambda s: (s.condition.who, s.condition.mode)
-    ).items():
+    groups = map_reduce(blank, lambda score: (score.condition.who, score.condition.mode))
+    for (who, mode), own in groups.items():
         where = joined([_where(s.condition for s in own), mode and say("({})", mode)], " ")
         detail = f"None of its {counted(sum(s.n_rows for s in own), 'row')} could be scored"
         text = "{} has **no score** in {}."
-        yield _warn(text, f"{detail}, so no gap includes it.", who, where, only="page")
+        yield Finding(say(text, who, where), f"{detail}, so no gap includes it.", only="page")
 
 
 def _uncompared(results: Results) -> Iterator[Finding]:
@@ -202,56 +189,47 @@ def _uncompared(results: Results) -> Iterator[Finding]:
 def _of_scores(results: Results) -> Iterator[Finding]:
     scores, conditions = results.scores, results.conditions
     if crossed := [score.condition for score in scores if _is_searched_across(score)]:
-        yield _warn(
-            "Questions in {} were searched for **by words alone**, in another language.",
-            "That finds little, so asking directly scores too low. Use --retrieval hybrid.",
-            _where(crossed),
-            only="page",
-        )
+        text = "Questions in {} were searched for **by words alone**, in another language."
+        detail = "That finds little, so asking directly scores too low. Use --retrieval hybrid."
+        yield Finding(say(text, _where(crossed)), detail, only="page")
     if translated := [each for each in conditions if each.is_test_translated]:
-        yield _warn(
-            "The test is **machine-translated** in {}.",
+        yield Finding(
+            say("The test is **machine-translated** in {}.", _where(translated)),
             "Such questions are easier than users' own, most of all for a pivot through the same "
             "translator.",
-            _where(translated),
             sign=TRANSLATED,
         )
     if unreadable := [each for each in conditions if tokenizer_flags(each.unreadable_share)]:
-        yield _warn(
-            "A local model **cannot represent all letters** of {}.",
+        yield Finding(
+            say("A local model **cannot represent all letters** of {}.", _where(unreadable)),
             "A flagged score measures its tokenizer as much as its skill. Where a local judge "
             "cannot read an answer, it passes only if it contains a gold answer.",
-            _where(unreadable),
             sign=UNREADABLE,
         )
     if guessed := [s.condition for s in scores if s.chance and s.right and s.right.low <= s.chance]:
-        yield _warn(
-            "Scores are **not shown to beat chance** in {}.",
+        yield Finding(
+            say("Scores are **not shown to beat chance** in {}.", _where(guessed)),
             "Random picks may score as much, and would be as good in every language.",
-            _where(guessed),
         )
-    if chopped := [score for score in scores if score.n_chopped_rows]:
-        yield _warn(
-            "**The token limit ended {}**, in {}.",
+    if chopped := [score.condition for score in scores if score.n_chopped_rows]:
+        answers = counted(sum(score.n_chopped_rows for score in scores), "answer")
+        yield Finding(
+            say("**The token limit ended {}**, in {}.", answers, _where(chopped)),
             "They are judged as they stand, and a language that needs more tokens meets the limit "
             "first. Raise --max-tokens.",
-            counted(sum(score.n_chopped_rows for score in chopped), "answer"),
-            _where(score.condition for score in chopped),
         )
     if models := sorted({each.model for each in results.peers if each.is_outdated}):
-        yield _warn(
-            "Some scores of {} are from **before {} or its documents were edited**.",
+        text = "Some scores of {} are from **before {} or its documents were edited**."
+        yield Finding(
+            say(text, joined(map(name, models), ", "), name(results.latest.dataset)),
             "No gap compares them with later ones. Run them again.",
-            joined(map(name, models), ", "),
-            name(results.latest.dataset),
             sign=OUTDATED,
         )
     if n_unscored := sum(score.n_unscored_rows for score in scores):
-        yield _warn(
-            "**{} of {:,} could not be scored.**",
+        n_rows = sum(score.n_rows for score in scores)
+        yield Finding(
+            say("**{} of {:,} could not be scored.**", counted(n_unscored, "row"), n_rows),
             "An empty, refused or filtered reply counts as not served. Any other is left out.",
-            counted(n_unscored, "row"),
-            sum(score.n_rows for score in scores),
         )
 
 
@@ -264,16 +242,16 @@ def _is_searched_across(score: Score) -> bool:
 
 def _of_grading(conditions: list[Condition]) -> Iterator[Finding]:
     if matched := [each for each in conditions if each.metric == "exact_match"]:
-        yield _warn(
-            "{} are **exact match, with no judge**.",
+        which = "Some scores" if len(matched) < len(conditions) else "The scores"
+        yield Finding(
+            say("{} are **exact match, with no judge**.", which),
             "A right answer in other words counts as wrong, which may hit some languages harder "
             "than others.",
-            "Some scores" if len(matched) < len(conditions) else "The scores",
             only="page",
         )
     if unaudited := [each for each in conditions if each.judge and each.is_judge_trusted is None]:
-        detail = "Nothing here shows how often it errs there."
-        yield _warn("The judge was **not audited** in {}.", detail, _where(unaudited), only="page")
+        headline = say("The judge was **not audited** in {}.", _where(unaudited))
+        yield Finding(headline, "Nothing here shows how often it errs there.", only="page")
     if any(each.is_stopped_early for each in conditions):
         yield Finding(STOPPED, only="page")
 
@@ -299,22 +277,20 @@ def unscored_section(results: Results, unscored: list[Unscored]) -> Section:
 
 def _example(row: Unscored) -> Cell:
     text = row.example or DASH
-    return Cell(
-        name(text[:_LONGEST_EXAMPLE] + " …" * (len(text) > _LONGEST_EXAMPLE)), style="prose"
-    )
+    if len(text) > _LONGEST_EXAMPLE:
+        text = text[:_LONGEST_EXAMPLE] + " …"
+    return Cell(name(text), style="prose")
 
 
 def judge_section(results: Results, corrected: list[Table]) -> Section:
     """Return the judges' audits, and their panels' disagreement."""
     is_audited = any(each.is_judge_trusted is not None for each in results.conditions)
     # Runs of one setup replay the same audit, which is shown once.
-    audits = list(
-        unique_everseen(
-            results.read(_Audit, _AUDITS) if is_audited else [],
-            key=lambda a: (a.condition.judge, a.condition.language, a.wrong_passed, a.right_failed),
-        )
+    distinct = unique_everseen(
+        results.read(_Audit, _AUDITS) if is_audited else [],
+        key=lambda a: (a.condition.judge, a.condition.language, a.wrong_passed, a.right_failed),
     )
-    audits.sort(key=lambda each: (each.is_trusted is not False, each.condition.judge))
+    audits = sorted(distinct, key=lambda each: (each.is_trusted is not False, each.condition.judge))
     note = (
         "The judge was given planted answers that are known to be right or wrong, with 95% "
         "intervals on its errors. These are easy cases: passing does not show that it is right on "
@@ -338,18 +314,13 @@ def judge_section(results: Results, corrected: list[Table]) -> Section:
 
 
 def _audit_cells(audit: _Audit) -> list[Cell]:
-    def rate(own: Estimate | None) -> Cell:
-        if not own:
-            return Cell(DASH)
-        return Cell(say("**{}** of {:,}", percent(own.value), own.n), interval(own.low, own.high))
-
     own = audit.condition
     words = {True: "passed", False: Styled("failed", style="doubt"), None: "undecided"}
     return [
         Cell(own.language_name, detail=name(str(own.judge)) if "judge" in own.varied else ""),
         Cell(words[audit.is_trusted]),
-        rate(audit.wrong_passed),
-        rate(audit.right_failed),
+        counted_rate(audit.wrong_passed),
+        counted_rate(audit.right_failed),
         Cell(number(audit.n_no_verdict)),
     ]
 
@@ -362,7 +333,7 @@ def corrected_table(results: Results) -> Table:
         earlier = "" if own.is_latest else say("in the earlier run `{}`", own.run_id)
         cells = [
             Cell(percent(each.judged_accuracy), detail=earlier),
-            Cell(strong(percent(each.corrected_accuracy)), interval(each.ci_low, each.ci_high)),
+            rate_cell(each.corrected),
             Cell(number(each.n_labels), f"({each.n_disagreements:,} disagree)"),
         ]
         rows.append((own, cells))
@@ -375,9 +346,8 @@ def translation_section(results: Results) -> Section:
     is_translated = any(each.translator for each in results.conditions)
     found, rows = results.read(_Translation, _TRANSLATIONS) if is_translated else [], []
     for each in found:
-        faults = [
-            f"{n:,} {text}" for n, text in zip(each.n_faults, _FAULTS.values(), strict=True) if n
-        ]
+        counts = zip(each.n_faults, _FAULTS.values(), strict=True)
+        faults = [f"{n:,} {text}" for n, text in counts if n]
         lost, kept = (
             DASH if share is None else percent(share)
             for share in (each.chopped_share, each.gold_in_context_rate)

@@ -9,13 +9,13 @@ from typing import Annotated, Any, TypeVar
 from more_itertools import map_reduce
 
 from langgap.core.qa.conditions import Condition as AskedCondition
-from langgap.core.report.caveats import tokenizer_flags
-from langgap.core.report.figures import change_interval, change_span, interval, moment, sample_size
+from langgap.core.report.figures import change_interval, change_span, moment
+from langgap.core.report.findings import tokenizer_flags
 from langgap.core.report.rows import Estimate, typed
 from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.report.terminal import has_many_languages
 from langgap.core.store.dimensions import DIMENSIONS, VARIANTS
-from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, ViewRow, percent
+from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, ViewRow
 from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
@@ -26,7 +26,6 @@ STOPPED = (
     "questions. Stopping pulls a figure away from the margin."
 )
 SCORINGS = {"likelihood": "by likelihood", "generation": "by letter", None: "without choices"}
-BETWEEN = either(terminal="  ", page=", ")  # The figures of one cell.
 # The dimensions of the way in which a question is put. All others are told with the answerer.
 WAY = ("language", "translation", "translator", "is_single_call", "test_translator")
 _CONDITIONS = """
@@ -143,12 +142,6 @@ class Condition(AskedCondition):
         return tuple(str(getattr(self, each) or "") for each in dimensions)
 
 
-def counted_rate(rate: Estimate) -> Cell:
-    """Write a rate with its interval and its number of questions."""
-    remark = joined([interval(rate.low, rate.high), sample_size(rate.n)], BETWEEN)
-    return Cell(percent(rate.value), remark)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Row:
     """A row of a view. Each field takes the column of its name."""
@@ -216,11 +209,15 @@ class Comparison(Row):
             found.append(Flag(dates, is_doubt=False))
         return found + doubts(own, other)
 
+    @property
+    def margin(self) -> float | None:
+        """The margin, if it is held to one. Its interval is never rounded onto that."""
+        is_held = self.condition.baseline_condition_id == self.baseline.condition_id
+        return self.condition.margin if is_held else None
+
     def interval(self, *, is_in_sentence: bool = False) -> str:
-        """Write the gap's interval. One from a baseline is never rounded onto the margin."""
-        own, write = self.condition, change_span if is_in_sentence else change_interval
-        margin = own.margin if own.baseline_condition_id == self.baseline.condition_id else None
-        return write(self.gap.low, self.gap.high, margin) if self.gap else ""
+        write = change_span if is_in_sentence else change_interval
+        return write(self.gap.low, self.gap.high, self.margin) if self.gap else ""
 
 
 _Row = TypeVar("_Row", bound=Row)

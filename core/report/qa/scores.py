@@ -10,27 +10,28 @@ from more_itertools import map_reduce
 from langgap.core.grading.spec import CONTAINS
 from langgap.core.qa.rows import CORRECT
 from langgap.core.report.blocks import Block, Note, Section
-from langgap.core.report.caveats import chop_flags, count_flags
 from langgap.core.report.figures import (
+    BETWEEN,
     DASH,
     change_interval,
     counted,
+    counted_rate,
     interval,
     number,
     points,
     sample_size,
 )
+from langgap.core.report.findings import chop_flags, count_flags
 from langgap.core.report.qa.costs import Serving
 from langgap.core.report.qa.failures import CAUSES, FailureLinks, cause_of
 from langgap.core.report.qa.health import Unscored
 from langgap.core.report.qa.results import (
-    BETWEEN,
     SCORINGS,
     WAY,
+    Condition,
     Results,
     Row,
     Score,
-    counted_rate,
     doubts,
     legend,
     stopped_note,
@@ -82,23 +83,12 @@ def score_sections(
         reach = max([0.5, *(1 - score.rate for score in scores if score.served)])
         ways, rows = _worst_ways_first(scores), []
         for way in ways:
-            cells = {
-                s.condition.values(_ANSWERER): _cell(
-                    s, by_key.get(s.condition.key, []), reach, links
-                )
-                for s in way
-            }
+            cells = dict.fromkeys(columns, Cell(either(page="not run")))
+            for score in way:
+                own = by_key.get(score.condition.key, [])
+                cells[score.condition.values(_ANSWERER)] = _cell(score, own, reach, links)
             label = Cell(way[0].condition.language_name, detail=way[0].condition.mode)
-            rows.append(
-                [label, *(cells.get(each, Cell(either(page="not run"))) for each in columns)]
-            )
-        headings = [
-            either(
-                terminal=own.who,
-                page=joined([name(own.model), *(Styled(q, style="line") for q in own.qualifiers)]),
-            )
-            for own in map(answerers.__getitem__, columns)
-        ]
+            rows.append([label, *cells.values()])
         # The terminal leaves out only what its verdicts have given a score for.
         most = _MOST_LOWEST + sum(not way[0].condition.baseline_condition_id for way in ways)
         is_cut = results.is_long and all(s.condition.key in judged for w in ways[most:] for s in w)
@@ -107,8 +97,8 @@ def score_sections(
         colours = "The stronger the colour, the fewer were served. Choose a cell for its failures."
         notes = [_grading(scores), _SERVED, either(page=colours)]
         table = Table(
-            either(terminal=f"{title}, with 95% intervals", page=title),
-            ["Language", *headings],
+            f"{title}, with 95% intervals",
+            ["Language", *(_heading(answerers[each]) for each in columns)],
             rows,
             [*notes, stopped_note(scores)],
             truncation=Truncation("qa_accuracy", what, most) if is_cut else None,
@@ -118,6 +108,11 @@ def score_sections(
         nav = "Served" if metric == "accuracy" else "Exact match"
         sections.append(Section("", [table, *signs_note(results)], nav=nav))
     return sections
+
+
+def _heading(own: Condition) -> str:
+    lines = (Styled(each, style="line") for each in own.qualifiers)
+    return either(terminal=own.who, page=joined([name(own.model), *lines]))
 
 
 def signs_note(results: Results) -> list[Block]:
@@ -157,8 +152,8 @@ def _cell(score: Score, unscored: list[Unscored], reach: float, links: FailureLi
     own, served, right = score.condition, score.served, score.right
     flags = []
     if right and right != served:
-        rate, metric = counted_rate(right), own.metric.replace("_", " ")
-        text = say("{} {}{} {}", metric, rate.text, either(page=","), rate.remark)
+        remark, metric = counted_rate(right).remark, own.metric.replace("_", " ")
+        text = say("{} {}{} {}", metric, percent(right.value), either(page=","), remark)
         flags.append(Flag(text, is_doubt=False))
     for each in unscored:
         flags += count_flags(each.n_rows, f"{each.status} (unscored)")
@@ -238,9 +233,8 @@ def cause_section(results: Results) -> Section:
     rows = []
     for score in _worst_first(results, lambda score: -score.rate):
         if any(own := [by_key.get((score.condition.key, cause), 0) for cause in shown]):
-            failed = Cell(
-                number(sum(own)), f"of {max(sum(own), score.n_rows - score.n_unscored_rows):,}"
-            )
+            n_scored = max(sum(own), score.n_rows - score.n_unscored_rows)
+            failed = Cell(number(sum(own)), f"of {n_scored:,}")
             rows.append((score.condition, [failed, *(Cell(number(n)) for n in own)]))
     header = ["Failed", *(cause_of(cause).title for cause in shown)]
     table = results.table("Why answers fail", header, rows, view="qa_failure_causes")
@@ -256,13 +250,7 @@ def decline_section(results: Results) -> Section:
         return max(each.value if each else 0 for each in (score.invented, score.declined))
 
     shown = [score for score in _worst_first(results, harm) if score.invented or score.declined]
-    rows = [
-        (
-            s.condition,
-            [counted_rate(own) if own else Cell(DASH) for own in (s.invented, s.declined)],
-        )
-        for s in shown
-    ]
+    rows = [(s.condition, [counted_rate(s.invented), counted_rate(s.declined)]) for s in shown]
     note = ""
     if not any(score.invented or score.condition.scoring for score in shown):
         note = (

@@ -14,8 +14,8 @@ from langgap.core.grading.spec import CONTAINS
 from langgap.core.qa.rows import CORRECT
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.report.blocks import Block, Fold, Note
-from langgap.core.report.caveats import count_flags
 from langgap.core.report.figures import number, sample_size, some_languages, tenths
+from langgap.core.report.findings import count_flags
 from langgap.core.report.qa.results import Comparison, Results, legend, stopped_note
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say

@@ -1,0 +1,117 @@
+"""What the flows say alike: flags that qualify a figure, and the findings that they open with."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from langgap.core.report.blocks import Finding, Findings, Section
+from langgap.core.report.figures import change_span, counted, points, some_languages
+from langgap.core.report.rows import Estimate
+from langgap.core.report.styled import name, say
+from langgap.core.runs.comparable import differing_settings
+from langgap.core.summary import Flag, Truncation, ViewRow, percent
+
+_MOST_SHOWN = 6  # Findings.
+_MOST_LOST = 0.05  # A score is flagged once a tokenizer loses this share of the letters.
+
+
+def count_flags(n: int | None, what: str, *, is_doubt: bool = False) -> list[Flag]:
+    return [Flag(f"{n:,} {what}", is_doubt)] if n else []
+
+
+def chop_flags(n_chopped_rows: int | None, *, is_doubt: bool = False) -> list[Flag]:
+    return count_flags(n_chopped_rows, "ended at the token limit", is_doubt=is_doubt)
+
+
+def floor_flags(difference: float, floor_difference: float) -> list[Flag]:
+    """Flag a gap that moves by five points or more once unscored rows count as wrong."""
+    is_skewed = round(abs(floor_difference - difference), 9) >= 0.05
+    return [Flag(f"{points(floor_difference)} if unscored count as wrong")] if is_skewed else []
+
+
+def tokenizer_flags(*unreadable_shares: float | None) -> list[Flag]:
+    """Flag a score, or a gap by its worse side, if a local model cannot represent its letters."""
+    lost = max(share or 0 for share in unreadable_shares)
+    return [Flag(f"tokenizer loses {percent(lost)} of the letters")] if lost >= _MOST_LOST else []
+
+
+def not_compared(pairs: Iterable[tuple[ViewRow, ViewRow]]) -> Iterator[Finding]:
+    """Say which settings differ, for pairs of whole rows of a flow's conditions."""
+    reasons = defaultdict(list)
+    for own, other in pairs:
+        if found := differing_settings(own, other):
+            reasons[own["run_id"], other["run_id"], ", ".join(found)].append((own, other))
+    for (run_id, other_id, reason), alike in reasons.items():
+        sides = zip(*alike, strict=True)
+        ours, theirs = (some_languages(row["language_name"] for row in side) for side in sides)
+        text = "{} of run {} is **not compared** with {} of run {}."
+        yield Finding(
+            say(text, ours, run_id, theirs, other_id),
+            say("They differ in {}. Run one again with the other's settings.", name(reason)),
+            kind="Warning",
+            style="warning",
+        )
+
+
+def headlines(findings: Sequence[Finding], title: str = "Findings") -> Section:
+    cut = Truncation(None, "findings", _MOST_SHOWN)
+    listed = Findings(findings, n_unfolded=_MOST_SHOWN, truncation=cut)
+    return Section(title, [listed], style="findings")
+
+
+def share(rate: Estimate) -> str:
+    """Write a rate and its interval for a sentence."""
+    return f"{percent(rate.value)} (95% interval {percent(rate.low)[:-1]}–{percent(rate.high)})"
+
+
+def rate_range(rates: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys([percent(min(rates)), percent(max(rates))]))
+
+
+def side(low: float | None, high: float | None, of: float = 0) -> int:
+    """Return 1 for an interval that lies above a value, −1 for one below it, and else 0."""
+    return 0 if low is None or high is None else (low > of) - (high < of)
+
+
+def gap_size(difference: float) -> str:
+    size = counted(round(abs(difference) * 100), "point")
+    return say("**{} {}**", size, "higher" if difference > 0 else "lower")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SideGap(ABC):
+    """A row of a side flow's view of gaps."""
+
+    change: Annotated[Estimate, "difference ci_low ci_high"]
+    floor_difference: float
+
+    @property
+    def floor_flags(self) -> list[Flag]:
+        return floor_flags(self.change.value, self.floor_difference)
+
+    @property
+    def is_clear(self) -> bool:
+        return side(self.change.low, self.change.high) != 0
+
+    @property
+    def interval(self) -> str:
+        ends = change_span(self.change.low, self.change.high)
+        return say("95% interval {}, not corrected for other comparisons.", ends)
+
+    @abstractmethod
+    def finding(self) -> Finding:
+        """Say what it shows, given that it is clear."""
+
+
+def among_gaps(others: Iterable[Finding], gaps: Sequence[SideGap], baseline: str) -> list[Finding]:
+    """Return the gaps that their intervals show, then the other findings, then the other gaps."""
+    clear = sorted((gap for gap in gaps if gap.is_clear), key=lambda gap: -abs(gap.change.value))
+    found = [*(gap.finding() for gap in clear), *others]
+    if n_unclear := len(gaps) - len(clear):
+        text = "**No gap to {} is shown** in {} of {}."
+        headline = say(text, baseline, n_unclear, counted(len(gaps), "comparison"))
+        detail = "There the 95% interval includes zero, which does not show that the two are equal."
+        found.append(Finding(headline, detail, kind="Unclear"))
+    return found
