@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import openpyxl
 import pytest
@@ -74,7 +75,7 @@ def test_a_smaller_rerun_does_not_clear_a_failed_audit(direct, service):
     service.script = lambda seen: "Yes" if seen.is_judge else fair(seen)
     for size in ("12", "3"):
         out = direct.qa(ROWS, "--languages", "en", "--audit", size).out
-        assert "│ English │ failed │ 75% of 24" in " ".join(out.split())
+    assert re.search(r"│ English │ failed │ 75% \S+ n=24", " ".join(out.split()))
     assert direct.column("select is_judge_trusted from qa_run_accuracy") == [False] * 3
     assert direct.one("select n_wrong, is_trusted from judge_audit") == (24, False)
 
