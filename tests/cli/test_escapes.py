@@ -8,7 +8,7 @@ import pytest
 
 from langgap.cli.terminal import print_summary
 from langgap.core.store.layout import Store
-from langgap.core.summary import Cell, Summary, Table
+from langgap.core.summary import Cell, Flag, Summary, Table
 from langgap.core.warehouse.database import rebuild
 
 TEXT = "a\x1b]0;title\x07 \x9b2J \x7f\x08 ב"
@@ -36,6 +36,6 @@ def test_a_file_or_a_pipe_gets_the_exact_text(printed):
 
 
 def test_every_part_of_a_summary_is_shown_as_text(capsys, tmp_path):
-    table = Table(TEXT, [TEXT], [[Cell(TEXT, TEXT, (TEXT,))]], [TEXT])
+    table = Table(TEXT, [TEXT], [[Cell(TEXT, TEXT, flags=[Flag(TEXT)], detail=TEXT)]], [TEXT])
     print_summary(Summary("run", [table]), Store(tmp_path / TEXT))
     assert not CONTROL.search(capsys.readouterr().out)

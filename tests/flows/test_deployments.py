@@ -19,7 +19,7 @@ import yaml
 from langgap.cli.commands import app
 from langgap.core.qa.options import QaOptions
 from langgap.core.settings import Config
-from langgap.core.summary import Cell, Table
+from langgap.core.summary import Cell, Flag, Table
 from langgap.flows.deployments import read_presets
 from tests.conftest import KEY, ROOT
 from tests.project import question
@@ -208,7 +208,7 @@ def test_users_text_stays_text_in_an_artifact(api):
     from langgap.flows.skeleton import show_tables  # noqa: I001  It turns telemetry off first.
     from prefect import flow
 
-    rows = [[Cell("<b>שלום</b>"), Cell("5%", "[1–9]", ("few",))]]
+    rows = [[Cell("<b>שלום</b>"), Cell("5%", "[1–9]", flags=[Flag("few")])]]
     table = Table("![a](b)\n# <i>", ["m", "m"], rows, ["*ไทย*"])
     flow(lambda: show_tables("marked-up", [table]), name="marked-up")()
     artifact = api.call("artifacts/marked-up-1/latest")

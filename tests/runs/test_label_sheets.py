@@ -143,7 +143,8 @@ def test_labelled_repeats_of_one_answer_are_not_more_evidence(direct):
 def tracklist_run(project, setup, answers):
     with Run(Store(project.processed)) as run:
         key = {"condition_id": f"c{setup}"}
-        run.add("tracklist_conditions", **key, setup_id=setup, corpus=setup, model="m", terms="t")
+        names = {"corpus": setup, "model": "m", "terms": "t", "encoder": "e"}
+        run.add("tracklist_conditions", **key, setup_id=setup, **names)
         for answer in answers:
             texts = {"term": answer, "question": f"{answer}?", "reference": "r", "answer": answer}
             run.add("tracklist_results", **key, **texts, band="head", answer_id=f"x{answer}x")

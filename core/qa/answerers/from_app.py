@@ -37,6 +37,7 @@ def with_apps(run: Run, options: QaOptions) -> QaOptions:
 @dataclass
 class AppAnswerer(Answerer):
     def __post_init__(self) -> None:
+        self._run_id = self.run.id  # A Dask worker's run has none.
         self._remarked: set[str] = set()
         app = self.run.providers.app(self.name)
         self.reads_documents = app.reads_context
@@ -60,7 +61,7 @@ class AppAnswerer(Answerer):
 
         def ask(rows: list[Row]) -> list[Row]:
             queries = [
-                Query(message(row), language, row.context, row.item.id, row.repeat, self.run.id)
+                Query(message(row), language, row.context, row.item.id, row.repeat, self._run_id)
                 for row in rows
             ]
             return list(map(self._read, rows, app.ask(queries, job)))

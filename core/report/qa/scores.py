@@ -233,8 +233,7 @@ def cause_section(results: Results) -> Section:
     rows = []
     for score in _worst_first(results, lambda score: -score.rate):
         if any(own := [by_key.get((score.condition.key, cause), 0) for cause in shown]):
-            n_scored = max(sum(own), score.n_rows - score.n_unscored_rows)
-            failed = Cell(number(sum(own)), f"of {n_scored:,}")
+            failed = Cell(number(sum(own)), f"of {score.n_rows:,}")
             rows.append((score.condition, [failed, *(Cell(number(n)) for n in own)]))
     header = ["Failed", *(cause_of(cause).title for cause in shown)]
     table = results.table("Why answers fail", header, rows, view="qa_failure_causes")
