@@ -1,8 +1,12 @@
 import pytest
 from scipy import stats
 
+from langgap.core.files.digest import to_json
+from langgap.core.store.layout import Store
+from langgap.core.warehouse.database import fetch, snapshot
 from tests.project import question
 from tests.standin import completion, error, field, reader
+from tests.written_runs import Run
 
 ROWS = [question(number) for number in range(40)]
 LATEST = "from qa_drift order by started_at desc limit 1"
@@ -84,3 +88,24 @@ def test_an_outage_in_one_language_does_not_hide_its_later_drop(direct, service)
     direct.qa(rows, *flags, "outage")
     service.script = lambda seen: forgetful(20 * ("in de" in seen.prompt))(seen)
     assert "in German fell from 100% to 50%" in direct.qa(rows, *flags, "after", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_compared"),
+    [
+        ({"a": [{"url": "u?key=[key]"}]}, {"a": [{"url": "u?key=[key]"}]}, True),
+        ({"api_key": "[key]", "top_p": 1}, {"api_key": "[key]", "top_p": 0.5}, False),
+        ({"api_key": "[key]"}, {"api_key": "[key]", "effort": "low"}, False),
+        ({"id": "[key 0123abcd]"}, {"id": "[key 4567abcd]"}, False),
+        ({"stop": ["a", "b"]}, {"stop": ["a", "c"]}, False),
+    ],
+)
+def test_another_extra_body_is_no_drift(warm, tmp_path, before, after, is_compared):
+    store = Store(tmp_path)
+    for number, body in enumerate((before, after)):
+        with Run(store) as run:
+            run.ask("en", 0, n=3 + number)
+            for call in run.tables["calls"]:
+                call["identity"] = f"http://here m {to_json(body)}"
+    with snapshot(store) as db:
+        assert bool(fetch(db, "from qa_predecessors")) is is_compared
