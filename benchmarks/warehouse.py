@@ -47,6 +47,7 @@ ROW_LEVEL = {
     *("calls", "qa_results", "qa_item_scores", "translations", "planted_answers", "judge_verdicts"),
     *("generated_questions", "vocab_results", "vocab_item_scores", "bigbench_results"),
     *("tracklist_results", "tracklist_ngrams", "term_traces", "qa_failures", "qa_checks"),
+    "qa_row_scores",
 }
 
 

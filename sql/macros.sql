@@ -139,9 +139,10 @@ list_filter(
         and list_contains(list_transform(other, lambda theirs: theirs.name), mine.name)
 );
 
--- Whether two rows of qa_conditions had the same questions, and the same of all that shapes a reply.
-create macro is_comparable(own, other) as
-own.edition is not distinct from other.edition and differing(own.settings, other.settings) = [];
+-- Whether two conditions had the same questions, and the same of all that shapes a reply. As two
+-- terms of a filter, this would have DuckDB pair all conditions by their edition first.
+create macro is_comparable(edition, settings, other_edition, other_settings) as
+case when edition is distinct from other_edition then false else differing(settings, other_settings) = [] end;
 
 -- An aggregate over conditions: whether any two of them differ in that way.
 create macro mixed(settings) as

@@ -3,13 +3,17 @@
 --
 -- has_verdict: Whether the other is this one's baseline.
 -- is_comparable: Whether both had the same questions, and the same of all that shapes a reply.
-with latest as (
+with conditions as materialized (
+    from qa_conditions
+),
+
+latest as (
     select
         *,
         row(setup_id, dimensions('held')) as held_equal,
         variants() as variants,
         row(translation, is_single_call) as route
-    from qa_conditions
+    from conditions
     where is_latest
 ),
 
@@ -76,17 +80,17 @@ sides as (
         baseline.translation as baseline_translation,
         baseline.prompts as baseline_prompts,
         baseline.started_at as baseline_started_at,
-        is_comparable(this, baseline) as is_comparable,
+        is_comparable(this.edition, this.settings, baseline.edition, baseline.settings) as is_comparable,
         this.is_judge_trusted and baseline.is_judge_trusted as is_judge_trusted,
         this.is_test_translated or baseline.is_test_translated as is_test_translated,
         this.is_sequential or baseline.is_sequential as is_sequential,
         this.is_stopped_early or baseline.is_stopped_early as is_stopped_early
     from pairs
-    join qa_conditions as this using (run_id, condition_id)
-    join qa_conditions as baseline
+    join conditions as this using (run_id, condition_id)
+    join conditions as baseline
         on baseline.run_id = pairs.baseline_run_id and baseline.condition_id = pairs.baseline_condition_id
 )
 
 select dataset, dimensions('main'), sides.*, metric, setup_id, started_at, dimensions('other')
 from sides
-join qa_conditions using (run_id, condition_id)
+join conditions using (run_id, condition_id)
