@@ -6,6 +6,7 @@ from dataclasses import fields
 from langgap.core.datasets.items import Item
 from langgap.core.grading.grader import Grader, panel_key, vote_records
 from langgap.core.grading.lexical import contains
+from langgap.core.grading.spec import CONTAINS
 from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.causes import signs_of_causes, untranslated_id
 from langgap.core.qa.conditions import Condition
@@ -53,7 +54,7 @@ def store_shard(study: QaStudy, shard: QaShard) -> list[Record]:
 
 def _describe(study: QaStudy, condition: Condition) -> Record:
     options, dataset = study.options, study.dataset
-    is_judged = condition.judge not in (None, "contains")
+    is_judged = condition.judge not in (None, CONTAINS)
     return {
         **study.identity(condition),
         "dataset": options.dataset,

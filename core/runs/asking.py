@@ -84,9 +84,8 @@ def weigh_endings(
         scored = zip(endings, found.log_probs, strict=True)
         output = "\n".join(f"{ending.strip()}: {value:.3f}" for ending, value in scored)
         row = row.after(Step(ANSWER, prompt, output, call_ids))
-        return read(
-            replace(row, status="ok", detail=None), found
-        )  # An earlier try may have failed.
+        # An earlier try may have failed.
+        return read(replace(row, status="ok", detail=None), found)
 
     forks = list(map(fork, rows))
     return list(map(weighed, rows, forks, weigh(model, forks, job)))

@@ -5,7 +5,7 @@ the pairing of conditions, and the labels in views and reports follow from it.
 """
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, get_type_hints
+from typing import Annotated, Literal, get_args, get_type_hints
 
 # main: compared by a rule of its own, in qa_pairs.sql or by the baseline.
 # setup: the same for a whole run, and covered by the id of its setup.
@@ -97,8 +97,8 @@ class Dimensions:
 def _declared() -> list[Dimension]:
     found = []
     for name, hint in get_type_hints(Dimensions, include_extras=True).items():
-        [own] = hint.__metadata__
-        is_flag = get_type_hints(Dimensions)[name] == bool | None
+        kind, own = get_args(hint)
+        is_flag = kind == bool | None
         found.append(replace(own, name=name, shown_as=own.shown_as or name, is_flag=is_flag))
     return found
 

@@ -138,7 +138,8 @@ def _sql_files(pattern: str) -> Iterator[tuple[str, str]]:
 
 def _with_dimensions(text: str) -> str:
     def columns(found: re.Match[str]) -> str:
-        own = [d for d in DIMENSIONS if found[1] in (d.role, d.role != "main" and "other")]
+        role = found[1]
+        own = [d for d in DIMENSIONS if d.role == role or (role == "other" and d.role != "main")]
         return ", ".join(dict.fromkeys(name for each in own for name in (each.name, each.shown_as)))
 
     every = ", ".join(f"{{'name': '{each.shown_as}', 'value': {each.name}}}" for each in VARIANTS)
