@@ -6,16 +6,50 @@ import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from dotenv import load_dotenv
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+)
 from pydantic.types import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic_core import PydanticCustomError
 
 from langgap.core.errors import InputError
 from langgap.core.files.text import read_text
+from langgap.core.text.languages import base_language, find_language, language_code
 
 CONFIG_NAME = "langgap.toml"
+# Checks, measures, and the columns of a reviewer's sheet.
+_TAKEN = re.findall(
+    r"\w+",
+    """correct grounded answered language terms declined invented served reason passed label row_id
+    conversation question answer reply sources context gold_answers comment better_answer""",
+)
+
+
+def _language(text: str) -> str:
+    try:
+        return language_code(text)
+    except InputError as error:
+        raise PydanticCustomError("language", "{why}", {"why": str(error).rstrip(".")}) from None
+
+
+def _check_name(name: str) -> str:
+    if name in _TAKEN or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+        raise PydanticCustomError(
+            "name", "name a rule in lower-case letters, digits, _ and -, by a name not in use"
+        )
+    return name
+
+
+Language = Annotated[str, AfterValidator(_language)]
 
 
 class _Section(BaseModel):
@@ -89,6 +123,20 @@ class DeploymentSettings(_Section):
     parameters: dict[str, Any] = {}
 
 
+class Rule(_Section):
+    """A `[checks.NAME]` section."""
+
+    rule: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+    languages: tuple[Language, ...] | None = Field(default=None, min_length=1)
+
+    def holds_in(self, language: str) -> bool:
+        """Say whether it applies. `de` takes in `de-CH`, and `pt-BR` a test in `pt`."""
+        return self.languages is None or any(
+            each == base_language(language) or find_language(language, [each])
+            for each in self.languages
+        )
+
+
 class Config(_Section):
     """The whole of `langgap.toml`."""
 
@@ -97,6 +145,8 @@ class Config(_Section):
     models: dict[str, ModelSettings] = {}
     apps: dict[str, AppSettings] = {}
     deployments: dict[str, DeploymentSettings] = {}
+    checks: dict[Annotated[str, AfterValidator(_check_name)], Rule] = {}
+    terms: dict[str, Literal["keep"] | dict[Language, str]] = {}
     _has_other_costs: bool = False
 
     def add_other_costs(self) -> None:
@@ -179,6 +229,6 @@ def load_config() -> Config:
     except ValidationError as error:
         # Pydantic's own message quotes the value, which may be a misplaced key.
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
+        place = ".".join(str(each) for each in first["loc"] if each != "[key]")
         problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
         raise InputError(f"{path}, {place}: {problem}. See docs/settings.md.") from None

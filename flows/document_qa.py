@@ -3,7 +3,7 @@
 from functools import partial
 
 from langgap.core.qa import drift, translating
-from langgap.core.qa.answering import DECLINES_STAGE, answer_shard, find_declines, retrieve_shard
+from langgap.core.qa.answering import answer_shard, retrieve_shard
 from langgap.core.qa.auditing import Audit, audit_shard
 from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
@@ -26,7 +26,6 @@ translate_test = stage("translate-test", translating.translate_test)
 retrieve = stage("retrieve", retrieve_shard)
 translate = stage("translate", translating.translate_inputs)
 answer = stage("answer", answer_shard)
-judge_declines = stage(DECLINES_STAGE, find_declines)
 translate_answer = stage("translate-answer", translating.translate_answers)
 judge = stage("judge", judge_shard)
 audit_graders = stage("audit", audit_shard)
@@ -62,7 +61,6 @@ def ask(study: QaStudy, sampler: Sampler, audit: Audit) -> None:
         retrieve: bool(study.library.documents),
         translate: any(each.route.translates_input for each in going),
         answer: True,
-        judge_declines: study.options.may_decline and any(each.judge for each in going),
         translate_answer: any(each.translates_answer for each in going),
         judge: True,
     }

@@ -2,10 +2,12 @@
 
 import asyncio
 import inspect
+import json
 import re
 import threading
 import tomllib
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 from aiohttp import web
@@ -37,6 +39,23 @@ class Seen:
         return "\nReply: " in self.prompt
 
     @property
+    def checks(self):
+        """The checks that a strong judge is asked to decide. None for any other prompt."""
+        shape = re.search(r"^Write only this JSON: (.*)$", self.prompt, re.MULTILINE)
+        return shape and re.findall(r'"([\w-]+)": \{"reason"', shape[1])
+
+    def text(self, label):
+        """Return the first quoted text after a label in a judge's prompt, or None."""
+        quoted = rf'^{label}: (?:("{{3,}}) (.*?) \1|"([^"]*)")'
+        found = re.search(quoted, self.prompt, re.MULTILINE | re.DOTALL)
+        return found and (found[2] or found[3])
+
+    @property
+    def sources(self):
+        texts = (self.text(f"Source {place}") for place in count(1))
+        return list(takewhile(bool, texts))
+
+    @property
     def is_vetting(self):
         """Whether it asks if a translated question means what its original does."""
         return self.prompt.startswith("Compare a question")
@@ -47,6 +66,15 @@ def completion(text, finish="stop", **message):
         "choices": [{"message": {"content": text, **message}, "finish_reason": finish}],
         "usage": {"prompt_tokens": 100, "completion_tokens": 10},
     }
+
+
+def findings(declined=False, **checks):
+    """Return a strong judge's reply. A check is True, False, or the reason why it fails."""
+    found = {
+        name: {"reason": said if isinstance(said, str) else "As read.", "passed": said is True}
+        for name, said in checks.items()
+    }
+    return json.dumps({**found, "declined": declined})
 
 
 def error(status, code=None, message="It went wrong.", headers=None, **more):
@@ -100,11 +128,17 @@ class Loopback:
 
 
 class OpenAiStandIn(Loopback):
-    """`script` gets each request, and gives a reply's text, a JSON body or a whole response."""
+    """`script` gets each request, and gives a reply's text, a JSON body or a whole response.
+
+    Where a strong judge is asked, the script's "Yes" or "No" is its finding on `correct`. The other
+    checks are put to `checker`, and the reply to `declines`.
+    """
 
     def __init__(self):
         self.script = reader
         self.vetter = lambda seen: "same"
+        self.checker = lambda seen, check: True
+        self.declines = lambda reply: False
         self.delay = 0
         self.seen = []
         self.in_flight = 0
@@ -122,6 +156,10 @@ class OpenAiStandIn(Loopback):
     def routes(self):
         return [web.post("/{prefix:.*}chat/completions", self._complete)]
 
+    def _findings(self, seen, is_right):
+        found = {n: is_right if n == "correct" else self.checker(seen, n) for n in seen.checks}
+        return findings(self.declines(seen.text("Candidate answer")), **found)
+
     async def _complete(self, request):
         seen = Seen(request.path_qs, dict(request.headers), await request.json())
         self.seen.append(seen)
@@ -130,9 +168,14 @@ class OpenAiStandIn(Loopback):
         try:
             if self.delay:  # Even a sleep of 0 would let a later request into `seen` first.
                 await asyncio.sleep(self.delay)
-            reply = (self.vetter if seen.is_vetting else self.script)(seen)
+            if seen.checks is not None and "correct" not in seen.checks:
+                reply = "Yes"
+            else:
+                reply = (self.vetter if seen.is_vetting else self.script)(seen)
             if inspect.isawaitable(reply):
                 reply = await reply
+            if seen.checks is not None and reply in ("Yes", "No"):
+                reply = self._findings(seen, reply == "Yes")
         except (TypeError, IndexError, KeyError) as fault:  # A 500 would be retried for a minute.
             reply = error(400, message=f"The script did not expect this prompt: {fault!r}")
         finally:

@@ -13,7 +13,8 @@ from langgap.core.files.json_files import with_any_list, with_list
 from langgap.core.files.rows import BadRows, Row, Skip
 from langgap.core.files.tables import read_table
 from langgap.core.grading.grader import Case, Grader, Probe, decide_probes, panel_key, vote_records
-from langgap.core.grading.graders import holds_gold, open_grader
+from langgap.core.grading.graders import open_grader
+from langgap.core.grading.judges import holds_gold
 from langgap.core.grading.lexical import exact_match
 from langgap.core.grading.prompts import load_prompts
 from langgap.core.runs.label_sheet import read_label

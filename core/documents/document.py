@@ -63,6 +63,7 @@ class Passage:
     # Those that its first line is or stands under, the outermost first.
     headings: tuple[str, ...] = field(default=(), compare=False)
     sections: tuple[Section, ...] = field(default=(), compare=False)  # Those that begin within it.
+    original: str | None = field(default=None, compare=False)  # What it is a translation of.
 
     @property
     def language(self) -> str | None:
@@ -84,7 +85,8 @@ class Passage:
 
     def translated(self, text: str, language: str) -> Self:
         """Return it with another text. Its headings stay as they were written."""
-        return replace(self, text=text, written_in=TextLanguage(stated=language), sections=())
+        written_in, original = TextLanguage(stated=language), self.original or self.text
+        return replace(self, text=text, written_in=written_in, sections=(), original=original)
 
     def _part(self, start: int, stop: int) -> Self:
         if (start, stop) == (0, len(self.text)):

@@ -1,18 +1,25 @@
-"""What says whether answers are right, and whether replies are answers at all."""
+"""What decides the checks of a reply that take judgement, and whether it is an answer at all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import attrgetter
 from typing import Generic, Literal, TypeVar
 
 from langgap.core.calls.progress import Job
 from langgap.core.grading.spec import GraderSpec
 from langgap.core.models.model import Status
 from langgap.core.store.writer import Record
+from langgap.core.text.messages import Message
 
 Known = TypeVar("Known")
 
-Subject = Literal["answer", "decline", "planted", "labelled"]
+Subject = Literal["answer", "planted", "labelled"]
+
+CORRECT = "correct"  # The check behind accuracy.
+GROUNDED = "grounded"
+DECLINED = "declined"  # Decided as a check is, but a yes is no pass.
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +31,17 @@ class Case:
     answer: str
     repeat: int = 0
     gold_language: str | None = None  # If the gold answers are in another than the reply's.
+    checks: tuple[str, ...] = (CORRECT,)  # What is to be decided.
+    sources: tuple[str, ...] = ()  # What must back the reply.
+    history: tuple[Message, ...] = ()
+    rules: Mapping[str, str] = field(default_factory=dict, hash=False)  # By their checks' names.
 
 
 @dataclass(frozen=True, slots=True)
 class Vote:
     """What one member of a panel said."""
 
+    check: str
     member: str
     is_yes: bool | None
     call_ids: tuple[str, ...]
@@ -39,11 +51,11 @@ class Vote:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A grader's yes or no: that an answer is right, or that a reply declines."""
+    """A grader's yes or no: that a reply passes a check, or that it declines."""
 
     is_yes: bool | None
     call_ids: tuple[str, ...]
-    detail: str | None = None  # Why there is no verdict, or how it was reached without the judge.
+    detail: str | None = None  # The judge's reason, why there is no verdict, or what stood in.
     # An exact match may spare the judge a case; a fallback replaces one that cannot read it.
     basis: Literal["judge", "exact_match", "fallback"] = "judge"
     is_planned: bool = False  # It rests on a call that a plan only counted.
@@ -55,25 +67,21 @@ class Verdict:
         return None if self.basis == "fallback" else self.is_yes
 
 
+Verdicts = dict[str, Verdict]  # By check.
+
+
 class Grader(ABC):
     """A judge model, a panel or a rule. `open_grader` makes one. A rule needs only `decide`."""
 
-    @property
-    def reads_declines(self) -> bool:
-        """Whether it can tell a decline that is in none of the fixed phrases."""
-        return False
+    def can_check(self, name: str) -> bool:
+        return name == CORRECT
 
     @abstractmethod
-    def decide(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
-        """Say of each case whether its answer is right. The cases are in the job's language."""
+    def decide(self, cases: Sequence[Case], job: Job) -> list[Verdicts]:
+        """Decide those of each case's checks that it can. The cases are in the job's language.
 
-    def find_declines(self, cases: Sequence[Case], job: Job) -> list[Verdict]:
-        """Say of each case whether its reply declines to answer.
-
-        The gold answers are not shown: beside one, any wrong reply might seem to. A rule says no
-        to all, since the fixed phrases have passed them and it has nothing to add.
+        One that finds out at no cost whether a reply declines says so unasked.
         """
-        return [Verdict(False, ()) for _ in cases]
 
     def most_calls(self, case: Case, language: str) -> int:
         """Return how many calls it takes to ask each of its models about a case."""
@@ -86,11 +94,12 @@ class Grader(ABC):
 
 @dataclass(frozen=True, slots=True)
 class Probe(Generic[Known]):
-    """A case whose right verdict is known, put to a grader to test it."""
+    """A case whose right verdict is known, put to a grader to test it on one check."""
 
     known: Known
     case: Case
     verdict: Verdict = Verdict(None, ())
+    check: str = CORRECT
 
     @property
     def status(self) -> Status:
@@ -99,7 +108,10 @@ class Probe(Generic[Known]):
 
 def decide_probes(grader: Grader, probes: list[Probe[Known]], job: Job) -> list[Probe[Known]]:
     verdicts = grader.decide([probe.case for probe in probes], job)
-    return [replace(probe, verdict=each) for probe, each in zip(probes, verdicts, strict=True)]
+    return [
+        replace(probe, verdict=own.get(probe.check, probe.verdict))
+        for probe, own in zip(probes, verdicts, strict=True)
+    ]
 
 
 def panel_key(spec: GraderSpec, language: str) -> Record:
@@ -108,13 +120,16 @@ def panel_key(spec: GraderSpec, language: str) -> Record:
 
 def vote_records(votes: Sequence[Vote], subject: Subject, case: Record) -> Iterator[Record]:
     """Yield a record for each vote. `case` has the columns that say what was voted on."""
-    for turn, vote in enumerate(votes, 1):
-        yield {
-            **case,
-            "subject": subject,
-            "member": vote.member,
-            "turn": turn,
-            "is_decline" if subject == "decline" else "is_correct": vote.is_yes,
-            "detail": vote.detail,
-            "judge_call_ids": vote.call_ids,
-        }
+    for check, own in groupby(votes, attrgetter("check")):
+        is_decline = check == DECLINED
+        for turn, vote in enumerate(own, 1):
+            yield {
+                **case,
+                "subject": "decline" if is_decline and subject == "answer" else subject,
+                "check_name": None if is_decline else check,
+                "member": vote.member,
+                "turn": turn,
+                "is_decline" if is_decline else "is_correct": vote.is_yes,
+                "detail": vote.detail,
+                "judge_call_ids": vote.call_ids,
+            }

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from langgap.core.text.languages import language_name
 from langgap.core.text.messages import fenced, fill, placeholders
 
 BUNDLED = ("default", "paper")
+_JUDGES = ("judge", "judge_system", "decline", "verdicts")
 _READERS = ("parse", "paper")
 
 # By template: groups of placeholders of which it needs one each, then those it may also use.
@@ -51,6 +53,12 @@ class Prompts:
             if texts[name] == default[name]:
                 del texts[name]
         return fingerprint({name: text for name, text in texts.items() if text})
+
+    @property
+    def has_own_judge(self) -> bool:
+        """Whether it words what the judge is asked otherwise than the default does."""
+        default = _bundled("default")
+        return any(getattr(self, name) != default.get(name) for name in _JUDGES)
 
     def for_answer(self, context: str, question: str, language: str, may_abstain: bool) -> str:
         return fill(
@@ -114,6 +122,7 @@ def load_prompts(name: str) -> Prompts:
     return Prompts(**_bundled("default") | given)
 
 
+@cache
 def _bundled(name: str) -> dict[str, Any]:
     path = Path(__file__).with_name("wordings") / f"{name}.toml"
     return tomllib.loads(path.read_text(encoding="utf-8"))

@@ -6,11 +6,19 @@ from dataclasses import replace
 from heapq import nsmallest
 from operator import attrgetter
 
-from more_itertools import locate, partition, sliding_window, unique_everseen
+from more_itertools import locate, sliding_window, unique_everseen
 
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import fingerprint
-from langgap.core.grading.grader import Case, Probe, decide_probes, panel_key, vote_records
+from langgap.core.grading.grader import (
+    CORRECT,
+    DECLINED,
+    Case,
+    Probe,
+    decide_probes,
+    panel_key,
+    vote_records,
+)
 from langgap.core.grading.lexical import tokens
 from langgap.core.grading.planting import (
     OF_DECLINES,
@@ -24,7 +32,7 @@ from langgap.core.grading.planting import (
 )
 from langgap.core.grading.spec import CONTAINS
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.rows import CORRECT, QaShard, Row, user_question
+from langgap.core.qa.rows import QaShard, Row, user_question
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.options import EMBEDDED_MODEL
 from langgap.core.runs.study import PlainCondition, Round, Shard
@@ -98,7 +106,7 @@ class Audit:
             if n_doubtful > _MOST_DOUBTFUL * self._n_rows[condition]:
                 self._needs_denials.add(PlainCondition(condition.language, str(condition.judge)))
         probes = {
-            key: [Probe(each, each.case) for each in self._plant(key)]
+            key: [_probe(each) for each in self._plant(key)]
             for key in sorted(self._seeds, key=attrgetter("model", "language"))
         }
         if any(probes.values()):
@@ -133,20 +141,25 @@ class Audit:
 
 
 def audit_shard(study: QaStudy, shard: AuditShard, job: Job) -> AuditShard:
-    grader = study.grader(shard.condition.model)
-    graded, replies = map(list, partition(lambda row: row.known.kind in OF_DECLINES, shard.rows))
-    rows = decide_probes(grader, graded, job)
-    verdicts = grader.find_declines([probe.case for probe in replies], job)
-    for probe, said in zip(replies, verdicts, strict=True):
-        is_answer = None if said.is_yes is None else not said.is_yes
-        rows.append(replace(probe, verdict=replace(said, is_yes=is_answer, votes=())))
-    return replace(shard, rows=rows)
+    rows = decide_probes(study.grader(shard.condition.model), shard.rows, job)
+    return replace(shard, rows=[_as_answer(row) if row.check == DECLINED else row for row in rows])
+
+
+def _probe(planted: Planted) -> Probe[Planted]:
+    check = DECLINED if planted.kind in OF_DECLINES else CORRECT
+    return Probe(planted, replace(planted.case, checks=(check,)), check=check)
+
+
+def _as_answer(probe: Probe[Planted]) -> Probe[Planted]:
+    said = probe.verdict
+    is_answer = None if said.is_yes is None else not said.is_yes
+    return replace(probe, verdict=replace(said, is_yes=is_answer, votes=()))
 
 
 def _decline_test(condition: Condition, row: Row) -> Kind | None:
     """Return what to plant if a row's score rests on the judge's word on whether it declines."""
-    said = next((step.output for step in row.steps if step.name == "judge declines"), None)
-    if said == "answers" and row.item.is_unanswerable:
+    said = next((step.output for step in row.steps if step.name == "judge"), None)
+    if said not in (None, "declines") and row.item.is_unanswerable:
         reply = Case(row.question, (), row.model_answer or "")
         return "decline" if may_deny(reply, condition.model_language) else None
     return "no_decline" if said == "declines" else None

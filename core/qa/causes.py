@@ -10,10 +10,11 @@ import regex
 
 from langgap.core.documents.document import Document
 from langgap.core.files.digest import fingerprint
+from langgap.core.grading.grader import CORRECT
 from langgap.core.grading.lexical import contains, exact_match, tokens
 from langgap.core.qa.conditions import Condition, direct_in
 from langgap.core.qa.forms import gives_gold, is_gold, is_telling
-from langgap.core.qa.rows import CORRECT, QaShard, Row
+from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
 from langgap.core.text.language_id import detect_language, other_language
 

@@ -12,13 +12,14 @@ from typing import Protocol
 from langgap.core.datasets.items import Dataset, Item
 from langgap.core.errors import InputError, require
 from langgap.core.files.digest import fingerprint
+from langgap.core.grading.grader import CORRECT
 from langgap.core.grading.lexical import contains, exact_match, f1, squad_em, squad_f1
 from langgap.core.grading.multiple_choice import LETTERS, listed_by_line, read_letter
 from langgap.core.grading.prompts import Prompts, load_prompts
 from langgap.core.models.model import Generation, Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.options import QaOptions
-from langgap.core.qa.rows import CORRECT, Row
+from langgap.core.qa.rows import Row
 from langgap.core.runs.asking import answered
 from langgap.core.runs.options import split_paths
 from langgap.core.runs.outcome import Check

@@ -22,7 +22,7 @@ class Library:
     ) -> None:
         self._run = run
         self._lock = threading.Lock()
-        self._indexes: dict[Path, Index] = {}
+        self._indexes: dict[tuple[Path, bool], Index] = {}
         self._translations: dict[tuple[str, str], Library] = {}
         self.originals: dict[Passage, Passage] = {}  # In a translation: of each passage.
         self.untranslated: list[str] = []  # And the texts that stand as they were.
@@ -73,19 +73,29 @@ class Library:
         library.untranslated = [each.text for each in originals if not texts[each.text]]
         return library
 
+    def is_in(self, path: Path, language: str) -> bool:
+        return self.languages[path] in (None, language, base_language(language))
+
     def rank(
-        self, path: Path, question: str, language: str, limit: int | None = None
+        self,
+        path: Path,
+        question: str,
+        language: str,
+        limit: int | None = None,
+        *,
+        by_words: bool = False,
     ) -> list[Passage]:
-        """Return a document's passages, or so many, best first."""
+        """Return a document's passages, or so many, best first. `by_words` spares the encoder."""
         own_language = self.languages[path] or language
-        if self.retrieval == "lexical" and own_language != base_language(language):
+        if self.retrieval == "lexical" and not self.is_in(path, language):
             self._run.note(
                 f"{path.name} seems to be in '{own_language}', and lexical search finds little "
                 f"there for a question in '{language}'. Use --retrieval hybrid."
             )
+        encoder = None if by_words else self.encoder
+        key = path, encoder is None
         with self._lock:
-            if path not in self._indexes:
-                self._indexes[path] = Index(
-                    self._passages[path], own_language, self.encoder, self._run.cache
-                )
-        return self._indexes[path].rank(question, language, limit)
+            if key not in self._indexes:
+                index = Index(self._passages[path], own_language, encoder, self._run.cache)
+                self._indexes[key] = index
+        return self._indexes[key].rank(question, language, limit)

@@ -45,6 +45,10 @@ class QaOptions(TableOptions):
     """A model, self, contains or none; several vote. By default, the first model judges all, but
     never the embedded one for an app or --answers. Questions with choices need none."""
 
+    checks: Listed[str | None] = None
+    """The checks to make: any of correct, grounded, language, terms and the rules in langgap.toml.
+    By default, all that apply."""
+
     skip_exact: bool = False
     """Count an exact match as right, without a judge call."""
 

@@ -128,14 +128,12 @@ def _is_gold_in_context(condition: Condition, row: Row) -> bool | None:
 
 def _votes(study: QaStudy, shard: QaShard) -> Iterator[Record]:
     condition = shard.condition
-    voted = [row for row in shard.rows if row.votes or row.decline_votes]
+    voted = [row for row in shard.rows if row.votes]
     if not (condition.judge and voted):
         return
     panel = panel_key(study.grader_spec(condition.judge), condition.language)
     for row in voted:
         key = {**panel, "item_id": row.item.id, "repeat": row.repeat}
-        reply = {"question": row.question, "answer": row.model_answer}
-        yield from vote_records(row.decline_votes, "decline", key | reply)
         answer = {"question": user_question(condition, row), "answer": row.answer}
         yield from vote_records(row.votes, "answer", key | answer)
 

@@ -9,8 +9,7 @@ from langgap.core.qa.conditions import Condition
 from langgap.core.runs.asking import Translated
 from langgap.core.runs.outcome import Outcome
 from langgap.core.runs.study import Shard
-
-CORRECT = "correct"  # The check behind accuracy.
+from langgap.core.text.replies import goes_on
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +31,8 @@ class Row(Outcome):
     is_option_fault: bool = False  # An app or the route failed the user, and not our test.
     is_abstention: bool | None = None
     answer_call_id: str | None = None
-    votes: tuple[Vote, ...] = ()  # With the next, a panel's.
-    decline_votes: tuple[Vote, ...] = ()
+    votes: tuple[Vote, ...] = ()  # A panel's.
+    unchecked: tuple[str, ...] = ()  # Checks that take a stronger judge, or sources that it lacks.
     translations: tuple[Translated, ...] = ()
     sources: tuple[str, ...] | None = None  # What the answerer retrieved, as it names it.
     retrieved_text: str | None = None  # The same as text, if the answerer found it by itself.
@@ -52,6 +51,15 @@ class Row(Outcome):
         """Each passage that was translated for this row, with its translation."""
         own = (step for step in self.steps if step.name == "translate context")
         return [(step.input or "", step.output or "") for step in own]
+
+    @property
+    def only_declines(self) -> bool:
+        """Whether the reply is a fixed phrase that declines, and no more."""
+        return bool(self.is_abstention) and not goes_on(self.model_answer or "")
+
+    @property
+    def is_answer_translated(self) -> bool:
+        return any(step.name == "translate answer" for step in self.steps)
 
     @property
     def has_reply(self) -> bool:

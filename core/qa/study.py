@@ -19,6 +19,7 @@ from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.answerers.from_app import AppAnswerer, with_apps
 from langgap.core.qa.answerers.from_file import FileAnswerer
 from langgap.core.qa.answerers.from_model import ModelAnswerer
+from langgap.core.qa.checklist import Checklist
 from langgap.core.qa.conditions import Condition, Way, conditions_of, direct_in, list_ways
 from langgap.core.qa.context_language import load_crossed
 from langgap.core.qa.forms import load_wordings, note_unlike_scorings, open_form
@@ -46,6 +47,7 @@ class QaStudy(Study[QaOptions]):
         self.form = open_form(options, self.dataset, run.note)
         self.wordings = load_wordings(options, self.form, run.note)
         self.prompts = self.wordings[None].prompts
+        self.checklist = Checklist.of(options.checks, run.providers.config, self.prompts)
         wanted = list_ways(options, self.dataset, run.note)
         if options.is_sequential and not self.dataset.context_language:
             # A sample that stops at a verdict needs the baseline beside it.
@@ -119,6 +121,11 @@ class QaStudy(Study[QaOptions]):
         if not condition.test_translator:
             return item
         return self._by_id[condition.item_language][item.id]
+
+    def in_documents_language(self, condition: Condition, item: Item) -> Item:
+        """Return a question's twin in the home language, which finds all languages one passage."""
+        twin = self._by_id.get(condition.home_language, {}).get(item.id)
+        return twin if twin and item.document else item
 
     @cached_property
     def _by_id(self) -> dict[str, dict[str, Item]]:
@@ -225,6 +232,9 @@ class QaStudy(Study[QaOptions]):
             self.grader(condition.judge)
             for remark in self.grader_spec(condition.judge).remarks(self.options.plan):
                 self.run.note(remark)
+        if not condition.scoring:
+            grader = self.grader(condition.judge) if condition.judge else None
+            self.checklist.require_judge(grader, condition.judge, is_gate=self.options.is_gate)
         if condition.is_lexical and self.keeps_original_golds(condition):
             self.run.note(
                 "Without a model as --judge, a translated test scores only gold answers that "

@@ -110,7 +110,7 @@ def translate_answers(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
     def originals(row: Row) -> list[Untranslated]:
         needed = _untranslated_golds(study, condition, row) if is_test else []
-        if row.answer and not row.is_abstention:
+        if row.answer and not row.only_declines:
             answer = Source(row.answer, hint=row.question)
             needed.append(
                 Untranslated("answer", answer, condition.model_language, condition.language)

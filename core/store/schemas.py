@@ -135,6 +135,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         squad_f1=_NUMBER,
         answer_call_id=_TEXT,
         checks=pa.list_(pa.struct({"name": _TEXT, "passed": _FLAG, "reason": _TEXT, **_CALLS})),
+        unchecked=_TEXTS,
         steps=pa.list_(pa.struct({**_all(_TEXT, "name input output"), **_CALLS})),
         sources=_TEXTS,
         latency_seconds=_NUMBER,
@@ -191,6 +192,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         **_all(_TEXT, "judge language subject condition_id item_id question answer member detail"),
         **_all(_COUNT, "n_members repeat number turn"),
         **_all(_FLAG, "is_correct is_decline"),
+        check_name=_TEXT,
         judge_call_ids=_TEXTS,
     ),
     "labels": _table(

@@ -10,8 +10,9 @@
 -- answer: The answer or reply that it was given.
 -- member: Who voted.
 -- turn: Its place among those asked, from 1.
--- is_correct: Its vote on an answer. Null if it gave none, or the subject is decline.
+-- check_name: The check voted on. Null for a decline, and in older runs, which had only correct.
+-- is_correct: Its vote on that check. Null if it gave none, or the subject is decline.
 -- is_decline: Its vote on a decline. Null if it gave none, or the subject is another.
--- detail: Why it gave no vote.
+-- detail: Its reason, or why it gave no vote.
 -- judge_call_ids: The calls behind the vote, in calls. None for a rule.
 select * exclude (n_members) from stored('judge_votes')

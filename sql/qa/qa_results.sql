@@ -32,6 +32,7 @@
 -- is_option_fault: Whether the user got no reply because an app failed, or the route's own translation.
 -- is_served: Whether the user got a reply that passed every check. Null if that is unknown.
 -- checks: The checks of the reply. qa_checks has them one to a line.
+-- unchecked: The checks that could not be made: they take a stronger judge, or the reply has no sources.
 -- steps: What was done to the row, in order, each with its input, its output and its calls.
 select
     run_id,

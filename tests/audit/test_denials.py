@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from langgap.core.grading.grader import Case
+from langgap.core.grading.grader import CORRECT, Case
 from langgap.core.grading.lexical import contains
 from langgap.core.grading.planting import Seed, deny, may_deny, plant
 from langgap.core.qa.auditing import Audit
 from langgap.core.qa.options import QaOptions
-from langgap.core.qa.rows import CORRECT
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.options import EMBEDDED_MODEL
 from langgap.core.runs.outcome import Check

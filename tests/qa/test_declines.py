@@ -3,7 +3,7 @@ import json
 import pytest
 
 from langgap.core.grading.prompts import load_prompts
-from langgap.core.qa.answering import answer_shard, find_declines
+from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
@@ -44,7 +44,7 @@ def script(replies, verdict=None):
 def judged(direct, rows, **options):
     options = {"include_unanswerable": True, "models": "openai:m"} | options
     study = direct.study(QaStudy, QaOptions(dataset=direct.write("qa.jsonl", rows), **options))
-    rows = pass_through(study, answer_shard, find_declines, judge_shard)
+    rows = pass_through(study, answer_shard, judge_shard)
     rows.sort(key=lambda row: row.item.id)
     return [(row.status, row.is_abstention, row.passed("correct")) for row in rows]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
-from langgap.core.qa.conditions import Way
+from langgap.core.qa.conditions import Condition, Way
 from langgap.core.qa.forms import Form
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
@@ -36,6 +36,10 @@ class Answerer(ABC):
     def within_reach(self, drawn_ids: list[str]) -> list[str]:
         """Return the questions that rounds may go on to, of these in the order of their draw."""
         return drawn_ids
+
+    def writes_at_length(self, condition: Condition) -> bool:
+        """Return whether a plan is to expect whole replies of it, and not short answers."""
+        return not self.takes_prompts
 
     def expect(self, texts: Iterable[str]) -> None:  # noqa: B027
         """Take note of a sample of each language that the run's passages are read in."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.lexical import contains, exact_match
+from langgap.core.qa.checklist import LANGUAGE
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.outcome import Check
@@ -14,7 +15,6 @@ from langgap.core.text.prose import ends_a_sentence
 from langgap.core.text.scripts import han_script, length
 from langgap.core.text.slips import Slip, find_slip
 
-_NAME = "language"
 _LONGEST_TERM = 60  # By `length`.
 _LONGEST_FIXED_PHRASE = 4  # Words.
 _LONGEST_QUOTE = 200
@@ -22,7 +22,8 @@ _LONGEST_QUOTE = 200
 
 def check_language(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     condition = shard.condition
-    if condition.scoring or study.run.plan:  # A letter is in no language, nor is a planned reply.
+    # A letter is in no language, nor is a planned reply.
+    if condition.scoring or study.run.plan or LANGUAGE not in study.checklist:
         return shard
     asked_for = study.wordings[condition.wording].prompts.abstain
 
@@ -41,14 +42,14 @@ def check_language(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
     written = got = slips([row.model_answer for row in shard.rows], condition.model_language)
     if condition.translates_answer:
-        # A run pays for no decline's translation, so there is none to read.
-        texts = [r.answer if r.has_reply and not r.is_abstention else None for r in shard.rows]
+        # A run pays for no fixed phrase's translation, so there is none to read.
+        texts = [r.answer if r.has_reply and r.is_answer_translated else None for r in shard.rows]
         got = slips(texts, condition.language)
 
     def checked(row: Row, own: Slip | None, slip: Slip | None) -> Row:
         row = replace(row, wrong_language=own.language) if own else row
         reason = slip and _reason(slip, _as_asked(row, condition.language))
-        return row.checked(Check(_NAME, not slip, reason)) if row.has_reply else row
+        return row.checked(Check(LANGUAGE, not slip, reason)) if row.has_reply else row
 
     return replace(shard, rows=list(map(checked, shard.rows, written, got)))
 

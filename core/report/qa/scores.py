@@ -7,7 +7,7 @@ from typing import Annotated
 
 from more_itertools import map_reduce
 
-from langgap.core.qa.rows import CORRECT
+from langgap.core.grading.grader import CORRECT
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import (
     BETWEEN,

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from more_itertools import map_reduce
 
-from langgap.core.qa.rows import CORRECT
+from langgap.core.grading.grader import CORRECT
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.report.blocks import Block, Fold, Note
 from langgap.core.report.figures import bound, change, number, sample_size, some_languages

@@ -14,7 +14,7 @@ with answers as (
         greatest(count(*) filter (is_correct), count(*) filter (not is_correct)) >= n_needed
             as has_majority
     from stored('judge_votes')
-    where subject in ('answer', 'labelled')
+    where subject in ('answer', 'labelled') and coalesce(check_name, 'correct') = 'correct'
     group by run_id, judge, language, question, condition_id, item_id, repeat, number
 ),
 

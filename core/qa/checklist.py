@@ -1,0 +1,52 @@
+"""Which checks a run makes, and the team's rules and terms behind them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from langgap.core.errors import InputError, require
+from langgap.core.grading.grader import CORRECT, GROUNDED, Grader
+from langgap.core.grading.prompts import Prompts
+from langgap.core.runs.options import split_list
+from langgap.core.settings import CONFIG_NAME, Config, Rule
+
+LANGUAGE, TERMS = "language", "terms"
+
+
+@dataclass(frozen=True)
+class Checklist:
+    names: tuple[str, ...]
+    rules: Mapping[str, Rule]  # Those among the names.
+    is_named: bool  # Whether --checks chose them.
+
+    @classmethod
+    def of(cls, given: str | None, config: Config, prompts: Prompts) -> Self:
+        """Take those of --checks, or else all. The paper's method asks its judge nothing more."""
+        known = [CORRECT, GROUNDED, LANGUAGE, *[TERMS] * bool(config.terms), *config.checks]
+        if given is None:
+            is_paper = prompts.verdicts == "paper"
+            names = [n for n in known if not is_paper or n in (CORRECT, LANGUAGE, TERMS)]
+        else:
+            named = set(split_list(given.lower()))
+            wanted = f"any of {', '.join(known)}. Add [terms] and [checks.NAME] to {CONFIG_NAME}"
+            require(bool(named) and named <= set(known), "checks", wanted)
+            names = [name for name in known if name in named]
+        rules = {name: rule for name, rule in config.checks.items() if name in names}
+        return cls(tuple(names), rules, given is not None)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names
+
+    def rules_in(self, language: str) -> dict[str, str]:
+        """Return the rules that hold in a language, by name."""
+        return {name: each.rule for name, each in self.rules.items() if each.holds_in(language)}
+
+    def require_judge(self, grader: Grader | None, name: str | None, *, is_gate: bool) -> None:
+        """Refuse a grader that cannot make a check that was asked for, or that a gate rests on."""
+        judged = [*[GROUNDED] * (GROUNDED in self and self.is_named), *self.rules]
+        beyond = [each for each in judged if not (grader and grader.can_check(each))]
+        if beyond and (self.is_named or is_gate):
+            raise InputError(
+                f"--judge {name or 'none'} cannot check {beyond[0]}. Give --judge a strong model, "
+                "such as openai:gpt-4o, or name the other checks in --checks."
+            )

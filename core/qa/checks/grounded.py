@@ -1,0 +1,86 @@
+"""The check `grounded`: what a reply is held against, and which replies need no judge."""
+
+from pathlib import PurePosixPath
+
+import regex
+
+from langgap.core.datasets.items import Item
+from langgap.core.documents.document import Passage
+from langgap.core.grading.lexical import tokens
+from langgap.core.qa.conditions import Condition
+from langgap.core.qa.rows import Row
+from langgap.core.qa.study import QaStudy
+from langgap.core.text.prose import ends_a_sentence
+from langgap.core.text.scripts import length
+
+# By `length`.
+_LONGEST_PHRASE = 60
+_MOST_ADDED = 25
+_LONGEST_TITLE = 80
+_NUMBER = regex.compile(r"\d+(?:[.,:]\d+)*")
+_CLAUSE_BREAK = regex.compile(r"(?:\w\w[.!?]|[,;:]) \S|[、，；。！？،؛।\n].", regex.DOTALL)
+_NO_PROSE = regex.compile(r'\S*[/_]\S*|"\w+":')  # Addresses, ids and the names in JSON.
+
+
+def is_bare(row: Row, language: str) -> bool:
+    """Return whether a reply says no more than a gold answer would, be it right or wrong.
+
+    That is a gold answer's words and the question's, or one phrase with no further number.
+    """
+    reply, golds = (row.answer or "").strip(), row.gold_answers
+    if reply in golds:
+        return True
+    size = length(reply)
+    if size <= min(_LONGEST_PHRASE, max(map(length, golds), default=0) + _MOST_ADDED):
+        n_numbers = max([1 - any(gold in reply for gold in golds), *map(_n_numbers, golds)])
+        if _n_numbers(reply) <= n_numbers and not _CLAUSE_BREAK.search(reply):
+            return True
+    given = " ".join([row.question, *golds])
+    return size <= length(given) and set(tokens(reply, language)) <= set(tokens(given, language))
+
+
+def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...]:
+    """Return what the answerer saw: its sources, or else the question's passage and the best ones.
+
+    A route's translation of a passage is no source, or its own mistakes would count as backed.
+    """
+    is_stated = row.sources is not None and row.retrieved_text == "\n\n".join(row.sources)
+    stated = row.sources if row.sources and is_stated else ()
+    texts = [each for each in stated if _is_text(each)]
+    if study.answerers[condition.model].reads_documents:
+        texts += [each.original or each.text for each in row.passages]
+    if not texts or len(texts) < len(stated):
+        item = study.in_documents_language(condition, row.item)
+        texts += [item.evidence or item.context or ""]
+        texts += [each.text for each in _best(study, item, stated)]
+        if not any(texts):
+            return ()
+    # A title or an address backs a reply that cites it.
+    return tuple(filter(None, dict.fromkeys(each.strip() for each in [*stated, *texts])))
+
+
+def _n_numbers(text: str) -> int:
+    return len(_NUMBER.findall(text))
+
+
+def _is_text(source: str) -> bool:
+    """Tell a passage from a file's name, a title or an address."""
+    words = _NO_PROSE.sub("", source)
+    return ends_a_sentence(words.replace("?", "")) or length(words) > _LONGEST_TITLE
+
+
+def _best(study: QaStudy, item: Item, cited: tuple[str, ...]) -> list[Passage]:
+    """Return the documents' best passages for a question, and those of any file that is cited."""
+    library, limit = study.library, study.options.passages
+    if item.document not in library.documents:
+        return []
+    query = " ".join([item.question, *item.answers])
+    is_home = library.is_in(item.document, item.language)
+    ranked = library.rank(item.document, query, item.language, by_words=is_home)
+    names = {word for each in cited for word in regex.findall(r"[\w-]+", each.casefold())}
+    named = (
+        [e for e in ranked if e.file and PurePosixPath(e.file).stem.casefold() in names]
+        if names
+        else []
+    )
+    return [*named[:limit], *ranked[:limit]]
