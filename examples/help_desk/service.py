@@ -1,12 +1,17 @@
-"""A small retrieval service: it answers with a sentence from a folder of English text.
+"""A small retrieval service: it answers with a paragraph from a folder of English text.
 
     python examples/help_desk/service.py examples/help_desk/pages --port 8000
 
 POST {"question": "..."} to /ask. The reply has an `answer`, and the passages under `sources`.
-The pages and questions beside this file are model-written, with invented facts.
+
+With --faq examples/help_desk/faq.csv it also answers that file's questions in four more languages.
+Those replies have faults to find: German often says "du", Spanish leaves out steps, Arabic adds a
+fee, and Japanese rewrites the product's name. All these files are model-written, with invented
+facts.
 """
 
 import argparse
+import csv
 import json
 import re
 from dataclasses import asdict, dataclass
@@ -18,6 +23,7 @@ import bm25s
 import Stemmer
 
 DECLINE = "I could not find that in the help pages."
+CLOSING = "Can I help with anything else?"
 N_PASSAGES = 3
 MOST_BYTES = 100_000
 
@@ -45,15 +51,26 @@ def read_passages(folder: Path) -> list[Passage]:
     ]
 
 
+def read_faq(path: Path) -> dict[str, tuple[str, str]]:
+    """Return, for each translated question, the English one and the translated reply."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    english = {row["id"]: row["question"] for row in rows if row["language"] == "en"}
+    return {row["question"]: (english[row["id"]], row["translated_reply"]) for row in rows}
+
+
 class HelpDesk:
-    def __init__(self, passages: list[Passage]) -> None:
-        self.passages = passages
+    def __init__(
+        self, passages: list[Passage], faq: dict[str, tuple[str, str]] | None = None
+    ) -> None:
+        self.passages, self.faq = passages, faq or {}
         self._index = bm25s.BM25()
         self._index.index([terms(each.text) for each in passages], show_progress=False)
 
     def ask(self, question: str) -> dict[str, object]:
+        question, translated = self.faq.get(question, (question, ""))
         found = self.search(question)
-        answer = self.extract(question, found) if found else DECLINE
+        answer = translated or (self.write(question, found) if found else DECLINE)
         return {"answer": answer, "sources": list(map(asdict, found))}
 
     def search(self, question: str) -> list[Passage]:
@@ -64,11 +81,8 @@ class HelpDesk:
         best = (-scores).argsort(kind="stable")[:N_PASSAGES]
         return [self.passages[index] for index in best if scores[index] > 0]
 
-    def extract(self, question: str, found: list[Passage]) -> str:
-        """Return the sentence that has most of the question's terms."""
-        wanted = set(terms(question))
-        sentences = [part for each in found for part in re.split(r"(?<=[.!?]) ", each.text)]
-        return max(sentences, key=lambda sentence: len(wanted.intersection(terms(sentence))))
+    def write(self, question: str, found: list[Passage]) -> str:
+        return f"{found[0].text} {CLOSING}"
 
 
 def make_server(desk: HelpDesk, port: int) -> ThreadingHTTPServer:
@@ -106,12 +120,14 @@ def make_server(desk: HelpDesk, port: int) -> ThreadingHTTPServer:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Answer questions from a folder of text.")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--faq", type=Path, help="Questions and replies in other languages.")
     parser.add_argument("--port", type=int, default=8000)
     arguments = parser.parse_args()
     if not (passages := read_passages(arguments.folder)):
         parser.error(f"{arguments.folder} holds no text. Name a folder of .txt or .md files.")
+    faq = arguments.faq and read_faq(arguments.faq)
     try:
-        with make_server(HelpDesk(passages), arguments.port) as server:
+        with make_server(HelpDesk(passages, faq), arguments.port) as server:
             print(f"Listening on http://127.0.0.1:{server.server_port}/ask", flush=True)
             server.serve_forever()
     except (OSError, OverflowError) as error:

@@ -8,7 +8,6 @@ import pytest
 
 from tests import standin
 from tests.conftest import ROOT
-from tests.standin import field
 
 pytestmark = pytest.mark.slow
 
@@ -18,13 +17,8 @@ EXAMPLE = ROOT / "examples" / "help_desk"
 @pytest.fixture
 def judge(service):
     """The stand-in, as a judge that takes a sentence with the gold answer in it."""
-
-    def decide(seen):
-        if seen.is_about_declining:
-            return "Yes" if "could not find" in field(seen.prompt, "Reply") else "No"
-        return standin.judge(seen)
-
-    service.script = decide
+    service.script = standin.judge
+    service.declines = lambda reply: "could not find" in reply
 
 
 def configure(project, url):
@@ -62,10 +56,10 @@ def test_planted_faults_come_back_as_their_causes(direct, judge):
             is_lost = "refund" in question or "hotline" in question
             return super().search("bike") if is_lost else found
 
-        def extract(self, question, found):
+        def write(self, question, found):
             if "student" in question or "tyre" in question:
                 return found[0].text.split(". ")[-1]
-            return example["DECLINE"] if "invoice" in question else super().extract(question, found)
+            return example["DECLINE"] if "invoice" in question else super().write(question, found)
 
     desk = Faulty(example["read_passages"](EXAMPLE / "pages"))
     with example["make_server"](desk, 0) as server:
