@@ -5,13 +5,15 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from dotenv import load_dotenv
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
@@ -23,7 +25,13 @@ from pydantic_core import PydanticCustomError
 
 from langgap.core.errors import InputError
 from langgap.core.files.text import read_text
-from langgap.core.text.languages import base_language, find_language, language_code
+from langgap.core.text.languages import (
+    ENGLISH,
+    base_language,
+    find_language,
+    is_written_alike,
+    language_code,
+)
 
 CONFIG_NAME = "langgap.toml"
 # Checks, measures, and the columns of a reviewer's sheet.
@@ -32,24 +40,46 @@ _TAKEN = re.findall(
     """correct grounded answered language terms declined invented served reason passed label row_id
     conversation question answer reply sources context gold_answers comment better_answer""",
 )
+_FORMAL_NAME = r"(in)?formal(?:[_-](?:address|tone|[a-z]{2}))?"
+_FORMAL_WORDS = r"\b(in)?formal(?:ly\b| (?:address|tone|register|form|language|pronoun|style))"
+_HEDGE = r"\b(?:no|not|never|avoid\w*|without|unless|if|when|only|except)\b|n['’]t\b"
+
+Formality = Literal["formal", "informal"]
+
+
+def _refusal(why: str) -> PydanticCustomError:
+    return PydanticCustomError("setting", "{why}", {"why": why})
 
 
 def _language(text: str) -> str:
     try:
         return language_code(text)
     except InputError as error:
-        raise PydanticCustomError("language", "{why}", {"why": str(error).rstrip(".")}) from None
+        raise _refusal(str(error).rstrip(".")) from None
+
+
+def _term(text: object) -> str:
+    term = " ".join(text.split()) if isinstance(text, str) else ""
+    if not re.search(r"[^\W_]", term) or re.search(r"[\0-\x1f\x7f-\x9f]", term) or len(term) > 200:
+        raise _refusal("write a term as one text in quotes, of up to 200 characters")
+    return term
+
+
+def _wordings(entry: object) -> object:
+    """Read "keep" as a term with no wording but its own."""
+    if entry != "keep" and not (isinstance(entry, dict) and entry):
+        raise _refusal('write "keep", or the term in each language, as in {de = "Warenkorb"}')
+    return {} if entry == "keep" else entry
 
 
 def _check_name(name: str) -> str:
     if name in _TAKEN or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
-        raise PydanticCustomError(
-            "name", "name a rule in lower-case letters, digits, _ and -, by a name not in use"
-        )
+        raise _refusal("name a rule in lower-case letters, digits, _ and -, by a name not in use")
     return name
 
 
 Language = Annotated[str, AfterValidator(_language)]
+Term = Annotated[str, BeforeValidator(_term)]
 
 
 class _Section(BaseModel):
@@ -128,6 +158,7 @@ class Rule(_Section):
 
     rule: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
     languages: tuple[Language, ...] | None = Field(default=None, min_length=1)
+    formality: Formality | None = None  # How translators address the user, where it holds.
 
     def holds_in(self, language: str) -> bool:
         """Say whether it applies. `de` takes in `de-CH`, and `pt-BR` a test in `pt`."""
@@ -135,6 +166,38 @@ class Rule(_Section):
             each == base_language(language) or find_language(language, [each])
             for each in self.languages
         )
+
+    def conflicts_with(self, other: "Rule") -> bool:
+        tags = (self.languages or ()) + (other.languages or ()) or (ENGLISH,)
+        is_shared = any(self.holds_in(each) and other.holds_in(each) for each in tags)
+        return is_shared and {self.formality, other.formality} == {"formal", "informal"}
+
+
+def _with_formalities(rules: dict[str, Rule]) -> dict[str, Rule]:
+    """Give each rule the formality that it states, or else that its name or words plainly do."""
+    for name, rule in rules.items():
+        text = re.sub(r"[,;] (?:and )?(?:not|never) .*", "", rule.rule.lower())
+        said = [] if re.search(_HEDGE, text) else re.findall(_FORMAL_WORDS, text)
+        prefixes = set(re.findall(f"^{_FORMAL_NAME}$", name) or said)
+        if len(prefixes) == 1 and not rule.formality:
+            rules[name] = rule.model_copy(update={"formality": f"{prefixes.pop()}formal"})
+    if "polite" in rules and not rules["polite"].formality:  # One can be polite and say "du".
+        polite = rules["polite"].model_copy(update={"formality": "formal"})
+        rules |= {} if any(map(polite.conflicts_with, rules.values())) else {"polite": polite}
+    for one, other in combinations(rules, 2):
+        if rules[one].conflicts_with(rules[other]):
+            raise _refusal(
+                f"{one} and {other} ask for formal and informal address in one language. "
+                "Give each its own `languages`"
+            )
+    return rules
+
+
+class HouseStyle(NamedTuple):
+    """How a team writes in one language."""
+
+    formality: Formality | None
+    terms: dict[str, str]  # The wording there of each key of `[terms]` that has one.
 
 
 class Config(_Section):
@@ -145,9 +208,26 @@ class Config(_Section):
     models: dict[str, ModelSettings] = {}
     apps: dict[str, AppSettings] = {}
     deployments: dict[str, DeploymentSettings] = {}
-    checks: dict[Annotated[str, AfterValidator(_check_name)], Rule] = {}
-    terms: dict[str, Literal["keep"] | dict[Language, str]] = {}
+    checks: Annotated[
+        dict[Annotated[str, AfterValidator(_check_name)], Rule], AfterValidator(_with_formalities)
+    ] = {}
+    terms: dict[Term, Annotated[dict[Language, Term], BeforeValidator(_wordings)]] = {}
     _has_other_costs: bool = False
+
+    def style_in(self, language: str, home: str = ENGLISH) -> HouseStyle:
+        """Return a language's formality and terms.
+
+        The keys of `[terms]` are in `home`, the documents' language. If it is listed, in English.
+        """
+        own = ENGLISH if any(home in each for each in self.terms.values()) else home
+        terms = {}
+        for key, listed in self.terms.items():
+            tag = find_language(language, [*listed, own]) or language
+            is_own = not listed or is_written_alike(language, own)
+            if wording := listed.get(tag, key if is_own else None):
+                terms[key] = wording
+        stated = (each.formality for each in self.checks.values() if each.holds_in(language))
+        return HouseStyle(next(filter(None, stated), None), terms)
 
     def add_other_costs(self) -> None:
         """Count amounts from another of the user's files as its own. Do so before a model opens."""
