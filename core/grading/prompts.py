@@ -15,13 +15,14 @@ from langgap.core.settings import read_toml
 from langgap.core.text.languages import language_name
 from langgap.core.text.messages import fenced, fill, placeholders
 
-BUNDLED = ("default", "paper")
+BUNDLED = ("default", "support", "paper")
+CHOICES = f"{', '.join(BUNDLED)} or a TOML file"
 _JUDGES = ("judge", "judge_system", "decline", "verdicts")
 _READERS = ("parse", "paper")
 
 # By template: groups of placeholders of which it needs one each, then those it may also use.
 _PLACEHOLDERS = {
-    "answer": ([["context"], ["question"]], ["language", "abstain"]),
+    "answer": ([["context"], ["question"]], ["language", "abstain", "rules"]),
     "choose": ([["context"], ["question"], ["choices"]], ["language"]),
     "judge": (
         [["fenced_answer", "answer"], ["gold_answers", "gold_answer"]],
@@ -41,6 +42,7 @@ class Prompts:
     verdicts: str
     answer_system: str | None = None
     judge_system: str | None = None
+    reply_tokens: int | None = None  # The room for a whole reply, where `answer` asks for one.
 
     @property
     def digest(self) -> str:
@@ -60,13 +62,22 @@ class Prompts:
         default = _bundled("default")
         return any(getattr(self, name) != default.get(name) for name in _JUDGES)
 
-    def for_answer(self, context: str, question: str, language: str, may_abstain: bool) -> str:
+    def for_answer(
+        self,
+        context: str,
+        question: str,
+        language: str,
+        may_abstain: bool,
+        rules: Sequence[str] = (),
+    ) -> str:
+        listed = "".join(f"\n- {each}" for each in rules)
         return fill(
             self.answer,
             context=context,
             question=question,
             language=language_name(language),
             abstain=self.abstain if may_abstain else "",
+            rules=listed and f"\n\nKeep to these rules:{listed}",
         )
 
     def for_choice(self, context: str, question: str, choices: Sequence[str], language: str) -> str:
@@ -108,12 +119,16 @@ class Prompts:
 def load_prompts(name: str) -> Prompts:
     """Read a bundled wording or a user's file. What it leaves out is as in the default."""
     if name not in BUNDLED and not Path(name).is_file():
-        raise InputError(f"--prompts: there is no file {name}. Give default, paper or a TOML file.")
+        raise InputError(f"--prompts: there is no file {name}. Give {CHOICES}.")
     given = _bundled(name) if name in BUNDLED else read_toml(Path(name))
     known = [field.name for field in fields(Prompts)]
     for key, value in given.items():
         if key not in known:
             raise InputError(f"{name}: '{key}' is not a template. Use {', '.join(known)}.")
+        if key == "reply_tokens":
+            if type(value) is not int or value < 1:
+                raise InputError(f"{name}, '{key}': write a whole number above 0, such as 1024.")
+            continue
         if not isinstance(value, str):
             raise InputError(f"{name}, '{key}': put the template in quotation marks.")
         if key == "verdicts" and value not in _READERS:

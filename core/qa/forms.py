@@ -15,7 +15,7 @@ from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import CORRECT
 from langgap.core.grading.lexical import contains, exact_match, f1, squad_em, squad_f1
 from langgap.core.grading.multiple_choice import LETTERS, listed_by_line, read_letter
-from langgap.core.grading.prompts import Prompts, load_prompts
+from langgap.core.grading.prompts import CHOICES, Prompts, load_prompts
 from langgap.core.models.model import Generation, Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.options import QaOptions
@@ -46,8 +46,8 @@ class Form(Protocol):
     def wording(self, prompts: Prompts) -> str:
         """Return its template, with all that is the same for every question filled in."""
 
-    def prompt(self, prompts: Prompts, row: Row, language: str) -> str:
-        """Return what a model is asked."""
+    def prompt(self, prompts: Prompts, row: Row, language: str, rules: Sequence[str]) -> str:
+        """Return what a model is asked. `rules` are the team's, for a wording that has {rules}."""
 
     def message(self, row: Row) -> str:
         """Return what an app is asked."""
@@ -84,9 +84,9 @@ class OpenForm:
         abstain = prompts.abstain if self.options.invites_abstention else ""
         return prompts.answer.replace("{abstain}", abstain)
 
-    def prompt(self, prompts: Prompts, row: Row, language: str) -> str:
+    def prompt(self, prompts: Prompts, row: Row, language: str, rules: Sequence[str]) -> str:
         may_abstain = self.options.invites_abstention
-        return prompts.for_answer(row.context, row.question, language, may_abstain)
+        return prompts.for_answer(row.context, row.question, language, may_abstain, rules)
 
     def message(self, row: Row) -> str:
         return row.question
@@ -165,7 +165,7 @@ class ChoiceForm:
     def wording(self, prompts: Prompts) -> str:
         return prompts.choose
 
-    def prompt(self, prompts: Prompts, row: Row, language: str) -> str:
+    def prompt(self, prompts: Prompts, row: Row, language: str, rules: Sequence[str]) -> str:
         return prompts.for_choice(row.context, row.question, row.choices, language)
 
     def message(self, row: Row) -> str:
@@ -287,12 +287,12 @@ def load_wordings(options: QaOptions, form: Form, note: Callable[[str], None]) -
     """Read --prompts. The first wording is the setup's, and the others are compared with it."""
     is_one = Path(options.prompts).is_file()
     names = [options.prompts] if is_one else list(dict.fromkeys(split_paths(options.prompts)))
-    require(bool(names), "prompts", "default, paper or a TOML file")
+    require(bool(names), "prompts", CHOICES)
     distinct: dict[str, Wording] = {}
     default = load_prompts("default")
     for name in names:
         prompts = load_prompts(name)
-        if options.include_unanswerable and "{abstain}" not in prompts.answer:
+        if options.include_unanswerable and prompts.abstain and "{abstain}" not in prompts.answer:
             raise InputError(
                 f"{name}, 'answer': add {{abstain}}, which --include-unanswerable needs."
             )
@@ -313,4 +313,4 @@ def load_wordings(options: QaOptions, form: Form, note: Callable[[str], None]) -
 
 
 def _grading(prompts: Prompts) -> Prompts:
-    return replace(prompts, answer="", abstain="", choose="", answer_system=None)
+    return replace(prompts, answer="", abstain="", choose="", answer_system=None, reply_tokens=None)

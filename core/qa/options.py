@@ -13,6 +13,7 @@ from langgap.core.runs.options import (
     TableOptions,
     require_sample,
     split_list,
+    split_paths,
 )
 from langgap.core.text.languages import language_code
 from langgap.core.translation.routes import DIRECT, ROUTES, Route
@@ -95,7 +96,8 @@ class QaOptions(TableOptions):
     """Decides which questions are drawn."""
 
     prompts: Listed[str] = "default"
-    """default, paper (the published wording) or a TOML file. Several are compared pair by pair."""
+    """default (a short answer), support (the reply that a customer gets), paper (the published
+    wording) or a TOML file. Several are compared pair by pair."""
 
     include_unanswerable: bool = False
     """Keep questions that the passage does not answer. Declining those is right."""
@@ -104,7 +106,8 @@ class QaOptions(TableOptions):
     """The temperature of answers. The judge's is 0. A model that may loop at 0 gets its own."""
 
     max_tokens: int | None = None
-    """The longest answer or verdict, with reasoning. By default, 128 or 64 and room to reason."""
+    """The longest answer or verdict, with reasoning. By default, 128 (1,024 with --prompts
+    support) or 64, and room to reason."""
 
     audit: int = 10
     """Questions per language on which the judge is tested with planted answers. 0 for none."""
@@ -213,7 +216,7 @@ class QaOptions(TableOptions):
     @property
     def may_decline(self) -> bool:
         """Whether replies are examined for declines: by fixed phrases, then by the judge."""
-        return self.invites_abstention
+        return self.invites_abstention or "support" in split_paths(self.prompts)
 
     @property
     def invites_abstention(self) -> bool:

@@ -27,7 +27,7 @@ from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import Row
 from langgap.core.qa.setups import describe_setup, identify, moved_answers
-from langgap.core.runs.options import EMBEDDED_MODEL
+from langgap.core.runs.options import EMBEDDED_MODEL, split_list
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Round, Study, in_turn
 from langgap.core.text.languages import language_code, language_name, own_name
@@ -277,8 +277,9 @@ def load_questions(run: Run, options: QaOptions, languages: list[str]) -> Datase
 
 def _keeps_unanswerable(options: QaOptions) -> bool:
     """Return whether to ask such questions. Without them, a gate would pass one that invents."""
-    is_own = options.dataset not in PUBLIC and not options.answers and options.prompts == "default"
-    return options.include_unanswerable or (options.is_gate and is_own)
+    is_own = options.dataset not in PUBLIC and not options.answers
+    can_decline = set(split_list(options.prompts)) <= {"default", "support"}
+    return options.include_unanswerable or (options.is_gate and is_own and can_decline)
 
 
 def _require_contests(

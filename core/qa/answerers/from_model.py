@@ -7,10 +7,12 @@ from functools import partial
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
+from langgap.core.errors import InputError
 from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Model, Request
 from langgap.core.qa.answerers.answerer import Answerer, with_passages
+from langgap.core.qa.conditions import Condition
 from langgap.core.qa.forms import Form, Wordings, generated
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
@@ -19,6 +21,7 @@ from langgap.core.retrieval import Index
 from langgap.core.runs.asking import Fork, weigh_endings
 from langgap.core.settings import CONFIG_NAME
 from langgap.core.text.scripts import length
+from langgap.core.translation.translator import follows_instructions
 
 _HALVINGS = 6
 _ANSWER_TOKENS = 128
@@ -43,6 +46,7 @@ class Asker:
     language: str
     form: Form
     width: float = 1  # That of the widest script that the run's models read.
+    rules: tuple[str, ...] = ()
 
     def size(self, text: str, original: str | None = None) -> int:
         """Return the room to allow a text, so that each language gets as much of the evidence.
@@ -62,8 +66,10 @@ class Asker:
         options, prompts = self.options, self.prompts
         window = self.model.backend.window
         n_tokens = window // 4 if window and window <= _TINY_WINDOW else _ANSWER_TOKENS
+        if prompts.reply_tokens and not row.choices:
+            n_tokens = min(prompts.reply_tokens, window // 3) if window else prompts.reply_tokens
         return Request(
-            self.form.prompt(prompts, row, self.language),
+            self.form.prompt(prompts, row, self.language, self.rules),
             max_tokens=options.max_tokens or self.model.limit(n_tokens),
             system=prompts.answer_system,
             temperature=options.temperature,
@@ -156,7 +162,7 @@ class Weigher(Asker):
 
     def request(self, row: Row) -> Request:
         """Put all messages into the prompt, since a scored text has no roles."""
-        prompt = self.form.prompt(self.prompts, row, self.language)
+        prompt = self.form.prompt(self.prompts, row, self.language, self.rules)
         turns = (f"{each.role}: {each.content}" for each in row.item.history)
         whole = "\n\n".join(filter(None, [self.prompts.answer_system, *turns, prompt]))
         return Request(whole, _LETTER_TOKENS)
@@ -195,6 +201,15 @@ class ModelAnswerer(Answerer):
         is_weighed = self.form.scoring(self.scoring) == "likelihood"
         if is_weighed and self.options.batch and not self._model.backend.is_local:
             self.run.note(f"{self.name} picks by likelihood, which no batch takes. See --scoring.")
+        for each in self.wordings.values() if self.form.template == "answer" else ():
+            if each.prompts.reply_tokens and not follows_instructions(self._model):
+                raise InputError(
+                    f"--prompts {each.name} asks for whole replies, and {self.name} writes only "
+                    "short answers. Give --prompts default, or a chat model in --models."
+                )
+
+    def writes_at_length(self, condition: Condition) -> bool:
+        return bool(self.wordings[condition.wording].prompts.reply_tokens)
 
     def expect(self, texts: Iterable[str]) -> None:
         widths = (len(text.encode()) / _english_length(text) for text in texts if text)
@@ -251,7 +266,16 @@ class ModelAnswerer(Answerer):
         language = shard.condition.model_language
         prompts = self.wordings[shard.condition.wording].prompts
         kind = Weigher if shard.condition.scoring == "likelihood" else Asker
-        return kind(self.options, prompts, library, self._model, language, self.form, self.width)
+        rules = self._rules(shard.condition)
+        return kind(
+            self.options, prompts, library, self._model, language, self.form, self.width, rules
+        )
+
+    def _rules(self, condition: Condition) -> tuple[str, ...]:
+        """Return what the team would tell its assistant, whichever checks this run makes."""
+        config = self.run.providers.config
+        rules = [each.rule for each in config.checks.values() if each.holds_in(condition.language)]
+        return tuple(rules)
 
 
 def _was_sent_too_much(row: Row) -> bool:
