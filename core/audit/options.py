@@ -12,7 +12,10 @@ class AuditOptions(TableOptions):
     """Measure how well judges agree with labelled answers."""
 
     labels: str = "sample"
-    """A table of question, gold_answer, answer and label, or a model-labelled sample."""
+    """A table of question, answer and a label for each check, or a model-labelled sample."""
+
+    checks: Listed[str | None] = None
+    """Any of correct, grounded and the rules in langgap.toml. By default, all that have labels."""
 
     judges: Listed[str] = EMBEDDED_MODEL
     """The graders to test one by one, each as provider:name or contains."""
@@ -27,7 +30,7 @@ class AuditOptions(TableOptions):
     """default, paper (the published method's own wording) or a TOML file of templates."""
 
     max_tokens: int | None = None
-    """The longest verdict, reasoning included. By default, 64 tokens and room for reasoning."""
+    """The longest verdict, reasoning included. By default, enough for the checks asked."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,73 +1,40 @@
 """Run judges over labelled answers, beside the two scores that need no judge."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from itertools import chain, groupby
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
+from langgap.core.audit.labelled import Labelled, read_labelled
 from langgap.core.audit.options import AuditOptions
 from langgap.core.calls.progress import Job
-from langgap.core.datasets.table import all_or_none, row_language
-from langgap.core.files.json_files import with_any_list, with_list
-from langgap.core.files.rows import BadRows, Row, Skip
-from langgap.core.files.tables import read_table
-from langgap.core.grading.grader import Case, Grader, Probe, decide_probes, panel_key, vote_records
+from langgap.core.errors import InputError, require
+from langgap.core.grading.grader import CORRECT, GROUNDED, Grader, Verdicts, panel_key, vote_records
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.judges import holds_gold
 from langgap.core.grading.lexical import exact_match
 from langgap.core.grading.prompts import load_prompts
-from langgap.core.runs.label_sheet import read_label
+from langgap.core.models.model import Status
+from langgap.core.runs.options import split_list
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round, Shard, Study
-from langgap.core.text.languages import ENGLISH
-
-_LABEL_COLUMNS = ("label", "human")
-_GOLD_COLUMNS = ("gold_answers", "gold_answer")
+from langgap.core.settings import CONFIG_NAME
+from langgap.core.store.writer import Record
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
-    number: int
-    language: str
-    question: str
-    gold_answers: tuple[str, ...]
-    answer: str
-    label: bool
+class Trial(Labelled):
+    """A labelled answer before one grader. Its case has the checks that this one is asked."""
+
+    verdicts: Verdicts = field(default_factory=dict)
+
+    @property
+    def status(self) -> Status:
+        is_open = any(each.judges_own is None for each in self.verdicts.values())
+        return "no_verdict" if is_open else "ok"
 
 
-def read_labelled(path: Path, skip: Skip = None) -> list[Labelled]:
-    bad, required = BadRows(path), ("question", _GOLD_COLUMNS, "answer", _LABEL_COLUMNS)
-    rows = read_table(path, required=required, optional=["language"], bad=bad)
-    found = bad.sift(enumerate(all_or_none(rows, ["language"], bad), 1), lambda e: _labelled(*e))
-    bad.settle(len(found), skip)
-    return found
-
-
-def _labelled(number: int, row: Row) -> Labelled:
-    return Labelled(
-        number,
-        row_language(row) or ENGLISH,
-        row.filled("question"),
-        _golds(row),
-        row.text("answer"),
-        read_label(row, "human" if row.text("human") and not row.text("label") else "label"),
-    )
-
-
-def _golds(row: Row) -> tuple[str, ...]:
-    cell = row.cells.get("gold_answers")
-    if isinstance(cell, str) and cell.lstrip().startswith("["):
-        row = with_list(row, "gold_answers")
-    for name in _GOLD_COLUMNS:
-        row = with_any_list(row, name)
-    golds = tuple(dict.fromkeys(text for name in _GOLD_COLUMNS for text in row.texts(name)))
-    if not golds:
-        raise row.error("gold_answers", "the cell is empty. Give at least one right answer.")
-    return golds
-
-
-LabelledShard = Shard[PlainCondition, Probe[Labelled]]
+LabelledShard = Shard[PlainCondition, Trial]
 
 
 class AuditStudy(Study[AuditOptions]):
@@ -79,53 +46,99 @@ class AuditStudy(Study[AuditOptions]):
         if options.labels == "sample":
             path = Path(__file__).with_name("sample.jsonl")
             run.note("The bundled answers and their labels are model-written.")
-        self._rows = sorted(read_labelled(path, run.skip), key=lambda row: row.language)
+        self._rules = run.providers.config.checks
+        known = [CORRECT, GROUNDED, *self._rules]
+        named = set(known if options.checks is None else split_list(options.checks.lower()))
+        wanted = f"any of {', '.join(known)}. Add a rule to {CONFIG_NAME} as [checks.NAME]"
+        require(bool(named) and named <= set(known), "checks", wanted)
+        checks = [name for name in known if name in named]
+        self._rows = sorted(read_labelled(path, checks, run.skip), key=lambda row: row.language)
+        labelled = {name for row in self._rows for name in self._checks(row)}
+        if options.checks and (missing := sorted(named - labelled)):
+            raise InputError(f"{path} has no labels for {missing[0]}. Add some, or edit --checks.")
         run.add_inputs(path)
         self.prompts = load_prompts(options.prompts)
         self._specs = {spec.name: spec for spec in options.graders()}
         self.judges = list(self._specs)
         for name, spec in self._specs.items():
-            self.grader(name)
+            can_check = self.grader(name).can_check
+            if beyond := ", ".join(n for n in checks if n in labelled and not can_check(n)):
+                run.note(f"{name} cannot check {beyond}, and is not asked to.")
             for remark in spec.remarks(options.plan):
                 run.note(remark)
+        if not any(self.grader(name).can_check(n) for name in self.judges for n in labelled):
+            raise InputError(
+                f"No grader here can be asked about the labels in {path}. Give --judges a strong "
+                "model, such as openai:gpt-4o. A rule's labels count only in its languages."
+            )
 
     def grader(self, name: str) -> Grader:
         spec = self._specs[name]
         return open_grader(spec, self.run.providers.model, self.prompts, self.options.max_tokens)
 
-    def rounds(self) -> Iterator[Round[PlainCondition, Probe[Labelled]]]:
-        probes: dict[PlainCondition, list[Probe[Labelled]]] = {}
-        for language, rows in groupby(self._rows, key=lambda row: row.language):
-            own = [Probe(row, Case(row.question, row.gold_answers, row.answer)) for row in rows]
-            probes |= {PlainCondition(language, judge): own for judge in self.judges}
-        yield self.round_of(probes)
+    def rounds(self) -> Iterator[Round[PlainCondition, Trial]]:
+        trials: dict[PlainCondition, list[Trial]] = {}
+        graders = {name: self.grader(name) for name in self.judges}
+        rules = {name: each.rule for name, each in self._rules.items()}
+        for row in self._rows:
+            for name, grader in graders.items():
+                if checks := tuple(filter(grader.can_check, self._checks(row))):
+                    sources = row.case.sources if GROUNDED in checks else ()
+                    case = replace(row.case, checks=checks, sources=sources, rules=rules)
+                    trial = Trial(row.number, row.language, case, row.labels)
+                    trials.setdefault(PlainCondition(row.language, name), []).append(trial)
+        yield self.round_of(trials)
 
     def judge(self, shard: LabelledShard, job: Job) -> LabelledShard:
-        grader = self.grader(shard.condition.model)
-        return replace(shard, rows=decide_probes(grader, shard.rows, job))
+        found = self.grader(shard.condition.model).decide([row.case for row in shard.rows], job)
+        rows = [
+            replace(row, verdicts={name: own[name] for name in row.case.checks})
+            for row, own in zip(shard.rows, found, strict=True)
+        ]
+        return replace(shard, rows=rows)
 
     def store(self, shard: LabelledShard) -> None:
-        key = {"labels": self.options.labels, "prompts": self.options.prompts}
-        key["judge"] = name = shard.condition.model
+        name = shard.condition.model
+        key = {"labels": self.options.labels, "prompts": self.options.prompts, "judge": name}
         grader, writer = self.grader(name), self.run.writer
-        writer.add("judge_verdicts", [key | _record(probe, grader) for probe in shard.rows])
+        records = (key | each for row in shard.rows for each in _records(row, grader))
+        writer.add("judge_verdicts", records)
         panel = panel_key(self._specs[name], shard.condition.language)
         votes = (
-            vote_records(probe.verdict.votes, "labelled", {**panel, **asdict(probe.known)})
-            for probe in shard.rows
+            vote_records(verdict.votes, "labelled", {**panel, **_identity(row)})
+            for row in shard.rows
+            for verdict in row.verdicts.values()
         )
         writer.add("judge_votes", chain.from_iterable(votes))
 
+    def _checks(self, row: Labelled) -> list[str]:
+        """Return a row's labelled checks, less the rules that do not hold in its language."""
+        rules = self._rules
+        return [n for n in row.labels if n not in rules or rules[n].holds_in(row.language)]
 
-def _record(probe: Probe[Labelled], grader: Grader) -> dict[str, Any]:
-    row, verdict = probe.known, probe.verdict
+
+def _identity(row: Trial) -> dict[str, object]:
+    texts = {"question": row.case.question, "answer": row.case.answer}
+    return {"number": row.number, "language": row.language, **texts}
+
+
+def _records(row: Trial, grader: Grader) -> Iterator[Record]:
+    case, language = row.case, row.language
     # A rule has no model, and is held against the one call that a judge would take.
-    n_in_full = grader.most_calls(probe.case, row.language) or int(probe.status == "ok")
-    return asdict(row) | {
-        "is_accepted": verdict.judges_own,
-        "is_exact_match": exact_match(row.answer, row.gold_answers, row.language),
-        "is_contained": holds_gold(probe.case, row.language),
-        "detail": verdict.detail,
-        "judge_call_ids": verdict.call_ids,
-        "n_calls_saved": n_in_full - len(verdict.call_ids),
-    }
+    n_in_full = grader.most_calls(case, language) or int(row.status == "ok")
+    n_saved = n_in_full - len({each for own in row.verdicts.values() for each in own.call_ids})
+    first = CORRECT if CORRECT in row.verdicts else min(row.verdicts)
+    for name, verdict in row.verdicts.items():
+        record = _identity(row) | {
+            "check_name": name,
+            "gold_answers": case.gold_answers,
+            "label": row.labels[name],
+            "is_accepted": verdict.judges_own,
+            "detail": verdict.detail,
+            "judge_call_ids": verdict.call_ids,
+            "n_calls_saved": n_saved if name == first else 0,
+        }
+        if name == CORRECT:
+            record["is_exact_match"] = exact_match(case.answer, case.gold_answers, language)
+            record["is_contained"] = holds_gold(case, language)
+        yield record

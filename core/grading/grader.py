@@ -47,6 +47,7 @@ class Vote:
     call_ids: tuple[str, ...]
     detail: str | None
     is_planned: bool
+    n_members: int  # Those who can make the check.
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +116,7 @@ def decide_probes(grader: Grader, probes: list[Probe[Known]], job: Job) -> list[
 
 
 def panel_key(spec: GraderSpec, language: str) -> Record:
-    return {"judge": spec.name, "n_members": len(spec.members), "language": language}
+    return {"judge": spec.name, "language": language}
 
 
 def vote_records(votes: Sequence[Vote], subject: Subject, case: Record) -> Iterator[Record]:
@@ -128,6 +129,7 @@ def vote_records(votes: Sequence[Vote], subject: Subject, case: Record) -> Itera
                 "subject": "decline" if is_decline and subject == "answer" else subject,
                 "check_name": None if is_decline else check,
                 "member": vote.member,
+                "n_members": vote.n_members,
                 "turn": turn,
                 "is_decline" if is_decline else "is_correct": vote.is_yes,
                 "detail": vote.detail,

@@ -151,9 +151,8 @@ class _Ballot:
     def add(self, check: str, member: str, said: Verdict) -> None:
         # A fallback is no vote, or containment could outvote the members that can read.
         detail = "It cannot read this script." if said.basis == "fallback" else said.detail
-        self.votes.append(
-            Vote(check, member, said.judges_own, said.call_ids, detail, said.is_planned)
-        )
+        own = said.judges_own, said.call_ids, detail, said.is_planned
+        self.votes.append(Vote(check, member, *own, self._n_members))
 
     def verdict(self, is_needed: bool) -> Verdict:
         """Return the majority's. What was said unasked needs only to be unopposed."""

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from more_itertools import map_reduce
 
+from langgap.core.grading.grader import CORRECT
 from langgap.core.report.blocks import Article, Block, Finding, Note
-from langgap.core.report.figures import counted, counted_rate, decimal, interval, number
+from langgap.core.report.figures import DASH, counted, counted_rate, decimal, interval, number
 from langgap.core.report.findings import count_flags, headlines, rate_range, share
 from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import either, joined, name, say, strong
@@ -26,10 +27,11 @@ _COLUMNS |= dict.fromkeys([*_COUNTS, "Judge calls", "Calls saved"], "page")
 _NOTES = (
     either(terminal="Counts: rightly passed / wrongly passed / wrongly failed / rightly failed."),
     either(terminal="Calls: made or cached / saved."),
-    "Calls saved are against asking each of a judge's models about every answer.",
+    "Calls saved are against asking each of a judge's models about every answer. One call serves "
+    "all of an answer's checks, and is counted under the first.",
     say(
-        "Kappa is agreement beyond chance: 0 is none, and 1 is perfect. The rules `exact_match` "
-        "and `containment` need no model."
+        "Kappa is agreement beyond chance: 0 is none, and 1 is perfect. Balanced is the mean of "
+        "the agreement on passes and on failures. `exact_match` and `containment` need no model."
     ),
 )
 
@@ -42,8 +44,10 @@ class Agreement:
     judge: str
     prompts: str | None
     language: str
+    check_name: str
     agreement: Annotated[Estimate | None, "agreement ci_low ci_high n_judged"]
     kappa: float | None
+    balanced_accuracy: float | None
     n_no_verdict: int
     n_true_accepts: int
     n_false_accepts: int
@@ -55,10 +59,11 @@ class Agreement:
 
 @dataclass(frozen=True)
 class _Disagreement:
-    """A row of judge_disagreement."""
+    """A row of judge_check_disagreement."""
 
     judge: str
     language: str
+    check_name: str
     first_members: list[str]
     rate: Annotated[Estimate | None, "disagreement_rate ci_low ci_high n_compared"]
     n_no_verdict: int
@@ -97,10 +102,20 @@ def _blocks(rows: list[Agreement], title: str = "") -> list[Block]:
     """Take the rows of one file of labels."""
     if not rows:
         return []
-    heading = say("Agreement with the labels in {}, with 95% intervals", name(rows[0].labels))
-    header = ["Language", "Judge", "Agreement", "Kappa", *_COLUMNS]
-    table = Table(heading, header, [*map(_cells, rows)], [*_NOTES], columns_only=_COLUMNS)
-    return [headlines(audit_findings(rows), title or "Findings"), table]
+    rows = sorted(rows, key=lambda row: (row.check_name != CORRECT, row.check_name))
+    header = ["Language", "Judge", "Agreement", "Balanced", "Kappa", *_COLUMNS]
+    blocks: list[Block] = [headlines(audit_findings(rows), title or "Findings")]
+    for check, own in map_reduce(rows, attrgetter("check_name")).items():
+        text = "Agreement with the labels{} in {}, with 95% intervals"
+        heading = say(text, _for_check(check, rows), name(rows[0].labels))
+        notes = [*_NOTES] if check == rows[-1].check_name else []
+        blocks.append(Table(heading, header, [*map(_cells, own)], notes, columns_only=_COLUMNS))
+    return blocks
+
+
+def _for_check(check: str, rows: list[Agreement]) -> str:
+    """Name a check, unless the labels are all for `correct`."""
+    return say(" for {}", name(check)) if any(row.check_name != CORRECT for row in rows) else ""
 
 
 def _cells(row: Agreement) -> list[Cell]:
@@ -117,6 +132,7 @@ def _cells(row: Agreement) -> list[Cell]:
         Cell(language_name(row.language)),
         Cell(name(row.judge), detail=either(page=prompts)),
         rate,
+        Cell(DASH if row.balanced_accuracy is None else f"{row.balanced_accuracy:.1%}"),
         Cell(decimal(row.kappa)),
         Cell(" / ".join(map(number, passed + failed))),
         Cell(" / ".join(map(number, calls))),
@@ -133,17 +149,20 @@ def audit_findings(rows: list[Agreement]) -> list[Finding]:
     found: list[Finding] = []
     for (judge, prompts), own in judges.items():
         who = say("{} ({} prompts)", name(judge), name(prompts)) if has_wordings else name(judge)
-        found += [_agreement(who, own, rules), *_savings(who, own)]
+        for check, some in map_reduce(own, attrgetter("check_name")).items():
+            found.append(_agreement(who, _for_check(check, rows), some, rules))
+        found += _savings(who, own)
     return found
 
 
-def _agreement(who: str, own: list[Agreement], rules: list[Agreement]) -> Finding:
+def _agreement(who: str, check: str, own: list[Agreement], rules: list[Agreement]) -> Finding:
     if not (rates := [row.agreement.value for row in own if row.agreement]):
         detail = "The view judge_verdicts says what went wrong."
-        return Finding(say("{} gave **no verdict** at all.", who), detail, kind="No score")
-    text = "{} agrees with the labels on **{}** of the answers it judged."
-    detail = " ".join([*map(_figures, own), _against(own, rules)])
-    return Finding(say(text, who, rate_range(rates)), detail, kind="Judge")
+        return Finding(say("{} gave **no verdict**{} at all.", who, check), detail, kind="No score")
+    text = "{} agrees with the labels{} on **{}** of the answers it judged."
+    against = [_against(own, rules)] if own[0].check_name == CORRECT else []
+    detail = " ".join([*map(_figures, own), *against])
+    return Finding(say(text, who, check, rate_range(rates)), detail, kind="Judge")
 
 
 def _figures(row: Agreement) -> str:
@@ -181,14 +200,16 @@ def _savings(who: str, own: list[Agreement]) -> Iterator[Finding]:
 
 def panel_table(db: Database, run_id: str) -> Table:
     """Return how often the members of a run's panels disagree. Without a panel it has no rows."""
-    query = "from judge_disagreement where run_id = ? order by judge, language"
+    query = "from judge_check_disagreement where run_id = ? order by judge, language, check_name"
     found = fetch_as(db, _Disagreement, query, run_id)
     if is_long := has_many_languages(row.language for row in found):
         found.sort(key=lambda row: -row.rate.value if row.rate else 0)
     has_panels = len({row.judge for row in found}) > 1
+    has_checks = any(row.check_name != CORRECT for row in found)
     rows = [
         [
             Cell(language_name(row.language), detail=name(row.judge) if has_panels else ""),
+            *[Cell(name(row.check_name))] * has_checks,
             Cell(joined(map(name, row.first_members), ", ")),
             _disagreement(row),
             Cell(number(row.n_no_verdict)),
@@ -201,10 +222,10 @@ def panel_table(db: Database, run_id: str) -> Table:
     )
     return Table(
         "How often the panel's members disagree, with 95% intervals",
-        ["Language", "Asked first", "Disagree", "No majority"],
+        ["Language", *["Check"] * has_checks, "Asked first", "Disagree", "No majority"],
         rows,
         [note],
-        truncation=Truncation("judge_disagreement") if is_long else None,
+        truncation=Truncation("judge_check_disagreement") if is_long else None,
         n_unfolded=12,
     )
 

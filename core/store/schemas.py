@@ -187,6 +187,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         detail=_TEXT,
         judge_call_ids=_TEXTS,
         n_calls_saved=_COUNT,
+        check_name=_TEXT,
     ),
     "judge_votes": _table(
         **_all(_TEXT, "judge language subject condition_id item_id question answer member detail"),

@@ -1,15 +1,3 @@
--- One row per run, panel and language: how often its members disagree on whether an answer is
--- right. Planted answers and declines are left out. A panel stops at a majority, so this is the
--- rate among the first members to vote, two of three; one that was not asked might have dissented.
---
--- judge: The panel.
--- n_answers: Answers put to the panel.
--- n_compared: Those on which all of first_members voted.
--- n_split: Those of n_compared on which they voted each way.
--- disagreement_rate: n_split as a share of n_compared. Its interval is clustered by question.
--- n_no_verdict: Answers without a majority.
--- n_missing_votes: How often a member was asked and gave no vote.
--- first_members: The members that are asked first, and so are those compared.
--- silent_members: The members behind n_missing_votes.
-from summary('judge_disagreements')
-semi join runs using (run_id)
+-- One row per run, panel and language: the rows of judge_check_disagreement for the check correct.
+select * exclude (check_name)
+from judge_check_disagreement where check_name = 'correct'

@@ -1,11 +1,11 @@
--- One row per run of the judge-audit flow, judge and labelled answer.
+-- One row per run of the judge-audit flow, judge, labelled answer and check.
 --
 -- number: The answer's place in its file, from 1.
 -- question: The question.
 -- answer: The labelled answer.
 -- label: The verdict in the file.
 -- is_accepted: The judge's verdict. Null if it gave none.
--- is_exact_match: Whether the answer equals a gold answer, once normalised.
--- is_contained: Whether the answer contains a gold answer.
--- detail: Why there is no verdict.
-from stored('judge_verdicts')
+-- is_exact_match: Whether the answer equals a gold answer, once normalised. Only for correct.
+-- is_contained: Whether the answer contains a gold answer. Only for correct.
+-- detail: The judge's reason, or why there is no verdict.
+select * replace (coalesce(check_name, 'correct') as check_name) from stored('judge_verdicts')

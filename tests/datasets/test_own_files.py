@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from langgap.core.audit.study import read_labelled
+from langgap.core.audit.labelled import read_labelled
 from langgap.core.bigbench.options import BigBenchOptions
 from langgap.core.bigbench.study import BigBenchStudy
 from langgap.core.datasets.load import DatasetRequest, load_dataset
@@ -62,7 +62,7 @@ def table(tmp_path, **row):
 def test_a_list_under_answer_is_several_answers(tmp_path, cell, answers):
     assert load(table(tmp_path, context="c", question="q", answer=cell))[0].answers == answers
     path = table(tmp_path, question="q", gold_answer=cell, answer="a", label="no")
-    assert read_labelled(path)[0].gold_answers == answers
+    assert read_labelled(path, ["correct"])[0].case.gold_answers == answers
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,10 @@ def test_a_file_that_is_mostly_bad_is_refused_all_the_same(tmp_path):
             "word,is_word\ntable,1\nblorn,0\nriver,maybe\n",
             lambda path, skip: load_tests(str(path), raw_dir=None, skip=skip)[0].items,
         ),
-        ("question,gold_answer,answer,label\nq,a,a,yes\nq,a,b,no\nq,a,c,\n", read_labelled),
+        (
+            "question,gold_answer,answer,label\nq,a,a,yes\nq,a,b,no\nq,a,c,eh\n",
+            lambda path, skip=None: read_labelled(path, ["correct"], skip),
+        ),
         (
             "term,reference\ngout,a\nacne,b\nflu,\n",
             lambda path, skip: load_terms(str(path), None, skip=skip)[0],

@@ -102,6 +102,7 @@ def test_two_rates_differ_only_if_their_intervals_are_apart(low, is_shown):
     assert "model-labelled by j" in found
 
     row = {"language": "th", "prompts": None, "agreement": 0.7, "n_judged": 20, "n_no_verdict": 0}
+    row["check_name"] = "correct"
     judge = row | higher | {"judge": "a,b,c", "n_judge_calls": 45, "n_calls_saved": 15}
     rules = [row | lower | {"judge": rule} for rule in ("exact_match", "containment")]
     found = said(audit_findings([typed(Agreement, each) for each in [judge, *rules]]))

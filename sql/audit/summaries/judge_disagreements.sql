@@ -1,9 +1,10 @@
--- One row per run, panel and language.
+-- One row per run, panel, language and check.
 with answers as (
     select
         run_id,
         judge,
         language,
+        coalesce(check_name, 'correct') as check_name,
         question,
         max(n_members) // 2 + 1 as n_needed,
         list(member order by turn)[:n_needed] as first_members,
@@ -14,8 +15,8 @@ with answers as (
         greatest(count(*) filter (is_correct), count(*) filter (not is_correct)) >= n_needed
             as has_majority
     from stored('judge_votes')
-    where subject in ('answer', 'labelled') and coalesce(check_name, 'correct') = 'correct'
-    group by run_id, judge, language, question, condition_id, item_id, repeat, number
+    where subject in ('answer', 'labelled') and n_members > 1
+    group by run_id, judge, language, coalesce(check_name, 'correct'), question, condition_id, item_id, repeat, number
 ),
 
 questions as (
@@ -23,6 +24,7 @@ questions as (
         run_id,
         judge,
         language,
+        check_name,
         max(first_members) as first_members,
         count(*) as n_answers,
         flatten(list(coalesce(silent_members, []))) as silent_members,
@@ -31,7 +33,7 @@ questions as (
         count(*) filter (not has_majority) as n_no_verdict,
         sum(n_missing_votes) as n_missing_votes
     from answers
-    group by run_id, judge, language, question
+    group by run_id, judge, language, check_name, question
 ),
 
 totals as (
@@ -39,6 +41,7 @@ totals as (
         run_id,
         judge,
         language,
+        check_name,
         max(first_members) as first_members,
         list_sort(list_distinct(flatten(list(silent_members)))) as silent_members,
         sum(n_answers)::bigint as n_answers,
@@ -52,13 +55,14 @@ totals as (
         ) as n_effective,
         t_975(cluster_df(n_compared)) as t
     from questions
-    group by run_id, judge, language
+    group by run_id, judge, language, check_name
 )
 
 select
     run_id,
     judge,
     language,
+    check_name,
     rate as disagreement_rate,
     wilson(rate, n_effective, -t) as ci_low,
     wilson(rate, n_effective, t) as ci_high,
