@@ -23,7 +23,7 @@ from langgap.core.text.segments import split_text
 
 _VERDICT_TOKENS = 64
 _FINDING_TOKENS = 256  # For a reason that quotes a few sentences, in any script.
-_MOST_SOURCE_TOKENS = 16_000
+_MOST_SOURCE_TOKENS, _LEAST_SOURCE_TOKENS = 24_000, 1000
 _PIECE_CHARACTERS = 1000
 _SMALLEST_WINDOW = 2048  # For the instructions, a passage and the findings.
 _ILLEGIBLE = 0.5
@@ -125,17 +125,21 @@ class Judge(Grader):
     def decide(self, cases: Sequence[Case], job: Job) -> list[Verdicts]:
         parts = list(map(self._split, cases))
         found = self.simple.decide([simple for simple, _ in parts], job)
-        asked = {
-            n: self._fitted(own, job.language) for n, (_, own) in enumerate(parts) if own.checks
-        }
-        replies = self.simple.model.generate(list(map(self._request, asked.values())), job)
-        for (place, case), reply in zip(asked.items(), replies, strict=True):
-            verdicts = _verdicts(case, reply, job.language)
-            grounded = verdicts.get(GROUNDED)
-            if grounded and grounded.is_yes is False and case.sources != cases[place].sources:
-                detail = f"{grounded.detail or ''} The judge saw only the nearest of the sources."
-                verdicts[GROUNDED] = replace(grounded, detail=detail.strip())
-            found[place] = verdicts | found[place]
+        asked = {place: own for place, (_, own) in enumerate(parts) if own.checks}
+        room = _MOST_SOURCE_TOKENS
+        while asked:
+            fitted = {
+                place: self._fitted(case, room, job.language) for place, case in asked.items()
+            }
+            replies = self.simple.model.generate(list(map(self._request, fitted.values())), job)
+            room //= 4
+            for (place, case), reply in zip(fitted.items(), replies, strict=True):
+                # A service that states no window may turn out to have a small one.
+                if not (
+                    reply.status == "too_long" and case.sources and room >= _LEAST_SOURCE_TOKENS
+                ):
+                    is_cut = case.sources != asked.pop(place).sources
+                    found[place] = _verdicts(case, reply, job.language, is_cut) | found[place]
         return found
 
     def most_calls(self, case: Case, language: str) -> int:
@@ -161,13 +165,14 @@ class Judge(Grader):
             prompt_for(case, checks), limit, repeat=case.repeat, schema=schema_for(checks)
         )
 
-    def _fitted(self, case: Case, language: str) -> Case:
+    def _fitted(self, case: Case, room: int, language: str) -> Case:
         """Return the case with as much of its sources as fits: what is nearest to the reply."""
         if not case.sources:
             return case
         model = self.simple.model
-        bare = self._request(replace(case, sources=())).with_schema_in_prompt()
-        room = min(model.spare_tokens(bare), _MOST_SOURCE_TOKENS)
+        if model.backend.window:
+            bare = self._request(replace(case, sources=())).with_schema_in_prompt()
+            room = min(room, model.spare_tokens(bare))
 
         def size(text: str) -> int:
             return model.backend.count_tokens(f'Source 10: """ {text} """\n')
@@ -188,12 +193,14 @@ def holds_gold(case: Case, language: str) -> bool | None:
     return any(contains(case.answer, gold, language) for gold in case.gold_answers)
 
 
-def _verdicts(case: Case, reply: Generation, language: str) -> Verdicts:
+def _verdicts(case: Case, reply: Generation, language: str, is_cut: bool) -> Verdicts:
     checks = [name for name in case.checks if name != DECLINED]
     found = read_findings(reply.text, checks, language) if reply.status == "ok" else {}
     verdicts = {}
     for name in (*checks, DECLINED):
         is_yes, detail = found.get(name) or (None, _why_unread(reply))
+        if is_cut and (name, is_yes) == (GROUNDED, False):
+            detail = f"{detail or ''} The judge saw only the nearest of the sources.".strip()
         verdicts[name] = Verdict(is_yes, (reply.call_id,), detail, is_planned=reply.is_planned)
     return verdicts
 

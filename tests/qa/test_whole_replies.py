@@ -14,7 +14,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import Row
 from langgap.core.qa.study import QaStudy
 from tests.direct import pass_through
-from tests.standin import completion, findings
+from tests.standin import completion, error, findings
 from tests.standin_translation import scramble
 
 PASSAGE = "Refunds arrive within five days. They go to the card that paid."
@@ -192,6 +192,15 @@ def test_sources_are_cut_to_the_judges_window_and_the_nearest_stay(direct, servi
     assert seen.sources[-1] == PASSAGE
     assert len(seen.prompt) / 3 + seen.body["max_completion_tokens"] < 4096
     assert row.checks[1].reason == "It adds «a fee». The judge saw only the nearest of the sources."
+
+
+def test_a_judge_that_finds_its_prompt_too_long_gets_less_of_the_sources(direct, service):
+    too_long = error(400, "context_length_exceeded")
+    service.script = lambda seen: too_long if len(seen.prompt) > 25_000 else "Yes"
+    sources = [*(f"Bike {n} is red. " * 40 for n in range(60)), PASSAGE]
+    [row] = judged(direct, [{"id": "q", "answer": WITH_FEE, "sources": sources}])
+    assert [seen.sources[-1] for seen in service.judge_calls] == [PASSAGE, PASSAGE]
+    assert results(row)["grounded"] is True
 
 
 def test_a_small_judge_keeps_its_question_and_is_never_asked_for_grounds(direct, service):
