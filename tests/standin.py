@@ -156,7 +156,8 @@ class OpenAiStandIn(Loopback):
     def routes(self):
         return [web.post("/{prefix:.*}chat/completions", self._complete)]
 
-    def _findings(self, seen, is_right):
+    def findings(self, seen, is_right):
+        """Return a strong judge's reply. A test may replace this, to spoil it."""
         found = {n: is_right if n == "correct" else self.checker(seen, n) for n in seen.checks}
         return findings(self.declines(seen.text("Candidate answer")), **found)
 
@@ -175,7 +176,7 @@ class OpenAiStandIn(Loopback):
             if inspect.isawaitable(reply):
                 reply = await reply
             if seen.checks is not None and reply in ("Yes", "No"):
-                reply = self._findings(seen, reply == "Yes")
+                reply = self.findings(seen, reply == "Yes")
         except (TypeError, IndexError, KeyError) as fault:  # A 500 would be retried for a minute.
             reply = error(400, message=f"The script did not expect this prompt: {fault!r}")
         finally:

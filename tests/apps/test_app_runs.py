@@ -5,7 +5,6 @@ from aiohttp import web
 
 from tests.apps.test_apps import bare
 from tests.project import question
-from tests.standin import reader
 
 pytestmark = pytest.mark.slow
 
@@ -92,7 +91,7 @@ def test_the_judge_tells_a_decline(direct, app, service):
     direct.write("langgap.toml", app.section())
     replies = {"1": "word1", "2": "Our agents will gladly help you with that.", "3": "word9"}
     app.script = lambda asked: {"text": replies[asked.body["question"].split()[1]]}
-    service.script = lambda seen: "Yes" if "agents" in seen.prompt else reader(seen)
+    service.declines = lambda reply: "agents" in reply
     run(direct, [bare(1), bare(2), bare(3)], judge="openai:m")
     found = direct.sql("select is_abstention, is_correct from qa_results order by item_id")
     assert found == [(False, True), (True, False), (False, False)]

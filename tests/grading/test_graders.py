@@ -7,7 +7,7 @@ import pytest
 
 from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
-from langgap.core.grading.grader import Case, Verdict
+from langgap.core.grading.grader import CORRECT, DECLINED, Case, Grader, Verdict
 from langgap.core.grading.graders import Containment, ExactFirst, Panel
 from langgap.core.grading.spec import GraderSpec, split_members
 from langgap.core.qa.options import QaOptions
@@ -15,23 +15,22 @@ from langgap.core.qa.options import QaOptions
 CASE = Case("Where?", ["Oslo"], "In Oslo")
 
 
-class Says:
-    reads_declines = True
-
+class Says(Grader):
     def __init__(self, vote, **more):
         self.vote, self.more, self.n_asked = vote, more, 0
 
-    def decide(self, cases, job):
-        self.n_asked += len(cases)
-        return [Verdict(self.vote, ("call",), **self.more) for _ in cases]
+    def can_check(self, name):
+        return True
 
-    def find_declines(self, cases, job):
-        return [Verdict(self.vote, ("call",)) for _ in cases]
+    def decide(self, cases, job):
+        self.n_asked += sum(bool(case.checks) for case in cases)
+        verdict = Verdict(self.vote, ("call",), **self.more)
+        return [dict.fromkeys(case.checks, verdict) for case in cases]
 
 
 def decided(grader, case=CASE, language="en"):
-    [verdict] = grader.decide([case], Job("judge", language, 1))
-    return verdict
+    [verdicts] = grader.decide([case], Job("judge", language, 1))
+    return verdicts[case.checks[0]]
 
 
 def panel(*members):
@@ -69,9 +68,8 @@ def test_a_member_that_cannot_read_the_script_has_no_vote():
 
 
 def test_a_rule_has_no_vote_on_declines():
-    [verdict] = panel(Containment(), Says(True)).find_declines(
-        [Case("Where?", (), "No idea")], Job("judge", "en", 1)
-    )
+    case = Case("Where?", (), "No idea", checks=(DECLINED,))
+    verdict = decided(panel(Containment(), Says(True)), case)
     assert (verdict.is_yes, [vote.member for vote in verdict.votes]) == (True, ["m1"])
 
 
@@ -103,7 +101,8 @@ def test_only_an_exact_match_skips_the_judge():
     judge = Says(False)
     cases = [CASE, Case("Where?", ["Bergen", "Oslo"], "oslo."), Case("How?", ["-7"], "7")]
     verdicts = ExactFirst(judge).decide(cases, Job("judge", "en", 3))
-    assert ([each.is_yes for each in verdicts], judge.n_asked) == ([False, True, False], 2)
+    assert [each[CORRECT].is_yes for each in verdicts] == [False, True, False]
+    assert judge.n_asked == 2
 
 
 def test_a_graders_name_holds_what_can_change_a_verdict():

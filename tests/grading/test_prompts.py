@@ -11,14 +11,15 @@ from tests.standin import reader
 MARKS = "{question} {{ x }} {% if %} $HOME \\1 '; drop table runs; --"
 
 
-def test_template_marks_in_users_text_arrive_unchanged(direct, service):
+@pytest.mark.parametrize("window", [100_000, 2000], ids=["strong judge", "simple judge"])
+def test_template_marks_in_users_text_arrive_unchanged(direct, service, window):
+    direct.write("langgap.toml", f'[models."openai:m"]\ncontext_window = {window}')
     service.script = lambda seen: "No" if seen.is_judge else f"answer {MARKS}"
     direct.ask([question(1, context=f"context {MARKS}", question=f"question {MARKS}")])
-    asked, judged, read_for_declines = service.seen
+    asked, judged = service.seen
     assert f"context {MARKS}" in asked.prompt
     assert f"question {MARKS}" in asked.prompt
     assert f'"answer {MARKS}"' in judged.prompt
-    assert f'"answer {MARKS}"' in read_for_declines.prompt
 
 
 @settings(derandomize=True)

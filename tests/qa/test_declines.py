@@ -9,7 +9,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from tests.direct import pass_through
 from tests.project import question
-from tests.standin import completion, error, field, judge, reader
+from tests.standin import completion, error, field, judge
 from tests.standin_translation import scramble, translation_source
 
 DECLINES = [
@@ -25,20 +25,29 @@ def unanswerable(number, language="en"):
     return question(number, language, answer="", is_impossible=True)
 
 
-def script(replies, verdict=None):
-    """Question n gets the nth reply. Unless told what to say, the judge knows the declines."""
+@pytest.fixture(params=["strong", "simple"])
+def kind(request, direct):
+    """Each kind of judge. A small window is asked one yes-or-no question at a time."""
+    window = "context_window = 2000" if request.param == "simple" else ""
+    price = "input_price = 1\noutput_price = 0"
+    models = f'[models."openai:m"]\n{price}\n[models."openai:judge"]\n{price}\n{window}'
+    direct.write("langgap.toml", models)
+    return request.param
+
+
+def let_reply(service, replies, declines=DECLINES.__contains__):
+    """Question n gets the nth reply, and either kind of judge knows the declines."""
 
     def reply(seen):
         if source := translation_source(seen.prompt):
             return scramble(source)
         if seen.is_about_declining:
-            is_decline = field(seen.prompt, "Reply").strip('"') in DECLINES
-            return verdict() if verdict else "Yes" if is_decline else "No"
+            return "Yes" if declines(seen.text("Reply")) else "No"
         if seen.is_judge:
-            return reader(seen)
+            return judge(seen)
         return replies[int(field(seen.prompt, "Question").split()[1])]
 
-    return reply
+    service.script, service.declines = reply, declines
 
 
 def judged(direct, rows, **options):
@@ -49,10 +58,8 @@ def judged(direct, rows, **options):
     return [(row.status, row.is_abstention, row.passed("correct")) for row in rows]
 
 
-def test_the_judge_tells_declines_without_a_gold_answer_and_at_no_serving_cost(direct, service):
-    price = "{input_price = 1, output_price = 0}"
-    direct.write("langgap.toml", f'[models]\n"openai:m" = {price}\n"openai:judge" = {price}')
-    service.script = script([*DECLINES, "Oslo", DECLINES[1], "Oslo"])
+def test_the_judge_tells_declines_at_no_serving_cost(direct, service, kind):
+    let_reply(service, [*DECLINES, "Oslo", DECLINES[1], "Oslo"])
     direct.qa([*map(unanswerable, range(5)), question(5), question(6)], *FLAGS)
     assert direct.sql(
         "select status, is_abstention, is_correct, exact_match, len(judge_call_ids) "
@@ -61,84 +68,73 @@ def test_the_judge_tells_declines_without_a_gold_answer_and_at_no_serving_cost(d
         *[("ok", True, True, 1, 1)] * 4,
         ("ok", False, False, 0, 1),
         ("ok", True, False, 0, 1),
-        ("ok", False, False, 0, 2),
+        ("ok", False, False, 0, 1 if kind == "strong" else 2),
     ]
-    prompts = direct.column(
-        "select prompt from calls, qa_results "
-        "where call_id = judge_call_ids[1] and stage = 'judge-declines' order by item_id"
-    )
-    assert all(f"Question {n} " in prompt for n, prompt in enumerate(prompts))
-    assert len(prompts) == 7
-    assert not any("word5" in prompt or "word6" in prompt for prompt in prompts)
     assert direct.one("select cost_per_question from qa_serving_costs") == pytest.approx(1e-4)
+    # Beside a gold answer, a simple judge would take any wrong reply for a decline.
+    prompts = [seen.prompt for seen in service.seen if seen.is_about_declining]
+    assert len(prompts) == (0 if kind == "strong" else 7)
+    assert not any("word5" in prompt or "word6" in prompt for prompt in prompts)
 
 
-@pytest.mark.parametrize("always", [None, "Yes", "No"])
+@pytest.mark.parametrize("always", [None, True, False])
 def test_a_judge_that_cannot_tell_declines_from_answers_fails_its_audit(direct, service, always):
-    def reply(seen):
-        if seen.is_about_declining:
-            return always or ("Yes" if " not " in field(seen.prompt, "Reply") else "No")
-        return judge(seen) if seen.is_judge else script(replies)(seen)
+    def declines(reply):
+        return " not " in reply if always is None else always
 
-    replies = [DECLINES[0], "Oslo, not Bern", *(f"word{n}" for n in range(2, 6))]
-    service.script = reply
+    let_reply(service, [DECLINES[0], "Oslo", *(f"word{n}" for n in range(2, 6))], declines)
     rows = [unanswerable(0), unanswerable(1), *map(question, range(2, 6))]
     direct.qa(rows, *FLAGS, "--audit", 10)
     assert direct.one("select is_trusted from judge_audit") is (always is None)
 
 
-def test_what_a_phrase_or_a_gold_answer_settles_costs_no_call(direct, service):
+@pytest.mark.parametrize("kind", ["simple"], indirect=True)
+def test_nobody_asks_whether_a_fixed_phrase_or_a_gold_answer_declines(direct, service, kind):
     replies = ["Unanswerable.", "word1", "Sorry, I am unsure. It is word2.", "I have no idea."]
     replies.append("I don't know, but I would guess Oslo.")
-    service.script = script(replies)
+    let_reply(service, replies)
     rows = [unanswerable(0), question(1), question(2), question(3, answer="no"), unanswerable(4)]
-    judged(direct, rows)
-    asked = {field(seen.prompt, "Reply") for seen in service.seen if seen.is_about_declining}
-    assert asked == {f'"{reply}"' for reply in replies[3:]}
+    judged(direct, rows, judge="openai:judge")
+    asked = {seen.text("Reply") for seen in service.seen if seen.is_about_declining}
+    assert asked == set(replies[3:])
 
 
-def test_a_plain_run_asks_only_about_wrong_replies_in_words_of_their_own(direct, service):
-    asked = {
-        "Da bin ich überfragt, tut mir leid.": "Yes",
-        "Bilmiyorum.": "Yes",
-        "Oslo, sagt er": "No",
-    }
-    spared = ["Der Text enthält keine Antwort.", "Oslo", "ends with", "word6"]
-    replies = [*asked, *spared]
+def test_a_plain_run_tells_wrong_replies_that_decline_with_no_further_call(direct, service, kind):
+    declines = ["Da bin ich überfragt, tut mir leid.", "Bilmiyorum."]
+    others = ["Oslo, sagt er", "Der Text enthält keine Antwort.", "Oslo", "ends with", "word6"]
+    let_reply(service, [*declines, *others], lambda reply: reply in (*declines, others[1]))
+    direct.qa([question(number, "de") for number in range(7)], "--judge", "openai:judge")
 
-    def reply(seen):
-        if seen.is_about_declining:
-            return asked[field(seen.prompt, "Reply").strip('"')]
-        number = None if seen.is_judge else int(field(seen.prompt, "Question").split()[1])
-        return reader(seen) if number is None else replies[number]
-
-    service.script = reply
-    direct.qa([question(number, "de") for number in range(7)])
-
+    in_own_words = [True, True, False] if kind == "strong" else [None] * 3
+    found = direct.column("select is_abstention from qa_results order by item_id")
+    assert found == [*in_own_words, True, False, False, False]
     declined = direct.column("select item_id from qa_failures where cause = 'declined' order by 1")
-    assert declined == ["q0", "q1", "q3"]
-    assert direct.one("select count(*) from qa_failures where cause = 'misread'") == 3
-    assert direct.one("select sum(n_calls) from costs where stage = 'judge-declines'") == 3
+    assert declined == (["q0", "q1", "q3"] if kind == "strong" else ["q3"])
+    assert len(service.seen) == 7 + 7
 
 
 @pytest.mark.parametrize(
     "flags", [("--judge", "contains"), ("--include-unanswerable", "--judge", "none")]
 )
-def test_other_runs_make_no_such_call(direct, service, flags):
-    service.script = script(DECLINES)
+def test_without_a_judge_only_a_fixed_phrase_declines(direct, service, flags):
+    let_reply(service, DECLINES)
     direct.qa([question(1)], *flags)
     assert direct.one("select is_abstention from qa_results") is False
-    assert not any(seen.is_about_declining for seen in service.seen)
+    assert len(service.seen) == 1
 
 
 @pytest.mark.parametrize(
     "verdict", [lambda: "Hmm.", lambda: completion("", "length"), lambda: error(400)]
 )
-def test_without_a_verdict_only_what_is_known_is_scored(direct, service, verdict):
-    service.script = script([DECLINES[0], DECLINES[1], DECLINES[3]], verdict)
-    assert judged(direct, [unanswerable(0), question(1), unanswerable(2)]) == [
+def test_without_a_verdict_only_what_is_known_is_scored(direct, service, kind, verdict):
+    let_reply(service, [DECLINES[0], DECLINES[1], DECLINES[3]])
+    answer = service.script
+    service.script = lambda seen: verdict() if seen.is_about_declining else answer(seen)
+    service.findings = lambda *_: verdict()
+    rows = [unanswerable(0), question(1), unanswerable(2)]
+    assert judged(direct, rows, judge="openai:judge") == [
         ("no_verdict", None, None),
-        ("ok", None, False),
+        ("no_verdict", None, None) if kind == "strong" else ("ok", None, False),
         ("refused", None, None),
     ]
 
@@ -155,17 +151,21 @@ def test_a_users_answers_are_examined_too_and_an_unknown_has_no_score(direct, se
 
 
 @pytest.mark.slow
-def test_on_every_route_the_models_own_words_are_read_and_not_translated(direct, service):
-    service.script = script(DECLINES)
+def test_on_every_route_a_decline_is_told_and_only_a_fixed_phrase_is_untranslated(direct, service):
+    replies = ["Unanswerable.", DECLINES[1], DECLINES[3]]
+    let_reply(service, replies, lambda reply: reply in [*DECLINES, *map(scramble, DECLINES)])
     routes = ["--translation", "none,pivot,full,partial", "--languages", "de"]
-    direct.qa([unanswerable(1), unanswerable(1, "de")], *FLAGS, *routes)
-    assert direct.sql("select answer, is_correct from qa_results") == [(DECLINES[1], True)] * 4
+    direct.qa([unanswerable(n, each) for n in range(3) for each in ("en", "de")], *FLAGS, *routes)
+    assert direct.column("select is_correct from qa_results") == [True] * 12
+    pivots = "select answer from qa_results where translation = 'pivot' order by item_id"
+    assert direct.column(pivots)[:2] == [replies[0], scramble(replies[1])]
 
 
-def test_a_plan_counts_the_calls_and_makes_none(direct, service):
+def test_a_plan_counts_the_calls_and_makes_none(direct, service, kind):
     outcome = direct.qa([unanswerable(0), question(1)], *FLAGS, "--plan")
-    [line] = [line for line in outcome.out.splitlines() if "judge-declines" in line]
-    assert line.replace("│", " ").split()[2] == "2"
+    lines = [line.replace("│", " ").split() for line in outcome.out.splitlines()]
+    [n_calls] = [line[2] for line in lines if line[:2] == ["judge", "openai:judge"]]
+    assert n_calls == ("2" if kind == "strong" else "3")
     assert not service.seen
 
 
@@ -192,6 +192,6 @@ def test_only_a_users_own_wording_for_declines_changes_the_setup(tmp_path):
 @pytest.mark.parametrize(("grader", "is_heard"), [("openai:m", True), ("contains", False)])
 def test_a_fixed_phrase_does_not_settle_a_reply_that_goes_on(direct, service, grader, is_heard):
     guesses = ["Der Text enthält keine Antwort. Es sind 12 Kilo.", "Not specified, probably Oslo."]
-    service.script = script([*guesses, "Sorry, the text does not say."])
+    let_reply(service, [*guesses, "Sorry, the text does not say."])
     found = judged(direct, [*map(unanswerable, range(3))], judge=grader)
     assert found == [*[("ok", not is_heard, not is_heard)] * 2, ("ok", True, True)]

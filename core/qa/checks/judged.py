@@ -174,7 +174,7 @@ class _Marker:
         else:
             row = row.checked(_by_declining(row, said.call_ids if said else ()))
         is_told = said and said.is_yes is not None
-        if row.passed(CORRECT) is False and row.gold_answers and not (is_told or row.is_abstention):
+        if not row.passed(CORRECT) and row.gold_answers and not (is_told or row.is_abstention):
             return replace(row, is_abstention=self._seems_to_decline(row))
         return row
 
