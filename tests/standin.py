@@ -98,10 +98,27 @@ def reader(seen):
 
 
 def judge(seen):
-    """Pass an answer that holds the gold one, unless it is the audit's denial in any language."""
-    gold, answer = (field(seen.prompt, f"{kind} answer") for kind in ("Correct", "Candidate"))
+    """Pass an answer that holds each point of the gold one, unless it is the audit's denial."""
+    gold, answer = (
+        seen.text(f"{kind} answer") or field(seen.prompt, f"{kind} answer")
+        for kind in ("Correct", "Candidate")
+    )
+    points = (line.removeprefix("- ").rstrip(".") for line in gold.splitlines())
     is_denial = any(words in answer for words in _DENIALS)
-    return "Yes" if gold.strip('"') in answer and not is_denial else "No"
+    return "Yes" if all(point in answer for point in points) and not is_denial else "No"
+
+
+def checker(seen, check):
+    """Fail `grounded` for a number that nothing gave, and other checks for the audit's slip."""
+    reply = seen.text("Candidate answer")
+    if check == "grounded":
+        given = " ".join([*seen.sources, seen.text("Question")])
+        numbers = re.findall(r"\d+", re.sub(r"(?m)^\d+[.)] |\[\d+\]", "", reply))
+        unbacked = set(map(int, numbers)) - set(map(int, re.findall(r"\d+", given)))
+        return f"No source has «{min(unbacked)}»." if unbacked else True
+    wrong = "formal" if check == "informal" else "informal"
+    slips = (each[wrong] for each in _PLANTED.values() if wrong in each and each[wrong] in reply)
+    return next((f"«{slip}» is {wrong}." for slip in slips), True)
 
 
 class Loopback:
@@ -137,7 +154,7 @@ class OpenAiStandIn(Loopback):
     def __init__(self):
         self.script = reader
         self.vetter = lambda seen: "same"
-        self.checker = lambda seen, check: True
+        self.checker = checker
         self.declines = lambda reply: False
         self.delay = 0
         self.seen = []
