@@ -116,9 +116,10 @@ def test_an_item_with_earlier_turns_and_no_gold_answer_is_asked_and_not_marked(d
     assert study.item_hash(replace(item, history=history)) != study.item_hash(item)
     service.script = lambda seen: IN_ENGLISH
     [row] = pass_through(study, answer_shard, checks.judge_shard)
-    [seen] = service.seen
+    seen, judged = service.seen
+    assert judged.checks == ["grounded"]
     assert [each["content"] for each in seen.body["messages"][-3:-1]] == ["สวัสดี", "สวัสดีครับ"]
-    assert [(each.name, each.passed) for each in row.checks] == [("language", False)]
+    assert {each.name: each.passed for each in row.checks} == {"grounded": True, "language": False}
     [shard] = next(study.rounds()).shards
     [stored] = store_shard(study, replace(shard, rows=[row]))
     assert stored["gold_answers"] is None  # An empty list would say that it is unanswerable.

@@ -48,7 +48,8 @@ def test_every_question_is_asked_of_the_whole_folder(direct, service):
 
 
 def test_a_model_may_abstain_and_the_judge_says_whether_it_did(direct, service):
-    service.script = lambda seen: "Yes" if seen.is_about_declining else "Ask a ranger."
+    service.script = lambda seen: "No" if seen.is_judge else "Ask a ranger."
+    service.declines = lambda reply: reply == "Ask a ranger."
     direct.qa([about("lynx")], *FLAGS)
     assert "unanswerable" in service.answer_calls[0].prompt
     assert direct.one("select is_abstention, is_correct from qa_results") == (True, False)

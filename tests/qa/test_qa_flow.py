@@ -6,7 +6,7 @@ import pytest
 
 from langgap.core.report.qa.failures import STATUSES
 from tests.project import question
-from tests.standin import completion, error, field, reader
+from tests.standin import completion, error, field, findings, reader
 
 THREE = [question(1), question(2), question(3, right=False)]
 
@@ -104,7 +104,8 @@ def test_a_number_leads_to_its_prompts_and_replies(direct, service):
         join calls as asked on asked.call_id = answer_call_id
         join calls as judged on judged.call_id = judge_call_ids[1]
     """)
-    assert traced == (service.seen[0].prompt, "word1", service.seen[1].prompt, "Yes")
+    asked, judged = service.seen
+    assert traced == (asked.prompt, "word1", judged.prompt, findings(correct=True))
 
 
 NO_ANSWERS = [

@@ -24,7 +24,7 @@ READ = "select context, question, model_answer, answer, gold_answers, is_correct
 
 def bilingual(seen):
     source = translation_source(seen.prompt)
-    if f'Candidate answer: "{GRANITE}"\nCorrect answer: "granite"' in seen.prompt:
+    if f'Correct answer: "granite"\nCandidate answer: "{GRANITE}"' in seen.prompt:
         return "Yes"
     return reader(seen) if source is None else scramble(source)
 
