@@ -3,14 +3,12 @@
 The instructions come first and the reply last, so that a service can cache what calls share.
 """
 
-import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case
-from langgap.core.grading.verdict import parse_verdict
+from langgap.core.grading.verdict import json_objects, parse_verdict
 from langgap.core.text.messages import fenced
 
 _OPENING = """\
@@ -53,6 +51,8 @@ _FINDING = {
 _QUOTE = re.compile(
     r"«(.+?)»|“(.+?)”|„(.+?)[“”]|「(.+?)」|\"(.+?)\"|(?<!\w)'(.+?)'(?!\w)", re.DOTALL
 )
+_FENCE = re.compile(r"```(?:json)?|\s")
+_ASKED_SHAPE = re.compile(rf'(?i)"{CORRECT}"\s*:\s*\{{|"{DECLINED}"\s*:')
 _LONGEST_REASON = 1000
 
 
@@ -83,39 +83,36 @@ def schema_for(checks: Sequence[str]) -> dict[str, Any]:
     return _FINDING | {"properties": properties, "required": list(properties)}
 
 
-def read_findings(reply: str, checks: Sequence[str], language: str) -> dict[str, Finding]:
+def read_findings(
+    reply: str, checks: Sequence[str], language: str, judged: str = ""
+) -> dict[str, Finding]:
     """Return what a judge found, for those checks on which it is clear, and for a decline.
 
-    A service may ignore the schema, so the JSON may have prose around it. That may quote JSON from
-    the reply under judgement, so a check on which two objects disagree is left undecided.
+    A service may ignore the schema, so the JSON may have prose around it. JSON that this quotes
+    from the `judged` text is passed over, and a check on which two objects disagree is undecided.
     """
-    objects = list(_objects(reply))
+    spans = json_objects(reply)
+    is_alone = len(spans) == 1 and not _FENCE.sub("", reply[: spans[0][0]] + reply[spans[0][1] :])
+    quoted = [] if is_alone else [each for *_, each in json_objects(judged)]
+    own = [each for *_, each in spans if each not in quoted]
+    # Some models wrap the findings in one more object.
+    objects = own + [v for each in own if len(each) == 1 for v in each.values() if type(v) is dict]
+    if list(checks) == [CORRECT] and not _ASKED_SHAPE.search(reply):
+        is_yes = parse_verdict(reply, language) if len(own) == len(spans) else None
+        return {} if is_yes is None else {CORRECT: Finding(is_yes)}
     found = {}
     for name in (*checks, DECLINED):
         said = [_finding(each[name], language) for each in objects if name in each]
         if len({each.is_yes for each in said}) == 1 and said[-1].is_yes is not None:
             found[name] = said[-1]
-    is_bare = list(checks) == [CORRECT] and not any(CORRECT in each for each in objects)
-    if is_bare and not found and (is_yes := parse_verdict(reply, language)) is not None:
-        found[CORRECT] = Finding(is_yes)
     return found
 
 
 def quoted_in(reply: str, reason: str) -> list[str]:
     """Return the words of a reply that a check's reason quotes."""
-    quotes = (match[match.lastindex or 0] for match in _QUOTE.finditer(reason))
+    quotes = (match[match.lastindex or 0] for match in _QUOTE.finditer(reason[:_LONGEST_REASON]))
     pieces = (each.strip() for quote in quotes for each in re.split(r"…|\.\.\.", quote))
     return list(dict.fromkeys(each for each in pieces if each and each in reply))
-
-
-def _objects(reply: str) -> Iterator[dict[str, Any]]:
-    """Yield the outermost JSON objects in a text, with their names in lower case."""
-    decoder, start = json.JSONDecoder(strict=False), 0
-    while (start := reply.find("{", start)) >= 0:
-        start += 1
-        with suppress(ValueError, RecursionError):
-            found, start = decoder.raw_decode(reply, start - 1)
-            yield {name.lower(): value for name, value in found.items()}
 
 
 def _finding(value: object, language: str) -> Finding:

@@ -1,34 +1,20 @@
-"""Read a judge's reply as true, false or no verdict.
+"""Read a reply that is a yes or a no, perhaps with a label before it or a reason after it.
 
 Yes and no in each language come from Unicode CLDR. examples/make_yes_no.py writes that data.
 """
 
 import json
 import unicodedata
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import regex
 
 from langgap.core.text.languages import ENGLISH, base_language
 from langgap.core.text.replies import strip_reasoning
 from langgap.core.text.spelling import fold
-
-_SO = r"(?:(?:so|therefore|thus|hence|overall|but|however),? )?(?:(?:the|my) )?(?:final )?"
-# "The answer is no" may only report what the candidate said.
-_SUBJECT = (
-    rf"(?:{_SO}(?:(?:your |this )?(?:candidate(?:'s)? )?(?:answer|response)|candidate|it|this|that)"
-    r"(?: is|'s):? (?!yes|no\b)|(?:候[选選]|[该該])?(?:答案|回答)是?(?=不?正|[错錯]))"
-)
-_END = r" ?(?:ครับ|ค่ะ)? ?(?:$|\n|(?![?؟፧])\p{STerm}|[།་]|[✓✔✅✗❌])"
-_PAUSE = (
-    rf"(?:{_END}| ?[,;:(—、،؛፣၊՝]| -|(?= (?:because|since|the|it|this)\b)"
-    r"|(?<=ใช่|ถูกต้อง)(?:ครับ|ค่ะ)? (?!หรือ|ไหม))"  # Thai's comma is a space.
-)
-_ECHO = regex.compile(r"(?m)^question ?:.*\n(?s:.*)^answer ?:\s*\S+$")
-_TAG = regex.compile(r"<(\w+)>\s*([^<>]{1,20}?)\s*</\1>")
-_MARKUP = regex.compile(r"""```\w*\n|\\(?:boxed|text)|[*`"#$«»「」<>\[\]{}]|(?<!\w)'|'(?!\w)""")
-_SHOUTED = regex.compile(r"^(\W*(?:TRUE|FALSE))(?=\W* (?!(?i:or|and|if|when)\b)\p{Lu}\p{Ll})")
 
 _CLAUSE = regex.compile(r"[\p{L}\p{M}]+(?:[ '-][\p{L}\p{M}]+)*")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
@@ -63,56 +49,45 @@ _FALSE = _any_of(
 )
 _NOT = _any_of("not, nicht, pas, no es, no, não, non, niet, nie, không, tidak, не, לא, غير, ไม่, 不")
 _VERDICT = rf"(?:(?P<false>{_NOT} ?{_TRUE}|{_FALSE})|{_TRUE})"
-_EITHER = f"(?:{_TRUE}|{_FALSE})"
 _LABEL = _any_of(
     """verdict, judgement, judgment, decision, conclusion, result, evaluation, assessment, grade,
-    label, correct, is correct, iscorrect, correctness, urteil, ergebnis, veredicto, resultado,
-    résultat, verdetto, вердикт, פסק דין, الحكم, 结论, 判断, 判定, 结果"""
+    label, correct, is correct, iscorrect, correctness, passed, final answer"""
 )
-# These may just as well introduce the answer under judgement, as in "Answer: yes".
-_WEAK_LABEL = _any_of(
-    "answer, response, reply, output, antwort, réponse, respuesta, ответ, תשובה, 答案, 回答"
+_END = r" ?(?:ครับ|ค่ะ)? ?(?:$|\n|(?![?؟፧])\p{STerm}|[།་✓✔✅✗❌])"
+_PAUSE = (
+    rf"(?:{_END}| ?[,;:(—、،؛፣၊՝]| -|(?= (?:because|since|the|it|this)\b)"
+    r"|(?<=ใช่|ถูกต้อง)(?:ครับ|ค่ะ)? (?!หรือ|ไหม))"  # Thai's comma is a space.
 )
-_LABELLED = rf"{_SO}{_LABEL}(?: is:? | ?[:=]\s*| - |\n)"
-_OR = rf"(?:,? {_any_of('or, and, oder, ou, o, of, или, או, أو, หรือ')} | ?(?:[/|]|或者?|还是) ?)"
+# "The answer is no" may only report what the candidate said.
+_SUBJECT = r"(?:the |your )?(?:(?:candidate(?:'s)? )?answer|candidate|it|this|that) is (?!yes|no\b)"
 
-_FIELD = regex.compile(
-    rf"""[{{,]\s*["']?(?:final )?(?:{_LABEL}|(?P<weak>{_WEAK_LABEL}))["']?\s*:\s*"""
-    rf"""["']?(?:{_VERDICT}|1|(?P<false>0))\.?["']?\s*(?=[,}}]|$)"""
-)
+_TAG = regex.compile(r"<(\w+)>\s*([^<>]{1,20}?)\s*</\1>")
+_MARKUP = regex.compile(r"""```\w*\n|\\(?:boxed|text)|[*`"#$«»「」<>\[\]{}]|(?<!\w)'|'(?!\w)""")
+_SHOUTED = regex.compile(r"^(\W*(?:TRUE|FALSE))(?=\W* (?!(?i:or|and|if|when)\b)\p{Lu}\p{Ll})")
+_QUOTED = regex.compile(r'^["“]\w+\W?["”],? \p{Ll}')  # A sentence about someone else's verdict.
+_CUT_OFF = regex.compile(r'\{\s*(?:"\w+": *"?\w+"?,\K|")[^{}]*$')  # JSON, but for a first field.
 _OPENING = regex.compile(
     rf"\W*(?:{_SUBJECT}{_VERDICT}(?!,? (?:but|only|in|if)\b)"
-    rf"|(?:{_LABELLED}|{_SO}{_WEAK_LABEL} ?:\s*|(?!{_LABEL} ?:)){_VERDICT}){_PAUSE}"
+    rf"|(?:answer ?:\s*|(?!{_LABEL} ?:)){_VERDICT}){_PAUSE}"
 )
-_STATED = regex.compile(rf"(?:^|\n|[.!?。] ?)(?:- |\d\. )?{_LABELLED}{_VERDICT}{_PAUSE}")
-_CLOSING = regex.compile(
-    rf"(?:(?:^|\n)(?:{_SO}{_WEAK_LABEL} ?:\s*)?|[.!] (?:{_SUBJECT}|{_SO}(?=true|false))"
-    rf"|\n{_SUBJECT}){_VERDICT}[.!。।۔։።។။]?$"
+_STATED = regex.compile(
+    rf"(?:^|\n|[.!?] )(?:- |\d\. )?(?:(?:the|my) )?(?:final )?{_LABEL}(?: is:? | ?[:=]\s*| - |\n)"
+    rf"{_VERDICT}{_PAUSE}|\n{_VERDICT}\p{{STerm}}?(?<![?؟])$"
+    r"|(?:[.!] |, the answer is )(?=true|false)" + rf"{_VERDICT}\.?$"
 )
 # An instruction names both verdicts; a judge's reply has no need to.
 _CHOICE = regex.compile(
-    rf"(?<!\p{{Latin}}){_EITHER}{_OR}{_EITHER}(?!\p{{Latin}})"
-    rf"|\b(?:true|false|yes|no) (?:if|when|otherwise)\b"
+    rf"\b{_VERDICT}(?:,? (?:or|and|oder|ou|o|или) | ?[/|] ?){_VERDICT}\b"
+    r"|\b(?:true|false|yes|no) (?:if|when|otherwise)\b"
 )
-_OBJECT = regex.compile(r"""\{(?:"(?:\\.|[^"\\])*+"|[^{}]|(?R))*+\}""")
-# A verdict that a sentence goes on to talk about is someone else's.
-_QUOTED = regex.compile(
-    r"""(?:\{[^{}]*\b(?i:true|false|yes|no)["']?\s*\}["'`]*|^["“](?i:true|yes)\W?["”])"""
-    r"(?=,? (?!because|since)\p{Ll})"
-)
-_TURN = _any_of(
-    """so, therefore, thus, hence, but, however, actually, wait, on reflection, on second thought,
-    correction, overall, then, i say, i mean, make that, also, aber, daher, doch, donc, mais, pero,
-    así que, entonces, mas, portanto, ma, quindi, dus, но, значит, поэтому, 所以, 因此,
-    但是?, אבל"""
-)
-# Too loose to give a verdict, but enough to void one that it contradicts.
-_AFTERTHOUGHT = regex.compile(
-    rf"(?:(?:\n|[.!。…,，;—→] ?|- |\b(?={_TURN}))(?:{_TURN}\W{{0,2}}){{0,3}}"
-    rf"(?:{_SUBJECT}|{_LABELLED}|(?<={_TURN}\W{{0,2}})(?:the |my )?answer(?: is|:) )?{_VERDICT}"
-    rf"(?:{_END}| \()| (?:is|are) (?P<false>wrong|incorrect|false)\W*$)"
+# These two are too loose to give a verdict, but enough to void one that they contradict.
+_LAST_WORD = regex.compile(
+    rf"(?:\b|(?=\p{{Han}}))(?<!correct answer is (?=yes|no\b))"
+    rf"(?:(?P<false>(?:not|isn't)(?: \w+){{0,3}} {_TRUE})|{_VERDICT})(?:{_END}| \()"
 )
 _LOUD = regex.compile(r"(?<!(?i:not) )\b(?:TRUE|YES|(?P<false>FALSE|NO))\b(?! [A-Z]{2})")
+_OBJECT_START = regex.compile(r'\{\s*"')
+_MOST_OBJECTS = 50  # Each try may read the whole text.
 
 
 @lru_cache(maxsize=64)  # Most judges give the same few replies.
@@ -122,17 +97,22 @@ def parse_verdict(reply: str, language: str = ENGLISH) -> bool | None:
     A reply that gives none, gives both, takes one back or repeats the prompt has no verdict.
     `language` is that of the text under judgement, in which a judge may reply.
     """
-    reply = _QUOTED.sub("that", strip_reasoning(reply))
-    found, prose = [], reply
-    if reply.removeprefix("```json").lstrip("` \r\n[").startswith("{"):
-        closed = _OBJECT.match(reply, reply.index("{"))
-        found, prose = _fields(_folded(reply, language)), reply[closed.end() :] if closed else ""
-    text = _folded(prose, language)
-    plain = _plain(text)
-    if found := found + _in_prose(text, plain):
-        found += _AFTERTHOUGHT.finditer(plain, 0 if prose != reply else found[0].end() - 1)
-        if not _CHOICE.search(plain):
-            found += list(_LOUD.finditer(prose))[-1:]
+    reply = _with_fields_as_lines(_QUOTED.sub("that ", strip_reasoning(reply)))
+    reply = _CUT_OFF.sub(" that", reply)
+    text = in_english(fold(_SHOUTED.sub(r"\1.", reply)).replace("_", " "), language)
+    lines = _MARKUP.sub("", _TAG.sub(r"\n\1: \2\n", text)).splitlines()
+    text = "\n".join(" ".join(line.split()) for line in lines if line.strip())
+    # In an echoed prompt, a verdict ahead of the instruction is the candidate's own text.
+    choices = list(_CHOICE.finditer(text))
+    stated = _STATED.finditer(text, choices[-1].end() if choices else 0, overlapped=True)
+    found = [each for each in stated if not choices or regex.search(_LABEL + " ?:", each[0])]
+    opening = _OPENING.match(text)
+    if opening and not (choices and choices[0].start() < opening.end()):
+        found.insert(0, opening)
+    if found:
+        found += filter(None, [_OPENING.match(text, found[0].end())])  # "Yes, it is wrong, since"
+        found += _LAST_WORD.finditer(text, found[0].end())
+        found += [] if choices else list(_LOUD.finditer(reply))[-1:]
     verdicts = {match["false"] is None for match in found}
     return verdicts.pop() if len(verdicts) == 1 else None
 
@@ -142,39 +122,32 @@ def paper_verdict(reply: str) -> bool:
     return "true" in reply.lower() or "yes" in reply.lower()
 
 
-def _fields(text: str) -> list[regex.Match[str]]:
-    """Find verdicts in JSON, by pattern, because judges also write it loosely or get cut off."""
-    fields = list(_FIELD.finditer(text))
-    return [field for field in fields if not field["weak"]] or fields
+def json_objects(text: str) -> list[tuple[int, int, dict[str, Any]]]:
+    """Return the start, end and value of each outermost JSON object. None of too many."""
+    decoder, found, end = json.JSONDecoder(strict=False), [], 0
+    for _ in range(_MOST_OBJECTS):
+        if not (opening := _OBJECT_START.search(text, end)):
+            return found
+        end = opening.end()
+        with suppress(ValueError, RecursionError):
+            value, end = decoder.raw_decode(text, opening.start())
+            found.append((opening.start(), end, {k.lower(): v for k, v in value.items()}))
+    return []
 
 
-def _folded(reply: str, language: str) -> str:
-    return in_english(fold(_SHOUTED.sub(r"\1.", reply)).replace("_", " "), language)
-
-
-def _plain(text: str) -> str:
-    lines = _MARKUP.sub("", _TAG.sub(r"\n\1: \2\n", text)).splitlines()
-    return "\n".join(" ".join(line.split()) for line in lines if line.strip())
-
-
-def _in_prose(text: str, plain: str) -> list[regex.Match[str]]:
-    found = list(_STATED.finditer(plain, overlapped=True))
-    choice = _CHOICE.search(plain)
-    if choice:
-        # In an echoed prompt, a verdict ahead of the instruction is the candidate's own text.
-        last = list(_CHOICE.finditer(plain))[-1]
-        found = [match for match in found if match.start() >= last.end()]
-    elif "{" in text:
-        found += _fields(text)
-    opening = _OPENING.match(plain)
-    if opening and not (choice and choice.start() < opening.end()):
-        found.append(opening)
-        # "Yes, the answer is wrong" and "TRUE. FALSE." contradict themselves.
-        if second := _OPENING.match(plain, opening.end()):
-            found.append(second)
-    if not choice and not _ECHO.search(plain) and (closing := _CLOSING.search(plain)):
-        found.append(closing)
-    return found
+def _with_fields_as_lines(reply: str) -> str:
+    """Put its verdicts in place of each JSON object, unless that is quoted inside a sentence."""
+    for start, end, fields in reversed(json_objects(reply)):
+        before, after = reply[:start], reply[end:]
+        is_quoted = before.rstrip(" `")[-1:].isalnum() or after.lstrip(" `,")[:1].isalnum()
+        lines = [
+            f"\nverdict: {({1: True, 0: False}).get(value, value)}\n"
+            for name, value in fields.items()
+            if regex.fullmatch(_LABEL, name.replace("_", " ")) or [*fields] == ["answer"]
+            if isinstance(value, str | int) and not is_quoted
+        ]
+        reply = f"{before}{''.join(lines) or 'that'}{after}"
+    return reply
 
 
 def in_english(folded: str, language: str) -> str:

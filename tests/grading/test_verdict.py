@@ -62,7 +62,7 @@ def test_true(reply):
         "{'correct': False}",
         'Here it is:\n```json\n{"verdict": "false"}\n```',
         *["Not true", "Untrue", "不正确", "不是", "לא נכון", "Nicht wahr", "No es correcto."],
-        *["HAYIR", "ไม่ถูกต้อง", "Không đúng", "Нет", "غير صحيح", "判断：错误"],
+        *["HAYIR", "ไม่ถูกต้อง", "Không đúng", "Нет", "غير صحيح"],
     ],
 )
 def test_false(reply):
@@ -91,6 +91,8 @@ def test_false(reply):
         "Yesterday",
         "Correct answer: Oslo",
         "Correct: Oslo",
+        "判断：错误",
+        "Yes, the answer is wrong, since the year differs.",
         "The candidate is partially correct.",
         "The answer is correct, but only in part.",
         "Does it contradict the reference? No.",
