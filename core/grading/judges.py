@@ -171,7 +171,7 @@ class Judge(Grader):
             return case
         model = self.simple.model
         if model.backend.window:
-            bare = self._request(replace(case, sources=())).with_schema_in_prompt()
+            bare = self._request(replace(case, sources=()))
             room = min(room, model.spare_tokens(bare))
 
         def size(text: str) -> int:
@@ -195,7 +195,7 @@ def holds_gold(case: Case, language: str) -> bool | None:
 
 def _verdicts(case: Case, reply: Generation, language: str, is_cut: bool) -> Verdicts:
     checks = [name for name in case.checks if name != DECLINED]
-    found = read_findings(reply.text, checks, language) if reply.status == "ok" else {}
+    found = read_findings(reply.text, checks, language, case.answer) if reply.status == "ok" else {}
     verdicts = {}
     for name in (*checks, DECLINED):
         is_yes, detail = found.get(name) or (None, _why_unread(reply))
@@ -218,6 +218,8 @@ def _verdict(replies: list[Generation], read: _Reader, language: str) -> Verdict
 
 
 def _why_unread(reply: Generation) -> str:
+    if reply.status == "ok" and reply.is_chopped:
+        return f"The judge ran into its token limit, which --max-tokens raises: {reply.text[:200]}"
     if reply.status == "ok":
         return f"The judge replied: {reply.text[:200]}"
     return f"The judge's call ended as {reply.status}. {reply.detail or ''}".strip()

@@ -51,7 +51,8 @@ class Request:
     stop: tuple[str, ...] = ()  # Applied to the reply once its reasoning is removed.
     repeat: int = 0
     history: tuple[Message, ...] = ()  # The turns before the prompt.
-    # A JSON schema for the reply. OpenAI wants every property required, and no others allowed.
+    # A JSON schema for the reply, which the prompt must also ask for: not every model is held to
+    # it. OpenAI wants every property required, and no others allowed.
     schema: Mapping[str, Any] | None = field(default=None, hash=False)
 
     @property
@@ -80,13 +81,6 @@ class Request:
         # As text, since a model writes the properties in their order, which a key would sort.
         fields["schema"] = self.schema and json.dumps(self.schema, ensure_ascii=False)
         return {name: value for name, value in fields.items() if value or name == "prompt"}
-
-    def with_schema_in_prompt(self) -> "Request":
-        """Return the request for a model that cannot be held to a schema, and is asked instead."""
-        if not self.schema:
-            return self
-        demand = f"Reply only with JSON that fits this schema: {self.fields()['schema']}"
-        return replace(self, prompt=f"{self.prompt}\n\n{demand}", schema=None)
 
 
 @dataclass(frozen=True, slots=True)

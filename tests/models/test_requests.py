@@ -28,7 +28,6 @@ MESSAGES = [
     {"role": "assistant", "content": "ในคลัง"},
     {"role": "user", "content": "还要多久？"},
 ]
-SPELLED_OUT = f"还要多久？\n\nReply only with JSON that fits this schema: {json.dumps(SCHEMA)}"
 
 
 @pytest.fixture
@@ -77,17 +76,70 @@ def test_turns_and_schema_reach_the_service(direct, service, batch):
     ]
 
 
-@pytest.mark.parametrize("batch", [False, True])
-def test_a_service_that_takes_no_schema_is_asked_for_it_in_words(direct, service, batch):
-    message = "'response_format' of type 'json_schema' is not supported with this model."
+# The first six are worded as in public reports of errors.
+REJECTIONS = [
+    (400, "'response_format' of type 'json_schema' is not supported with this model."),
+    (400, "response_format value as json_schema is enabled only for api versions 2024-08-01"),
+    (400, "This response_format type is unavailable now"),
+    (400, "Invalid JSON payload received. Unknown name at 'generation_config.response_schema'"),
+    (404, "No endpoints found that can handle the requested parameters."),
+    (422, "invalid input error"),
+    (500, "UnsupportedParamsError: it does not support parameters: ['response_format']"),
+    (400, "请求无效"),
+]
+
+
+def reject_schemas(service, status, message):
     service.script = lambda seen: (
-        error(400, message=message, param="response_format")
-        if "response_format" in seen.body
-        else "{}"
+        error(status, message=message) if "response_format" in seen.body else "{}"
     )
-    [reply] = generate(open_run(direct, batch=batch), FULL)
-    _, second = service.batched if batch else service.seen
-    assert (reply.text, second.prompt) == ("{}", SPELLED_OUT)
+
+
+@pytest.mark.parametrize(
+    ("batch", "status", "message"),
+    [*((False, *each) for each in REJECTIONS), *((True, *each) for each in REJECTIONS[-2:])],
+)
+def test_a_service_that_rejects_a_schema_is_asked_without(direct, service, batch, status, message):
+    reject_schemas(service, status, message)
+    run = open_run(direct, batch=batch)
+    [reply], _ = generate(run, FULL), generate(run, replace(FULL, prompt="And?"))
+    seen = service.batched if batch else service.seen
+    assert ["response_format" in each.body for each in seen] == [True, False, False]
+    assert (reply.text, seen[1].body["messages"]) == ("{}", MESSAGES)
+    assert reply.call_id == fingerprint(f"{service.url}/v1 m", "", FULL.fields())
+    assert (generate(open_run(direct), FULL), len(service.seen + service.batched)) == ([reply], 3)
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_a_batch_may_reject_a_schema_without_a_status(direct, service, is_whole):
+    refusal, end = {"message": REJECTIONS[0][1]}, service._end
+
+    def reject(batch, status, share):
+        [line] = map(json.loads, service.files[batch["input_file_id"]].splitlines())
+        if "response_format" not in line["body"]:
+            return end(batch, status, share)
+        if is_whole:
+            return batch.update(status="failed", errors={"data": [refusal]})
+        result = {"custom_id": line["custom_id"], "response": None, "error": refusal}
+        return batch.update(
+            status=status, error_file_id=service._store(json.dumps(result).encode())
+        )
+
+    service._end, service.script = reject, lambda seen: "{}"
+    [reply] = generate(open_run(direct, batch=True), FULL)
+    assert (reply.text, len(service.batches)) == ("{}", 2)
+
+
+@pytest.mark.parametrize(
+    ("prompts", "message"),
+    [(["Good?", "Bad?"], "It went wrong."), (["Bad?"], "max_tokens is too large.")],
+)
+def test_a_rejection_for_another_cause_keeps_the_schema(direct, service, prompts, message):
+    service.script = lambda seen: error(400, message=message) if seen.prompt == "Bad?" else "{}"
+    run = open_run(direct)
+    for prompt in [*prompts, "Next?"]:
+        generate(run, replace(FULL, prompt=prompt))
+    assert ["response_format" in each.body for each in service.seen] == [True] * (len(prompts) + 1)
 
 
 def test_a_users_own_response_format_stands(direct, service):
@@ -95,7 +147,7 @@ def test_a_users_own_response_format_stands(direct, service):
     direct.write("langgap.toml", f'models."openai:m".extra_body = {body}')
     generate(open_run(direct), FULL)
     [seen] = service.seen
-    assert (seen.body["response_format"], seen.prompt) == ({"type": "json_object"}, SPELLED_OUT)
+    assert (seen.body["response_format"], seen.prompt) == ({"type": "json_object"}, FULL.prompt)
 
 
 def test_turns_and_schema_take_room_in_the_window(direct, service):

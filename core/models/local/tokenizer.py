@@ -55,7 +55,7 @@ class Tokenizer:
 
     def encode_prompt(self, request: Request) -> list[int]:
         """Return all the tokens that the model reads before it replies."""
-        messages = request.with_schema_in_prompt().messages
+        messages = request.messages
         if not self.is_chat:
             return self.encode_text("\n\n".join(each.content for each in messages), is_whole=True)
         if not self._has_system_role:

@@ -107,6 +107,7 @@ class HostedBackend(Backend):
 
         self._limit = "max_completion_tokens" if connection.is_built_in else "max_tokens"
         self._rejected: set[str] = set()  # The parameters that the model does not take.
+        self._took_schema = False
         if stated and stated.source == "ollama":
             self._rejected.add("max_completion_tokens")  # It ignores that, and writes on and on.
 
@@ -132,7 +133,7 @@ class HostedBackend(Backend):
 
     def most_usage(self, request: Request) -> Usage:
         """Return what a request may use within its limits: at worst, a token is a byte."""
-        n_bytes = len(request.with_schema_in_prompt().text.encode())
+        n_bytes = len(request.text.encode())
         return Usage(
             (n_bytes + request.formatting_tokens + self._extra.more_input) * self._extra.n_copies,
             (request.max_tokens + self._extra.more_output) * self._extra.n_copies,
@@ -147,11 +148,9 @@ class HostedBackend(Backend):
         is_avoided = self.reasoning.avoids_zero and not request.temperature
         if not (is_avoided or "temperature" in self._rejected):
             settings["temperature"] = request.temperature
-        if "response_format" in self._rejected or "response_format" in self._extra.fields:
-            request = request.with_schema_in_prompt()
         messages = [{"role": each.role, "content": each.content} for each in request.messages]
         body = self._extra.fields | settings | {"messages": messages}
-        if request.schema:
+        if request.schema and "response_format" not in (*self._rejected, *self._extra.fields):
             settings["response_format"] = {"type": "json_schema"}
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -160,16 +159,19 @@ class HostedBackend(Backend):
     def read(self, body: Any, sent: dict[str, Any]) -> Reply | None:
         """Return the reply in a completion, without any key that it echoes, or None."""
         reply = read_completion(body, sent, self.endpoint.settings.normal_finish_reasons)
+        if reply and "response_format" in sent:
+            self._took_schema = True
         return reply and without_echoes(reply, [*self._extra.secrets, *self.connection.secrets])
 
     def adapt(self, failure: Failure, sent: dict[str, Any]) -> bool:
         """Stop sending a parameter that the model does not take. Return whether there was one."""
-        for parameter in ("temperature", self._limit, "response_format"):
-            if (
-                parameter in sent
-                and parameter not in self._extra.fields
-                and failure.rejects(parameter)
-            ):
+        is_rejected = {name: failure.rejects(name) for name in ("temperature", self._limit)}
+        # No wording is common to the services that take no schema, and some give no cause at all.
+        others = ("temperature", *_OTHER_LIMIT, *self._extra.fields)
+        is_suspect = not self._took_schema and failure.is_unexplained(others)
+        is_rejected["response_format"] = failure.is_about_schema or is_suspect
+        for parameter in is_rejected:
+            if is_rejected[parameter] and parameter in sent.keys() - self._extra.fields:
                 self._rejected.add(parameter)
                 return True
         return False

@@ -231,7 +231,7 @@ class Batcher:
     def _collect(
         self, order: _Order, holds: dict[str, _Hold], submission: Submission, batch: Batch
     ) -> None:
-        lines, stop = self._api.results(batch), self._ending(batch)
+        lines, stop = self._api.results(batch), self._ending(batch, submission)
         for key, sent in submission.sent.items():
             hold, billed = holds[key], None
             try:
@@ -376,13 +376,16 @@ class Batcher:
             ) from None
         return batch
 
-    def _ending(self, batch: Batch) -> RunStopped | None:
+    def _ending(self, batch: Batch, submission: Submission) -> RunStopped | None:
         """Return the reason to stop once a batch's finished calls are stored, if there is one."""
         if batch.status == "cancelled":
             return RunStopped(f"Batch {batch.id} was cancelled. Run again to submit what is left.")
         if batch.status == "failed":
             errors = (batch.errors and batch.errors.data) or []
-            said = self.hosted.connection.keys.quote((errors and errors[0].message) or "")
+            failure = Failure.read(200, [each.to_dict() for each in errors[:1]], {})
+            if any(self.hosted.adapt(failure, sent) for sent in submission.sent.values()):
+                return None
+            said = self.hosted.connection.keys.quote(failure.message)
             return RunStopped(f"Batch {batch.id} failed: {said} Mend that, or leave out --batch.")
         return None
 
@@ -397,6 +400,8 @@ class Batcher:
             return self.hosted.faults.failed(failure, sent)
         if reply := self.hosted.read(response.get("body"), sent):
             return reply
+        if self.hosted.adapt(Failure.read(200, line, {}), sent):  # An error without a status.
+            return None
         raise PassingFault("The batch ended without a reply to this call.")
 
     def _will_do(self, request: Request, reply: Reply) -> bool:

@@ -53,6 +53,10 @@ _UNSUPPORTED = _any_of(
     "(not|n't) (support|permitted|allowed|accept)|cannot be (set|used|specified)",
     r"only (temperature ?=|be set to|the default|1\b)",
 )
+_SCHEMA = _any_of(
+    "response (format|schema|mime)|json (schema|mode|validate)|structured output|guided decoding",
+    "grammar|handle the requested parameters",
+)
 # In order. Words count before the status, which is 400 for nearly anything at some services.
 _BY_WORDS: dict[Cause, re.Pattern[str]] = {
     "filtered": _any_of(
@@ -142,6 +146,17 @@ class Failure:
         """Return whether the service does not take this parameter at all."""
         is_named = re.search(rf"(?i)\b{re.escape(parameter)}\b", self.parameter or self.message)
         return self.cause == "rejected" and bool(is_named and _UNSUPPORTED.search(self._text))
+
+    @property
+    def is_about_schema(self) -> bool:
+        """Whether it names a reply's schema. Gateways pass that on as a 404, a 405 or a 500."""
+        is_named = _SCHEMA.search(f"{self.parameter} ; {self._text}")
+        return bool(is_named) and self.cause not in ("quota", "rate_limit", "filtered", "cut_off")
+
+    def is_unexplained(self, parameters: Collection[str]) -> bool:
+        """Return whether a request was rejected for no known cause, and for none of these."""
+        is_named = any(name in (self.parameter or self.message) for name in parameters)
+        return (self.cause == "rejected" or self.status == 501) and not is_named
 
     @property
     def _text(self) -> str:

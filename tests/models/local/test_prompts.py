@@ -72,7 +72,6 @@ def test_earlier_turns_and_a_schema_reach_the_model(folder, template, expected):
     backend = with_template(folder, template)
     history = (Message("user", "Oslo?"), Message("assistant", "Yes"))
     more = {"history": history, "schema": {"type": "boolean"}}
-    expected += '\n\nReply only with JSON that fits this schema: {"type": "boolean"}'
     assert read_prompt(backend, "Why?", "Be brief.", **more) == expected
     # This tokenizer makes a token of each byte.
     assert backend.spare_tokens(Request("Why?", 1, "Be brief.", **more)) == 127 - len(expected)
