@@ -29,9 +29,10 @@ start_ollama() {
   await "http://$ollama_host/api/version" ollama.log
 }
 
+# Takes the window, in tokens.
 start_llama_cpp() {
   llama_cpp_host=127.0.0.1:$(free_port)
-  llama.cpp/bin/llama-server --model smol.gguf --offline --ctx-size 256 --parallel 1 --threads 1 \
-    --host 127.0.0.1 --port "${llama_cpp_host#*:}" >llama.cpp.log 2>&1 &
-  await "http://$llama_cpp_host/health" llama.cpp.log
+  llama.cpp/bin/llama-server --model smol.gguf --offline --ctx-size "$1" --parallel 1 --threads 1 \
+    --host 127.0.0.1 --port "${llama_cpp_host#*:}" >"llama.cpp.$1.log" 2>&1 &
+  await "http://$llama_cpp_host/health" "llama.cpp.$1.log"
 }

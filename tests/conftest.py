@@ -174,7 +174,7 @@ def postgres(postgres_server, monkeypatch):
 
 @pytest.fixture(scope="session")
 def ollama():
-    """The base URL of a real Ollama server, whose model `smol` has a window of 256 tokens."""
+    """The base URL of a real Ollama server, whose `smol` takes 256 tokens, and `roomy` 4,096."""
     return _real_server("LANGGAP_TEST_OLLAMA", "Ollama")
 
 
@@ -182,6 +182,11 @@ def ollama():
 def llama_cpp():
     """As `ollama`, for llama.cpp's server."""
     return _real_server("LANGGAP_TEST_LLAMA_CPP", "llama.cpp")
+
+
+@pytest.fixture(scope="session")
+def roomy_llama_cpp(llama_cpp):
+    return _real_server("LANGGAP_TEST_LLAMA_CPP_ROOMY", "llama.cpp")
 
 
 def _real_server(variable, name):

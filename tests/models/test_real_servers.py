@@ -1,4 +1,6 @@
-"""XQuAD through Ollama and llama.cpp's server, with nothing set but their addresses."""
+"""XQuAD and a judge through Ollama and llama.cpp's server, with nothing set but their addresses."""
+
+import json
 
 import pytest
 
@@ -44,3 +46,23 @@ def test_a_prompt_beyond_the_window_is_too_long(direct, ollama, llama_cpp, monke
         [reply] = model.generate([request], Job("answer", "th", 1))
     assert reply.status == "too_long"
     assert "256" in reply.detail
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_a_judge_is_held_to_the_schema(direct, ollama, roomy_llama_cpp, monkeypatch, server):
+    """This model is too small to judge, and writes such JSON only if its server makes it."""
+    monkeypatch.setenv("OPENAI_BASE_URL", ollama if server == "ollama" else roomy_llama_cpp)
+    direct.write("langgap.toml", 'checks.formal.rule = "Addresses the customer formally."')
+    texts = {"question": "Where is the shop?", "gold_answer": "Oslo", "answer": "It is in Oslo."}
+    row = texts | {"sources": "The shop is in Oslo.", "correct": 1, "grounded": 1, "formal": 1}
+    labels = direct.write("labels.jsonl", [row])
+
+    outcome = direct.langgap("judge-audit", "--labels", labels, "--judges", "openai:roomy")
+
+    found = json.loads(direct.one("select reply from calls"))
+    assert list(found) == ["correct", "grounded", "formal", "declined"]
+    assert isinstance(found.pop("declined"), bool)
+    assert all(list(each) == ["reason", "passed"] for each in found.values())
+    read = direct.sql("select check_name, is_accepted from judge_verdicts")
+    assert dict(read) == {name: each["passed"] for name, each in found.items()}
+    assert outcome.status == 0
