@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case
-from langgap.core.grading.verdict import json_objects, parse_verdict
+from langgap.core.grading.verdict import json_spans, parse_verdict
 from langgap.core.text.messages import fenced
 
 _OPENING = """\
@@ -91,9 +91,9 @@ def read_findings(
     A service may ignore the schema, so the JSON may have prose around it. JSON that this quotes
     from the `judged` text is passed over, and a check on which two objects disagree is undecided.
     """
-    spans = json_objects(reply)
+    spans = json_spans(reply)
     is_alone = len(spans) == 1 and not _FENCE.sub("", reply[: spans[0][0]] + reply[spans[0][1] :])
-    quoted = [] if is_alone else [each for *_, each in json_objects(judged)]
+    quoted = [] if is_alone else json_objects(judged)
     own = [each for *_, each in spans if each not in quoted]
     # Some models wrap the findings in one more object.
     objects = own + [v for each in own if len(each) == 1 for v in each.values() if type(v) is dict]
@@ -113,6 +113,11 @@ def quoted_in(reply: str, reason: str) -> list[str]:
     quotes = (match[match.lastindex or 0] for match in _QUOTE.finditer(reason[:_LONGEST_REASON]))
     pieces = (each.strip() for quote in quotes for each in re.split(r"…|\.\.\.", quote))
     return list(dict.fromkeys(each for each in pieces if each and each in reply))
+
+
+def json_objects(reply: str) -> list[dict[str, Any]]:
+    """Return the outermost JSON objects in a text, with their names in lower case."""
+    return [each for *_, each in json_spans(reply)]
 
 
 def _finding(value: object, language: str) -> Finding:

@@ -122,7 +122,7 @@ def paper_verdict(reply: str) -> bool:
     return "true" in reply.lower() or "yes" in reply.lower()
 
 
-def json_objects(text: str) -> list[tuple[int, int, dict[str, Any]]]:
+def json_spans(text: str) -> list[tuple[int, int, dict[str, Any]]]:
     """Return the start, end and value of each outermost JSON object. None of too many."""
     decoder, found, end = json.JSONDecoder(strict=False), [], 0
     for _ in range(_MOST_OBJECTS):
@@ -137,7 +137,7 @@ def json_objects(text: str) -> list[tuple[int, int, dict[str, Any]]]:
 
 def _with_fields_as_lines(reply: str) -> str:
     """Put its verdicts in place of each JSON object, unless that is quoted inside a sentence."""
-    for start, end, fields in reversed(json_objects(reply)):
+    for start, end, fields in reversed(json_spans(reply)):
         before, after = reply[:start], reply[end:]
         is_quoted = before.rstrip(" `")[-1:].isalnum() or after.lstrip(" `,")[:1].isalnum()
         lines = [
