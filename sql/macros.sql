@@ -19,6 +19,9 @@ in_order_once(flatten(
     list_transform(list_filter(steps, lambda step: starts_with(step.name, kind)), lambda step: step.call_ids)
 ));
 
+-- A list of names in order, each once. Never null.
+create macro names(given) as coalesce(list_sort(list_distinct(given)), []);
+
 -- The 97.5th percentile of Student's t: a table, then the Cornish-Fisher series.
 create macro t_975(df) as
 case

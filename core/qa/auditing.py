@@ -173,6 +173,7 @@ def _case(probe: Probe[Planted]) -> Record:
 def _record(probe: Probe[Planted]) -> Record:
     return {
         **_case(probe),
+        "check_name": CORRECT,
         "kind": probe.known.kind,
         "gold_answers": probe.case.gold_answers,
         "is_right": probe.known.is_right,

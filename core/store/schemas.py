@@ -106,6 +106,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         is_sequential=_FLAG,
         stop_reason=_TEXT,
         n_at_main_look=_COUNT,
+        judged_checks=_TEXTS,  # Those that rest on its grader.
+        has_grounded_replies=_FLAG,  # By its grader's word.
     ),
     "qa_results": _table(
         condition_id=_TEXT,
@@ -170,6 +172,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         is_right=_FLAG,
         is_accepted=_FLAG,
         judge_call_ids=_TEXTS,
+        check_name=_TEXT,
+        is_in_reply=_FLAG,
     ),
     "judge_verdicts": _table(
         labels=_TEXT,

@@ -33,7 +33,10 @@
 with options as (
     select
         options.*,
-        conditions.* exclude (run_id, condition_id, language, model, translation, translator, started_at),
+        conditions.* exclude (run_id, condition_id, language, model, translation, translator, started_at) replace (
+            coalesce(verdicts.untrusted_checks, conditions.untrusted_checks, []) as untrusted_checks,
+            coalesce(verdicts.unaudited_checks, conditions.unaudited_checks, []) as unaudited_checks
+        ),
         conditions.condition_id is not null as is_tried,
         options.condition_id = reference_condition_id as is_reference,
         case
@@ -104,5 +107,5 @@ select
     accuracy - difference as reference_accuracy,
     is_test_translated or is_reference_translated as is_test_translated,
     judge, is_judge_trusted, is_stopped_early, is_by_cost, unpriced, documents, dataset,
-    dimensions('other'), run_id, started_at, condition_id, reference_condition_id
+    untrusted_checks, unaudited_checks, dimensions('other'), run_id, started_at, condition_id, reference_condition_id
 from judged

@@ -36,6 +36,6 @@ select
     strict_low as ci_low,
     strict_high as ci_high,
     case when reason = 'straddles' then n_needed end as n_needed,
-    metric, is_judge_trusted, is_test_translated, is_stopped_early, stop_reason,
+    metric, is_judge_trusted, is_test_translated, is_stopped_early, stop_reason, untrusted_checks, unaudited_checks,
     dimensions('other'), run_id, condition_id, started_at
 from tested

@@ -33,52 +33,80 @@ stand_ins as (
     qualify baseline_condition_id not in (select condition_id from conditions)
 ),
 
--- Within a cache namespace a smaller audit replays part of a larger one, so the larger one stands.
--- One without denials tests something else: a weak grader gets those only if the replies call for it.
+-- Within a cache namespace a smaller audit replays part of a larger one, so the larger one stands,
+-- unless the smaller failed on replies of its own. One without denials tests something else: a
+-- weak grader gets those only if the replies call for it.
 own_audits as (
     select
-        conditions.*,
+        checks.*,
         case
+            when n_in_replies > 0 and not is_trusted then own_audit
             when n_planted < max(n_planted) over alike
                 then arg_max(own_audit, (n_planted, started_at)) over alike
             else own_audit
         end as audit
-    from conditions
+    from (
+        select
+            run_id, condition_id, setup_id, judge, language, edition, cache_namespace, started_at, has_grounded_replies,
+            unnest(coalesce(judged_checks, ['correct'])) as check_name
+        from conditions
+        where judge is not null
+    ) as checks
     left join (
         select
-            run_id,
-            judge,
-            language,
+            *,
             n_wrong + n_right as n_planted,
             n_denials > 0 as has_denials,
             {'run_id': run_id, 'is_trusted': is_trusted} as own_audit
         from summary('judge_audits')
-    ) using (run_id, judge, language)
-    window alike as (partition by setup_id, judge, language, edition, cache_namespace, has_denials)
+    ) using (run_id, judge, language, check_name)
+    window alike as (partition by setup_id, judge, language, check_name, edition, cache_namespace, has_denials)
 ),
 
--- A condition takes its judge's latest audit up to its own run, or else the latest of all.
-audited as (
+-- A check takes its judge's latest audit up to its own run, or else the latest of all.
+standing_audits as (
     select
         *,
         coalesce(
             last_value(audit ignore nulls) over own,
             last_value(audit ignore nulls) over (own rows between current row and unbounded following)
-        ) as standing_audit
+        ) as standing,
+        standing['is_trusted'] as trust
     from own_audits
-    window own as (partition by setup_id, judge, language order by started_at)
+    window own as (partition by setup_id, judge, language, check_name order by started_at)
+),
+
+audited as (
+    select
+        run_id,
+        condition_id,
+        list(check_name) filter (not trust) as untrusted_checks,
+        list(check_name) filter (trust is null) as unaudited_checks,
+        bool_or(trust is null and (check_name = 'correct' or (check_name = 'grounded' and has_grounded_replies)))
+            as lacks_audit,
+        bool_and(trust) as trust,
+        arg_min(standing.run_id, (trust is not false, check_name <> 'correct', check_name)) as audit_run_id
+    from standing_audits
+    group by run_id, condition_id
 )
 
 select
     * exclude (
         setup, judge_members, may_decline, decline_finder, keeps_original_golds,
         untranslated_condition_id, previous_condition_id,
-        held_run_id, cache_namespace, audit, standing_audit, stand_in_id
-    ) replace (coalesce(stand_in_id, baseline_condition_id) as baseline_condition_id),
-    standing_audit.is_trusted as is_judge_trusted,
-    standing_audit.run_id as audit_run_id,
+        held_run_id, cache_namespace, stand_in_id,
+        judged_checks, has_grounded_replies, trust, audit_run_id
+    ) replace (
+        coalesce(stand_in_id, baseline_condition_id) as baseline_condition_id,
+        names(untrusted_checks) as untrusted_checks,
+        names(unaudited_checks) as unaudited_checks,
+        coalesce(lacks_audit, false) as lacks_audit
+    ),
+    case when not (trust and lacks_audit) then trust end as is_judge_trusted,
+    audit_run_id,
     case when judge is null and scoring is null then 'exact_match' else 'accuracy' end as metric,
     test_translator is not null as is_test_translated,
     coalesce(stop_reason not in ('max_sample', 'no_more_questions'), false) as is_stopped_early
-from audited
+from conditions
+left join audited using (run_id, condition_id)
 left join stand_ins using (run_id, condition_id)

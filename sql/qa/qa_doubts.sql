@@ -7,7 +7,7 @@
 select
     run_id,
     condition_id,
-    coalesce(judge <> 'contains' and is_judge_trusted is null and (parameters ->> 'audit') <> '0', false)
+    coalesce(judge <> 'contains' and lacks_audit and (parameters ->> 'audit') <> '0', false)
         as is_unaudited,
     coalesce(corrected_accuracy - judged_accuracy, 0) as correction,
     coalesce(abs(correction) > margin and judged_accuracy not between labelled.ci_low and labelled.ci_high, false)

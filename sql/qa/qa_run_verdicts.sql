@@ -15,6 +15,8 @@
 -- n_needed: If more questions could settle it, about how many would, should the gap
 --   stay as it is. Null if the gap equals the margin.
 -- is_judge_trusted: Whether the grader passed its audit on both sides. Null if it had none.
+-- untrusted_checks: The checks on which it failed its audit, on either side.
+-- unaudited_checks: The checks that it decided with no audit to go by, on either side.
 -- failed_checks: The checks that it passes less often than its baseline, the worst first.
 with compared as materialized (
     from qa_baselines
@@ -50,6 +52,8 @@ tested as (
     select
         this.* replace (
             this.is_judge_trusted and baseline.is_judge_trusted as is_judge_trusted,
+            names(this.untrusted_checks || baseline.untrusted_checks) as untrusted_checks,
+            names(this.unaudited_checks || baseline.unaudited_checks) as unaudited_checks,
             this.is_test_translated or baseline.is_test_translated as is_test_translated,
             this.is_stopped_early or baseline.is_stopped_early as is_stopped_early
         ),
@@ -109,7 +113,7 @@ select
     case when language = baseline_language then 'model' else 'language' end as comparison,
     baseline_model, baseline_language, baseline_translation,
     metric, is_judge_trusted, is_test_translated, is_sequential, is_stopped_early, stop_reason, chance,
-    dimensions('other'),
+    untrusted_checks, unaudited_checks, dimensions('other'),
     setup_id, run_id, condition_id, baseline_run_id, baseline_condition_id, started_at, is_latest
 from reasoned
 left join worse using (run_id, condition_id)

@@ -128,11 +128,11 @@ def _look(row: ViewRow) -> Look:
     return Look(claims, row["n_asked"], horizons, is_hopeless)
 
 
-def untrusted_graders(db: Scratch, planted: Sequence[Record]) -> set[tuple[str, str]]:
-    """Return the graders that have failed their audit, each with the language."""
+def untrusted_checks(db: Scratch, planted: Sequence[Record]) -> set[tuple[str, str, str]]:
+    """Return each grader, language and check in which an audit has failed."""
     rows = pa.Table.from_pylist(list(planted), SCHEMAS["planted_answers"])
     found = db.fetch("from summary('judge_audits') where not is_trusted", planted_answers=rows)
-    return {(row["judge"], row["language"]) for row in found}
+    return {(row["judge"], row["language"], row["check_name"]) for row in found}
 
 
 def least_margin(held: Standard, n_questions: int, n_passages: int, *, is_main_look: bool) -> float:

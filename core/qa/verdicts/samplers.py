@@ -6,10 +6,11 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 import pyarrow as pa
 
 from langgap.core.datasets.items import Item
+from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
-from langgap.core.qa.verdicts.looks import RESULTS, Contest, Standard, look_at, untrusted_graders
+from langgap.core.qa.verdicts.looks import RESULTS, Contest, Standard, look_at, untrusted_checks
 from langgap.core.qa.verdicts.stopping import (
     FIRST_LOOK,
     SETTLING,
@@ -31,6 +32,8 @@ class Sampler:
         self._held = standard_of(study)
         self.going = study.conditions  # Those that the coming rounds may ask.
         self.new = study.conditions  # Those of them that have not been asked yet.
+        self._judged: dict[Condition, set[str]] = defaultdict(set)  # Checks put to its judge.
+        self._grounded: set[Condition] = set()  # Those with a reply that it found so.
 
     def first_rounds(self) -> Iterator[Round[Condition, Row]]:
         """Yield what is asked before the graders are audited."""
@@ -42,10 +45,25 @@ class Sampler:
 
     def offer(self, condition: Condition, results: Sequence[Record]) -> None:
         """Take in the stored records of a finished shard."""
+        for check in (each for row in results for each in row["checks"] if each["call_ids"]):
+            self._judged[condition].add(check["name"])
+            if check["name"] == GROUNDED and check["passed"]:
+                self._grounded.add(condition)
 
     def asked(self) -> Mapping[Condition, Record]:
         """Return the conditions that were asked, each with what its verdict rests on."""
-        return dict.fromkeys(self._study.conditions, vars(self._held))
+        return {each: self._terms(each) for each in self._study.conditions}
+
+    def _terms(self, condition: Condition) -> Record:
+        return vars(self._held) | {
+            "judged_checks": self._judged_checks(condition),
+            "has_grounded_replies": condition in self._grounded,
+        }
+
+    def _judged_checks(self, condition: Condition) -> list[str]:
+        """Return the checks that rest on a condition's grader."""
+        judged = self._judged[condition] | {CORRECT}
+        return [name for name in self._study.checklist.names if name in judged]
 
 
 def open_sampler(study: QaStudy) -> Sampler:
@@ -70,7 +88,7 @@ class AutoSampler(Sampler):
         super().__init__(study)
         self._schedule = Schedule(self._held, study.options.repeats)
         self._policy = SETTLING
-        self._untrusted: set[tuple[str, str]] = set()  # Graders, each with a language.
+        self._untrusted: set[tuple[str, str, str]] = set()  # Each a grader, language and check.
         self._conditions = {study.condition_id(each): each for each in study.conditions}
         self._items = {
             language: {item.id: item for item in items}
@@ -113,11 +131,16 @@ class AutoSampler(Sampler):
         return condition.route.is_direct and is_hopeless and n_lost > statuses.total() / 10
 
     def is_untrusted(self, condition: Condition) -> bool:
-        """Whether its grader, or its baseline's, has failed the audit."""
+        """Whether its grader, or its baseline's, has failed the audit on a check that it made."""
         sides = condition, self._study.baselines.get(condition, condition)
-        return any((side.judge, side.language) in self._untrusted for side in sides)
+        return any(
+            (side.judge, side.language, check) in self._untrusted
+            for side in sides
+            for check in self._judged_checks(side)
+        )
 
     def offer(self, condition: Condition, results: Sequence[Record]) -> None:
+        super().offer(condition, results)
         table = pa.Table.from_pylist(list(results), RESULTS)
         self._schedule.add(self._study.condition_id(condition), table)
 
@@ -127,13 +150,14 @@ class AutoSampler(Sampler):
                 "stop_reason": self._schedule.stops.get(contest.condition_id),
                 "n_at_main_look": contest.n_at_main_look,
             }
-            return vars(self._held) | (of_rounds if self._held.is_sequential else {})
+            own = self._terms(self._conditions[contest.condition_id])
+            return own | (of_rounds if self._held.is_sequential else {})
 
         return {self._conditions[key]: terms(each) for key, each in self._schedule.contests.items()}
 
     def _as_results_come(self, planted: Sequence[Record]) -> Iterator[QaShard | None]:
         with open_scratch() as db:
-            self._untrusted = untrusted_graders(db, planted) if planted else set()
+            self._untrusted = untrusted_checks(db, planted) if planted else set()
             untrusted = {key for key, each in self._conditions.items() if self.is_untrusted(each)}
             waiting: deque[QaShard | None] = deque()
             while not self._schedule.is_done:
