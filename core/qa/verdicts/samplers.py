@@ -45,7 +45,7 @@ class Sampler:
 
     def offer(self, condition: Condition, results: Sequence[Record]) -> None:
         """Take in the stored records of a finished shard."""
-        for check in (each for row in results for each in row["checks"] if each["call_ids"]):
+        for check in (each for row in results for each in row["checks"] if each.get("call_ids")):
             self._judged[condition].add(check["name"])
             if check["name"] == GROUNDED and check["passed"]:
                 self._grounded.add(condition)
