@@ -47,26 +47,34 @@ class Evidence:
         """
         if not text.strip():
             return False
-        present = [gold for gold in self.golds if contains(text, gold, self.language)]
+        present = [gold for gold in self.golds if self._holds(text, gold)]
         if any(map(self._is_telling, present)):
             return True
         passage = self.passage or ""
         share = _share_within(passage, text, self.language)
-        is_quoted = any(contains(passage, gold, self.language) for gold in self.golds)
+        is_quoted = any(self._holds(passage, gold) for gold in self.golds)
         if present:
             return True if share and share > _LITTLE else None
         if share and share > _LITTLE:
             # Of a passage that is cut in two, only the gold answer's words show which half counts.
             return False if is_quoted else True if share >= _MOST else None
-        wanted = [*filter(self._is_telling, self.golds), *([passage] if share is not None else [])]
+        absent = (p for gold in self.golds for p in _points(gold) if not self._holds(text, p))
+        wanted = [*filter(self._is_telling, absent), *([passage] if share is not None else [])]
         if any(map(is_in_documents, wanted)):
             return False
         # The names of files have no language, and another language words a passage differently.
         language = detect_language(passage) if share is not None else None
         return False if language and language == detect_language(_prose(text)) else None
 
+    def _holds(self, text: str, gold: str) -> bool:
+        return all(contains(text, point, self.language) for point in _points(gold))
+
     def _is_telling(self, gold: str) -> bool:
         return is_telling(gold, self.question, self.language)
+
+
+def _points(gold: str) -> list[str]:
+    return gold[2:].split("\n- ") if gold.startswith("- ") else [gold]
 
 
 def find_evidence(study: QaStudy, shard: QaShard) -> list[bool | None]:

@@ -322,7 +322,7 @@ def describe_drops(db: Database, run_id: str) -> dict[str, str]:
 def _describe_drop(drop: ViewRow) -> str:
     before, now, change = drop["rate_before"], drop["rate_now"], " fell"
     if drop["worse_on"] == "invented":  # It is compared as the share that was not invented.
-        before, now, change = 1 - before, 1 - now, ": invented answers rose"
+        before, now, change = 1 - before, 1 - now, ": answers to unanswerable questions rose"
     elif drop["worse_on"]:
         change = f": the check {drop['worse_on']} fell"
     whose = f" (with {drop['previous_model']})" if drop["previous_model"] != drop["model"] else ""

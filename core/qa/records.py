@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
 from langgap.core.datasets.items import Item
-from langgap.core.grading.grader import Grader, panel_key, vote_records
+from langgap.core.grading.grader import GROUNDED, Grader, panel_key, vote_records
 from langgap.core.grading.lexical import contains
 from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.causes import signs_of_causes, untranslated_id
@@ -54,6 +54,7 @@ def store_shard(study: QaStudy, shard: QaShard) -> list[Record]:
 def _describe(study: QaStudy, condition: Condition) -> Record:
     options, dataset = study.options, study.dataset
     is_judge_asked = options.include_unanswerable and not condition.is_lexical
+    rules = study.checklist.rules_in(condition.language)
     return {
         **study.identity(condition),
         "dataset": options.dataset,
@@ -64,6 +65,8 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
         "retrieval": study.library.retrieval,
         "may_decline": options.may_decline,
         "decline_finder": "the judge" if is_judge_asked else None,
+        "rules": [{"name": name, "text": rules.get(name)} for name in study.checklist.rules],
+        "unchecked_reason": None if condition.scoring else _unchecked_reason(study, condition),
         "keeps_original_golds": study.keeps_original_golds(condition),
         "sample": options.sample_size,
         "seed": options.seed,
@@ -75,6 +78,13 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
         "untranslated_condition_id": untranslated_id(study, condition),
         "unreadable_share": _unreadable_share(study, condition),
     }
+
+
+def _unchecked_reason(study: QaStudy, condition: Condition) -> str:
+    if GROUNDED not in study.checklist:
+        return "left_out"
+    is_able = condition.judge and study.grader(condition.judge).can_check(GROUNDED)
+    return "no_sources" if is_able else "weak_judge"
 
 
 def _unreadable_share(study: QaStudy, condition: Condition) -> float | None:

@@ -58,6 +58,7 @@ with options as (
         verdicts.ci_low,
         verdicts.ci_high,
         hallucination_rate, hallucination_ci_low, hallucination_ci_high, n_unanswerable,
+        invented_rate, totals.unchecked_checks,
         serving.cost / nullif(serving.n_items, 0) as cost_per_question,
         serving.one_off_cost / translated_share as one_off_cost
     from summary('serving_options') as options
@@ -103,6 +104,7 @@ select
     volume * cost_per_question as monthly_cost,
     estimated_monthly_cost,
     currency, volume, own_reason as reason, behind_on, margin, accuracy_verdict, n_pairs,
+    invented_rate, unchecked_checks,
     hallucination_ci_low, hallucination_ci_high, n_unanswerable, is_reference, reference_model,
     accuracy - difference as reference_accuracy,
     is_test_translated or is_reference_translated as is_test_translated,

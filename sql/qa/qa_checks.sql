@@ -8,6 +8,7 @@ select
     each.name as check_name,
     each.passed as is_passed,
     each.reason,
+    answer,
     each.call_ids,
     dimensions('other')
 from (select *, unnest(checks) as each from qa_results)

@@ -92,7 +92,7 @@ audited as (
 
 select
     * exclude (
-        setup, judge_members, may_decline, decline_finder, keeps_original_golds,
+        setup, judge_members, may_decline, decline_finder, keeps_original_golds, unchecked_reason,
         untranslated_condition_id, previous_condition_id,
         held_run_id, cache_namespace, stand_in_id,
         judged_checks, has_grounded_replies, trust, audit_run_id

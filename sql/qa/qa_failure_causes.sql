@@ -1,7 +1,7 @@
 -- One row per condition, from its latest run, and cause for which its users were not served.
 --
 -- cause: not_retrieved, declined, wrong_language, lost_in_translation, answered_unanswerable, misread,
---   unknown, the name of another check, or the status of a row without a reply.
+--   missed_point, unknown, the name of another check, or the status of a row without a reply.
 --   qa_failures has each row's.
 -- n_rows: Rows with this cause.
 select

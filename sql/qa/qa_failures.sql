@@ -2,8 +2,8 @@
 --
 -- cause: Where the user got no reply, the row's status, such as error or translation_failed.
 --   For a wrong answer, the first that applies of answered_unanswerable, not_retrieved, declined,
---   wrong_language, lost_in_translation and misread, or else unknown. For any other, wrong_language
---   or the name of the check that it failed.
+--   wrong_language, lost_in_translation, missed_point and misread, or else unknown. For any other,
+--   wrong_language or the name of the first check that it failed.
 -- failed_step: Where it went wrong: retrieve, translate_input (the question, choices or passage),
 --   answer, translate_answer or judge. translate if it was one of the two translations. Null if unknown.
 -- failed_checks: The names of the checks that it failed.
@@ -12,6 +12,8 @@ with failed as (
         results.*,
         list_transform(list_filter(results.checks, lambda each: not each.passed), lambda each: each.name)
             as failed_checks,
+        starts_with(results.gold_answers[1], '- ') and contains(results.gold_answers[1], chr(10) || '- ') as has_points,
+        list_contains(list_transform(results.steps, lambda step: step.name), 'translate answer') as is_reply_translated,
         -- The same question, put to the same answerer with nothing translated.
         untranslated.score as untranslated_score,
         lower(untranslated.gold_answers[1]) as untranslated_gold,
@@ -34,7 +36,7 @@ select
     case
         when coalesce(len(failed_checks), 0) = 0 then status
         when score is distinct from 0 then
-            case failed_checks[1] when 'language' then 'wrong_language' else failed_checks[1] end
+            case when list_contains(failed_checks, 'language') then 'wrong_language' else failed_checks[1] end
         when len(gold_answers) = 0 then 'answered_unanswerable'
         -- The judge may be all that is wrong.
         when exact_match = 1 or is_gold_in_answer then 'unknown'
@@ -50,6 +52,8 @@ select
         -- The token limit, or the want of a judge, may be all that is wrong with these.
         when is_chopped or (coalesce(judge, 'contains') = 'contains' and f1 > 0) then 'unknown'
         when is_gold_before_translation then 'lost_in_translation'
+        when has_points and (is_misread_untranslated or (is_direct(translation) and is_query_translated is not true))
+            then 'missed_point'
         when is_evidence_found is null or is_abstention is null then 'unknown'
         when is_direct(translation) and is_query_translated then 'unknown'
         when is_direct(translation) or is_misread_untranslated then 'misread'
@@ -59,13 +63,14 @@ select
     case
         when score = 0 and exact_match = 1 then 'judge'
         -- To decline is no fault of an answerer that may have lacked the evidence.
-        when cause = 'unknown' or (cause = 'declined' and is_evidence_found is null) then null
+        when cause = 'unknown' or (cause in ('declined', 'missed_point') and is_evidence_found is null) then null
+        -- Only the translation was checked, so the fault may be the answerer's or the translator's.
+        when list_contains(failed_checks, cause) and is_reply_translated then null
         when cause = 'not_retrieved' then 'retrieve'
         when cause = 'translation_failed' and model_answer is null then 'translate_input'
         when cause = 'translation_failed' then 'translate_answer'
         when cause <> 'lost_in_translation' then 'answer'
-        when not list_contains(list_transform(steps, lambda step: step.name), 'translate answer')
-            then 'translate_input'
+        when is_reply_translated is not true then 'translate_input'
         when is_gold_before_translation or translation = 'partial' then 'translate_answer'
         -- A shorter gold answer may stand in any reply.
         when has_own_gold and length(untranslated_gold) > 3 then 'translate_answer'

@@ -9,7 +9,13 @@ with measured as (
         case when has_passed(checks, 'correct') is not null and is_abstention is not null then [{
             'name': case when len(gold_answers) = 0 then 'invented' else 'declined' end,
             'passed': is_abstention = (len(gold_answers) > 0)
-        }] end as slips
+        }] end as slips,
+        case
+            when not has_passed(checks, 'grounded') or (len(gold_answers) = 0 and slips[1].passed)
+                then [{'name': 'unbacked', 'passed': true}]
+            when has_passed(checks, 'grounded') and (len(gold_answers) is distinct from 0 or slips is not null)
+                then [{'name': 'unbacked', 'passed': false}]
+        end as inventions
     from stored('qa_results')
 )
 
@@ -17,4 +23,4 @@ select
     run_id, condition_id, item_id, item_hash, passage_id, repeat,
     each.name as measure,
     each.passed::double as score
-from (select *, unnest(flatten([served, own, slips])) as each from measured)
+from (select *, unnest(flatten([served, own, slips, inventions])) as each from measured)

@@ -4,6 +4,7 @@
 -- pass_rate: The share that passed, of the rows on which the check was decided.
 -- n_checked: The questions behind pass_rate.
 -- n_failed_rows: Rows that failed the check.
+-- is_measured: False for `grounded` or a rule of the team's, if every reply passed it with no judge.
 -- n_pairs: Questions on which the check was decided on both sides. Null without a baseline.
 -- difference: The mean paired difference in passing: this side less its baseline.
 -- difference_ci_low: The lower end of its interval, which is as strict as a verdict's.
@@ -27,6 +28,9 @@ select
     ci_high,
     n_scored as n_checked,
     n_scored_rows - n_passed_rows as n_failed_rows,
+    coalesce(list_contains(judged_checks, check_name), false)
+        or not list_contains(['grounded'] || list_transform(coalesce(rules, []), lambda each: each.name), check_name)
+        as is_measured,
     gaps.* exclude (run_id, condition_id, measure),
     dimensions('other'),
     run_id,
@@ -34,5 +38,6 @@ select
     is_latest
 from qa_conditions
 join summary('qa_rates') using (run_id, condition_id)
+join (select run_id, condition_id, judged_checks from summary('qa_totals')) using (run_id, condition_id)
 left join gaps using (run_id, condition_id, measure)
 where starts_with(measure, 'check:')

@@ -110,6 +110,7 @@ select
     case reason when 'straddles_margin' then n_needed when 'doubtful_check' then n_needed_for_check end as n_needed,
     behind_on, behind_by,
     coalesce(worse.names, []) as failed_checks,
+    unchecked_checks,
     case when language = baseline_language then 'model' else 'language' end as comparison,
     baseline_model, baseline_language, baseline_translation,
     metric, is_judge_trusted, is_test_translated, is_sequential, is_stopped_early, stop_reason, chance,
@@ -117,3 +118,4 @@ select
     setup_id, run_id, condition_id, baseline_run_id, baseline_condition_id, started_at, is_latest
 from reasoned
 left join worse using (run_id, condition_id)
+left join (select run_id, condition_id, unchecked_checks from summary('qa_totals')) using (run_id, condition_id)

@@ -158,7 +158,7 @@ def test_more_invented_answers_are_a_drop_though_as_many_are_served(direct, serv
     service.script = declining(range(40))
     direct.qa(rows, *flags)
     service.script = reader
-    assert "invented answers rose from 0% to 100%" in direct.qa(rows, *flags, status=1).err
+    assert "unanswerable questions rose from 0% to 100%" in direct.qa(rows, *flags, status=1).err
     assert direct.one(f"select difference, is_drop, worse_on {LATEST}") == (0, True, "invented")
 
 

@@ -1,7 +1,7 @@
 // One failure as a card: what was done to its question, in order, and which step went wrong.
 
 // A row is a condition and a repeat, then places in `lists`, and then places in `texts`.
-const LISTS = ["passage", "twin", "checks", "steps", "sources", "choices", "golds"];
+const LISTS = ["passage", "twin", "checks", "steps", "sources", "choices", "golds", "quotes"];
 const TEXTS = ["cause", "failedStep", "id", "file", "question", "answer", "detail"];
 const AT = Object.fromEntries([...LISTS, ...TEXTS].map((name, n) => [name, n + 2]));
 // These lists are in groups of this size. Each opens with a name, or a twin's result.
@@ -20,14 +20,26 @@ const ORIGINALS = {
 const none = (text) => element("i", "", text);
 const field = (title, ...values) => element("div", "", element("dt", "", title), element("dd", "", ...values));
 
-function unpacked(row, { conditions, lists, texts }) {
-  const own = { condition: conditions[row[0]], repeat: row[1], isPassageLeftOut: row[AT.passage] < 0 };
-  for (const name of TEXTS) own[name] = texts[row[AT[name]]];
-  for (const name of LISTS) {
-    const [all, size] = [(lists[row[AT[name]]] ?? []).map((place) => texts[place]), GROUP[name]];
-    own[name] = size ? Array.from({ length: all.length / size }, (_, n) => all.slice(n * size, (n + 1) * size)) : all;
-  }
+const pointsOf = (gold) => (gold?.startsWith("- ") ? gold.slice(2).split("\n- ") : [gold]);
+
+function listOf(row, name, { lists, texts }) {
+  const [all, size] = [(lists[row[AT[name]]] ?? []).map((place) => texts[place]), GROUP[name]];
+  return size ? Array.from({ length: all.length / size }, (_, n) => all.slice(n * size, (n + 1) * size)) : all;
+}
+
+function unpacked(row, data) {
+  const own = { condition: data.conditions[row[0]], repeat: row[1], isPassageLeftOut: row[AT.passage] < 0 };
+  for (const name of TEXTS) own[name] = data.texts[row[AT[name]]];
+  for (const name of LISTS) own[name] = listOf(row, name, data);
   return own;
+}
+
+// A gold answer of several points is a list.
+function writtenGold(gold, language, sought) {
+  const items = pointsOf(gold).map((point) => written(point, language, [], sought));
+  if (!items[1]) return items[0];
+  for (const item of items) item.role = "listitem";
+  return Object.assign(element("div", "points", ...items), { role: "list", dir: direction(gold, language) });
 }
 
 // Return the lines of a card. Each has a title, texts, their language, and its `failed_step`.
@@ -81,7 +93,8 @@ function linesOf(row) {
   const got = row.cause.endsWith("translation_failed") ? null : row.answer;
   if (got && last.stage?.endsWith("answer") && last.texts[0] === got) last.title += ", which the user got";
   else way.push(...given, line("What the user got", [got], language));
-  const golds = line(row.golds[1] ? "Gold answers" : "Gold answer", row.golds, goldIn, null, { lack: "none" });
+  way.at(-1).quotes = row.quotes;
+  const golds = line(row.golds[1] ? "Gold answers" : "Gold answer", row.golds, goldIn, null, { lack: "none", isGold: true });
   return [...test, ...way, golds, ...grading.toSorted((a, b) => !!a.finding - !!b.finding)];
 }
 
@@ -98,7 +111,7 @@ function twinOf({ condition, twin: [[result, question, answer, gold]] }, sought)
   if (!language) return null;
   const word = element("b", { served: "up", failed: "down" }[result], TWIN_RESULTS[result] ?? "Not asked");
   const text = (value) => (value ? written(value, language, [], sought) : none("none"));
-  const fields = [field("Question", text(question)), field("Reply", text(answer)), field("Gold answer", text(gold))];
+  const fields = [field("Question", text(question)), field("Reply", text(answer)), field("Gold answer", gold ? writtenGold(gold, language, sought) : none("none"))];
   const heading = element("p", "", word, " in ", element("bdi", "", name));
   return element("div", "twin", heading, result && element("dl", "", ...fields));
 }
@@ -122,9 +135,10 @@ function card(packed, data, sought) {
   const lines = linesOf(row);
   const wrong = blamed(lines, row);
   // On a pivot, only the baseline's gold answer is in the passage's language.
-  const golds = [...row.golds, row.twin[0][3]];
+  const golds = [...row.golds, row.twin[0][3]].flatMap(pointsOf);
   const steps = lines.map((line) => {
-    const texts = line.texts.filter(Boolean).map((text) => written(text, line.lang, line.isPassage ? golds : [], sought));
+    const write = (text) => written(text, line.lang, line.isPassage ? golds : [], sought, line.quotes);
+    const texts = line.texts.filter(Boolean).map((text) => (line.isGold ? writtenGold(text, line.lang, sought) : write(text)));
     const finding = line.finding && element("div", "finding", `Its finding: ${line.finding}`);
     const node = field(line.title, ...texts, finding || (!texts.length && none(line.lack ?? "nothing")));
     node.classList.toggle("passage", !!line.isPassage);
@@ -134,10 +148,14 @@ function card(packed, data, sought) {
     return node;
   });
   const checks = row.checks.map(([name, reason, undecided]) => {
-    const why = reason ? [": ", inline(reason)] : [];
-    return element("div", "check", element("bdi", "down", name), undecided !== null && " (undecided)", ...why);
+    // A quote may run the other way than the reason around it.
+    const why = reason ? [": ", ...reason.split(/(?<=«)([^«»]+)(?=»)/).map(inline)] : [];
+    const rule = new Map(row.condition.rules).get(name);
+    const own = [undecided !== null && " (undecided)", ...why, rule && element("small", "", "The rule: ", element("bdi", "", rule))];
+    return element("div", "check", element("bdi", "down", name), ...own);
   });
-  if (checks.length) steps.push(field(checks[1] ? "Checks not passed" : "Check not passed", ...checks));
+  const afterReply = lines.findIndex((line) => line.quotes) + 1;
+  if (checks.length) steps.splice(afterReply, 0, field(checks[1] ? "Checks not passed" : "Check not passed", ...checks));
   if (row.detail && !row.checks.some(([, reason]) => reason === row.detail)) {
     steps.push(field("Detail", written(row.detail, "", [], sought)));
   }

@@ -13,12 +13,13 @@ function failureList(section, go) {
   const buttons = [...section.querySelectorAll("button[value]")];
   const dated = section.querySelector(".dated");
   const [latest] = section.querySelector("[data-runs]").dataset.runs.split(" ");
-  // Each gives a row's value of a filter, which is for the address, and the text that stands for it.
+  // Each gives a row's values of a filter, which are for the address, with the texts that stand for them.
   const readers = {
-    cause: (row) => [data.texts[row[AT.cause]], data.causes[data.texts[row[AT.cause]]][0]],
-    baseline: (row) => [data.texts[data.lists[row[AT.twin]][0]], TWIN_RESULTS[data.texts[data.lists[row[AT.twin]][0]]]],
+    check: (row) => listOf(row, "checks", data).flatMap(([name, , undecided]) => (undecided === null ? [[name, name]] : [])),
+    cause: (row) => [[data.texts[row[AT.cause]], data.causes[data.texts[row[AT.cause]]][0]]],
+    baseline: (row) => [[data.texts[data.lists[row[AT.twin]][0]], TWIN_RESULTS[data.texts[data.lists[row[AT.twin]][0]]]]],
   };
-  const reader = (name) => readers[name] ?? ((row) => data.conditions[row[0]].filters[name]);
+  const reader = (name) => readers[name] ?? ((row) => [data.conditions[row[0]].filters[name]]);
   let folded;
   let [page, after] = [1, latest];
 
@@ -27,7 +28,7 @@ function failureList(section, go) {
     let rows = data.rows.filter((row) => standing.has(row[0]));
     for (const { name, value } of selects.filter((select) => select.value)) {
       const read = reader(name);
-      rows = rows.filter((row) => read(row)[0] === value);
+      rows = rows.filter((row) => read(row).some(([own]) => own === value));
     }
     if (!sought) return rows;
     const texts = sought.form === fold ? (folded ??= data.texts.map((text) => fold(text ?? ""))) : data.texts;
@@ -69,7 +70,7 @@ function failureList(section, go) {
   for (const select of selects) {
     // A condition without failures is listed too, since a link may lead to it.
     const { name } = select;
-    const all = name in readers ? data.rows.map(readers[name]) : data.conditions.map((each) => each.filters[name]);
+    const all = name in readers ? data.rows.flatMap(readers[name]) : data.conditions.map((each) => each.filters[name]);
     const choices = [...new Map(all)].filter(([value]) => value).sort((a, b) => a[1].localeCompare(b[1]));
     select.append(...choices.map(([value, text]) => new Option(text, value)));
     select.addEventListener("change", () => refine({ [select.name]: select.value }));

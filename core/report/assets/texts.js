@@ -99,41 +99,60 @@ function runsOn(own, next = "", beyond = "", allowsParticles) {
   return !(allowsParticles && JOINS_PARTICLES.test(next));
 }
 
-// Where a gold answer stands as a word or number of its own, or else with a particle joined to it.
-function findGold(text, golds) {
-  for (const allowsParticles of [false, true]) {
-    for (const gold of golds.filter(Boolean)) {
-      for (let at = text.indexOf(gold); at >= 0; at = text.indexOf(gold, at + 1)) {
-        const end = at + gold.length;
-        const isJoined =
-          runsOn(gold[0], text[at - 1], text[at - 2], allowsParticles) ||
-          runsOn(gold.at(-1), text[end], text[end + 1], allowsParticles);
-        if (!isJoined) return [at, end];
-      }
-    }
+// Where some words stand on their own, and not within a longer word or number.
+function findWords(text, words, allowsParticles) {
+  const found = [];
+  for (let at = text.indexOf(words); at >= 0; at = text.indexOf(words, at + 1)) {
+    const end = at + words.length;
+    const isJoined =
+      runsOn(words[0], text[at - 1], text[at - 2], allowsParticles) ||
+      runsOn(words.at(-1), text[end], text[end + 1], allowsParticles);
+    if (!isJoined) found.push([at, end]);
   }
-  return null;
+  return found;
 }
 
-// The nodes of a stretch of text, with the spans that lie in it marked.
+// Where a gold answer stands on its own, or else with a particle joined to it.
+function findGold(text, golds) {
+  const find = (allowsParticles) => golds.filter(Boolean).flatMap((gold) => findWords(text, gold, allowsParticles))[0];
+  return find(false) ?? find(true);
+}
+
+// Where a judge's quotes stand, with those that overlap as one. A quote may be a part of a word.
+function findQuotes(text, quotes) {
+  const places = quotes.flatMap((quote) => {
+    const [whole, at] = [findWords(text, quote, false), text.indexOf(quote)];
+    return whole.length ? whole : [[at, at + quote.length]];
+  });
+  const spans = [];
+  for (const [start, end] of places.sort((a, b) => a[0] - b[0])) {
+    if (start <= spans.at(-1)?.[1]) spans.at(-1)[1] = Math.max(end, spans.at(-1)[1]);
+    else spans.push([start, end, "quote"]);
+  }
+  return spans;
+}
+
+// The nodes of a stretch of text, with the spans that lie in it marked. Search hits may lie in a quote.
 function marked(text, spans, from = 0, to = text.length) {
   const nodes = [];
-  for (const [start, end, kind] of spans.toSorted((a, b) => a[0] - b[0])) {
+  for (const [start, end, kind] of spans.toSorted((a, b) => a[0] - b[0] || b[1] - a[1])) {
     if (end <= from || start >= to) continue;
-    nodes.push(text.slice(from, start), element("mark", kind, text.slice(Math.max(from, start), Math.min(to, end))));
+    const hits = kind === "quote" ? spans.filter((span) => !span[2]) : [];
+    nodes.push(text.slice(from, start), element("mark", kind, ...marked(text, hits, Math.max(from, start), Math.min(to, end))));
     from = Math.min(to, end);
   }
   return [...nodes, text.slice(from, to)];
 }
 
 // A long text shows the part around its first hit or a gold answer, or else its start.
-function written(text, language, golds = [], sought = null) {
-  const spans = findHits(text, sought);
+// One with quotes is whole, so that none is hidden.
+function written(text, language, golds = [], sought = null, quotes = []) {
+  const spans = [...findHits(text, sought), ...findQuotes(text, quotes)];
   const gold = findGold(text, golds);
   if (gold && !spans.some(([start, end]) => start < gold[1] && gold[0] < end)) spans.push([...gold, "gold"]);
   const dir = direction(text, language);
   const block = (...parts) => Object.assign(element("div", "text", ...parts), { lang: language, dir });
-  if (text.length <= LONGEST_UNFOLDED) return block(...marked(text, spans));
+  if (text.length <= LONGEST_UNFOLDED || quotes.length) return block(...marked(text, spans));
   const unsplit = (at) => at + text.slice(at, at + 9).match(/^[\udc00-\udfff\p{M}]*/u)[0].length;
   const from = unsplit(Math.max(0, Math.min((spans[0]?.[0] ?? 0) - EXCERPT / 3, text.length - EXCERPT)));
   const to = unsplit(Math.min(text.length, from + EXCERPT));

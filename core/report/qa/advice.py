@@ -7,10 +7,11 @@ from pathlib import PurePath
 
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.qa.drift import describe_drops
-from langgap.core.report.blocks import Block, Bullets, Finding
-from langgap.core.report.figures import DASH, counted, interval
+from langgap.core.report.blocks import Block, Bullets, Finding, Note
+from langgap.core.report.figures import DASH, counted, first_few, interval
 from langgap.core.report.findings import tokenizer_flags
 from langgap.core.report.history import read_runs, spending
+from langgap.core.report.qa.checks import INVENTED, NOT_CHECKED, check_doubts, check_tables
 from langgap.core.report.qa.decision import HEADER, Decision, hold, line_cells
 from langgap.core.report.qa.failures import FailureLinks, cause_of
 from langgap.core.report.qa.health import model_written
@@ -57,7 +58,13 @@ def advice_tables(store: Store, run_id: str) -> list[Table]:
     with snapshot(store) as db:
         spent = f"This run cost {spending([read_runs(db)[run_id]])}."
         drops = describe_drops(db, run_id).values()
-        return terminal_tables(_Advice(read_run(db, run_id)).decision([*drops, spent]).blocks)
+        results = read_run(db, run_id)
+        advice = _Advice(results)
+        table, rivals, *rest = advice.decision([*drops, spent]).blocks
+        chosen = [each.condition for each in advice.chosen]
+        shown = [advice.reference, *chosen, *(e.condition for e in passed_over(advice.options))]
+        notes, rates = map(Note, check_doubts(chosen)), check_tables(results, shown)
+        return terminal_tables([table, *notes, rivals, *rates, *rest])
 
 
 def advised(
@@ -100,8 +107,6 @@ class _Advice:
         bar = f"at most {reference.margin * 100:g} points behind {reference.model} in "
         bar += language_name(reference.language)
         only: dict[str, Medium] = {HEADER[-1]: "page"}  # The terminal has the gap under the score.
-        if not any(self._score(each).invented for each in self.chosen):
-            only["Invented"] = "terminal"
         table = Table(
             either(terminal=f"How to serve each language {bar}"),
             [*HEADER, "Invented", "Cost a month"],
@@ -148,7 +153,7 @@ class _Advice:
         beside = "the reference" if option.is_reference else ""
         if (compared := line.against_baseline) and compared.gap:
             beside = f"of {compared.gap.n:,}\ngap {gap.text} {compared.interval()}"
-        invented = Cell(DASH)
+        invented = Cell(DASH if option.condition.scoring else NOT_CHECKED)
         if rate := self._score(option).invented:
             ends = either(page=interval(rate.low, rate.high))
             invented = Cell(percent(rate.value), f"of {rate.n:,}", detail=ends)
@@ -261,10 +266,14 @@ class _Advice:
             dataset = reference.dataset
             yield f"The questions are those of {dataset}. The advice holds for ones like them."
         yield from (each.headline + f" {each.detail}{rerun}" for each in model_written(reference))
-        if any(self._score(each).invented for each in self.chosen):
-            yield "“Invented” is how often it answered a question that the documents do not."
-        else:
-            yield "No unanswerable question was scored, so invented answers are not measured."
+        scores = list(map(self._score, self.chosen))
+        if any(each.invented for each in scores):
+            yield INVENTED
+        if rates := [(s.condition, r) for s in scores if (r := s.answered_unanswerable)]:
+            said = [f"{own.language_name} {percent(r.value)} of {r.n:,}" for own, r in rates]
+            yield f"Questions that have no answer, and got one: {first_few(said, 12)}."
+        elif not reference.scoring:
+            yield "No unanswerable question was scored."
         sides = [*(each.condition for each in self.chosen), reference]
         if translated := [each for each in sides if each.is_test_translated]:
             translator = translated[0].test_translator

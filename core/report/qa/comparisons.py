@@ -306,7 +306,7 @@ def drift_section(results: Results, drift: list[Drift]) -> Section:
 def _drift_reading(row: Drift) -> Cell:
     finding = "the same cached replies" if row.is_replay else bound(row.gap) if row.gap else ""
     if row.worse_on == "invented":
-        finding = say("**invents more answers**")
+        finding = say("**answers more unanswerable questions**")
     elif row.worse_on:
         finding = say("**fell** in the check {}", row.worse_on)
     elif row.p_adjusted < 0.05:

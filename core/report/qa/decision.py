@@ -6,10 +6,12 @@ from dataclasses import astuple, dataclass, replace
 from more_itertools import map_reduce
 
 from langgap.core.files.junit import Case, Result, write_junit
+from langgap.core.grading.grader import GROUNDED
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.verdicts.coverage import lacking_baselines
 from langgap.core.report.blocks import Block, Overview
 from langgap.core.report.figures import DASH, counted, first_few, sample_size
+from langgap.core.report.qa.checks import check_doubts
 from langgap.core.report.qa.failures import FailureLinks
 from langgap.core.report.qa.results import Condition, Results, doubts, read_run
 from langgap.core.report.qa.verdicts import (
@@ -119,6 +121,11 @@ class Decision:
             if not is_mixed and word == "Fit" and not {*others, last} <= {*direct}:
                 how = " (with translation)"
             said.append(say("{} for {}{}.", word, names if is_named else count, how))
+        fit = (line.condition for line in self.lines if line.fitness == "Fit")
+        if lacking := [each for each in fit if GROUNDED in (each.unchecked_checks or [])]:
+            is_partly = any(0 < (e.n_unchecked_rows or 0) < (e.n_rows or 0) / 2 for e in lacking)
+            is_partly |= len(lacking) < len(self.lines)
+            said.append(f"Not {'fully ' * is_partly}checked for invented facts.")
         return joined(said, " ") or "No verdict yet"
 
     @property
@@ -315,7 +322,8 @@ def hold(
         return None
     if not (failed := [case for case in cases if case.result != "passed"]):
         passed = f"The gate passed: {len(cases)} of {len(cases)} checks."
-        run.note(" ".join([passed, *cautions(verdicts)]))
+        unchecked = check_doubts(each.condition for each in verdicts)
+        run.note(" ".join([passed, *cautions(verdicts), *unchecked]))
         return None
     lines = [f"The gate failed: {len(failed)} of {len(cases)} checks did not pass."]
     for case in failed[:_MOST_NAMED]:
@@ -333,9 +341,10 @@ def _case(own: Verdict) -> Case:
     evidence += ["exact match"] * (condition.metric == "exact_match")
     evidence += ["stopped early"] * own.is_stopped_early
     result, meaning = _RESULTS[own.fitness], f"{own.meaning} {own.blame}".strip()
+    unchecked = "".join(f" {each}" for each in check_doubts([condition]))
     return Case(
         f"langgap.{group}",
         condition.subject + ", accuracy" * own.is_of_floor,
         result,
-        f"{own.verdict}. {meaning} ({'; '.join(dict.fromkeys(evidence))})",
+        f"{own.verdict}. {meaning} ({'; '.join(dict.fromkeys(evidence))}){unchecked}",
     )

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
 
-from more_itertools import map_reduce
+from more_itertools import batched, map_reduce
 
+from langgap.core.grading.rubric import quoted_in
 from langgap.core.report.blocks import Block, Browser, Note, Section
 from langgap.core.report.qa.failures import FailureLinks, cause_of
 from langgap.core.report.qa.results import Condition, Key, Results
@@ -99,10 +100,15 @@ _FAILURES = f"""
 judged as (
     select number, item_id, asked.repeat, list((call_id, model, reply)) as replies
     from (
-        select number, run_id, item_id, repeat, unnest(judge_call_ids) as call_id from failures
+        select
+            number, run_id, item_id, repeat, status as status_of_row,
+            unnest(judge_call_ids) as call_id
+        from failures
     ) as asked
     join calls using (run_id, call_id)
     where continuation is null and reply <> ''
+        -- The checks' reasons say all that its JSON does.
+        and not (status_of_row = 'ok' and contains(reply, '"passed"'))
     group by all
 )
 
@@ -210,7 +216,8 @@ def failure_section(
     # One at a time, the rows' lists are gone before the garbage collector has to go through them.
     while packed.n_characters < room and (row := found.fetchone()):
         n_failures, number, repeat, passage = row[:4]
-        lists, texts = map(packed.listed, row[4:10]), map(packed.place, row[10:])
+        lists = map(packed.listed, [*row[4:10], _quotes(row[5], row[-2])])
+        texts = map(packed.place, row[10:])
         causes.add(row[10])
         rows.append((number, repeat, passages.get(passage, -1), *lists, *texts))
     lead = [say(_LEAD)]
@@ -225,9 +232,19 @@ def failure_section(
         "lists": list(packed.lists),
         "rows": rows,
     }
-    filters = links.titles | {"cause": "Cause", "baseline": "In the baseline"}
+    filters = links.titles | {
+        "check": "Failed check",
+        "cause": "Cause",
+        "baseline": "In the baseline",
+    }
     blocks: list[Block] = [Note(joined(lead, " ")), Browser(filters, data, list(runs))]
     return Section("Failures", blocks * bool(rows), nav="Failures", style="failures", only="page")
+
+
+def _quotes(checks: list[str | None] | None, reply: str | None) -> list[str]:
+    """Return the words of a reply that its failed checks quote. Each check has three entries."""
+    failed = (reason for _, reason, undecided in batched(checks or [], 3) if undecided is None)
+    return [words for reason in failed if reason and reply for words in quoted_in(reply, reason)]
 
 
 def _standing(results: Results, most: int) -> tuple[dict[Key, int], dict[str, list[int]]]:
@@ -268,6 +285,7 @@ def _describe(own: Condition, baseline: Condition | None, links: FailureLinks) -
         else "",
         "who": str(own.who),
         "repeats": own.repeats,
+        "rules": list(own.rule_texts.items()),
         "filters": links.filters(own),
     }
     if baseline:

@@ -26,9 +26,14 @@ CAUSES = {
         "The answer was right until something was translated.",
         "Mend the translation.",
     ),
+    "missed_point": Cause(
+        "Missed a point",
+        "A step or fact of the answer was missing or wrong.",
+        "See which in the judge's reasons, and have the prompt ask for every step and condition.",
+    ),
     "misread": Cause(
         "Misread",
-        "The model had the evidence, and answered wrongly.",
+        "The model had the evidence, and its answer was wrong or incomplete.",
         "Mend the model or its prompt.",
     ),
     "declined": Cause(
@@ -41,8 +46,18 @@ CAUSES = {
         "The answer was not in the user's language.",
         "Name the language in the prompt.",
     ),
+    "terms": Cause(
+        "Wrong terms",
+        "The reply did not use your terms.",
+        "Give them to the model in its prompt, and to any translator.",
+    ),
+    "grounded": Cause(
+        "Invented a fact",
+        "The reply states something that its sources do not back.",
+        "Have its prompt keep to the sources, or add the fact to them if it is true.",
+    ),
     "answered_unanswerable": Cause(
-        "Invented",
+        "Invented an answer",
         "The model answered a question that the documents do not.",
         "Have its prompt decline more.",
     ),
@@ -79,7 +94,7 @@ _IN_THE_FIRST_FILTERS = ("language", "model", "translation", "translator", "is_s
 
 def cause_of(key: str) -> Cause:
     """Return a cause of qa_failures in words. One that is not listed is a check's name."""
-    remedy = "The report's failures and the view qa_checks give the reasons."
+    remedy = "State that rule in its prompt. The view qa_checks has the judge's reasons."
     of_check = Cause(f"Failed {key}", f"The reply failed the check {key}.", remedy)
     return CAUSES.get(key) or STATUSES.get(key, of_check)
 
@@ -121,9 +136,9 @@ class FailureLinks:
             for each in self._others
         }
 
-    def to(self, condition: Condition | None, figure: str, *, cause: str | None = None) -> Link:
-        """Link a figure to the failures of one condition or of all, perhaps of one cause."""
-        filters = self.filters(condition) if condition else {}
+    def to(self, own: Condition, figure: str, *, cause: str | None = None, check: str = "") -> Link:
+        """Link a figure to the failures of a condition, perhaps of one cause or one check."""
+        filters = self.filters(own) | ({"check": Choice(check, check)} if check else {})
         filters |= {"cause": Choice(cause, cause_of(cause).title)} if cause else {}
         values = {name: each.value for name, each in filters.items()}
         address = urlencode({"after": self._run_id, "section": "failures"} | values)

@@ -8,6 +8,7 @@ from more_itertools import map_reduce
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import counted, moment, some_languages
 from langgap.core.report.history import PastRun, spending
+from langgap.core.report.qa.checks import check_doubts
 from langgap.core.report.qa.comparisons import read_drift
 from langgap.core.report.qa.decision import (
     HEADER,
@@ -64,10 +65,12 @@ class Openings:
             spent = spending([self._runs[each] for each in shown])
             cost += f" The {len(shown)} runs behind these figures cost {spent}."
         table = decision.blocks[:1]
+        judged = [line.condition for line in decision.lines] or [score.condition for score in own]
         blocks = [
             Note(joined([subject, size, moment(run.started_at)], " · "), "facts"),
             Note(self._headline(run, decision), "headline"),
             *([Note(name(run.detail), "notice")] if run.detail else []),
+            *(Note(text, "notice") for text in check_doubts(judged)),
             Note(decision.meaning),
             Note(cost, "lead cost"),
             *decision.overview,
@@ -85,6 +88,7 @@ class Openings:
         rows = [line_cells(line.explained(is_whole=True)) for line in lines]
         blocks: list[Block] = [
             Note(self._headline(self._runs[run_id], decision), "headline"),
+            *(Note(text, "facts") for text in check_doubts(line.condition for line in lines)),
             Note(decision.meaning),
             Table("", HEADER, rows, style="lines", n_unfolded=12),
         ]

@@ -32,6 +32,9 @@ _CONDITIONS = """
     from qa_conditions
     join (select run_id, parameters ->> 'baseline' as named_run_id, currency from runs)
         using (run_id)
+    left join (
+        select run_id, condition_id, columns('unchecked'), n_rows from summary('qa_totals')
+    ) using (run_id, condition_id)
 """
 # The conditions of some setups, and those that their --baseline stands for, of whatever setup.
 _OF_SETUPS = """
@@ -80,6 +83,13 @@ class Condition(AskedCondition):
     is_test_translated: bool
     is_outdated: bool
     unreadable_share: float | None
+    rules: list[dict[str, str | None]] | None = field(compare=False)
+    unchecked_checks: list[str] | None = field(compare=False)
+    unchecked_reason: str | None
+    n_unchecked_rows: int | None
+    n_rows: int | None
+    untrusted_checks: list[str] | None = field(compare=False, default=None)
+    unaudited_checks: list[str] | None = field(compare=False, default=None)
     row: ViewRow = field(compare=False, repr=False)  # Whole, as `core.qa` takes it.
     varied: frozenset[str] = frozenset()  # The dimensions in which its setup's conditions differ.
     common_signs: frozenset[str] = frozenset()  # Of the doubts that all of them have.
@@ -87,6 +97,11 @@ class Condition(AskedCondition):
     @property
     def key(self) -> Key:
         return self.run_id, self.condition_id
+
+    @cached_property
+    def rule_texts(self) -> dict[str | None, str | None]:
+        """The team's rules by name. One that does not hold in its language has no text."""
+        return {each["name"]: each["text"] for each in self.rules or []}
 
     @cached_property
     def qualifiers(self) -> list[str]:
@@ -159,6 +174,9 @@ class Score(Row):
     served: Annotated[Estimate | None, "served_rate served_ci_low served_ci_high n_known"]
     right: Annotated[Estimate | None, "score ci_low ci_high n_scored"]
     invented: Annotated[
+        Estimate | None, "invented_rate invented_ci_low invented_ci_high n_invention_known"
+    ]
+    answered_unanswerable: Annotated[
         Estimate | None,
         "hallucination_rate hallucination_ci_low hallucination_ci_high n_unanswerable",
     ]
@@ -273,6 +291,10 @@ class Results:
             if own in self._known and other in self._known
         ]
         return sorted(linked, key=lambda row: row.condition.order)
+
+    def worst_first(self, harm: Callable[[Score], float] = lambda each: -each.rate) -> list[Score]:
+        """Sort many languages by harm. A few keep their order, which is the same in every table."""
+        return sorted(self.scores, key=harm, reverse=True) if self.is_long else self.scores
 
     def label(self, condition: Condition) -> Cell:
         who = condition.who if self.has_answerers else ""

@@ -1,25 +1,22 @@
-"""Each condition's figures: users served, checks passed, causes of failure, declines and time."""
+"""Each condition's figures: users served, causes of failure, declines and time."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 from more_itertools import map_reduce
 
-from langgap.core.grading.grader import CORRECT
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import (
     BETWEEN,
-    DASH,
     counted,
     counted_rate,
     interval,
     number,
-    points,
     sample_size,
 )
 from langgap.core.report.findings import chop_flags, count_flags
+from langgap.core.report.qa.checks import INVENTED, NOT_CHECKED
 from langgap.core.report.qa.costs import Serving
 from langgap.core.report.qa.failures import CAUSES, FailureLinks, cause_of
 from langgap.core.report.qa.health import Unscored
@@ -42,21 +39,10 @@ from langgap.core.summary import Bar, Cell, Flag, Table, Truncation, percent
 
 _ANSWERER = [each.name for each in DIMENSIONS if each.name not in WAY]
 _MOST_LOWEST = 10
-_STANDARD_CHECKS = {CORRECT, "language"}  # Every run has these, whether or not they tell anything.
 _SERVED = (
     "A user is served by a reply that passes every check. The share that is right is the same, "
     "unless a cell gives that too."
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class _CheckRate(Row):
-    """A row of qa_run_check_rates."""
-
-    check_name: str
-    passed: Annotated[Estimate | None, "pass_rate ci_low ci_high n_checked"]
-    gap: Annotated[Estimate | None, "difference difference_ci_low difference_ci_high n_pairs"]
-    n_failed_rows: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,45 +167,6 @@ def _cell(score: Score, unscored: list[Unscored], reach: float, links: FailureLi
     )
 
 
-def check_section(results: Results) -> Section:
-    """Return how often each check was passed, whatever their names."""
-    rates = results.read(_CheckRate, "qa_run_check_rates")
-    names = sorted({each.check_name for each in rates}, key=lambda each: (each != CORRECT, each))
-    by_key = {(each.condition.key, each.check_name): each for each in rates}
-    # Otherwise the figures only repeat the share served, and a gap would be that one again.
-    is_telling = any(
-        each.check_name not in _STANDARD_CHECKS
-        or (each.n_failed_rows and each.check_name != CORRECT)
-        for each in rates
-    )
-    rows = [
-        (score.condition, [_check_cell(each, has_gap=is_telling) for each in own])
-        for score in _worst_first(results, lambda score: -score.rate)
-        if any(own := [by_key.get((score.condition.key, check)) for check in names])
-    ]
-    note = "Each is a share of the replies that the check decided."
-    if is_telling and any(each.gap and each.gap.value for each in rates):
-        note += " Where that differs from the baseline's, the difference follows."
-    table = results.table(
-        "Checks passed, with 95% intervals",
-        [name(each) for each in names],
-        rows,
-        [note],
-        view="qa_check_rates",
-        only=None if is_telling else "page",
-    )
-    return Section("", [table], nav="Checks", style="checks")
-
-
-def _check_cell(rate: _CheckRate | None, *, has_gap: bool) -> Cell:
-    if not (rate and rate.passed):
-        return Cell(DASH)
-    if not (has_gap and rate.gap and rate.gap.value):
-        return counted_rate(rate.passed)
-    gap = say("**{}** points", points(rate.gap.value))
-    return replace(counted_rate(rate.passed), detail=gap)
-
-
 def cause_section(results: Results, links: FailureLinks) -> Section:
     def cell(score: Score, cause: str | None, n: int) -> Cell:
         link = links.to(score.condition, number(n), cause=cause) if n else None
@@ -232,7 +179,7 @@ def cause_section(results: Results, links: FailureLinks) -> Section:
         totals[each.cause] += each.n_rows
     shown = [cause for cause in CAUSES if cause in totals] + sorted(totals.keys() - CAUSES.keys())
     rows = []
-    for score in _worst_first(results, lambda score: -score.rate):
+    for score in results.worst_first():
         if any(own := [by_key.get((score.condition.key, cause), 0) for cause in shown]):
             failed = replace(cell(score, None, sum(own)), remark=f"of {score.n_rows:,}")
             cells = (cell(score, cause, n) for cause, n in zip(shown, own, strict=True))
@@ -247,25 +194,30 @@ def cause_section(results: Results, links: FailureLinks) -> Section:
 
 
 def decline_section(results: Results) -> Section:
-    def harm(score: Score) -> float:
-        return max(each.value if each else 0 for each in (score.invented, score.declined))
+    def rates(score: Score) -> list[Estimate | None]:
+        return [score.invented, score.answered_unanswerable, score.declined]
 
-    shown = [score for score in _worst_first(results, harm) if score.invented or score.declined]
-    rows = [(s.condition, [counted_rate(s.invented), counted_rate(s.declined)]) for s in shown]
-    note = ""
-    if not any(score.invented or score.condition.scoring for score in shown):
-        note = (
+    def cells(score: Score) -> list[Cell]:
+        invented, *others = map(counted_rate, rates(score))
+        return [invented if score.invented else Cell(NOT_CHECKED), *others]
+
+    ranked = results.worst_first(lambda score: max(e.value if e else 0 for e in rates(score)))
+    shown = [score for score in ranked if any(rates(score))]
+    notes = [INVENTED] if any(score.invented for score in shown) else []
+    if not any(score.answered_unanswerable or score.condition.scoring for score in shown):
+        notes.append(
             "**No unanswerable question was scored.** Write some with `langgap questions "
             "--unanswerable`, and keep them with --include-unanswerable."
         )
     elif any(score.condition.is_lexical for score in shown):
-        note = (
+        notes.append(
             "Without a judge model, **only fixed phrases count as declines**. A decline in other "
-            "words passes for an invented answer."
+            "words passes for an answer."
         )
     title = "Invented answers and needless declines, with 95% intervals"
-    header = ["Answered, though unanswerable", "Declined, though answerable"]
-    table = results.table(title, header, rows, [say(note)], view="qa_accuracy")
+    header = ["Invented", "Answered, though unanswerable", "Declined, though answerable"]
+    rows = [(score.condition, cells(score)) for score in shown]
+    table = results.table(title, header, rows, list(map(say, notes)), view="qa_accuracy")
     return Section("", [table], nav="Invented answers", style="diagnosis")
 
 
@@ -284,8 +236,3 @@ def speed_section(results: Results, serving: list[Serving]) -> Section:
     header = ["Median", "95th percentile", "Questions"]
     table = results.table("Seconds to an answer", header, rows, view="qa_serving_costs")
     return Section("", [table], nav="Speed", style="diagnosis")
-
-
-def _worst_first(results: Results, harm: Callable[[Score], float]) -> list[Score]:
-    """Sort many languages by harm. A few keep their order, which is the same in every table."""
-    return sorted(results.scores, key=harm, reverse=True) if results.is_long else results.scores

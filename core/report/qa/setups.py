@@ -10,7 +10,7 @@ from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Findings, Note, Section
 from langgap.core.report.history import PastRun
-from langgap.core.report.qa import comparisons, health, scores
+from langgap.core.report.qa import checks, comparisons, health, scores
 from langgap.core.report.qa.advice import advised
 from langgap.core.report.qa.costs import Serving, cost_section
 from langgap.core.report.qa.decision import decide
@@ -63,7 +63,8 @@ def qa_tables(store: Store, run_id: str) -> list[Table]:
     with snapshot(store) as db:
         results = read_run(db, run_id)
         report = _Report(results, FailureLinks(results))
-        return terminal_tables([*verdict_blocks(results, report.verdicts), *report.blocks()])
+        blocks = report.blocks(checks.check_tables(results, results.conditions))
+        return terminal_tables([*verdict_blocks(results, report.verdicts), *blocks])
 
 
 def corrected_tables(
@@ -91,7 +92,9 @@ class _Report:
         self.warnings = health.warnings(results, self.gaps, self.drift)
         self.routes = comparisons.recommendations(results)
 
-    def blocks(self, costs: Sequence[Block] = (), corrected: Sequence[Table] = ()) -> list[Block]:
+    def blocks(
+        self, rates: Sequence[Block], costs: Sequence[Block] = (), corrected: Sequence[Table] = ()
+    ) -> list[Block]:
         results, unscored = self.results, health.read_unscored(self.results)
         # A sign that no score carries needs no explaining.
         unsigned = results.latest.common_signs
@@ -107,7 +110,7 @@ class _Report:
             # The terminal has these under the scores that they qualify.
             replace(warnings, only="terminal"),
             replace(unscored_section, only="terminal"),
-            scores.check_section(results),
+            *rates,
             comparisons.gap_section(results, self.gaps, self.routes),
             scores.cause_section(results, self.links),
             scores.decline_section(results),
@@ -182,9 +185,12 @@ def _in_full(
     ]
     n_said = sum(bool(line.against_baseline) for line in decision.lines)
     folds = verdict_blocks(own.results, verdicts, own_links.to if own_links else None, n_said)
+    rates = checks.check_section(results, links)
     return [
         own.section(run, decision, [*folds, standing.earlier(run, links)]),
-        *report.blocks([cost_section(results, report.serving)], labels),
+        *report.blocks(
+            [checks.check_section(results, links)], [cost_section(results, report.serving)], labels
+        ),
         failure_section(results, report.verdicts, links, most_failures),
         Note(_closing(results), "facts end"),
     ]

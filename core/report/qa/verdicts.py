@@ -10,14 +10,15 @@ from typing import Annotated, Literal
 
 from more_itertools import map_reduce
 
-from langgap.core.grading.grader import CORRECT
+from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.report.blocks import Block, Fold, Note
 from langgap.core.report.figures import bound, change, number, sample_size, some_languages
 from langgap.core.report.findings import count_flags
+from langgap.core.report.qa.checks import check_doubts, check_names
 from langgap.core.report.qa.results import Comparison, Condition, Results, legend, stopped_note
 from langgap.core.report.rows import Estimate
-from langgap.core.report.styled import Styled, either, joined, name, say
+from langgap.core.report.styled import Styled, either, joined, say
 from langgap.core.report.terminal import rest_in
 from langgap.core.summary import Cell, Flag, Link, Medium, Table, percent
 
@@ -50,6 +51,10 @@ OBSTACLES: dict[str | None, str] = {
     "too_many_failed": "The questions that have no score could overturn it. The view qa_unscored "
     "says why they have none.",
     "no_shared_questions": "No question has an id of the baseline. Give translations its ids.",
+}
+_FAULTS: dict[str | None, str] = {
+    "invented": "invents answers to questions that have none",
+    GROUNDED: "invents facts that its sources do not back (the check “grounded”)",
 }
 _MOST_WORTH_ASKING = 10_000
 _NEAR = 0.02  # Further from the bar, it is a lack of passages that makes so many needed.
@@ -119,9 +124,7 @@ class Verdict(Comparison):
     @property
     def fault(self) -> str:
         """What sets it behind, or seems to, whatever the share served."""
-        does = f"fails the check “{self.behind_on}”"
-        if self.behind_on == "invented":
-            does = "invents answers to questions that have none"
+        does = _FAULTS.get(self.behind_on, f"fails the check “{self.behind_on}”")
         more = f"{-(self.behind_by or 0) * 100:.0f} points more often"
         return f"{does}, {more} than {self.baseline.model} in {self.baseline.language_name}"
 
@@ -131,7 +134,7 @@ class Verdict(Comparison):
         is_said = self.reason in ("check_behind", "doubtful_check")
         if set(self.failed_checks) <= {CORRECT, self.behind_on if is_said else None}:
             return ""
-        return joined(map(name, self.failed_checks), ", ")
+        return check_names(self.failed_checks)
 
     @property
     def likeness(self) -> str:
@@ -290,6 +293,7 @@ def verdict_blocks(
         if len(gaps) > n_said or not gaps
         else Fold("How verdicts are reached", list(map(Note, method)), style="verdicts"),
         fold(floors, "check of accuracy", "Is each score above --min-accuracy?", [floor, *unsaid]),
+        *(Note(text, only="terminal") for text in check_doubts(results.conditions)),
     ]
 
 

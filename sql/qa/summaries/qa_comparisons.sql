@@ -19,7 +19,7 @@ with items as materialized (
         case when measure = 'invented' then 1 - floor_score else ceiling_score end as ceiling_score
     )
     from qa_item_scores
-    where measure <> 'declined'
+    where measure not in ('declined', 'unbacked')
 ),
 
 passages as (

@@ -20,6 +20,13 @@ with totals as (
         case when has_overlaps then avg(squad_f1) end as squad_f1,
         avg(is_gold_in_context::integer) as gold_in_context_rate,
         count(is_gold_in_context) as n_gold_checked,
+        count(*) filter (len(unchecked) > 0) as n_unchecked_rows,
+        list_distinct(flatten(list(distinct unchecked))) as unmade,
+        -- Not those that every reply passed by rule.
+        list_sort(list_distinct(flatten(list(distinct list_transform(
+            list_filter(checks, lambda each: not each.passed or (each.passed and len(each.call_ids) > 0)),
+            lambda each: each.name
+        ))))) as judged_checks,
         -- Unlike hash(), this is the same in every version of DuckDB.
         bit_xor(md5_number_lower(concat(item_id, '|', repeat, '|', answer_call_id, '|', answer, '|', score)))
             as replies
@@ -39,6 +46,8 @@ rates as (
         condition_id,
         any_value(own) filter (measure = 'served') as served,
         any_value(own) filter (measure = 'check:correct') as correct,
+        any_value(own) filter (measure = 'unbacked') as unbacked,
+        any_value(unchecked_reason) as why,
         -- Where no one looked for declines, none was found, and that is no rate of zero.
         any_value(own) filter (measure = 'invented' and may_decline) as invented,
         any_value(own) filter (measure = 'declined' and may_decline) as declined
@@ -48,7 +57,9 @@ rates as (
 )
 
 select
-    totals.* exclude (has_overlaps),
+    totals.* exclude (has_overlaps, unmade),
+    case when why = 'left_out' then ['grounded'] else list_sort(coalesce(unmade, [])) end as unchecked_checks,
+    case when len(unchecked_checks) > 0 then why end as unchecked_reason,
     accuracy_sd,
     served.rate as served_rate,
     served.ci_low as served_ci_low,
@@ -59,6 +70,10 @@ select
     correct.ci_high,
     coalesce(correct.n_scored, 0) as n_scored,
     coalesce(correct.n_passages, 0) as n_passages,
+    grounds.rate as invented_rate,
+    grounds.ci_low as invented_ci_low,
+    grounds.ci_high as invented_ci_high,
+    grounds.n_scored as n_invention_known,
     invented.rate as hallucination_rate,
     invented.ci_low as hallucination_ci_low,
     invented.ci_high as hallucination_ci_high,
@@ -70,3 +85,4 @@ select
 from totals
 join spreads using (run_id, condition_id)
 join rates using (run_id, condition_id)
+cross join lateral (select case when list_contains(judged_checks, 'grounded') then unbacked end as grounds)

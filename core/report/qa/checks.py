@@ -1,0 +1,177 @@
+"""How often each check fails, and what a verdict must say of those that were not made."""
+
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from more_itertools import constrained_batches, map_reduce
+
+from langgap.core.grading.grader import CORRECT, GROUNDED
+from langgap.core.qa.checklist import LANGUAGE, TERMS
+from langgap.core.report.blocks import Block, Note, Section
+from langgap.core.report.figures import DASH, counted_rate, points, some_languages
+from langgap.core.report.qa.failures import FailureLinks
+from langgap.core.report.qa.results import Condition, Results, Row
+from langgap.core.report.rows import Estimate
+from langgap.core.report.styled import either, joined, name, say
+from langgap.core.summary import Cell, Medium, Table, percent
+from langgap.core.warehouse.database import fetch
+
+NOT_CHECKED = "not checked"
+INVENTED = (
+    "“Invented” is the share of replies that state something their sources do not back, or answer "
+    "a question that has no answer."
+)
+_BUILT_IN = [CORRECT, GROUNDED, LANGUAGE, TERMS]
+_ELSEWHERE, _UNJUDGED = "n/a", "no need"
+_LEGEND = {
+    _ELSEWHERE: "the rule does not apply to that language",
+    _UNJUDGED: "no reply said enough of its own to be put to the judge",
+}
+_WHY_UNCHECKED: dict[str | None, str] = {
+    "weak_judge": "That takes a strong --judge, such as openai:gpt-4o.",
+    "no_sources": "They came with no sources: have the app return its own, or give --documents.",
+    "left_out": "--checks or --prompts paper left it out.",
+}
+_ROOM = 76  # Of a terminal's 80 columns, for a table's labels and its padded figures.
+_LONGEST_LABEL, _LONGEST_REASON = 20, 300
+_FAILED = "from qa_checks where not is_passed and run_id = {} and condition_id = {}"
+_FAILED += " and check_name = {}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Rate(Row):
+    """A row of qa_run_check_rates, with its figures as shares that failed."""
+
+    check_name: str
+    failed: Annotated[Estimate | None, "failed low high n_checked"]
+    difference: float | None  # In passing.
+    is_measured: bool
+
+
+_RATES = """(
+    select *, 1 - pass_rate as failed, 1 - ci_high as low, 1 - ci_low as high
+    from qa_run_check_rates
+)"""
+
+
+def check_names(names: Iterable[str]) -> str:
+    """List checks for a reader who may not know what `grounded` is."""
+    return joined((name(each) + " (invented facts)" * (each == GROUNDED) for each in names), ", ")
+
+
+def check_doubts(conditions: Iterable[Condition]) -> Iterator[str]:
+    """Say once which checks were not made and why, and on which the judge is in doubt."""
+    shown = list(dict.fromkeys(conditions))
+
+    def where(own: list[Condition]) -> str:
+        models = {each.model for each in own}
+        who = f" for {', '.join(sorted(models))}" * (models != {each.model for each in shown})
+        is_all = {each.language for each in own} == {each.language for each in shown}
+        return who + f" in {some_languages(each.language_name for each in own)}" * (not is_all)
+
+    unchecked = (each for each in shown if each.unchecked_checks)
+    for reason, own in map_reduce(unchecked, lambda each: each.unchecked_reason).items():
+        names = check_names(sorted({n for each in own for n in each.unchecked_checks or []}))
+        n_rows, n_all = sum(e.n_unchecked_rows or 0 for e in own), sum(e.n_rows or 0 for e in own)
+        some = f", on {n_rows:,} of {n_all:,} replies" * (reason == "no_sources")
+        why = _WHY_UNCHECKED.get(reason, "")
+        yield say("**Not checked{}: {}**{}. {}", where(own), names, some, why)
+    untrusted = map_reduce(shown, lambda each: tuple(each.untrusted_checks or ()))
+    unaudited = map_reduce(shown, lambda each: tuple(each.unaudited_checks or ()))
+    for text, groups in [("**failed its audit**", untrusted), ("was **not audited**", unaudited)]:
+        for found, own in groups.items():
+            if set(found) - {CORRECT}:  # The verdict itself tells of that one.
+                yield say(f"The judge {text} on {{}}{{}}.", check_names(found), where(own))
+
+
+def check_section(results: Results, links: FailureLinks) -> Section:
+    """Return for the page how often each check failed. Each figure leads to its replies."""
+    names, rows, _ = _grid(results, results.conditions, links)
+    table = _table(results, names, rows, "page")
+    lead = "Each is a share of the replies that the check decided, and leads to those that failed."
+    return Section("", [replace(table, notes=[lead, *table.notes])], nav="Checks", style="checks")
+
+
+def check_tables(results: Results, shown: Container[Condition]) -> list[Block]:
+    """Return the same for the terminal, in as many parts as its width takes, with an example."""
+    names, rows, rates = _grid(results, shown, None)
+    failing = [each for each in rates if each.failed and each.failed.value]
+    measured = {each.check_name for each in rates if each.is_measured}
+    if measured <= {CORRECT, LANGUAGE} and all(each.check_name == CORRECT for each in failing):
+        return []  # It would only repeat the share served.
+
+    def width(check: str) -> int:
+        words = (word for _, cells in rows for word in cells[check].text.split())
+        return 3 + max(len(check), *map(len, words))
+
+    labels = (f"{label.text} {label.detail}" for label in (results.label(c) for c, _ in rows))
+    room = _ROOM - max(len("Language"), min(_LONGEST_LABEL, max(map(len, labels))))
+    parts = constrained_batches(names, room, get_len=width, strict=False)
+    tables = [_table(results, list(part), rows, "terminal") for part in parts]
+    if not failing:
+        return [*tables]
+    worst = min(failing, key=lambda e: (e.difference or 0, -(e.failed.value if e.failed else 0)))
+    return [*tables, *(Note(text, only="terminal") for text in _example(results, worst))]
+
+
+def _grid(
+    results: Results, shown: Container[Condition], links: FailureLinks | None
+) -> tuple[list[str], list[tuple[Condition, dict[str, Cell]]], list[_Rate]]:
+    """Return the checks' names, each condition's cells with the baselines first, and the rates."""
+    rates = [each for each in results.read(_Rate, _RATES) if each.condition in shown]
+    by_condition = map_reduce(rates, lambda each: each.condition)
+    ranked = [each.condition for each in results.worst_first() if each.condition in by_condition]
+    found = {each.check_name for each in rates}
+    found |= {check for each in ranked for check in each.unchecked_checks or []}
+    names = [each for each in _BUILT_IN if each in found] + sorted(found - {*_BUILT_IN})
+    ids, rows = {each.condition_id for each in ranked}, []
+    for own in sorted(ranked, key=lambda each: bool(each.baseline_condition_id)):
+        cells = dict.fromkeys(names, Cell(DASH))
+        cells |= dict.fromkeys(own.unchecked_checks or [], Cell(NOT_CHECKED))
+        for each in by_condition[own]:
+            if each.is_measured or each.check_name not in (own.unchecked_checks or []):
+                cells[each.check_name] = _cell(each, links, own.baseline_condition_id in ids)
+        cells |= {n: Cell(_ELSEWHERE) for n in names if not own.rule_texts.get(n, n)}
+        rows.append((own, cells))
+    return names, rows, rates
+
+
+def _cell(rate: _Rate, links: FailureLinks | None, has_baseline_row: bool) -> Cell:
+    if not (rate.failed and rate.is_measured):
+        return Cell(_UNJUDGED if rate.failed else DASH)
+    cell, more = counted_rate(rate.failed), rate.difference and points(-rate.difference)
+    link = links.to(rate.condition, cell.text, check=rate.check_name) if links else None
+    gap = f"({more} points)" if more else ""
+    return Cell(
+        cell.text if rate.failed.value else percent(0),
+        either(terminal="" if has_baseline_row else gap, page=gap),
+        detail=either(page=cell.remark),
+        link=link if rate.failed.value else None,
+    )
+
+
+def _table(
+    results: Results, names: list[str], rows: list[tuple[Condition, dict[str, Cell]]], only: Medium
+) -> Table:
+    listed = [(own, [cells[each] for each in names]) for own, cells in rows]
+    texts = {cell.text for _, cells in listed for cell in cells}
+    notes = [f"“{word}”: {meaning}." for word, meaning in _LEGEND.items() if word in texts]
+    title, header = "Checks failed, as a share of replies", list(map(name, names))
+    return results.table(title, header, listed, notes, view="qa_check_rates", only=only)
+
+
+def _example(results: Results, worst: _Rate) -> Iterator[str]:
+    """Give one reason why a check failed, and the command that lists all."""
+    own, check = worst.condition, worst.check_name
+    query = f"select arg_min(reason, (item_id, repeat)) as reason {_FAILED.format(*'???')}"
+    with results.db.rows_of([own.run_id]):
+        [row] = fetch(results.db, query, *own.key, check)
+    reason = " ".join((row["reason"] or "").split())
+    reason = reason[:_LONGEST_REASON] + " …" * (len(reason) > _LONGEST_REASON)
+    yield f"The worst is {check_names([check])} in {own.way}. " + (
+        reason and f"For example: {reason}"
+    )
+    yield "The report leads from each figure to its replies. For these:"
+    failed = _FAILED.format(*(f"'{each}'" for each in (*own.key, check)))
+    yield f'langgap sql "select answer, reason {failed}"'
