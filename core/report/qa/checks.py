@@ -169,9 +169,8 @@ def _example(results: Results, worst: _Rate) -> Iterator[str]:
         [row] = fetch(results.db, query, *own.key, check)
     reason = " ".join((row["reason"] or "").split())
     reason = reason[:_LONGEST_REASON] + " …" * (len(reason) > _LONGEST_REASON)
-    yield f"The worst is {check_names([check])} in {own.way}. " + (
-        reason and f"For example: {reason}"
-    )
+    example = reason and f" For example: {reason}"
+    yield f"The worst is {check_names([check])} in {own.way}.{example}"
     yield "The report leads from each figure to its replies. For these:"
     failed = _FAILED.format(*(f"'{each}'" for each in (*own.key, check)))
     yield f'langgap sql "select answer, reason {failed}"'

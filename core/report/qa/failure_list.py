@@ -18,6 +18,7 @@ _MOST_RUNS = 20
 # For each row that a list may hold: this much for passages, and as much for all other texts.
 _CHARACTERS = 200
 _LONGEST = 20_000  # Characters of any text but a passage.
+_FILTERS = {"check": "Failed check", "cause": "Cause", "baseline": "In the baseline"}
 _LEAD = (
     "Each question whose user was not served, or that has no score, step by step and beside the "
     "same question in the baseline language. The view `qa_results` has them all."

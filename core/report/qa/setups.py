@@ -188,9 +188,7 @@ def _in_full(
     rates = checks.check_section(results, links)
     return [
         own.section(run, decision, [*folds, standing.earlier(run, links)]),
-        *report.blocks(
-            [checks.check_section(results, links)], [cost_section(results, report.serving)], labels
-        ),
+        *report.blocks([rates], [cost_section(results, report.serving)], labels),
         failure_section(results, report.verdicts, links, most_failures),
         Note(_closing(results), "facts end"),
     ]
