@@ -63,8 +63,9 @@ def test_latency_sums_a_questions_own_calls_or_is_what_a_file_states(run):
 @pytest.mark.slow
 def test_the_terminal_and_the_page_show_both(run):
     tables = {table.title.split()[0]: table for table in qa_tables(run.store, run.id)}
-    [[_, invented, declined]] = tables["Invented"].rows
-    assert (invented.text, invented.remark, declined.text) == ("25%", "[10–49]  n=20", "10%")
+    [[_, invented, answered, declined]] = tables["Invented"].rows
+    assert invented.text == "not checked"
+    assert (answered.text, answered.remark, declined.text) == ("25%", "[10–49]  n=20", "10%")
     assert [cell.text for cell in tables["Seconds"].rows[0]] == ["German", "10.50", "19.00", "20"]
     write_report(run.store, run.store.report_path)
     page = run.store.report_path.read_text(encoding="utf-8")

@@ -212,7 +212,7 @@ def test_a_card_has_every_step_of_a_pivot_and_marks_the_one_that_failed(direct, 
         }
         assert texts(page, ".cause, .own > p") == ["Translation failed", "Not served in Chinese"]
         search(page, "哪种石头")
-        assert texts(page, ".own dl > div")[:-1] == [
+        assert texts(page, ".own dl > div") == [
             "The user's question 桥用了哪种石头？",
             "The question's translation Which stone has the bridge?",
             "Searched for Which stone has the bridge?",
@@ -220,11 +220,11 @@ def test_a_card_has_every_step_of_a_pivot_and_marks_the_one_that_failed(direct, 
             f"The text to answer from {BRIDGE}",
             "The answerer's reply granite",
             marks["reply"],
+            "Check not passed correct: The grader finds it wrong.",
             "Gold answer 花岗岩",
             "The judge, on whether it declines No Its finding: answers",
             "The judge No. I compared <b>both</b>. Its finding: wrong",
         ]
-        assert texts(page, ".check")[0].startswith("correct: ")
         assert texts(page, "mark.gold") == ["granite"]
 
 

@@ -14,6 +14,8 @@ from tests.written_runs import Run, failed_from
 HELD = {"margin": 0.1, "tokens": None}
 ROWS = [question(n, language) for language in ("en", "de") for n in range(30)]
 
+UNCHECKED = "Fit for German. Not checked for invented facts."  # `contains` reads no sources.
+
 
 @pytest.fixture
 def on_screens(show):
@@ -179,7 +181,7 @@ def test_a_fall_in_every_language_is_not_headed_fit(store, show):
 def test_the_report_on_disk_tells_of_a_run_that_stopped(direct, service, how):
     direct.write("langgap.toml", '[models."openai:m"]\ninput_price = 1000\noutput_price = 1000\n')
     direct.qa(ROWS, "--margin", 0.5, "--judge", "none")
-    assert reader(direct.report())("//h2")[0] == "Fit for German."
+    assert reader(direct.report())("//h2")[0] == UNCHECKED
     flags = ["--models", "openai:m", "--cache-namespace", "new"]
     if how == "key":
         service.script = lambda _: error(401)
@@ -237,7 +239,7 @@ def test_a_run_of_another_flow_shows_its_own_results(direct, service, on_screens
     direct.langgap(*vocab, "openai:new")
     _, words, big, _ = direct.column("select run_id from runs order by started_at")
     for page in on_screens(Store(direct.processed)):
-        assert texts(page, "h2")[:3] == ["Vocabulary", "From earlier runs", "Fit for German."]
+        assert texts(page, "h2")[:3] == ["Vocabulary", "From earlier runs", UNCHECKED]
         choose(page, "Run", words)
         [said] = texts(page, ".brief")
         assert "openai:old calls everything a word" in said

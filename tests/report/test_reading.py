@@ -108,9 +108,9 @@ def test_a_check_of_any_name_shows_in_the_verdict_the_terminal_and_the_page(tmp_
     assert (
         rates.header == ["Language", "correct", "brief"] == texts("//*[@class='checks']//thead//th")
     )
-    assert [cell.text for cell in rates.rows[1]] == ["German", "100%", "40%"]
+    assert [cell.text for cell in rates.rows[1]] == ["German", "0%", "60%"]
     assert texts("//*[@class='checks']//tr[th='German']/td")[1].startswith(
-        "40% 31–50%, n = 100 −60"
+        "60% (+60 points) 50–69%, n = 100"
     )
     assert (causes.header[-1], causes.rows[0][-1].text) == ("Failed brief", "60")
 
@@ -123,7 +123,7 @@ def test_a_language_answered_in_another_has_one_score_and_one_interval(tmp_path,
     gap = verdicts.rows[0][2]
     assert (gap.text, scores.rows[1][1].text.strip()) == ("−100", "0%")
     assert set(re.findall(INTERVAL, texts("//main")[0])) == set(re.findall(INTERVAL, gap.remark))
-    assert [cell.text for cell in rates.rows[1]] == ["German", "100%", "0%"]
+    assert [cell.text for cell in rates.rows[1]] == ["German", "0%", "100%"]
     assert causes.header[-1] == "Wrong language"
 
 

@@ -167,7 +167,7 @@ def test_setups_judges_and_metrics_are_kept_apart(store, show, monkeypatch):
         "Before you rely on this",
         "Users served, with 95% intervals",
         "Users served, by exact match, with 95% intervals",
-        "Checks passed, with 95% intervals",
+        "Checks failed, as a share of replies",
         "Why answers fail",
         "Score against cost",
         "Failures",

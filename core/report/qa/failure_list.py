@@ -233,11 +233,7 @@ def failure_section(
         "lists": list(packed.lists),
         "rows": rows,
     }
-    filters = links.titles | {
-        "check": "Failed check",
-        "cause": "Cause",
-        "baseline": "In the baseline",
-    }
+    filters = links.titles | _FILTERS
     blocks: list[Block] = [Note(joined(lead, " ")), Browser(filters, data, list(runs))]
     return Section("Failures", blocks * bool(rows), nav="Failures", style="failures", only="page")
 
