@@ -13,7 +13,6 @@ from tests.written_runs import Run, failed_from
 
 HELD = {"margin": 0.1, "tokens": None}
 ROWS = [question(n, language) for language in ("en", "de") for n in range(30)]
-
 UNCHECKED = "Fit for German. Not checked for invented facts."  # `contains` reads no sources.
 
 

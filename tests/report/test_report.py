@@ -48,7 +48,7 @@ def test_the_figures_are_the_views(page, full_store):
     assert texts(page, ".unscored h4") == ["Filtered: 10 rows"]
     assert texts(page, ".judge tr:has-text('Hebrew') b") == ["75%", "0%"]
     assert texts(page, ".judge table:has-text('Corrected') b") == ["70%"]
-    assert texts(page, ".agreement tbody tr:first-child td")[2:7] == ["0.80", "8", "2", "0", "10"]
+    assert texts(page, ".agreement tbody tr:first-child td")[3:8] == ["0.80", "8", "2", "0", "10"]
     assert texts(page, ".translations .prose") == ["1 with remarks"]
     priced, unpriced = texts(page, "figcaption")
     assert priced.startswith("Cost")
