@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from langgap.core.grading.planting import Seed, plant
-from langgap.core.grading.prompts import load_prompts
+from tests.audit.test_labelled_checks import replay_gpt4
 from tests.project import question
 from tests.standin import field, judge, reader
 
@@ -134,20 +134,11 @@ def test_a_label_that_is_no_verdict_is_named_before_any_call(direct, service):
 
 
 def test_gpt4s_recorded_replies_give_the_published_agreement(direct, service, real_data):
-    path, prompts = real_data / "reference" / "judge-labels.jsonl", load_prompts("default")
-    replies = {}
-    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        golds = dict.fromkeys(gold.strip() for gold in row["gold_answers"])
-        [prompt] = prompts.for_judge(
-            row["question"].strip(), list(golds), row["answer"].strip(), "en"
-        )
-        replies[prompt] = row["gpt4_reply"]
-    service.script = lambda seen: replies[seen.prompt]
+    path = replay_gpt4(service, real_data)
     assert direct.langgap("judge-audit", "--labels", path, "--judges", "openai:gpt-4").status == 0
     agreement, kappa = direct.one(
         "select agreement, kappa from judge_agreement where judge like 'o%'"
     )
-    print(agreement, kappa)
     assert agreement == pytest.approx(0.848, abs=0.005)
     assert kappa == pytest.approx(0.70, abs=0.01)
 

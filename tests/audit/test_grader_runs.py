@@ -1,16 +1,14 @@
 """Panels, containment and --skip-exact in whole runs."""
 
-import json
-
 import pytest
 
 from langgap.core.calls.progress import Job
-from langgap.core.grading.prompts import load_prompts
 from langgap.core.qa.answering import answer_shard
 from langgap.core.qa.checks import judge_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.worker_run import pack_study, unpack_study
+from tests.audit.test_labelled_checks import replay_gpt4
 from tests.project import question
 from tests.standin import error, field, judge, reader
 from tests.standin_batch import BatchStandIn
@@ -66,14 +64,14 @@ def test_a_member_that_never_votes_is_named_and_agrees_with_nobody(direct, servi
     assert "0%" not in shown
 
 
-@pytest.mark.parametrize("prompts", ["default", "paper"])
-def test_a_plan_counts_every_member(direct, service, prompts):
+@pytest.mark.parametrize(("prompts", "n_calls"), [("default", "2"), ("paper", "4")])
+def test_a_plan_counts_every_member(direct, service, prompts, n_calls):
+    """The paper's judge is asked apart whether a reply declines."""
     flags = ["--judge", f"contains,{PANEL},openai:d", "--include-unanswerable", "--skip-exact"]
     outcome = direct.qa([question(1), question(2)], *flags, "--prompts", prompts, "--plan")
     lines = [line.replace("│", " ").split() for line in outcome.out.splitlines()]
-    for stage in ("judge", "judge-declines"):
-        counts = {line[1]: line[2] for line in lines if line[:1] == [stage]}
-        assert counts == {f"openai:{name}": "2" for name in "abcd"}
+    counts = {line[1]: line[2] for line in lines if line[:1] == ["judge"]}
+    assert counts == {f"openai:{name}": n_calls for name in "abcd"}
     assert not service.seen
 
 
@@ -164,13 +162,7 @@ def test_an_audit_of_graders_counts_calls_made_and_saved(direct, service):
 
 
 def test_the_measured_figures_of_the_rules(direct, service, real_data):
-    path, prompts = real_data / "reference" / "judge-labels.jsonl", load_prompts("default")
-    replies = {}
-    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        golds = list(dict.fromkeys(gold.strip() for gold in row["gold_answers"]))
-        [prompt] = prompts.for_judge(row["question"].strip(), golds, row["answer"].strip(), "en")
-        replies[prompt] = row["gpt4_reply"]
-    service.script = lambda seen: replies[seen.prompt]
+    path = replay_gpt4(service, real_data)
     flags = ["--judges", "contains,openai:gpt-4", "--skip-exact"]
     direct.langgap("judge-audit", "--labels", path, *flags)
     assert direct.sql(

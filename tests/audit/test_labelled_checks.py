@@ -6,6 +6,8 @@ import pytest
 
 from langgap.core.audit.labelled import read_labelled
 from langgap.core.errors import InputError
+from langgap.core.grading.grader import Case
+from langgap.core.grading.rubric import prompt_for
 from langgap.core.text.messages import Message
 from tests.standin import findings
 
@@ -20,6 +22,17 @@ de,Q5?,,Es ist Bern.,Bern,,yes,
 de,Q6?,Oslo,,Oslo,,,
 th,ที่ไหน,ออสโล,,ออสโล,yes,,no
 """
+
+
+def replay_gpt4(service, real_data):
+    """Have the service give GPT-4's recorded replies, which are prose. Return the labels' file."""
+    path, replies = real_data / "reference" / "judge-labels.jsonl", {}
+    for row in map(json.loads, path.read_bytes().splitlines()):
+        golds = tuple(dict.fromkeys(gold.strip() for gold in row["gold_answers"]))
+        case = Case(row["question"].strip(), golds, row["answer"].strip())
+        replies[prompt_for(case, ["correct"])] = row["gpt4_reply"]
+    service.script = lambda seen: replies[seen.prompt]
+    return path
 
 
 def test_each_labelled_check_is_judged_in_one_call(direct, service):
