@@ -103,7 +103,7 @@ class WordScores:
 
     def score(self, question: str, language: str) -> NDArray[np.float32]:
         # Stemmed as the texts were, so that a name is the same term in both.
-        wanted = sorted(set(terms(question, self._language, _function_words(language))))
+        wanted = sorted(set(terms(question, self._language, function_words(language))))
         if not (self._bm25 and wanted):
             return np.zeros(self._n_texts, np.float32)
         scores: NDArray[np.float32] = self._bm25.get_scores(wanted)
@@ -169,7 +169,7 @@ def terms(text: str, language: str, skipped: Collection[str] = ()) -> list[str]:
 
 
 @cache
-def _function_words(language: str) -> frozenset[str]:
+def function_words(language: str) -> frozenset[str]:
     """Return words such as "which" and "does": rare in a document, yet no clue to a page."""
     from bm25s import stopwords
 

@@ -43,6 +43,7 @@ class SeenTexts:
     headers: dict
     body: dict
     n_bytes: int
+    entries: dict | None = None  # Those of its glossary.
 
     @property
     def texts(self):
@@ -76,13 +77,60 @@ class DeepLStandIn(Loopback):
         self.may_list = True
         self.seen = []
         self.n_language_requests = 0
+        self.glossaries = {}  # By id: the name, and the entries of each pair of languages.
+        self.most_glossaries = 1000
+        self.without_glossaries = ["hi"]
+        self.glossary_requests = []
 
     @property
     def texts(self):
         return [text for seen in self.seen for text in seen.texts]
 
     def routes(self):
-        return [web.post("/v2/translate", self._translate), web.get("/v2/languages", self._list)]
+        return [
+            web.post("/v2/translate", self._translate),
+            web.get("/v2/languages", self._list),
+            web.route("*", "/v3/glossaries{path:.*}", self._manage),
+        ]
+
+    async def _manage(self, request):
+        self.glossary_requests.append(request.method)
+        if not self._is_authorised(request):
+            return deepl_error(403)
+        if request.method == "GET":
+            return web.json_response({"glossaries": list(map(self._info, self.glossaries))})
+        new_id = f"glossary-{len(self.glossary_requests):04}"
+        glossary_id = request.match_info["path"].strip("/").partition("/")[0] or new_id
+        if request.method != "POST" and glossary_id not in self.glossaries:
+            return deepl_error(404, "Glossary not found")
+        if request.method == "DELETE":
+            del self.glossaries[glossary_id]
+            return web.Response(status=204)
+        body = await request.json()
+        [given] = body.get("dictionaries", [body])
+        pair = given["source_lang"].lower(), given["target_lang"].lower()
+        if set(pair) & set(self.without_glossaries) or pair[0] == pair[1]:
+            return deepl_error(400, "Unsupported glossary source and target language pair")
+        if request.method == "POST":
+            if len(self.glossaries) >= self.most_glossaries:
+                return deepl_error(456, "Too many glossaries")
+            self.glossaries[glossary_id] = body["name"], {}
+        lines = given["entries"].splitlines()
+        self.glossaries[glossary_id][1][pair] = dict(line.split("\t") for line in lines)
+        info = self._info(glossary_id)
+        return web.json_response(info if request.method == "POST" else info["dictionaries"][-1])
+
+    def _info(self, glossary_id):
+        name, dictionaries = self.glossaries[glossary_id]
+        return {
+            "glossary_id": glossary_id,
+            "name": name,
+            "creation_time": "2026-01-01T00:00:00.000Z",
+            "dictionaries": [
+                {"source_lang": source, "target_lang": target, "entry_count": len(entries)}
+                for (source, target), entries in dictionaries.items()
+            ],
+        }
 
     def _is_authorised(self, request):
         return request.headers.get("Authorization") == f"DeepL-Auth-Key {self.key}"
@@ -101,6 +149,11 @@ class DeepLStandIn(Loopback):
         self.seen.append(seen)
         if refusal := self._refusal(request, seen):
             return deepl_error(*refusal)
+        if glossary_id := seen.body.get("glossary_id"):
+            if glossary_id not in self.glossaries:
+                return deepl_error(404, "Glossary not found")
+            pair = seen.body["source_lang"].lower(), seen.body["target_lang"][:2].lower()
+            seen.entries = self.glossaries[glossary_id][1][pair]
         reply = self.script(seen)
         if inspect.isawaitable(reply):
             reply = await reply
@@ -122,6 +175,8 @@ class DeepLStandIn(Loopback):
             return 413, "Request Entity Too Large"
         if len(seen.texts) > 50:
             return 400, "Too many texts."
+        if seen.body.get("formality") in ("more", "less") and seen.body["target_lang"] != "DE":
+            return 400, "'formality' is not supported for given 'target_lang'."
         if "-" in seen.body.get("source_lang", ""):
             return 400, "Value for 'source_lang' not supported."
         if self.languages and seen.body["target_lang"] not in self.languages + self.unlisted:

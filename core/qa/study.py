@@ -124,8 +124,11 @@ class QaStudy(Study[QaOptions]):
 
     def in_documents_language(self, condition: Condition, item: Item) -> Item:
         """Return a question's twin in the home language, which finds all languages one passage."""
-        twin = self._by_id.get(condition.home_language, {}).get(item.id)
-        return twin if twin and item.document else item
+        return self.twin(condition, item) if item.document else item
+
+    def twin(self, condition: Condition, item: Item) -> Item:
+        """Return the same question in the home language, or else itself."""
+        return self._by_id.get(condition.home_language, {}).get(item.id, item)
 
     @cached_property
     def _by_id(self) -> dict[str, dict[str, Item]]:

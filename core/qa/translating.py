@@ -7,7 +7,6 @@ with its own mistakes.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
@@ -29,7 +28,7 @@ from langgap.core.runs.asking import (
 from langgap.core.runs.study import Round, Shard
 from langgap.core.text.languages import base_language
 from langgap.core.text.scripts import has_letters, is_in_other_script
-from langgap.core.translation.translator import Source
+from langgap.core.translation.translator import Source, Style, Translation
 
 Texts = dict[str, list[str]]  # By kind.
 STAGE = "translate-documents"
@@ -60,7 +59,7 @@ def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         item = replace(item, answers=row.gold_answers, choices=row.choices)
         return replace(row, item=item, question=question)
 
-    work = partial(study.run.providers.translator(translator).translate, job=job)
+    work = _with_style(study, condition, translator, job, is_route=False)
     return vet_questions(study, _translate(work, shard, originals, apply), job)
 
 
@@ -127,8 +126,25 @@ def translate_answers(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
 def _by_route(study: QaStudy, condition: Condition, job: Job) -> Translate:
     assert condition.translator
-    translate = study.run.providers.translator(condition.translator).translate
-    return partial(translate, job=job, single_call=bool(condition.is_single_call))
+    return _with_style(study, condition, condition.translator, job, is_route=True)
+
+
+def _with_style(
+    study: QaStudy, condition: Condition, name: str, job: Job, *, is_route: bool
+) -> Translate:
+    """Translate with the team's terms, and with its formality what a route says to the user."""
+    providers, single_call = study.run.providers, is_route and bool(condition.is_single_call)
+
+    def translate(sources: list[Source], source: str, target: str) -> list[Translation]:
+        terms = providers.terms((source,), target, condition.home_language)
+        is_to_user = (
+            target == condition.language and not condition.route.translates_passage_with_test
+        )
+        style = Style(terms, terms.formality if is_route and is_to_user else None)
+        work = providers.translator(name).translate
+        return work(sources, source, target, job, single_call=single_call, style=style)
+
+    return translate
 
 
 def _context_to_translate(study: QaStudy, condition: Condition, row: Row) -> str | None:

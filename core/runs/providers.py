@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from langgap.core.calls.batches import BatchLedger
@@ -16,6 +16,7 @@ from langgap.core.models.model import Backend, Model
 from langgap.core.models.openai.windows import Stated
 from langgap.core.runs.options import RunOptions
 from langgap.core.settings import CONFIG_NAME, Config, EndpointSettings, ModelSettings
+from langgap.core.translation.terms import Terms
 from langgap.core.translation.translator import ModelTranslator, Translator
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Providers:
         self._connections: dict[str, Connection] = {}
         self._apps: dict[str, App] = {}
         self._prices: dict[str, Price] = {}
+        self.terms = cache(partial(Terms, self.config))
 
     def model(self, name: str) -> Model:
         return self._model(name, self.namespace)

@@ -26,13 +26,14 @@ from langgap.core.store.interrupts import in_background
 from langgap.core.text.languages import base_language, language_name
 from langgap.core.text.scripts import is_romanised
 from langgap.core.text.segments import split_text
+from langgap.core.translation.glossaries import Dictionary, provide
 from langgap.core.translation.translator import Direction, Source, Translator
 
 T = TypeVar("T")
 
 _UNREACHABLE = ("NewConnectionError", "NameResolutionError", "ConnectTimeoutError", "SSLError")
 
-Fields = dict[str, Any]  # The text, as `prompt`, and the SDK's options.
+Fields = dict[str, Any]  # The text, as `prompt`, the `terms` in it, and the SDK's options.
 
 _MOST_TEXTS = 50
 _MOST_BYTES = 128 * 1024 - 64  # Less what the SDK adds of its own.
@@ -41,6 +42,7 @@ _LONGEST_PIECE = 5000
 _LONGEST_CONTEXT = 2000
 _MOST_OF_BUDGET = 0.05  # A request that the budget could not cover would stop every rerun too.
 _CODES = {"no": "NB", "fil": "TL", "ku": "KMR", "kok": "GOM"}
+_FORMALITY = {"formal": "prefer_more", "informal": "prefer_less"}  # No language fails for these.
 
 
 class Rejected(Exception):
@@ -126,9 +128,12 @@ class DeepLTranslator(Translator):
         self._most_cost = inf if budget is None else budget * _MOST_OF_BUDGET
         self.identity = f"deepl {self._client.address}"
         self._texts: Service[Fields] = Service(
-            "deepl", self.identity, namespace, price, self._send, dict, _usage
+            "deepl", self.identity, namespace, price, self._send, _describe, _usage
         )
         self._pairs = replace(self._texts, send=self._confirm)
+        self._dictionaries: dict[tuple[str, str, str], Dictionary] = {}
+        self._glossary_ids: dict[tuple[str, str, str], str | None] = {}
+        self._glossary_lock = asyncio.Lock()
 
     def check(self, source: str, target: str) -> None:
         if is_romanised(target):  # It would be paid for text in the usual script.
@@ -149,11 +154,19 @@ class DeepLTranslator(Translator):
             "source_lang": source_code(direction.source),
             "target_lang": target_code(direction.target),
         }
-        requests = [
+        if formality := direction.style.formality:
+            pair["formality"] = _FORMALITY[formality]
+        requests: list[Fields] = [
             {"prompt": piece.text, **pair}
             | ({"context": piece.hint[:_LONGEST_CONTEXT]} if piece.hint else {})
             for piece in pieces
         ]
+        terms, codes = direction.style.terms, (pair["source_lang"], source_code(direction.target))
+        for request in requests:
+            if terms and (found := direction.terms_in(request["prompt"])):
+                key = (terms.edition, *codes)
+                self._dictionaries[key] = Dictionary(*codes, terms.pairs)
+                request |= {"terms": found, "glossary": key}
         return [_read(call) for call in self._caller.call(self._texts, requests, direction.job)]
 
     def _confirm(self, pairs: Sequence[Fields], deliver: Deliver) -> None:
@@ -191,7 +204,8 @@ class DeepLTranslator(Translator):
                 return
             results = json.loads(reply.text) if reply.text else [("", 0)] * len(batch)
             for index, (text, n_billed) in zip(batch, results, strict=True):
-                sent = _options(requests[index]) | {"billed_characters": n_billed}
+                sent = _describe(requests[index]) | {"billed_characters": n_billed}
+                del sent["prompt"]
                 deliver(index, replace(reply, text=text, sent=sent))
 
         while batches:
@@ -212,9 +226,14 @@ class DeepLTranslator(Translator):
         texts, options = [request["prompt"] for request in batch], _options(batch[0])
         if _size({"text": texts, **options}) > _MOST_BYTES:
             return Reply("", "too_long", detail="The text is more than DeepL takes in one request.")
+        if key := options.get("glossary"):
+            options["glossary"] = await self._glossary_id(key)
         try:
             results = await self._client.request(lambda sdk: sdk.translate_text(texts, **options))
         except Rejected as rejected:
+            if options.get("glossary") and "glossary" in str(rejected).lower():
+                self._glossary_ids.pop(key, None)  # Another run may have taken its place.
+                raise PassingFault(str(rejected), is_free=True) from None
             if rejected.status in (404, 405):
                 remedy = "Check DEEPL_SERVER_URL."
                 raise RunStopped(f"{self._client.address} is not DeepL. {remedy}") from None
@@ -232,6 +251,20 @@ class DeepLTranslator(Translator):
         billed = [len(text) if n is None else n for text, n in zip(texts, counts, strict=True)]
         pairs = [(result.text, n) for result, n in zip(results, billed, strict=True)]
         return Reply(json.dumps(pairs), "stop", sent={"billed_characters": sum(billed)})
+
+    async def _glossary_id(self, key: tuple[str, str, str]) -> str | None:
+        """Return a glossary's id. It is looked for only when a text that needs it is sent."""
+        async with self._glossary_lock:
+            if key not in self._glossary_ids:
+                work = partial(provide, edition=key[0], wanted=self._dictionaries[key])
+                try:
+                    self._glossary_ids[key] = await self._client.request(work)
+                except (Rejected, Forbidden) as fault:
+                    raise RunStopped(
+                        f"DeepL gives no glossary for [terms]. {fault} Use a key and an address "
+                        "that allow glossaries, or choose a model as --translator."
+                    ) from None
+            return self._glossary_ids[key]
 
 
 def source_code(language: str) -> str:
@@ -255,8 +288,13 @@ def _usage(request: Fields) -> Usage:
     return Usage(billed_characters=len(request["prompt"]))
 
 
+def _describe(request: Fields) -> Fields:
+    """Leave out the glossary, which changes with any term. Only the text's own shape its reply."""
+    return {name: value for name, value in request.items() if name != "glossary"}
+
+
 def _options(request: Fields) -> Fields:
-    return {name: value for name, value in request.items() if name != "prompt"}
+    return {name: value for name, value in request.items() if name not in ("prompt", "terms")}
 
 
 def _size(value: object) -> int:

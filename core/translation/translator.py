@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import to_json
 from langgap.core.models.model import Generation, Model, Request
+from langgap.core.settings import Formality
 from langgap.core.text.languages import language_name, own_name
 from langgap.core.text.scripts import has_letters, length, scripts_of
 from langgap.core.text.segments import sentences, split_text
 from langgap.core.translation.chatter import canned_replies, is_chatter, strip_chatter
 from langgap.core.translation.checks import Fault, Flaw, find_flaw
+from langgap.core.translation.terms import Terms
 
 _HALVINGS = 2  # After these, a chopped piece goes sentence by sentence.
 _LONGEST_SENTENCE = 300  # Characters. Anything longer is more likely a table or a list.
@@ -22,6 +24,11 @@ _SYSTEM = (
     "numbers and line breaks."
 )
 _HINT = " The text is an answer to this question, which is context only, not to be translated: "
+_TERMS = " Translate these terms as given, inflected as grammar needs. Copy any given as itself: "
+_ADDRESS = {
+    "formal": " Address the reader formally.",
+    "informal": " Address the reader informally.",
+}
 
 _LONGEST_PIECE = 1500  # By `length`.
 _SMALL_WINDOW = 1024  # Such a model is trained on single sentences, and translates instructions.
@@ -38,6 +45,17 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
+class Style:
+    """What a team asks of a translation."""
+
+    terms: Terms | None = None
+    formality: Formality | None = None
+
+
+_PLAIN = Style()
+
+
+@dataclass(frozen=True, slots=True)
 class Direction:
     """From which language to which, and how, the pieces of one request are translated."""
 
@@ -45,6 +63,22 @@ class Direction:
     target: str
     job: Job
     single_call: bool
+    style: Style
+
+    def terms_in(self, text: str) -> dict[str, str]:
+        """Return the wanted wording of each term in a text. No other term may shape its call."""
+        return self.style.terms.pairs_in(text, self.source) if self.style.terms else {}
+
+    def flaw(self, original: str, text: str) -> Flaw | None:
+        """Find what is wrong with a translation, outside the terms that it rightly holds."""
+        rest, own = original, text
+        for form, wanted in sorted(self.terms_in(original).items(), key=lambda p: -len(p[0])):
+            if form in rest and wanted in own:
+                rest, own = rest.replace(form, " "), own.replace(wanted, " ")
+        flaw = find_flaw(original, text, self.source, self.target)
+        if flaw and own != text and flaw.fault != "numbers_lost":
+            return find_flaw(rest, own, self.source, self.target) if length(rest) else None
+        return flaw
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,13 +122,14 @@ class Translator(ABC):
         job: Job,
         *,
         single_call: bool = False,
+        style: Style = _PLAIN,
     ) -> list[Translation]:
         """Return one translation per source. With `single_call`, nothing is split or redone."""
         split = {
             whole: [whole.text] if single_call else self.split(whole.text)
             for whole in dict.fromkeys(sources)
         }
-        done = self._in_pieces(split, Direction(source, target, job, single_call), n_redone=0)
+        done = self._in_pieces(split, Direction(source, target, job, single_call, style), 0)
         return [done[whole] for whole in sources]
 
     def _in_pieces(
@@ -115,7 +150,7 @@ class Translator(ABC):
     ) -> dict[Source, Translation]:
         if not pieces:
             return {}
-        done, faulty, pair = {}, {}, (direction.source, direction.target)
+        done, faulty = {}, {}
         replies = list(zip(pieces, self.send(pieces, direction), strict=True))
         canned = canned_replies({piece.text: reply.text for piece, reply in replies})
         for piece, reply in replies:
@@ -127,7 +162,7 @@ class Translator(ABC):
                     faulty[piece] = smaller
         for piece, again in self._in_pieces(faulty, direction, n_redone + 1).items():
             # Short parts get the benefit of the doubt, so the whole must pass as well.
-            flaw = find_flaw(piece.text, again.text, *pair) if again.text else None
+            flaw = direction.flaw(piece.text, again.text) if again.text else None
             done[piece] = Translation(
                 None if flaw else again.text,
                 done[piece].call_ids + again.call_ids,
@@ -154,7 +189,7 @@ class Translator(ABC):
         elif self.chats and (is_canned or is_chatter(piece.text, text, is_answer=bool(piece.hint))):
             flaw = Flaw("chatter", f"The reply is not a translation: {text[:100]!r}")
         else:
-            flaw = find_flaw(piece.text, text, direction.source, direction.target)
+            flaw = direction.flaw(piece.text, text)
         if flaw is None:
             return Translation(text, ids, faults)
         if direction.single_call and flaw.fault == "chopped" and text:
@@ -240,17 +275,19 @@ class ModelTranslator(Translator):
     def _request(self, piece: Source, direction: Direction) -> Request:
         source, target = language_name(direction.source), language_name(direction.target)
         limit = self._reply_limit(piece.text, direction.target)
+        terms = direction.terms_in(piece.text)
+        style = _ADDRESS.get(direction.style.formality or "", "")
+        style += _TERMS + to_json(terms) if terms else ""
         if direction.single_call:
             kind = "answers" if piece.hint else "questions" if piece.text[-1] in "?？؟" else "text"
-            return Request(
-                f"Please translate the following {kind} to {target}: {piece.text}", limit
-            )
+            prompt = f"Please translate the following {kind} to {target}: {piece.text}"
+            return Request(prompt, limit, None if self._is_terse else style.strip() or None)
         if not self._backend.is_instructed:
             prompt = f"Translate {source} to {target}.\n{source}: {piece.text}\n{target}:"
             return Request(prompt, limit, stop=("\n",))
         if self._is_terse:
             return Request(f"Translate {source} to {target}: {piece.text}", limit)
-        system = _SYSTEM + (_HINT + to_json(piece.hint) if piece.hint else "")
+        system = _SYSTEM + style + (_HINT + to_json(piece.hint) if piece.hint else "")
         return Request(f"Translate from {source} to {target}:\n\n{piece.text}", limit, system)
 
     def _reply_limit(self, text: str, target: str) -> int:
