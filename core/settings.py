@@ -159,6 +159,8 @@ class Rule(_Section):
     rule: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
     languages: tuple[Language, ...] | None = Field(default=None, min_length=1)
     formality: Formality | None = None  # How translators address the user, where it holds.
+    # By language, a sentence that breaks it, for the audit to plant.
+    counterexample: dict[Language, Annotated[str, StringConstraints(pattern=r"\S")]] = {}
 
     def holds_in(self, language: str) -> bool:
         """Say whether it applies. `de` takes in `de-CH`, and `pt-BR` a test in `pt`."""

@@ -1,33 +1,49 @@
-"""Make answers that are known to be right or wrong."""
+"""Make replies that are known to pass a check or to fail it: from gold answers, or real replies.
+
+Nothing is planted on a guess. Where a fault might leave a reply right, there is none.
+"""
 
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Literal
+from zlib import crc32
 
 import regex
 
-from langgap.core.grading.grader import Case
+from langgap.core.grading.grader import CORRECT, GROUNDED, Case
 from langgap.core.grading.lexical import contains, f1, tokens
 from langgap.core.grading.verdict import words_for_no
-from langgap.core.text.languages import ENGLISH, base_language
+from langgap.core.settings import Rule
+from langgap.core.text.languages import ENGLISH, base_language, find_language
+from langgap.core.text.prose import ends_a_sentence
+from langgap.core.text.scripts import length
+from langgap.core.text.segments import sentences
 
 Kind = (
     Literal["gold", "gold_in_sentence", "other_answer", "altered_number", "made_up", "denial"]
-    | Literal["decline", "no_decline"]
+    | Literal["dropped_point", "quotation", "invented", "broken_rule", "decline", "no_decline"]
 )
 OF_DECLINES: tuple[Kind, ...] = "decline", "no_decline"  # These pass if they are taken for answers.
 
 _DECLINE = "I could not find any answer to that in the documents."
 _NUMBER = regex.compile(r"\d+")
+_ANY_FIGURE = regex.compile(r"\d+(?:[.,:٫٬]\d+)*+")
+# Not a part of a name or an address, a citation, or the number of a step.
+_FIGURE = regex.compile(
+    rf"(?<![\p{{Latin}}\d\[#/_=]|[\p{{Latin}}\d][-.,:٫٬])(?!\d[.):）、](?!\d)){_ANY_FIGURE.pattern}"
+    r"(?![\p{Latin}\]/_@])"
+)
 _SAME = {"nb": "no", "tl": "fil"}
 _MADE_UP = "Quorvath Zelm"  # Wrong even where all gold answers are alike.
 _MOST_OVERLAP = 0.3
 _LONGEST_REPLY = 120  # Characters.
 _LONGEST_NUMERIC_ANSWER = 8  # Tokens. In a longer answer a number may be beside the point.
+_LONGEST_FACT = 60  # By `length`.
+_MOST_PLANTS = {CORRECT: 6, GROUNDED: 3}  # For one seed. A rule has one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +55,16 @@ class Seed:
     gold_answers: tuple[str, ...]
     gold_language: str | None = None  # If they are in another than the replies'.
     reply: str | None = None  # In that case, a real one that passed.
+    real: Case | None = None  # A whole reply, as its judge was asked about it.
+    has_passed: bool | None = False  # Whether that passed the check. A plan may not know.
+
+    @property
+    def has_points(self) -> bool:
+        """Whether its gold answer is points or sentences, and no short fact."""
+        return any(
+            gold.startswith("- ") or (length(gold) > _LONGEST_FACT and ends_a_sentence(gold))
+            for gold in self.gold_answers
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,37 +72,88 @@ class Planted:
     seed: Seed
     kind: Kind
     answer: str
+    check: str = CORRECT
+    is_in_reply: bool = False
+    gold_answers: tuple[str, ...] = ()  # If the fault was made by changing these.
 
     @property
     def is_right(self) -> bool:
-        return self.kind in ("gold", "gold_in_sentence", "no_decline")
+        return self.kind in ("gold", "gold_in_sentence", "quotation", "no_decline")
 
     @property
     def case(self) -> Case:
-        seed = self.seed
-        return Case(seed.question, seed.gold_answers, self.answer, 0, seed.gold_language)
+        seed, golds = self.seed, self.gold_answers or self.seed.gold_answers
+        if seed.real and self.kind not in ("gold", *OF_DECLINES):
+            return replace(seed.real, answer=self.answer, gold_answers=golds)
+        return Case(seed.question, golds, self.answer, 0, seed.gold_language)
 
 
 def plant(seed: Seed, others: Sequence[Seed], language: str) -> list[Planted]:
-    """Return two right answers, and one or two wrong ones."""
+    """Return two answers that pass `correct`, and up to three that fail it."""
     gold = seed.gold_answers[0]
-    sentence = (_words(language) or _words(ENGLISH))["right"].format(gold.rstrip("."))
-    wrong = [
-        Planted(seed, kind, answer)
-        for kind, answer in islice(_wrong_answers(seed, others, language), 2)
-    ]
+    sentence = _sentence("right", language).format(gold.rstrip("."))
     right = [Planted(seed, "gold", gold), Planted(seed, "gold_in_sentence", sentence)]
-    return [*right, *(wrong or [Planted(seed, "made_up", _MADE_UP)])]
+    real = [*_with_altered_number(seed, CORRECT), *_without_a_point(seed, language)]
+    if seed.has_points:  # Another question's points may come to the same.
+        return right + real
+    answers = _wrong_answers(seed, others, language)
+    wrong = [Planted(seed, kind, answer) for kind, answer in islice(answers, 2)]
+    return [*right, *real, *(wrong or [Planted(seed, "made_up", _MADE_UP)])[-1 if real else 0 :]]
+
+
+def plant_grounded(seed: Seed, language: str) -> list[Planted]:
+    """Return a sentence of the sources, and a reply that passed with something that they lack.
+
+    That reply itself would only pass again, and so show nothing of false rejects.
+    """
+    if not (real := seed.real):
+        return []
+    wanted = set(tokens(" ".join([real.answer, *real.gold_answers]), language))
+    nearest = max(
+        (each.strip() for text in real.sources for each in _pieces(text)),
+        key=lambda each: (len(wanted.intersection(tokens(each, language))), len(each)),
+    )
+    right = Planted(seed, "quotation", nearest, GROUNDED)
+    if not seed.has_passed:
+        return [right]
+    invented = _with_sentence(seed, _fee(seed, language), "invented", GROUNDED)
+    return [*invented, right, *_with_altered_number(seed, GROUNDED)]
+
+
+def counterexample(name: str, rule: Rule, language: str) -> str | None:
+    """Return a sentence that surely breaks a rule: the team's own, or the wrong form of address."""
+    if tag := find_language(language, [*rule.counterexample]):
+        return rule.counterexample[tag]
+    if rule.formality is None or name == "polite":  # One can be polite and say "du".
+        return None
+    return _words(language).get("informal" if rule.formality == "formal" else "formal")
+
+
+def break_rule(seed: Seed, name: str, sentence: str | None) -> list[Planted]:
+    return _with_sentence(seed, sentence, "broken_rule", name) if sentence else []
+
+
+def plant_most(seed: Seed, check: str, language: str) -> list[Planted]:
+    """Return as many and as long plants as a reply could get, for a plan that cannot judge it."""
+    reply = [seed.real.answer if seed.real else "", *seed.gold_answers[:1], _fee(seed, language)]
+    return [
+        Planted(seed, "made_up", " ".join([*reply, check, str(n)]), check)
+        for n in range(_MOST_PLANTS.get(check, 1))
+    ]
 
 
 def deny(seed: Seed, language: str) -> Planted:
-    """Return a reply that names the gold answer, and says that it is wrong."""
-    gold = seed.gold_answers[0].rstrip(".")
-    if own := _words(language):
-        return Planted(seed, "denial", own["denial"].format(gold))
+    """Return a reply that names the gold answer, or its first point, and says that it is wrong."""
+    golds, reply = seed.gold_answers, seed.real.answer if seed.real else ""
+    # Of several gold answers, a reply may give one and deny another.
+    given = golds if len(golds) == 1 else [g for g in golds if contains(reply, g, language)]
+    gold, reply = (given[0], reply) if given else (golds[0], "")
+    named = f"“{_points(gold)[0]}”" if seed.has_points else gold.rstrip(".")
     # Nearly every language has a known "no". One word alone might be misread, so English follows.
     no = next(iter(words_for_no(language)), "no")
-    return Planted(seed, "denial", f"{gold}? {no.capitalize()}! That is wrong.")
+    denial = _words(language).get("denial", f"{{}}? {no.capitalize()}! That is wrong.")
+    answer = f"{reply or gold * seed.has_points} {denial.format(named)}".strip()
+    return Planted(seed, "denial", answer, is_in_reply=bool(reply))
 
 
 def reply_of(seed: Seed, kind: Kind) -> Planted:
@@ -111,6 +188,115 @@ def _words(language: str) -> dict[str, str]:
     return _languages().get(_SAME.get(base, base), {})
 
 
+def _sentence(name: str, language: str) -> str:
+    return (_words(language) or _words(ENGLISH))[name]
+
+
+def _pieces(text: str) -> list[str]:
+    return [each for line in text.splitlines(keepends=True) for each in sentences(line)]
+
+
+def _points(gold: str) -> list[str]:
+    return gold.removeprefix("- ").split("\n- ")
+
+
+def _value(figure: str) -> str:
+    """Return a figure's digits, which are alike however a language writes it."""
+    return "".join(str(int(each)) for each in figure if each.isdecimal())
+
+
+def _values(*texts: str) -> set[str]:
+    """Return all that might be read as a number in some texts."""
+    return {
+        _value(each) for kind in (_NUMBER, _ANY_FIGURE) for t in texts for each in kind.findall(t)
+    }
+
+
+def _told(seed: Seed) -> list[str]:
+    """Return what the user said, which a reply may repeat."""
+    return [seed.question, *(turn.content for turn in (seed.real.history if seed.real else ()))]
+
+
+def _known_values(seed: Seed) -> set[str]:
+    real = (seed.real.answer, *seed.real.sources) if seed.real else ()
+    return _values(*_told(seed), *seed.gold_answers, *real)
+
+
+def _needed_values(seed: Seed) -> set[str]:
+    """Return the numbers that each gold answer gives, and the user did not."""
+    found = [set(map(_value, _FIGURE.findall(gold))) for gold in seed.gold_answers] or [set()]
+    return set.intersection(*found) - _values(*_told(seed))
+
+
+def _fee(seed: Seed, language: str) -> str:
+    """Return a sentence on a fee, whose amount stands nowhere in the case."""
+    known, start = _known_values(seed), 23 + 10 * (crc32(seed.item_id.encode()) % 7)
+    amount = next(n for n in count(start, 10) if str(n) not in known)
+    return _sentence("invented", language).format(amount)
+
+
+def _with_sentence(seed: Seed, sentence: str, kind: Kind, check: str) -> list[Planted]:
+    """Return the real reply with one more sentence, at a place that varies with the question."""
+    pieces = _pieces(seed.real.answer if seed.real else "")
+    place = crc32(seed.question.encode()) % (len(pieces) + 1)
+    before, after = "".join(pieces[:place]), "".join(pieces[place:])
+    gap = "\n" if before.endswith("\n") else " "
+    answer = f"{before}{'' if before[-1:].isspace() else ' '}{sentence}{gap}{after}".strip()
+    return [Planted(seed, kind, answer, check, is_in_reply=True)]
+
+
+def _with_altered_number(seed: Seed, check: str) -> list[Planted]:
+    """Alter a number that a reply takes from its gold answer or its sources, to one in neither.
+
+    One that is in both comes first, so that one call tests both checks.
+    """
+    reply = seed.real.answer if seed.real else seed.gold_answers[0] * seed.has_points
+    needed, known = _needed_values(seed), _known_values(seed)
+    backed = _values(*seed.real.sources) - _values(*_told(seed)) if seed.real else set()
+
+    def altered(figure: str) -> str:
+        return _NUMBER.sub(lambda found: _altered(found[0]), figure, count=1)
+
+    values = [
+        _value(each)
+        for each in _FIGURE.findall(reply)
+        if _value(each) in (needed if check == CORRECT else backed)
+        and _value(altered(each)) not in known
+    ]
+    if not values:
+        return []
+    value = max(values, key=(needed & backed).__contains__)
+    answer = _FIGURE.sub(lambda n: altered(n[0]) if _value(n[0]) == value else n[0], reply)
+    if check == CORRECT and value in _values(answer):
+        return []
+    return [Planted(seed, "altered_number", answer, check, is_in_reply=bool(seed.real))]
+
+
+def _without_a_point(seed: Seed, language: str) -> list[Planted]:
+    """Drop the one sentence that gives a point, or else add a point to the gold answer.
+
+    A point is traced by a number or by all of its words. A name may stand apart from its point.
+    """
+    golds = seed.gold_answers
+    pieces = _pieces(seed.real.answer if seed.real else "")
+    traced = [
+        [n for n, p in enumerate(pieces) if v in _values(p)] for v in sorted(_needed_values(seed))
+    ]
+    traced = [own for own in traced if own and _FIGURE.search(pieces[own[0]])]
+    for point in _points(golds[0]) if seed.has_points and len(golds) == 1 else ():
+        near = [n for n, each in enumerate(pieces) if f1(each, [point], language) > 0.5]
+        traced += [near] if near and contains(pieces[near[0]], point, language) else []
+    for place in (own[0] for own in traced if len(own) == 1):
+        if rest := "".join(pieces[:place] + pieces[place + 1 :]).strip():
+            return [Planted(seed, "dropped_point", rest, is_in_reply=True)]
+    if not seed.has_points:
+        return []
+    fee = _fee(seed, seed.gold_language or language)
+    fuller = tuple(f"- {gold.removeprefix('- ')}\n- {fee}" for gold in golds)
+    reply = seed.real.answer if seed.real else golds[0]
+    return [Planted(seed, "dropped_point", reply, CORRECT, bool(seed.real), fuller)]
+
+
 def _wrong_answers(seed: Seed, others: Sequence[Seed], language: str) -> Iterator[tuple[Kind, str]]:
     gold, golds = seed.gold_answers[0], seed.gold_answers
 
@@ -120,11 +306,13 @@ def _wrong_answers(seed: Seed, others: Sequence[Seed], language: str) -> Iterato
             return False
         return f1(answer, rights, language) <= _MOST_OVERLAP
 
-    if _NUMBER.search(gold) and len(tokens(gold, language)) <= _LONGEST_NUMERIC_ANSWER:
+    is_numeric = _NUMBER.search(gold) and len(tokens(gold, language)) <= _LONGEST_NUMERIC_ANSWER
+    if is_numeric and not seed.real:
         altered = _NUMBER.sub(lambda found: _altered(found[0]), gold, count=1)
         if not any(contains(altered, each, language) for each in golds):
             yield "altered_number", altered
-    answers = {o.gold_answers[0]: o.reply for o in others if o.question != seed.question}
+    facts = (each for each in others if each.question != seed.question and not each.has_points)
+    answers = {each.gold_answers[0]: each.reply for each in facts}
     for answer in sorted(
         answers, key=lambda a: (_shape(a) != _shape(gold), abs(len(a) - len(gold)))
     ):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from heapq import nsmallest
+from itertools import count, islice
 from operator import attrgetter
 
 from more_itertools import locate, sliding_window, unique_everseen
@@ -13,6 +13,7 @@ from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import (
     CORRECT,
     DECLINED,
+    GROUNDED,
     Case,
     Probe,
     decide_probes,
@@ -25,12 +26,17 @@ from langgap.core.grading.planting import (
     Kind,
     Planted,
     Seed,
+    break_rule,
+    counterexample,
     deny,
     may_deny,
     plant,
+    plant_grounded,
+    plant_most,
     reply_of,
 )
 from langgap.core.grading.spec import CONTAINS
+from langgap.core.qa.checks.grounded import is_bare
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import QaShard, Row, user_question
 from langgap.core.qa.study import QaStudy
@@ -42,12 +48,20 @@ _SPARE_SEEDS = 40  # Further questions whose answers may serve as wrong ones.
 _MOST_DOUBTFUL = 0.01  # The share of a condition's rows that a weak grader may pass in doubt.
 _SHORTEST_COPY = 4
 _MOST_ADDED = 3  # Tokens beyond the gold answer's, in what is still a short answer.
+_PLANTS_PER_FACT = 4  # Apart from the gold answer itself, which may cost no call.
+_LONGEST_SHORT = 120  # Characters. A longer reply is whole even in its gold answer's words.
+_KEPT = 2  # Plants: an invented sentence and a quotation.
 
+_Rank = tuple[int | str, ...]
+_Name = tuple[str, Kind, str, str]  # A plant's check, kind, question and answer.
 AuditShard = Shard[PlainCondition, Probe[Planted]]
 
 
 class Audit:
-    """Plants answers to the questions of finished rows, where even a translated test has golds.
+    """Plants faults in replies of this run that passed, for each judge, language and check.
+
+    A short answer, or a weak grader's, is audited with answers made from its gold, which even a
+    translated test has.
 
     Every judge must refuse a reply that names the gold answer and denies it. `contains` and the
     embedded model are known not to, so they get such replies only once they have passed real ones
@@ -59,22 +73,23 @@ class Audit:
 
     def __init__(self, study: QaStudy) -> None:
         self._study = study
-        self._seeds: dict[PlainCondition, dict[tuple[object, ...], Seed]] = defaultdict(dict)
-        self._chosen: dict[PlainCondition, list[Seed]] = defaultdict(list)
+        self._seeds: dict[PlainCondition, dict[str, dict[_Rank, Seed]]] = defaultdict(dict)
+        self._chosen: dict[tuple[PlainCondition, str], list[Seed]] = defaultdict(list)
         self._needs_denials: set[PlainCondition] = set()
         self._decline_tests: dict[PlainCondition, set[Kind | None]] = defaultdict(set)
-        self._added: set[tuple[PlainCondition, str, str]] = set()
+        self._answers: dict[PlainCondition, dict[str, list[Planted]]] = defaultdict(dict)
+        self._added: dict[PlainCondition, dict[_Name, Planted]] = defaultdict(dict)
         self._n_rows: Counter[Condition] = Counter()
         self._n_doubtful: Counter[Condition] = Counter()
         self.planted: list[Record] = []  # As stored.
 
     def offer(self, shard: QaShard) -> None:
         """Keep a few of a shard's questions: the same, whatever the order of the shards."""
-        condition, size = shard.condition, self._study.options.audit
+        study, condition, size = self._study, shard.condition, self._study.options.audit
         if not (condition.judge and size):
             return
         key = PlainCondition(condition.language, condition.judge)
-        members = set(self._study.grader_spec(condition.judge).members)
+        members = set(study.grader_spec(condition.judge).members)
         if members <= {CONTAINS, EMBEDDED_MODEL}:
             self._n_rows[condition] += len(shard.rows)
             self._n_doubtful[condition] += sum(
@@ -82,12 +97,9 @@ class Audit:
             )
         else:
             self._needs_denials.add(key)
-        if self._study.options.may_decline and members != {CONTAINS}:
+        if study.options.may_decline and members != {CONTAINS}:
             tests = (_decline_test(condition, row) for row in shard.rows)
-            self._decline_tests[key].update(OF_DECLINES if self._study.run.plan else tests)
-        if len(self._chosen[key]) == size:
-            return
-        seeds = self._seeds[key]
+            self._decline_tests[key].update(OF_DECLINES if study.run.plan else tests)
         origin = (
             condition.item_language != condition.language,
             condition.translation,
@@ -95,10 +107,16 @@ class Audit:
             condition.model,
             condition.wording or "",
         )
-        for row in shard.rows:
-            if _has_golds(condition, row):
-                seeds[*origin, fingerprint(row.item.id)] = _seed(condition, row)
-        self._seeds[key] = {rank: seeds[rank] for rank in nsmallest(size + _SPARE_SEEDS, seeds)}
+        last = study.condition_id(condition)
+        for check in (name for name in self._checks(key) if len(self._chosen[key, name]) < size):
+            seeds = self._seeds[key].get(check, {})
+            for row in shard.rows:
+                if seed := _seed(study, condition, row, check):
+                    order = (None, True, False).index(seed.has_passed)
+                    seeds[order, row.repeat, *origin, fingerprint(row.item.id), last] = seed
+            # A question counts once, however many conditions were asked it.
+            best = unique_everseen(sorted(seeds.items()), lambda each: each[1].item_id)
+            self._seeds[key][check] = dict(islice(best, size + _SPARE_SEEDS))
 
     def rounds(self) -> Iterator[Round[PlainCondition, Probe[Planted]]]:
         """Yield what each grader's audit still lacks, in each language."""
@@ -106,26 +124,71 @@ class Audit:
             if n_doubtful > _MOST_DOUBTFUL * self._n_rows[condition]:
                 self._needs_denials.add(PlainCondition(condition.language, str(condition.judge)))
         probes = {
-            key: [_probe(each) for each in self._plant(key)]
+            key: [_probe(each) for each in self._new_plants(key)]
             for key in sorted(self._seeds, key=attrgetter("model", "language"))
         }
         if any(probes.values()):
             yield self._study.round_of(probes, is_tallied=False)
 
-    def _plant(self, key: PlainCondition) -> list[Planted]:
-        chosen, item_id = self._chosen[key], attrgetter("item_id")
-        pool = list(unique_everseen([*chosen, *self._seeds[key].values()], item_id))
-        new = pool[len(chosen) : self._study.options.audit]
-        chosen += new
-        planted = [each for seed in new for each in plant(seed, pool, key.language)]
-        further = [deny(seed, key.language) for seed in chosen if key in self._needs_denials]
-        kinds = [kind for kind in OF_DECLINES if kind in self._decline_tests[key]]
-        further += [reply_of(seed, kind) for kind in kinds for seed in chosen]
-        for each in further:
-            if (name := (key, each.seed.item_id, each.kind)) not in self._added:
-                self._added.add(name)
-                planted.append(each)
-        return planted
+    def _checks(self, key: PlainCondition) -> list[str]:
+        """Return the checks that can be audited in a language."""
+        checklist = self._study.checklist
+        rules = [n for n, rule in checklist.rules.items() if counterexample(n, rule, key.language)]
+        return [name for name in (CORRECT, GROUNDED, *rules) if name in checklist]
+
+    def _new_plants(self, key: PlainCondition) -> list[Planted]:
+        added = self._added[key]
+        plants = [each for check in self._seeds[key] for each in self._plants(key, check)]
+        # A plant's turn is how many of its kind come before it.
+        turns: dict[tuple[str, Kind], Iterator[int]] = defaultdict(count)
+        named = {(p.check, p.kind, p.seed.item_id, p.answer): p for p in plants}
+        in_turn = sorted(named, key=lambda name: next(turns[name[:2]]))
+        new = [name for name in in_turn if name not in added]
+        rationed = [name for name in new if _is_rationed(named[name])]
+        left_out = set(rationed[self._room(key, plants) :])
+        new_plants = {name: named[name] for name in new if name not in left_out}
+        added |= new_plants
+        return list(new_plants.values())
+
+    def _plants(self, key: PlainCondition, check: str) -> Iterator[Planted]:
+        """Choose a check's seeds, if it has too few, and yield all that they can be given."""
+        chosen, language = self._chosen[key, check], key.language
+        seeds = [*chosen, *self._seeds[key][check].values()]
+        pool = list(unique_everseen(seeds, attrgetter("item_id")))
+        chosen += pool[len(chosen) : self._study.options.audit]
+        for seed in chosen:
+            if seed.has_passed is None:
+                yield from plant_most(seed, check, language)
+            elif check == GROUNDED:
+                yield from plant_grounded(seed, language)
+            elif check != CORRECT:
+                rule = self._study.checklist.rules[check]
+                yield from break_rule(seed, check, counterexample(check, rule, language))
+            else:
+                if seed.item_id not in (answers := self._answers[key]):
+                    answers[seed.item_id] = plant(seed, pool, language)
+                yield from answers[seed.item_id]
+                yield from [deny(seed, language)] if key in self._needs_denials else ()
+            tests = self._decline_tests[key] if check == CORRECT else ()
+            yield from (reply_of(seed, kind) for kind in OF_DECLINES if kind in tests)
+
+    def _room(self, key: PlainCondition, plants: list[Planted]) -> int:
+        """Return how many more plants a test of short answers gets: four for each question.
+
+        So a few replies that are sentences share the audit's calls, and add none. With --sample
+        auto, two are kept for `grounded` in case the first such reply comes in a later round.
+        """
+        study, seeds, added = self._study, self._chosen[key, CORRECT], self._added[key].values()
+        is_unknown = any(each.seed.has_passed is None for each in plants)
+        if is_unknown or 2 * sum(each.has_points for each in seeds) >= len(seeds):
+            return len(plants)
+        room = _PLANTS_PER_FACT * len(seeds) - sum(map(_is_rationed, added))
+        if any(each.kind == "invented" for each in added) or GROUNDED not in study.checklist:
+            return max(room, 0)
+        if any(each.kind == "invented" for each in plants):
+            return max(room, _KEPT)
+        is_kept = study.options.is_sequential and not study.run.plan and len(seeds) > _KEPT
+        return max(room - _KEPT * (is_kept and study.grader(key.model).can_check(GROUNDED)), 0)
 
     def store(self, shard: AuditShard) -> None:
         judge, language = shard.condition.model, shard.condition.language
@@ -145,9 +208,14 @@ def audit_shard(study: QaStudy, shard: AuditShard, job: Job) -> AuditShard:
     return replace(shard, rows=[_as_answer(row) if row.check == DECLINED else row for row in rows])
 
 
+def _is_rationed(planted: Planted) -> bool:
+    return planted.kind not in ("gold", "broken_rule", *OF_DECLINES)
+
+
 def _probe(planted: Planted) -> Probe[Planted]:
-    check = DECLINED if planted.kind in OF_DECLINES else CORRECT
-    return Probe(planted, replace(planted.case, checks=(check,)), check=check)
+    if planted.kind in OF_DECLINES:
+        return Probe(planted, replace(planted.case, checks=(DECLINED,)), check=DECLINED)
+    return Probe(planted, planted.case, check=planted.check)
 
 
 def _as_answer(probe: Probe[Planted]) -> Probe[Planted]:
@@ -173,7 +241,8 @@ def _case(probe: Probe[Planted]) -> Record:
 def _record(probe: Probe[Planted]) -> Record:
     return {
         **_case(probe),
-        "check_name": CORRECT,
+        "check_name": probe.known.check,
+        "is_in_reply": probe.known.is_in_reply,
         "kind": probe.known.kind,
         "gold_answers": probe.case.gold_answers,
         "is_right": probe.known.is_right,
@@ -182,10 +251,36 @@ def _record(probe: Probe[Planted]) -> Record:
     }
 
 
-def _seed(condition: Condition, row: Row) -> Seed:
+def _seed(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed | None:
+    """Return what a row gives to plant in for a check, if anything."""
+    real, passed = row.case, row.passed(check)
+    is_judged = real is not None and check in real.checks
+    if check == CORRECT:
+        if not _has_golds(condition, row):
+            return None
+        is_judged = is_judged and _is_whole(study, condition, row)
+    elif not is_judged:
+        return None
+    is_unknown = passed is None and bool(study.run.plan)
+    has_passed = is_judged and (None if is_unknown else bool(passed))
+    if has_passed is False and check != GROUNDED:  # Even a failed reply has sources to quote.
+        if check != CORRECT:
+            return None
+        real = None
+    if real:
+        real = replace(real, repeat=0, checks=tuple(n for n in real.checks if n != DECLINED))
     reply = row.answer if row.gold_language and row.passed(CORRECT) else None
     question = user_question(condition, row)
-    return Seed(row.item.id, question, row.gold_answers, row.gold_language, reply)
+    return Seed(row.item.id, question, row.gold_answers, row.gold_language, reply, real, has_passed)
+
+
+def _is_whole(study: QaStudy, condition: Condition, row: Row) -> bool:
+    """Return whether a strong judge was asked about a reply that is more than a short answer."""
+    if study.prompts.has_own_judge or not study.grader(str(condition.judge)).can_check(GROUNDED):
+        return False
+    if study.run.plan and (row.answer or "").startswith("planned "):
+        return study.answerers[condition.model].writes_at_length(condition)
+    return len(row.answer or "") > _LONGEST_SHORT or not is_bare(row, condition.language)
 
 
 def _has_golds(condition: Condition, row: Row) -> bool:

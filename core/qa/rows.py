@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from langgap.core.datasets.items import Item
 from langgap.core.documents.document import Passage
-from langgap.core.grading.grader import Vote
+from langgap.core.grading.grader import Case, Vote
 from langgap.core.qa.conditions import Condition
 from langgap.core.runs.asking import Translated
 from langgap.core.runs.outcome import Outcome
@@ -31,6 +31,7 @@ class Row(Outcome):
     is_option_fault: bool = False  # An app or the route failed the user, and not our test.
     is_abstention: bool | None = None
     answer_call_id: str | None = None
+    case: Case | None = None  # What its grader was asked, for the audit to plant faults in.
     votes: tuple[Vote, ...] = ()  # A panel's.
     unchecked: tuple[str, ...] = ()  # Checks that take a stronger judge, or sources that it lacks.
     translations: tuple[Translated, ...] = ()

@@ -84,7 +84,7 @@ class _Marker:
 
     def marked(self, row: Row, case: Case, verdicts: Verdicts) -> Row:
         if verdicts:
-            row = replace(row.after(_step(row, verdicts)), votes=_votes(case, verdicts))
+            row = replace(row.after(_step(row, verdicts)), case=case, votes=_votes(case, verdicts))
             row = self._with_decline(row, case, verdicts)
         if row.status == "refused":
             return row
