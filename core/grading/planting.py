@@ -43,7 +43,7 @@ _MOST_OVERLAP = 0.3
 _LONGEST_REPLY = 120  # Characters.
 _LONGEST_NUMERIC_ANSWER = 8  # Tokens. In a longer answer a number may be beside the point.
 _LONGEST_FACT = 60  # By `length`.
-_MOST_PLANTS = {CORRECT: 6, GROUNDED: 3}  # For one seed. A rule has one.
+_MOST_PLANTS = {CORRECT: 5, GROUNDED: 3}  # For one seed. A rule has one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,16 +83,17 @@ class Planted:
     @property
     def case(self) -> Case:
         seed, golds = self.seed, self.gold_answers or self.seed.gold_answers
-        if seed.real and self.kind not in ("gold", *OF_DECLINES):
+        if seed.real and self.kind not in OF_DECLINES:
             return replace(seed.real, answer=self.answer, gold_answers=golds)
         return Case(seed.question, golds, self.answer, 0, seed.gold_language)
 
 
 def plant(seed: Seed, others: Sequence[Seed], language: str) -> list[Planted]:
-    """Return two answers that pass `correct`, and up to three that fail it."""
+    """Return one or two answers that pass `correct`, and up to three that fail it."""
     gold = seed.gold_answers[0]
     sentence = _sentence("right", language).format(gold.rstrip("."))
-    right = [Planted(seed, "gold", gold), Planted(seed, "gold_in_sentence", sentence)]
+    right = [] if seed.real else [Planted(seed, "gold", gold)]
+    right += [Planted(seed, "gold_in_sentence", sentence)]
     real = [*_with_altered_number(seed, CORRECT), *_without_a_point(seed, language)]
     if seed.has_points:  # Another question's points may come to the same.
         return right + real
@@ -116,8 +117,8 @@ def plant_grounded(seed: Seed, language: str) -> list[Planted]:
     right = Planted(seed, "quotation", nearest, GROUNDED)
     if not seed.has_passed:
         return [right]
-    invented = _with_sentence(seed, _fee(seed, language), "invented", GROUNDED)
-    return [*invented, right, *_with_altered_number(seed, GROUNDED)]
+    invented = with_sentence(seed, _fee(seed, language), "invented", GROUNDED)
+    return [invented, right, *_with_altered_number(seed, GROUNDED)]
 
 
 def counterexample(name: str, rule: Rule, language: str) -> str | None:
@@ -127,10 +128,6 @@ def counterexample(name: str, rule: Rule, language: str) -> str | None:
     if rule.formality is None or name == "polite":  # One can be polite and say "du".
         return None
     return _words(language).get("informal" if rule.formality == "formal" else "formal")
-
-
-def break_rule(seed: Seed, name: str, sentence: str | None) -> list[Planted]:
-    return _with_sentence(seed, sentence, "broken_rule", name) if sentence else []
 
 
 def plant_most(seed: Seed, check: str, language: str) -> list[Planted]:
@@ -235,14 +232,14 @@ def _fee(seed: Seed, language: str) -> str:
     return _sentence("invented", language).format(amount)
 
 
-def _with_sentence(seed: Seed, sentence: str, kind: Kind, check: str) -> list[Planted]:
+def with_sentence(seed: Seed, sentence: str, kind: Kind, check: str) -> Planted:
     """Return the real reply with one more sentence, at a place that varies with the question."""
     pieces = _pieces(seed.real.answer if seed.real else "")
     place = crc32(seed.question.encode()) % (len(pieces) + 1)
     before, after = "".join(pieces[:place]), "".join(pieces[place:])
     gap = "\n" if before.endswith("\n") else " "
     answer = f"{before}{'' if before[-1:].isspace() else ' '}{sentence}{gap}{after}".strip()
-    return [Planted(seed, kind, answer, check, is_in_reply=True)]
+    return Planted(seed, kind, answer, check, is_in_reply=True)
 
 
 def _with_altered_number(seed: Seed, check: str) -> list[Planted]:

@@ -26,7 +26,6 @@ from langgap.core.grading.planting import (
     Kind,
     Planted,
     Seed,
-    break_rule,
     counterexample,
     deny,
     may_deny,
@@ -34,6 +33,7 @@ from langgap.core.grading.planting import (
     plant_grounded,
     plant_most,
     reply_of,
+    with_sentence,
 )
 from langgap.core.grading.spec import CONTAINS
 from langgap.core.qa.checks.grounded import is_bare
@@ -49,7 +49,6 @@ _MOST_DOUBTFUL = 0.01  # The share of a condition's rows that a weak grader may 
 _SHORTEST_COPY = 4
 _MOST_ADDED = 3  # Tokens beyond the gold answer's, in what is still a short answer.
 _PLANTS_PER_FACT = 4  # Apart from the gold answer itself, which may cost no call.
-_LONGEST_SHORT = 120  # Characters. A longer reply is whole even in its gold answer's words.
 _KEPT = 2  # Plants: an invented sentence and a quotation.
 
 _Rank = tuple[int | str, ...]
@@ -162,8 +161,8 @@ class Audit:
             elif check == GROUNDED:
                 yield from plant_grounded(seed, language)
             elif check != CORRECT:
-                rule = self._study.checklist.rules[check]
-                yield from break_rule(seed, check, counterexample(check, rule, language))
+                sentence = counterexample(check, self._study.checklist.rules[check], language)
+                yield with_sentence(seed, str(sentence), "broken_rule", check)
             else:
                 if seed.item_id not in (answers := self._answers[key]):
                     answers[seed.item_id] = plant(seed, pool, language)
@@ -253,34 +252,40 @@ def _record(probe: Probe[Planted]) -> Record:
 
 def _seed(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed | None:
     """Return what a row gives to plant in for a check, if anything."""
-    real, passed = row.case, row.passed(check)
-    is_judged = real is not None and check in real.checks
-    if check == CORRECT:
-        if not _has_golds(condition, row):
-            return None
-        is_judged = is_judged and _is_whole(study, condition, row)
-    elif not is_judged:
-        return None
-    is_unknown = passed is None and bool(study.run.plan)
-    has_passed = is_judged and (None if is_unknown else bool(passed))
-    if has_passed is False and check != GROUNDED:  # Even a failed reply has sources to quote.
-        if check != CORRECT:
-            return None
-        real = None
-    if real:
-        real = replace(real, repeat=0, checks=tuple(n for n in real.checks if n != DECLINED))
     reply = row.answer if row.gold_language and row.passed(CORRECT) else None
-    question = user_question(condition, row)
-    return Seed(row.item.id, question, row.gold_answers, row.gold_language, reply, real, has_passed)
+    seed = Seed(
+        row.item.id, user_question(condition, row), row.gold_answers, row.gold_language, reply
+    )
+    if check == CORRECT and not _has_golds(condition, row):
+        return None
+    has_passed = row.passed(check) or (
+        None if study.run.plan and row.passed(check) is None else False
+    )
+    # Even a reply that failed `grounded` has sources to quote.
+    if row.case and (has_passed is not False or check == GROUNDED):
+        checks = tuple(name for name in row.case.checks if name != DECLINED)
+        real = replace(row.case, repeat=0, checks=checks)
+        if check in checks and (check != CORRECT or _is_whole(study, condition, row, seed)):
+            return replace(seed, real=real, has_passed=has_passed)
+        if check == GROUNDED and _is_planned(study, row) and _is_whole(study, condition, row, seed):
+            real = replace(real, checks=(*checks, check), sources=(row.context,))
+            return replace(seed, real=real, has_passed=None)
+    return seed if check == CORRECT else None
 
 
-def _is_whole(study: QaStudy, condition: Condition, row: Row) -> bool:
-    """Return whether a strong judge was asked about a reply that is more than a short answer."""
+def _is_whole(study: QaStudy, condition: Condition, row: Row, seed: Seed) -> bool:
+    """Return whether a strong judge gets a reply that is, or may be, more than a short answer."""
     if study.prompts.has_own_judge or not study.grader(str(condition.judge)).can_check(GROUNDED):
         return False
-    if study.run.plan and (row.answer or "").startswith("planned "):
+    if seed.has_points:
+        return True
+    if _is_planned(study, row):
         return study.answerers[condition.model].writes_at_length(condition)
-    return len(row.answer or "") > _LONGEST_SHORT or not is_bare(row, condition.language)
+    return not is_bare(row, condition.language)
+
+
+def _is_planned(study: QaStudy, row: Row) -> bool:
+    return bool(study.run.plan) and (row.answer or "").startswith("planned ")
 
 
 def _has_golds(condition: Condition, row: Row) -> bool:

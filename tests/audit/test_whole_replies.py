@@ -179,13 +179,14 @@ def test_a_judge_is_untrusted_for_just_the_check_that_it_is_blind_to(direct, ser
     assert direct.sql(
         "select check_name, n_wrong, n_right, is_trusted from judge_check_audit "
         "where language = 'en' order by 1"
-    ) == [("calm", 4, 0, True), ("correct", 12, 8, True), ("grounded", 8, 4, True)]
+    ) == [("calm", 4, 0, True), ("correct", 12, 4, True), ("grounded", 8, 4, True)]
     assert direct.one(
-        "select is_trusted, untrusted_checks, unaudited_checks from judge_audit where language = 'es'"
+        "select is_trusted, untrusted_checks, unaudited_checks from judge_audit "
+        "where language = 'es'"
     ) == (False, ["grounded"], ["calm"])
-    # Seven calls a question, as one altered number tests two checks, and one for en's and de's rule.
+    # Six calls a question, as one altered number tests two checks, and one for en's and de's rule.
     n_calls = direct.one("select count(*) from calls where stage = 'audit'")
-    assert n_calls == 4 * (5 * 7 + 2) <= n_planned(plan)
+    assert n_calls == 4 * (5 * 6 + 2) <= n_planned(plan)
 
 
 def test_a_few_sentences_add_no_calls_and_spoil_only_their_own_models_verdict(direct, service):
@@ -203,7 +204,5 @@ def test_a_few_sentences_add_no_calls_and_spoil_only_their_own_models_verdict(di
     assert direct.sql(
         "select model, reason, untrusted_checks from qa_verdicts where language = 'de' order by 1"
     ) == [("openai:terse", "above_margin", []), ("openai:wordy", "untrusted_grader", ["grounded"])]
-    assert direct.column("select count(*) from calls where stage = 'audit' group by language") == [
-        50,
-        50,
-    ]
+    # Without sentences it is 5 a question. The two real replies get no bare gold answer.
+    assert direct.sql("select count(*) from planted_answers group by language") == [(48,), (48,)]
