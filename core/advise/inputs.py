@@ -1,20 +1,25 @@
 """Check all that advice needs before its first question is written."""
 
+from functools import cached_property
+from itertools import chain, filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.study import AdviceStudy
 from langgap.core.advise.writing import AdviceQuestions
+from langgap.core.datasets.items import Dataset
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.qa.answerers.from_app import with_apps
 from langgap.core.qa.study import load_questions
 from langgap.core.qa.verdicts.coverage import shortfall
 from langgap.core.questions.options import QuestionOptions
+from langgap.core.questions.support import POINT
 from langgap.core.questions.writing import Draft
 from langgap.core.runs.inputs import read_folder
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import ENGLISH, language_code
+from langgap.core.translation.translator import follows_instructions
 
 _WORDS = "option", "the reference"
 
@@ -50,6 +55,25 @@ class AdviceInputs:
             self._run.note(said)
         return study
 
+    @cached_property
+    def _given(self) -> Dataset:
+        """The questions of --questions."""
+        with self._run.rehearsing():
+            # Any language will do here, but --translator is refused without one.
+            asked = self._options.for_questions(self._options.questions or "", ENGLISH)
+            return load_questions(self._run, asked, [])
+
+    def _wants_whole_replies(self) -> bool:
+        """Whether the gold answers are lists of points, and every model can write a reply."""
+        if self.writer:
+            has_points = self.writer.is_support
+        else:
+            golds = [gold for item in chain(*self._given.items.values()) for gold in item.answers]
+            has_points = 2 * sum(gold.startswith(POINT) for gold in golds) > len(golds)
+        providers = self._run.providers
+        models = filterfalse(providers.config.is_app, self._options.model_names())
+        return has_points and all(follows_instructions(providers.model(name)) for name in models)
+
     def _home_language(self) -> str:
         options = self._options
         if options.context_language:
@@ -57,11 +81,7 @@ class AdviceInputs:
         if options.folder:
             found = read_folder(self._run, options.folder).language
         else:
-            with self._run.rehearsing():
-                # Any language will do here, but --translator is refused without one.
-                asked = options.for_questions(options.questions or "", ENGLISH)
-                dataset = load_questions(self._run, asked, [])
-            found = dataset.context_language or dataset.source_language
+            found = self._given.context_language or self._given.source_language
         if not found:
             self._run.note(
                 f"The language of {options.folder} is unclear, and is taken to be English. If it "
@@ -80,6 +100,7 @@ class AdviceInputs:
             documents=str(folder),
             out=str(out),
             model=models.helper_for("", options.question_model),
+            style=options.style,
             count=options.most_questions or options.max_sample,
             language=self._home,
             unanswerable=options.unanswerable,
@@ -99,7 +120,7 @@ class AdviceInputs:
         options, writer = self._options, self.writer
         return AdviceStudy(
             self._run,
-            options.for_questions(dataset, self._home),
+            options.for_questions(dataset, self._home, is_support=self._wants_whole_replies()),
             options.users_languages,
             n_possible=writer.n_possible if writer and not writer.is_whole else None,
         )

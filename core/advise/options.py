@@ -49,14 +49,19 @@ class AdviseOptions(QaOptions):
     margin: float = QaOptions.margin
     """How far below the reference an option may score and still be within: 0.05 is 5 points."""
 
-    prompts: Listed[str] = QaOptions.prompts
-    """default, paper (the published wording) or a TOML file."""
+    prompts: Listed[str | None] = None  # type: ignore[assignment]
+    """support (a whole reply), default (a short answer), paper or a TOML file. Unless it is given,
+    support if the gold answers are lists of points, as in --style support."""
 
     questions: str | None = None
     """A file of questions, or a data set, to use instead of writing them."""
 
     question_model: str | None = None
     """The model that writes the questions. By default, the first of --models that is no app."""
+
+    style: str | None = None
+    """Of the written questions: support (what a customer would ask) or fact (answered by a short
+    span). By default support, unless the writer is too small for it, as the embedded model is."""
 
     unanswerable: float = 0.1
     """The share of the written questions that sound plausible, but that no document answers."""
@@ -113,7 +118,7 @@ class AdviseOptions(QaOptions):
     def users_languages(self) -> list[str]:
         return self.language_codes() or (_SAMPLE_LANGUAGES if self.is_on_sample else [])
 
-    def for_questions(self, dataset: str, home: str) -> QaOptions:
+    def for_questions(self, dataset: str, home: str, *, is_support: bool = False) -> QaOptions:
         """Return the options that put these questions to every model and route."""
         shared = {each.name: getattr(self, each.name) for each in fields(QaOptions)}
         own: dict[str, Any] = {
@@ -122,5 +127,6 @@ class AdviseOptions(QaOptions):
             "context_language": home,
             "languages": ",".join([home, *self.users_languages]),
             "skip_exact": self.skips_exact,
+            "prompts": self.prompts or ("support" if is_support else QaOptions.prompts),
         }
         return QaOptions(**shared | own)

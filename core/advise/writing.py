@@ -9,18 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from langgap.core.datasets.load import lots
-from langgap.core.documents.document import Document
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.json_files import as_one_text
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.questions.options import QuestionOptions
+from langgap.core.questions.passages import Passages
 from langgap.core.questions.study import TRIES_PER_QUESTION, QuestionStudy
-from langgap.core.questions.writing import Draft, spread
+from langgap.core.questions.support import POINT
+from langgap.core.questions.writing import Draft
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round
 from langgap.core.warehouse.export import export
 
-_PLACEHOLDER_CHARACTERS = 60, 20  # Of a question and of its answer.
+_FACT_CHARACTERS, _SUPPORT_CHARACTERS = (60, 20), (140, 200)  # Of a question and of its answer.
 
 
 class AdviceQuestions(QuestionStudy):
@@ -46,14 +47,15 @@ class AdviceQuestions(QuestionStudy):
 
     def save_placeholders(self, path: Path, drafts: list[Draft] | None = None) -> None:
         """Save the questions kept, or these, with stand-ins for what is unwritten."""
-        question, answer = _PLACEHOLDER_CHARACTERS
+        question, answer = _SUPPORT_CHARACTERS if self.is_support else _FACT_CHARACTERS
         rows = []
         for draft in self.kept if drafts is None else drafts:
             text = draft.source.passage.text
             asked, gold = draft.question, as_one_text(draft.answer)
             if draft.is_planned or not asked:  # A plan goes by their lengths.
                 asked += f" {text}"[: max(0, question - len(asked))]
-                gold = fingerprint(text)[:answer]  # Like golds would give the audit less to plant.
+                # Like golds would give the audit less to plant.
+                gold = f"{POINT * self.is_support}{fingerprint(text)[:20]} {text}"[:answer]
             gold = "" if draft.is_unanswerable else gold
             rows.append((self._id(draft), draft.language, asked, gold, draft.is_unanswerable))
         export(path, ("id", "language", "question", "answer", "is_impossible"), rows)
@@ -61,17 +63,17 @@ class AdviceQuestions(QuestionStudy):
     def first_drafts(self) -> list[Draft]:
         return self._drafts[:1]
 
-    def _draw(self, documents: list[Document], languages: dict[Path, str]) -> bool:
-        drafts = {self._id(each): each for each in self._candidates(documents, languages)}
+    def _draw(self, passages: Passages, languages: dict[Path, str]) -> bool:
+        drafts = {self._id(each): each for each in self._candidates(passages, languages)}
         self._ranks = lots(drafts, self._seed)
         self._drafts = sorted(drafts.values(), key=self._precedence)
         del self._drafts[TRIES_PER_QUESTION * self.options.count :]
         self._n_taken = 0
         return bool(self._drafts)
 
-    def _candidates(self, documents: list[Document], languages: dict[Path, str]) -> Iterator[Draft]:
+    def _candidates(self, passages: Passages, languages: dict[Path, str]) -> Iterator[Draft]:
         share = self.options.unanswerable
-        for source in spread(documents, MAIN_LOOK):
+        for source in passages.spread(MAIN_LOOK):
             draft = Draft(source, languages[source.path])
             yield draft
             if int(self._id(draft), 16) / 16**12 < share / (1 - share):
@@ -83,8 +85,8 @@ class AdviceQuestions(QuestionStudy):
         return taken
 
     def _id(self, draft: Draft) -> str:
-        source = draft.source
-        return fingerprint(source.path.name, source.passage.text, draft.is_unanswerable)[:12]
+        parts = draft.source.path.name, draft.source.passage.text, draft.is_unanswerable
+        return fingerprint(*parts, *["support"] * self.is_support)[:12]
 
     def _precedence(self, draft: Draft) -> tuple[object, ...]:
         return (self._ranks[self._id(draft)],)

@@ -78,17 +78,18 @@ class Passage:
     def split(self, limit: int, size: Callable[[str], int] = len) -> list[Self]:
         """Cut it as `split_text` does, into pieces that each know their own headings."""
         ends = accumulate(map(len, split_text(self.text, limit, size)), initial=0)
-        return [self._part(start, stop) for start, stop in pairwise(ends)]
+        return [self.part(start, stop) for start, stop in pairwise(ends)]
 
     def stripped(self) -> Self:
-        return self._part(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
+        return self.part(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
 
     def translated(self, text: str, language: str) -> Self:
         """Return it with another text. Its headings stay as they were written."""
         written_in, original = TextLanguage(stated=language), self.original or self.text
         return replace(self, text=text, written_in=written_in, sections=(), original=original)
 
-    def _part(self, start: int, stop: int) -> Self:
+    def part(self, start: int, stop: int) -> Self:
+        """Return a stretch of it, which knows its own headings."""
         if (start, stop) == (0, len(self.text)):
             return self
         first, last = (

@@ -34,9 +34,14 @@ _Reader = Callable[[str, str], bool | None]  # Of a judge's reply, given the lan
 
 def open_judge(model: Model, prompts: Prompts, max_tokens: int | None) -> Grader:
     """Return a model as a judge. A small one, such as the embedded model, says only yes or no."""
-    simple, window = SimpleJudge(model, prompts, max_tokens), model.backend.window
-    is_small = window is not None and window < _SMALLEST_WINDOW
-    return simple if is_small or not model.backend.is_instructed else Judge(simple)
+    simple = SimpleJudge(model, prompts, max_tokens)
+    return Judge(simple) if can_write_json(model) else simple
+
+
+def can_write_json(model: Model) -> bool:
+    """Say whether a model follows instructions, and has room for long ones and their JSON."""
+    window = model.backend.window
+    return model.backend.is_instructed and (window is None or window >= _SMALLEST_WINDOW)
 
 
 @dataclass(frozen=True)

@@ -42,12 +42,6 @@ _RULE = """\
 The reply keeps this rule throughout: {rule} It passes if the rule has no bearing on it. Copy any \
 words that break it between « and »."""
 
-_FINDING = {
-    "type": "object",
-    "properties": {"reason": {"type": "string"}, "passed": {"type": "boolean"}},
-    "required": ["reason", "passed"],
-    "additionalProperties": False,
-}
 _QUOTE = re.compile(
     r"«(.+?)»|“(.+?)”|„(.+?)[“”]|「(.+?)」|\"(.+?)\"|(?<!\w)'(.+?)'(?!\w)", re.DOTALL
 )
@@ -79,8 +73,14 @@ def prompt_for(case: Case, checks: Sequence[str]) -> str:
 
 
 def schema_for(checks: Sequence[str]) -> dict[str, Any]:
-    properties = {**dict.fromkeys(checks, _FINDING), DECLINED: {"type": "boolean"}}
-    return _FINDING | {"properties": properties, "required": list(properties)}
+    finding = object_schema({"reason": {"type": "string"}, "passed": {"type": "boolean"}})
+    return object_schema({**dict.fromkeys(checks, finding), DECLINED: {"type": "boolean"}})
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object that has all of these properties, and no others."""
+    strict = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties} | strict
 
 
 def read_findings(

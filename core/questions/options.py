@@ -22,6 +22,10 @@ class QuestionOptions(RunOptions):
     model: str = EMBEDDED_MODEL
     """The model that writes the questions, as provider:name."""
 
+    style: str | None = None
+    """support (what a customer would ask, answered in points) or fact (answered by a short span).
+    By default support, unless the model is too small for it, as the embedded one is."""
+
     count: int = 20
     """How many questions to keep in all."""
 
@@ -40,6 +44,7 @@ class QuestionOptions(RunOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(self.style in (None, "support", "fact"), "style", "support or fact")
         require(self.count > 0, "count", "a number above 0")
         require(0 <= self.unanswerable <= 1, "unanswerable", "a share from 0 to 1")
         check_export_path(Path(self.out))

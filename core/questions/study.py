@@ -13,20 +13,21 @@ from more_itertools import map_reduce
 
 from langgap.core.calls.progress import Job
 from langgap.core.datasets.table import WRITTEN_BY, checksum
-from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.json_files import as_one_text
 from langgap.core.files.output import keep_copy, replacing
+from langgap.core.grading.judges import can_write_json
 from langgap.core.models.model import Model
 from langgap.core.questions.options import QuestionOptions
+from langgap.core.questions.passages import Passages
+from langgap.core.questions.support import write_support
 from langgap.core.questions.writing import (
     Draft,
     Repeats,
     Search,
     confirm_unanswerable,
     named_paths,
-    spread,
     write_answers,
     write_questions,
 )
@@ -50,7 +51,13 @@ class QuestionStudy(Study[QuestionOptions]):
 
     def __init__(self, run: Run, options: QuestionOptions) -> None:
         super().__init__(run, options)
-        run.providers.model(options.model)
+        is_able = can_write_json(self.model)
+        self.is_support = options.style == "support" if options.style else is_able
+        if self.is_support and not is_able:
+            raise InputError(
+                f"--style support is beyond {options.model}, which is a base model or has a small "
+                "window. Have a stronger model write the questions, or give --style fact."
+            )
         self.kept: list[Draft] = []
         self._repeats = Repeats()
         self._written: list[Draft] = []
@@ -64,7 +71,9 @@ class QuestionStudy(Study[QuestionOptions]):
         self._search = None
         if options.unanswerable:
             self._search = Search(run, documents, options.retrieval, [chosen] if chosen else [])
-        if not self._draw(documents, languages):
+        passages = Passages(documents)
+        self._product = passages.product() if self.is_support else None
+        if not self._draw(passages, languages):
             raise InputError(f"{options.documents} holds too little text to ask about.")
 
     @property
@@ -79,12 +88,14 @@ class QuestionStudy(Study[QuestionOptions]):
             self._sift()
 
     def ask(self, shard: DraftShard, job: Job) -> DraftShard:
+        if self.is_support:
+            return replace(shard, rows=write_support(self.model, self._product, shard.rows, job))
         return replace(shard, rows=write_questions(self.model, shard.rows, job))
 
     def answer(self, shard: DraftShard, job: Job) -> DraftShard:
         return shard.update(
             lambda drafts: write_answers(self.model, drafts, job),
-            lambda draft: not (draft.rejection or draft.is_unanswerable),
+            lambda draft: not (draft.rejection or draft.is_unanswerable or draft.answer),
         )
 
     def confirm(self, shard: DraftShard, job: Job) -> DraftShard:
@@ -97,7 +108,7 @@ class QuestionStudy(Study[QuestionOptions]):
     def add(self, shard: DraftShard) -> None:
         self._written += shard.rows
 
-    def _draw(self, documents: list[Document], languages: dict[Path, str]) -> bool:
+    def _draw(self, passages: Passages, languages: dict[Path, str]) -> bool:
         """Choose the passages to ask about, and return whether there are any."""
         options = self.options
         # By `is_unanswerable`, as are the drafts.
@@ -105,7 +116,7 @@ class QuestionStudy(Study[QuestionOptions]):
         self._untried = {
             kind: [
                 Draft(source, languages[source.path], kind)
-                for source in islice(spread(documents, count), TRIES_PER_QUESTION * count)
+                for source in islice(passages.spread(count), TRIES_PER_QUESTION * count)
             ]
             for kind, count in self._wanted.items()
             if count
@@ -178,6 +189,7 @@ class QuestionStudy(Study[QuestionOptions]):
             notes.append(f"This is fewer than the {self.options.count:,} asked for.")
         if self.kept:
             flag = " --include-unanswerable" if n_unanswerable else ""
+            flag += " --prompts support" if self.is_support else ""
             notes.append(
                 f"Read them, then run: langgap qa --dataset {shlex.quote(self.options.out)}{flag}"
             )

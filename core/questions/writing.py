@@ -1,4 +1,4 @@
-"""Choose passages, have a model write a question and an answer on each, and check them."""
+"""Have a model write a question on a fact and then its answer, and check questions of any style."""
 
 import re
 import threading
@@ -10,15 +10,16 @@ from itertools import chain, islice
 from math import ceil
 from pathlib import Path
 
-from more_itertools import interleave_longest, map_reduce
+from more_itertools import map_reduce
 
 from langgap.core.calls.progress import Job
-from langgap.core.documents.document import Document, Passage
+from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.models.model import Generation, Model, Request
+from langgap.core.questions.passages import Source
 from langgap.core.retrieval import Index, choose_retrieval, split_pages
 from langgap.core.runs.options import split_paths
 from langgap.core.runs.outcome import Check, Outcome, Step
@@ -28,11 +29,6 @@ from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import ENGLISH, base_language, language_name
 from langgap.core.text.messages import fill
 from langgap.core.text.segments import split_text
-
-# In UTF-8 bytes, which follow the amount said across scripts better than letters do.
-_SMALLEST, _LARGEST = 300, 900
-_FEWEST_LETTER_BYTES = 60
-_GOLDEN_RATIO = 0.6180339887
 
 # Two plain calls, where one with structured output would be beyond a small model.
 _ASK = """Passage: {passage}
@@ -51,6 +47,16 @@ Question: {question}
 Answer with the shortest span of the passage that answers the question, copied exactly."""
 
 _LABEL = re.compile(r"^\W*(question|answer|q|a)\W*:[\s*]*", re.IGNORECASE)
+_POINTER = re.compile(
+    r"""(?ix) \b(?:
+        (?:this|the\ (?:above|given)|(?:according\ to|(?:mentioned|described)\ in)\ the)
+        \ (?:page|passage|text|document|article|section|paragraph|guide) | the\ passage(?!\ of)
+      | (?:diese[mnrs]?|laut(?:\ de[mr])?)\ (?:seite|text|abschnitt|dokument|passage)
+      | (?:ce|cette|selon\ le)\ (?:page|texte|passage|document)
+      | (?:[dn]?est[ae]|según\ el|segundo\ o|quest[ao])\ (?:p[aá]gina|te[xs]to|pasaje|documento)
+    )\b | この(?:ページ|文章|文書) | 本文によ | 这段文字 | 根据(?:本文|文章)
+      | 이\ (?:페이지|문서)"""
+)
 _REPLY_TOKENS = 96
 _FEWEST_QUESTION_TOKENS = 3
 _LONGEST_ANSWER_BYTES = 160
@@ -68,40 +74,10 @@ _FEWEST_USEFUL_TOKENS = 48
 _Bag = frozenset[tuple[str, int]]  # A text's words. Those that recur are numbered.
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
-    path: Path
-    passage: Passage
-
-
 def named_paths(names: str | None) -> list[Path]:
     if not names:
         return [Path(str(files("langgap.core.datasets"))) / "sample.pdf"]
     return [Path(name).expanduser().absolute() for name in split_paths(names)]
-
-
-def spread(documents: list[Document], count: int) -> Iterator[Source]:
-    """Yield passages so that those so far are always spread evenly over every document."""
-    return interleave_longest(*(_scattered(each, count / len(documents)) for each in documents))
-
-
-def _scattered(document: Document, count: float) -> list[Source]:
-    n_bytes = sum(_size(page.text) for page in document.pages)
-    limit = int(min(_LARGEST, max(_SMALLEST, n_bytes / count / 2)))
-    sources = [
-        Source(document.path, piece.stripped())
-        for page in document.pages
-        for piece in page.split(limit, _size)
-        if _size("".join(filter(str.isalpha, piece.text))) >= _FEWEST_LETTER_BYTES
-    ]
-    order = []
-    for step in range(len(sources)):
-        order.append(sources.pop(int((0.5 + step * _GOLDEN_RATIO) % 1 * len(sources))))
-    return order
-
-
-def _size(text: str) -> int:
-    return len(text.encode())
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +116,7 @@ def write_questions(model: Model, drafts: Sequence[Draft], job: Job) -> list[Dra
         for draft in drafts
     ]
     return [
-        replace(draft, question=text).tested("question", _question_fault)
+        replace(draft, question=text).tested("question", question_fault)
         for draft, text in _generate(model, drafts, prompts, job)
     ]
 
@@ -214,10 +190,12 @@ def _generate(
         yield replace(draft, status=status, is_planned=reply.is_planned), text
 
 
-def _question_fault(draft: Draft) -> str | None:
+def question_fault(draft: Draft) -> str | None:
     is_copied = contains(draft.source.passage.text, draft.question, draft.language)
     if is_copied or len(tokens(draft.question, draft.language)) < _FEWEST_QUESTION_TOKENS:
         return "not_a_question"
+    if _POINTER.search(draft.question):
+        return "not_standalone"
     return "wrong_language" if other_language(draft.question, draft.language) else None
 
 
