@@ -56,6 +56,11 @@ class Seen:
         return list(takewhile(bool, texts))
 
     @property
+    def is_writing(self):
+        """Whether it asks for a question as a customer would put it."""
+        return self.prompt.startswith("You write a test")
+
+    @property
     def is_vetting(self):
         """Whether it asks if a translated question means what its original does."""
         return self.prompt.startswith("Compare a question")
@@ -75,6 +80,11 @@ def findings(declined=False, **checks):
         for name, said in checks.items()
     }
     return json.dumps({**found, "declined": declined})
+
+
+def written(question, *spans):
+    """Return a writer's reply in the support style, with each span as its own point."""
+    return json.dumps({"question": question, "points": [{"span": s, "point": s} for s in spans]})
 
 
 def error(status, code=None, message="It went wrong.", headers=None, **more):

@@ -16,7 +16,7 @@ from langgap.core.text.prose import prose
 
 # In UTF-8 bytes, which follow the amount said across scripts better than letters do.
 _SMALLEST, _LARGEST = 300, 900
-_FEWEST_LETTER_BYTES = 60
+_FEWEST_LETTER_BYTES, _FEWEST_IN_A_TEMPLATE = 60, 20
 _GOLDEN_RATIO = 0.6180339887
 _FEWEST_PAGES = 3  # That a line must stand on to be boilerplate.
 
@@ -73,8 +73,8 @@ class Passages:
         counts = Counter(line for text in texts for line in _standing_lines(text))
         # A manual in a few versions repeats every line, but each on a small share of its pages.
         least = max(_FEWEST_PAGES, len(texts) / 10)
-        repeated = {line for line, n_pages in counts.items() if n_pages >= least}
-        self._spans = {text: list(_own_spans(text, repeated)) for text in texts}
+        self._repeated = {line for line, n_pages in counts.items() if n_pages >= least}
+        self._spans = {text: list(_own_spans(text, self._repeated)) for text in texts}
 
     def spread(self, count: int) -> Iterator[Source]:
         """Yield passages so that those so far are always spread evenly over every document."""
@@ -96,13 +96,22 @@ class Passages:
         sources = [
             Source(document.path, piece.stripped())
             for page in document.pages
-            for start, stop in self._spans[page.text]
-            for piece in _with_prose(page.part(start, stop), limit)
+            for piece in self._pieces(page, limit)
         ]
         order = []
         for step in range(len(sources)):
             order.append(sources.pop(int((0.5 + step * _GOLDEN_RATIO) % 1 * len(sources))))
         return order
+
+    def _pieces(self, page: Passage, limit: int) -> list[Passage]:
+        def with_prose(least: int) -> list[Passage]:
+            stretches = (page.part(*span) for span in self._spans[page.text])
+            return [piece for each in stretches for piece in _with_prose(each, limit, least)]
+
+        pieces = with_prose(_FEWEST_LETTER_BYTES)
+        # Pages made from one template may each have a single short sentence of their own.
+        is_template = not pieces and self._repeated.intersection(page.text.split("\n"))
+        return with_prose(_FEWEST_IN_A_TEMPLATE) if is_template else pieces
 
 
 def _standing_lines(text: str) -> set[str]:
@@ -120,13 +129,13 @@ def _own_spans(text: str, repeated: set[str]) -> Iterator[tuple[int, int]]:
     return (each.span() for each in re.finditer(r"[^\0\s][^\0]*", masked))
 
 
-def _with_prose(stretch: Passage, limit: int) -> Iterator[Passage]:
+def _with_prose(stretch: Passage, limit: int, least: int) -> Iterator[Passage]:
     """Yield the pieces that say something outside their code, headings, links and tags."""
     rest = _body(stretch.text)
     for piece in stretch.split(limit, _size):
         own, rest = rest[: len(piece.text)], rest[len(piece.text) :]
         sizes = accumulate(_size("".join(filter(str.isalpha, each))) for each in prose(own))
-        if any(size >= _FEWEST_LETTER_BYTES for size in sizes):
+        if any(size >= least for size in sizes):
             yield piece
 
 

@@ -25,9 +25,10 @@ from langgap.core.runs.options import split_paths
 from langgap.core.runs.outcome import Check, Outcome, Step
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import update_where
-from langgap.core.text.language_id import other_language
+from langgap.core.text.language_id import detect_language, other_language, rival_language
 from langgap.core.text.languages import ENGLISH, base_language, language_name
 from langgap.core.text.messages import fill
+from langgap.core.text.scripts import accepted_scripts, letters_in
 from langgap.core.text.segments import split_text
 
 # Two plain calls, where one with structured output would be beyond a small model.
@@ -196,7 +197,17 @@ def question_fault(draft: Draft) -> str | None:
         return "not_a_question"
     if _POINTER.search(draft.question):
         return "not_standalone"
-    return "wrong_language" if other_language(draft.question, draft.language) else None
+    return None if _is_in(draft.question, draft.language) else "wrong_language"
+
+
+def _is_in(question: str, language: str) -> bool:
+    """Say whether a question is in a language. A doubtful one is cheap to replace."""
+    is_foreign = other_language(question, language) or rival_language(
+        question, language, whole=question
+    )
+    is_english = base_language(language) != ENGLISH and detect_language(question) == ENGLISH
+    has_script = bool(letters_in(question, *accepted_scripts(language)))
+    return has_script and not (is_foreign or is_english)
 
 
 def _answer_fault(draft: Draft) -> str | None:

@@ -8,6 +8,7 @@ from tests.standin import error, judge
 from tests.standin_translation import scramble
 
 FLAGS = ("--models", "openai:small", "--translator", "deepl", "--retrieval", "lexical")
+FLAGS += ("--style", "fact")
 GERMAN = ("--languages", "de", "--passages", 2, "--margin", 0.3, *FLAGS)
 FILLER = (
     "Customers may leave their bags in it for a whole day, and the staff at the desk will gladly "

@@ -30,6 +30,7 @@ def test_a_run_on_the_sample_says_that_it_is_model_written(direct, service):
         "Which unit is meant here?" if "Write one question" in seen.prompt else "euros"
     )
     flags = ("--models", "openai:small,openai:large", "--languages", "en", "--judge", "contains")
+    flags += ("--style", "fact")
     outcome = direct.langgap("advise", *flags, *SEARCH, "--max-sample", 5, "--unanswerable", 0)
     assert outcome.status == 0, outcome.err
     assert outcome.out.count("model-written help centre") == 1

@@ -57,7 +57,7 @@ def test_a_plan_prices_translation_by_the_character(direct, service, deepl):
 
 def test_a_plan_for_questions_writes_no_file(project, service):
     outcome = project.langgap("questions", "--model", "openai:m", "--count", "3", "--plan")
-    assert planned(outcome)["total"][2] == 6
+    assert planned(outcome)["total"][2] == 3
     assert not service.seen
     assert not (project.folder / "questions.jsonl").exists()
 

@@ -9,7 +9,7 @@ import openpyxl
 from langgap.core.advise.options import SAMPLE
 from tests.conftest import ROOT
 from tests.project import question
-from tests.standin import error, field, judge, reader
+from tests.standin import error, field, judge, reader, written
 from tests.standin_translation import scramble, translation_source
 
 _SCORE_FILE = {
@@ -69,6 +69,9 @@ def reply(seen):
     prompt = seen.prompt
     if source := translation_source(prompt):
         return scramble(source)
+    if seen.is_writing:
+        words = seen.text("Passage").split()
+        return written(f"Who says that {' '.join(words[:5])}?", " ".join(words[-3:]))
     if seen.is_judge:
         is_lax = "Question 1 " in prompt and "nichts" in prompt
         return judge(seen) if "\nCorrect answer: " in prompt and not is_lax else "Yes"

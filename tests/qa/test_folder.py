@@ -170,7 +170,7 @@ def test_questions_are_written_from_word_and_html_files_too(direct, folder, serv
     direct.write("site/otter.html", f"<p>{PAGES[0][:300]}")
     (folder / "site/heron.docx").write_bytes(word_file(PAGES[1][:300]))
     direct.write("site/map.png", "")
-    outcome = direct.langgap("questions", "site", "--model", "openai:m")
+    outcome = direct.langgap("questions", "site", "--model", "openai:m", "--style", "fact")
     assert "map.png" in outcome.err
     kept = direct.sql("select document, answer from generated_questions where rejection is null")
     assert sorted(kept) == [("site/heron.docx", "hut 2"), ("site/otter.html", "hut 1")]

@@ -130,7 +130,9 @@ def test_generated_questions_are_checked_and_saved_for_qa(direct, service, suffi
     service.script = examiner
     (direct.folder / "out").mkdir()
     out = f"out/questions.{suffix}"
-    outcome = direct.langgap("questions", "park.txt", "--out", out, "--model", "openai:m")
+    outcome = direct.langgap(
+        "questions", "park.txt", "--out", out, "--model", "openai:m", "--style", "fact"
+    )
     assert outcome.status == 0, outcome.err
     kept = direct.sql(
         "select question, answer, page from generated_questions where rejection is null"
@@ -151,7 +153,7 @@ def test_questions_are_spread_marked_and_never_overwrite_an_edited_file(project,
     project.write("park.txt", "\f".join(page[:300] for page in PAGES if "lynx" not in page))
     project.write("questions.jsonl", "my edits")
     for _ in range(2):
-        project.langgap("questions", ".", "--model", "openai:m", "--count", "3")
+        project.langgap("questions", ".", "--model", "openai:m", "--count", "3", "--style", "fact")
     assert len(service.seen) == 6
     assert [p.read_text() for p in project.folder.glob("questions.*.jsonl")] == ["my edits"]
     rows = [json.loads(line) for line in (project.folder / "questions.jsonl").open()]

@@ -14,7 +14,7 @@ BEYOND = {
     "Aurora": "Who is the captain of the ferry?",
     "1901": "How tall is that tower?",
 }
-COMMAND = ("questions", "help", "--model", "openai:m", "--retrieval", "lexical")
+COMMAND = ("questions", "help", "--model", "openai:m", "--style", "fact", "--retrieval", "lexical")
 
 
 def writer(seen):

@@ -13,7 +13,8 @@ from langgap.core.datasets.table import checksum
 from langgap.core.documents.document import Passage
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.grading.lexical import f1
-from langgap.core.questions.writing import Draft, Repeats, Source
+from langgap.core.questions.passages import Source
+from langgap.core.questions.writing import Draft, Repeats
 from langgap.core.warehouse.export import export
 from tests.advise.test_from_documents import FILLER, helpdesk
 
@@ -90,7 +91,8 @@ def test_unedited_rows_keep_the_caveat_wherever_the_file_goes(direct, service):
     (direct.folder / "help").mkdir()
     for number in range(100, 106):
         direct.write(f"help/{number}.md", f"The code of locker {number} is 10{number}. {FILLER}")
-    direct.langgap("questions", "help", "--out", "q.xlsx", "--model", "openai:m", "--count", 6)
+    flags = ("--model", "openai:m", "--count", 6, "--style", "fact")
+    direct.langgap("questions", "help", "--out", "q.xlsx", *flags)
     header, *rows = map(list, openpyxl.load_workbook(direct.folder / "q.xlsx").active.values)
     rows[0][header.index("question")] = "How do I open my locker?"
     rows[1][header.index("answer")] = "Ask at the desk"

@@ -92,7 +92,8 @@ def test_a_rerun_repeats_no_call_and_has_the_same_ids(released, services, releas
     if str(OWN_FILES) in before["command"]:
         restore_own_files(released.folder)
 
-    outcome = released.langgap(*before["command"].split())
+    style = ("--style", "fact") if name in ("advise", "questions") else ()  # As the changelog says.
+    outcome = released.langgap(*before["command"].split(), *style)
 
     assert outcome.status == 0, outcome.err
     run_id = archive.latest_run(released)

@@ -13,6 +13,9 @@ RELEASED = surface.recorded()
 # Still 50, but left unset, since --gate makes it auto.
 RELEASED["commands"]["qa"]["flags"]["--sample"]["default"] = None
 RELEASED["flows"]["document_qa"]["parameters"]["sample"]["default"] = None
+# Still "default" for questions with short answers, which is all that the release wrote.
+RELEASED["commands"]["advise"]["flags"]["--prompts"]["default"] = None
+RELEASED["flows"]["advise"]["parameters"]["prompts"]["default"] = None
 
 
 def losses(released, present, place=""):

@@ -17,7 +17,7 @@ from tests.conftest import ROOT
 from tests.postgres import query
 from tests.project import question
 from tests.served import loopback_only
-from tests.standin import error, reader
+from tests.standin import error, reader, written
 from tests.standin_translation import scramble, translation_source
 from tests.standin_window import WindowStandIn
 from tests.verdicts.test_auto import rows
@@ -93,6 +93,10 @@ def qa(project, *flags):
 def obliging(seen):
     if (source := translation_source(seen.prompt)) is not None:
         return scramble(source)
+    if seen.is_writing:
+        return written(
+            "Which hut does the owl live near?", seen.text("Passage")[:200].rpartition(" ")[0]
+        )
     if "Write one question" in seen.prompt:
         return "Which hut does the owl live near?"
     if "Does the passage give" in seen.prompt:
@@ -148,7 +152,18 @@ def test_every_flow_gives_the_same_rows_and_calls_as_in_one_process(
         ("bigbench", *model, "--tasks", f"sample,{program}", "--max-examples", 4),
         ("tracklist", *model, *encoders),
         ("judge-audit", "--judges", "openai:m"),
-        ("questions", "park.txt", "--out", "q.jsonl", "--model", "openai:m", "--count", 1),
+        (
+            "questions",
+            "park.txt",
+            "--out",
+            "q.jsonl",
+            "--model",
+            "openai:m",
+            "--count",
+            1,
+            "--style",
+            "fact",
+        ),
         ("questions", "park.txt", "--model", "openai:m", "--count", 1, *unanswerable),
     ]
     for number, command in enumerate(commands):
