@@ -62,7 +62,7 @@ def write_support(
     written = []
     for draft, request, reply in zip(drafts, requests, model.generate(requests, job), strict=True):
         step = Step(job.stage, request.prompt, reply.text, (reply.call_id,))
-        written.append(_read(draft.after(step), reply, product))
+        written.append(read_reply(draft.after(step), reply, product))
     return written
 
 
@@ -81,7 +81,8 @@ def _request(model: Model, product: Product | None, draft: Draft) -> Request:
     return Request(prompt, model.limit(_REPLY_TOKENS), schema=schema)
 
 
-def _read(draft: Draft, reply: Generation, product: Product | None) -> Draft:
+def read_reply(draft: Draft, reply: Generation, product: Product | None) -> Draft:
+    """Return a draft with what the writer gave, checked. A service may ignore the schema."""
     if reply.is_planned:
         return replace(draft, question=reply.text, answer=POINT + reply.text, is_planned=True)
     *_, found = {}, *(each for each in json_objects(reply.text) if "question" in each)

@@ -205,9 +205,11 @@ def _is_in(question: str, language: str) -> bool:
     is_foreign = other_language(question, language) or rival_language(
         question, language, whole=question
     )
-    is_english = base_language(language) != ENGLISH and detect_language(question) == ENGLISH
+    found = detect_language(question)  # It confuses neighbours, but none with English.
+    if found and (found == ENGLISH) != (base_language(language) == ENGLISH):
+        return False
     has_script = bool(letters_in(question, *accepted_scripts(language)))
-    return has_script and not (is_foreign or is_english)
+    return has_script and not is_foreign
 
 
 def _answer_fault(draft: Draft) -> str | None:

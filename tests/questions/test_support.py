@@ -10,7 +10,7 @@ from langgap.core.documents.document import Passage
 from langgap.core.models.model import Generation
 from langgap.core.qa.causes import Evidence
 from langgap.core.questions.passages import Product, Source
-from langgap.core.questions.support import _read
+from langgap.core.questions.support import read_reply
 from langgap.core.questions.writing import Draft, question_fault
 from tests.standin import written
 
@@ -21,7 +21,7 @@ COST = "costs 35 euros"
 
 def read(text, language="en", **reply):
     draft = Draft(Source(Path("a.md"), Passage(1, PASSAGE)), language)
-    return _read(draft, Generation("id", "ok", text, **reply), Product("Larkmoor", True))
+    return read_reply(draft, Generation("id", "ok", text, **reply), Product("Larkmoor", True))
 
 
 def one_point(question, point):
@@ -95,7 +95,10 @@ def writer(seen):
         return "Turn the red key, and then pull the handle."
     if '"points"' not in seen.prompt:
         return json.dumps({"question": f"Who built locker {number}?"})
-    return written(f"How do I get into locker {number}?", "turn the red key", "pull the handle")
+    asked = ["How do I get into", "Can I unlock", "Why is my key stuck in", "What if I lose"]
+    return written(
+        f"{asked[int(number) % 4]} locker {number}?", f"locker {number}", "pull the handle"
+    )
 
 
 @pytest.fixture
@@ -115,8 +118,8 @@ def test_each_question_takes_one_call_that_knows_its_product(lockers, service):
     outcome = lockers.langgap("questions", "help", *flags)
     assert "--include-unanswerable --prompts support" in " ".join(outcome.out.split())
     rows = map(json.loads, (lockers.folder / "questions.jsonl").read_text().splitlines())
-    gold = "- turn the red key\n- pull the handle"
-    assert sorted(row["answer"] for row in rows) == ["", gold, gold, gold]
+    golds = [f"- locker {number}\n- pull the handle" for number in (100, 101, 102)]
+    assert sorted(row["answer"] for row in rows) == ["", *golds]
     writing = [seen for seen in service.seen if seen.is_writing]
     assert (len(writing), len(service.seen)) == (4, 4 + 2)  # Two confirm the unanswerable one.
     for seen in writing:
