@@ -1,6 +1,6 @@
 """Try each language's options, cheapest first, until one is within the margin."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, filterfalse, takewhile
 from math import inf
 from statistics import fmean
@@ -8,14 +8,17 @@ from statistics import fmean
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.study import AdviceStudy
 from langgap.core.calls.money import Usage
+from langgap.core.qa.answerers.answerer import usual_reply
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.verdicts.samplers import AutoSampler
 from langgap.core.qa.verdicts.stopping import RACING, SETTLING
 from langgap.core.settings import CONFIG_NAME
+from langgap.core.text.languages import ENGLISH
 
 MONTHS = 12  # Translating the documents is set against so many months of answers.
 FAR = 0.1  # An option that lies so far beyond the margin needs few more questions for a verdict.
 _BYTES_PER_TOKEN = 4
+_BYTES_PER_LETTER = 1.25  # With the spaces and punctuation.
 _INSTRUCTION_TOKENS = 60
 _GROWTH = 2  # Of a text's tokens in translation: tokenizers are made for English first.
 _NEXT_TO_NOTHING = 1e-12
@@ -26,7 +29,7 @@ class Race:
         self._study, self._options = study, options
         self.sampler = AutoSampler(study)
         given = study.options_by_language()
-        self._costing = costing = Costing(study, options.volume)
+        self._costing = costing = Costing(study, options.volume, self.sampler.reply_sizes)
         costs = {option: costing.of(option) for own in given.values() for option in own}
         self._unpriced = list(costing.unpriced)
         self._is_by_cost = not self._unpriced and any(costs.values())
@@ -191,7 +194,8 @@ class Costing:
     low, so that no option is passed over on a guess.
     """
 
-    def __init__(self, study: AdviceStudy, volume: int) -> None:
+    def __init__(self, study: AdviceStudy, volume: int, seen: Mapping[str, list[int]]) -> None:
+        self._answerers, self._seen_replies = study.answerers, seen
         self._providers = study.run.providers
         self._meter = study.run.journal.meter
         self._n_questions = MONTHS * volume
@@ -207,7 +211,8 @@ class Costing:
         answer = _mean_size(gold for item in items for gold in item.answers[:1])
         choices = [answer] * round(fmean(len(item.choices) for item in items))
         self._asked = [_mean_size(item.question for item in items), *choices]
-        self._reply = 1 if choices else answer
+        self._answer = 1 if choices else answer
+        self._whole_reply = _mean_size(usual_reply(item, ENGLISH) for item in items)
 
     def of(self, option: Condition, *, at_most: bool = False) -> float:
         """Return a year's cost. What has no price counts as free, and is put in `unpriced`.
@@ -220,7 +225,8 @@ class Costing:
         if has_grown:
             longest = self._meter["answer", option.model].longest_prompt.get(option.language, 0)
             asked = max(asked, (longest - _INSTRUCTION_TOKENS) * _BYTES_PER_TOKEN)
-        each, once = self._call("answer", option.model, asked, self._reply), 0.0
+        reply = self._reply(option)
+        each, once = self._call("answer", option.model, asked, reply), 0.0
         if translator and route.translates_documents:
             # Passages that belong to a question are translated with it.
             stage = "translate-documents" if self._has_documents else "translate"
@@ -228,8 +234,15 @@ class Costing:
         elif translator:
             each += sum(self._call("translate", translator, n, n) for n in self._asked)
             if option.translates_answer:
-                each += self._call("translate-answer", translator, self._reply, self._reply)
+                each += self._call("translate-answer", translator, reply, reply)
         return once + self._n_questions * each
+
+    def _reply(self, option: Condition) -> float:
+        """Return the size of a reply: that of its answerer's so far, once there are any."""
+        if not self._answerers[option.model].writes_at_length(option):
+            return self._answer
+        seen = self._seen_replies.get(option.model)
+        return _BYTES_PER_LETTER * fmean(seen) if seen else self._whole_reply
 
     def _call(self, stage: str, name: str, n_bytes_in: float, n_bytes_out: float) -> float:
         seen = self._meter[stage, name]

@@ -157,7 +157,8 @@ class Plan:
         lines = {key: self._tallies[key] for key in keys}
         lines["total" if self._least is None else "at most", ""] = self._total()
         notes = [
-            "Tokens, characters and cost are estimates for the calls to make, without reasoning."
+            "Tokens, characters and cost are estimates for the calls to make, without reasoning.",
+            "Calls that depend on a reply yet to come, such as a judge's, are given at their most.",
         ]
         priced = map_reduce(sources, itemgetter("source"), itemgetter("model"))
         notes += [f"Priced from {source}: {', '.join(own)}." for source, own in priced.items()]

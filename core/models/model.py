@@ -42,7 +42,7 @@ UNANSWERED: frozenset[Status] = frozenset({"empty", "refused", "filtered"})
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """A conversation to reply to. Every field is part of the cache key."""
+    """A conversation to reply to. Every field but the last is part of the cache key."""
 
     prompt: str  # The user's last message.
     max_tokens: int
@@ -54,6 +54,7 @@ class Request:
     # A JSON schema for the reply, which the prompt must also ask for: not every model is held to
     # it. OpenAI wants every property required, and no others allowed.
     schema: Mapping[str, Any] | None = field(default=None, hash=False)
+    usual_tokens: int = 0  # What a plan expects of the reply, if its limit is no guide.
 
     @property
     def messages(self) -> list[Message]:
@@ -75,7 +76,7 @@ class Request:
 
         What is unset is left out, so that a field added later keeps today's keys valid.
         """
-        fields = {name: getattr(self, name) for name in self.__slots__}
+        fields = {name: getattr(self, name) for name in self.__slots__ if name != "usual_tokens"}
         fields["temperature"] = float(self.temperature)
         fields["history"] = list(map(asdict, self.history))
         # As text, since a model writes the properties in their order, which a key would sort.
@@ -244,7 +245,8 @@ class Model:
         visible = request.max_tokens - self.backend.reasoning_tokens
         n_prompt = self.backend.count_tokens(request.text)
         # Stages set their limits at about four times a usual reply.
-        return Usage(n_prompt, (visible if visible > 0 else request.max_tokens) // 4)
+        limit = visible if visible > 0 else request.max_tokens
+        return Usage(n_prompt, min(request.usual_tokens, limit) or limit // 4)
 
 
 def _read(call: Call, request: Request) -> Generation:

@@ -1,7 +1,10 @@
 """The stages that get a reply: retrieve and answer."""
 
+from dataclasses import replace
+
 from langgap.core.calls.progress import Job
-from langgap.core.qa.rows import QaShard
+from langgap.core.qa.answerers.answerer import usual_reply
+from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translating import in_users_language
 
@@ -19,4 +22,13 @@ def answer_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     library = study.library
     if shard.condition.route.translates_documents and library.documents:
         shard, library = in_users_language(study, shard, job)
-    return study.answerers[shard.condition.model].answer(shard, library, job)
+    answerer = study.answerers[shard.condition.model]
+    is_long = answerer.writes_at_length(shard.condition)
+
+    def lengthened(row: Row) -> Row:
+        """Give a planned reply its usual length, by which translators and judges charge."""
+        text = f"{row.answer} {usual_reply(row.item, shard.condition.model_language)}"
+        return replace(row, model_answer=text, answer=text)
+
+    shard = answerer.answer(shard, library, job)
+    return shard.map(lengthened, lambda row: row.is_planned and is_long)

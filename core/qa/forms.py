@@ -67,7 +67,8 @@ class Form(Protocol):
 
 def generated(form: Form, row: Row, reply: Generation) -> Row:
     """Give a row the status and the answer that its call came to."""
-    return answered(replace(row, answer_call_id=reply.call_id), row.question, reply, form.read)
+    row = replace(row, answer_call_id=reply.call_id, is_planned=reply.is_planned)
+    return answered(row, row.question, reply, form.read)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Row(Outcome):
     is_option_fault: bool = False  # An app or the route failed the user, and not our test.
     is_abstention: bool | None = None
     answer_call_id: str | None = None
+    is_planned: bool = False  # A plan only counted its call, and the answer holds a reply's place.
     case: Case | None = None  # What its grader was asked, for the audit to plant faults in.
     votes: tuple[Vote, ...] = ()  # A panel's.
     unchecked: tuple[str, ...] = ()  # Checks that take a stronger judge, or sources that it lacks.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
+from langgap.core.datasets.items import Item
 from langgap.core.documents.document import Passage
 from langgap.core.qa.conditions import Condition, Way
 from langgap.core.qa.forms import Form
@@ -13,6 +14,10 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.runs.outcome import Step
 from langgap.core.runs.run import Run
+from langgap.core.text.languages import own_name
+from langgap.core.text.scripts import length
+
+_REPLY_BEYOND_GOLD = 250  # By `length`: three or four sentences around the gold answer.
 
 
 @dataclass
@@ -26,6 +31,7 @@ class Answerer(ABC):
 
     reads_documents = False  # Whether it is given the text of a question's document.
     abstains_in_words = True  # False if it can abstain by an empty answer, as SQuAD expects.
+    states_sources = False  # Whether it says what it retrieved.
     takes_prompts = False  # Whether --prompts words what it is asked.
     scoring = "generation"  # How it picks among choices: by writing a letter, or by likelihood.
 
@@ -38,8 +44,8 @@ class Answerer(ABC):
         return drawn_ids
 
     def writes_at_length(self, condition: Condition) -> bool:
-        """Return whether a plan is to expect whole replies of it, and not short answers."""
-        return not self.takes_prompts
+        """Return whether to expect whole replies of it, and not short answers or letters."""
+        return not condition.scoring
 
     def expect(self, texts: Iterable[str]) -> None:  # noqa: B027
         """Take note of a sample of each language that the run's passages are read in."""
@@ -55,6 +61,12 @@ class Answerer(ABC):
     def unreadable_share(self, text: str) -> float | None:
         """Return the share of a text's letters that it cannot read, if that can be known."""
         return None
+
+
+def usual_reply(item: Item, language: str) -> str:
+    """Return a text in a language's script, as long as a whole reply to a question tends to be."""
+    size, word = _REPLY_BEYOND_GOLD + length("".join(item.answers[:1])), own_name(language)
+    return " ".join([word] * (size // length(word)))
 
 
 def with_passages(row: Row, passages: Sequence[Passage], ranked: Sequence[Passage]) -> Row:

@@ -41,6 +41,7 @@ class AppAnswerer(Answerer):
         self._remarked: set[str] = set()
         app = self.run.providers.app(self.name)
         self.reads_documents = app.reads_context
+        self.states_sources = bool(app.settings.sources)
         if not app.reuse.is_across_runs:
             self.run.note(f"{self.name} has no version, so its replies serve this run only.")
 

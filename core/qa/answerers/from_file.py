@@ -31,7 +31,9 @@ class FileAnswerer(Answerer):
         own = filter(None, (own_language(each, self.dataset) for each in wanted))
         path = Path(self.options.answers or "")
         self._given = _given_answers(self.run, path, self.dataset, list(dict.fromkeys(own)))
-        if any(said.cost for given in self._given.values() for said in given.values()):
+        answers = [said for given in self._given.values() for said in given.values()]
+        self.states_sources = any(said.sources for said in answers)
+        if any(said.cost for said in answers):
             self.run.providers.config.add_other_costs()
 
     def serves(self, wanted: list[Way]) -> list[Way]:

@@ -11,7 +11,7 @@ from langgap.core.errors import InputError
 from langgap.core.grading.multiple_choice import LETTERS, TIE, Weighed, scoring_of
 from langgap.core.grading.prompts import Prompts
 from langgap.core.models.model import Model, Request
-from langgap.core.qa.answerers.answerer import Answerer, with_passages
+from langgap.core.qa.answerers.answerer import Answerer, usual_reply, with_passages
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.forms import Form, Wordings, generated
 from langgap.core.qa.library import Library
@@ -20,6 +20,7 @@ from langgap.core.qa.rows import QaShard, Row
 from langgap.core.retrieval import Index
 from langgap.core.runs.asking import Fork, weigh_endings
 from langgap.core.settings import CONFIG_NAME
+from langgap.core.text.messages import fenced
 from langgap.core.text.scripts import length
 from langgap.core.translation.translator import follows_instructions
 
@@ -66,7 +67,9 @@ class Asker:
         options, prompts = self.options, self.prompts
         window = self.model.backend.window
         n_tokens = window // 4 if window and window <= _TINY_WINDOW else _ANSWER_TOKENS
+        n_usual = 0
         if prompts.reply_tokens and not row.choices:
+            n_usual = self.model.backend.count_tokens(usual_reply(row.item, self.language))
             n_tokens = min(prompts.reply_tokens, window // 3) if window else prompts.reply_tokens
         return Request(
             self.form.prompt(prompts, row, self.language, self.rules),
@@ -76,6 +79,7 @@ class Asker:
             stop=self.model.line_stop,
             repeat=row.repeat,
             history=row.item.history,
+            usual_tokens=n_usual,
         )
 
     def ask(self, rows: list[Row], job: Job) -> list[Row]:
@@ -209,7 +213,7 @@ class ModelAnswerer(Answerer):
                 )
 
     def writes_at_length(self, condition: Condition) -> bool:
-        return bool(self.wordings[condition.wording].prompts.reply_tokens)
+        return bool(self.wordings[condition.wording].prompts.reply_tokens) and not condition.scoring
 
     def expect(self, texts: Iterable[str]) -> None:
         widths = (len(text.encode()) / _english_length(text) for text in texts if text)
@@ -275,6 +279,10 @@ class ModelAnswerer(Answerer):
         """Return what the team would tell its assistant, whichever checks this run makes."""
         config = self.run.providers.config
         rules = [each.rule for each in config.checks.values() if each.holds_in(condition.language)]
+        terms = config.style_in(condition.model_language, condition.home_language).terms
+        for key, own in terms.items():
+            how = "as it stands, never translated" if own == key else f"for {fenced(key)}"
+            rules.append(f"Write {fenced(own)} {how}.")
         return tuple(rules)
 
 

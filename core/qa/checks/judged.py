@@ -106,9 +106,11 @@ class _Marker:
         return sources_of(self.study, self.condition, row)
 
     def _needs_no_grounds(self, row: Row) -> bool:
-        if self.study.run.plan and (row.answer or "").startswith("planned "):
-            return not self.study.answerers[self.condition.model].writes_at_length(self.condition)
-        return _is_copied(row) or is_bare(row, self.condition.language)
+        if row.is_planned:  # A short answer may yet run long, so any call of its own is counted.
+            is_long = self.study.answerers[self.condition.model].writes_at_length(self.condition)
+            return self.has_key(row) and not (is_long or self.study.prompts.has_own_judge)
+        is_decided = self.has_key(row) or gives_gold(row, row.answer or "")  # Or `correct` fails.
+        return _is_copied(row) or (is_decided and is_bare(row, self.condition.language))
 
     def _is_worded(self, row: Row) -> bool:
         """Return whether a reply is its answerer's words to the user, unlike "unanswerable"."""

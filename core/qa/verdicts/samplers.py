@@ -21,6 +21,7 @@ from langgap.core.qa.verdicts.stopping import (
 )
 from langgap.core.runs.study import Round
 from langgap.core.store.writer import Record
+from langgap.core.text.scripts import length
 from langgap.core.warehouse.database import Scratch, open_scratch
 
 
@@ -88,6 +89,7 @@ class AutoSampler(Sampler):
         super().__init__(study)
         self._schedule = Schedule(self._held, study.options.repeats)
         self._policy = SETTLING
+        self.reply_sizes: dict[str, list[int]] = defaultdict(list)  # By answerer, by `length`.
         self._untrusted: set[tuple[str, str, str]] = set()  # Each a grader, language and check.
         self._conditions = {study.condition_id(each): each for each in study.conditions}
         self._items = {
@@ -143,6 +145,8 @@ class AutoSampler(Sampler):
         super().offer(condition, results)
         table = pa.Table.from_pylist(list(results), RESULTS)
         self._schedule.add(self._study.condition_id(condition), table)
+        replies = filter(None, (each["model_answer"] for each in results))
+        self.reply_sizes[condition.model] += (length(str(each)) for each in replies)
 
     def asked(self) -> Mapping[Condition, Record]:
         def terms(contest: Contest) -> Record:
