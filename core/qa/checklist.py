@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from langgap.core.errors import InputError, require
-from langgap.core.grading.grader import CORRECT, GROUNDED, Grader
+from langgap.core.files.digest import fingerprint
+from langgap.core.grading.grader import CORRECT, GROUNDED, Case, Grader
 from langgap.core.grading.prompts import Prompts
+from langgap.core.grading.rubric import prompt_for
 from langgap.core.runs.options import split_list
 from langgap.core.settings import CONFIG_NAME, Config, Rule
+from langgap.core.store.writer import Record
 
 LANGUAGE, TERMS = "language", "terms"
 
@@ -40,6 +43,18 @@ class Checklist:
     def rules_in(self, language: str) -> dict[str, str]:
         """Return the rules that hold in a language, by name."""
         return {name: each.rule for name, each in self.rules.items() if each.holds_in(language)}
+
+    def criteria(
+        self, config: Config, prompts: Prompts, grader: Grader | None, *, has_sources: bool
+    ) -> list[Record]:
+        """Return the checks that can be made, each with a hash of the words that decide it."""
+        found = {CORRECT: "plain", LANGUAGE: "plain", TERMS: fingerprint(config.terms)[:6]}
+        if grader and grader.can_check(GROUNDED):
+            rules = {name: e.model_dump_json(exclude_none=True) for name, e in self.rules.items()}
+            asked = [CORRECT] * (not prompts.has_own_judge) + [GROUNDED] * has_sources
+            for name in (*asked, *rules):
+                found[name] = fingerprint(prompt_for(Case("", (), "", rules=rules), [name]))[:6]
+        return [{"name": name, "wording": found[name]} for name in sorted(found) if name in self]
 
     def require_judge(self, grader: Grader | None, name: str | None, *, is_gate: bool) -> None:
         """Refuse a grader that cannot make a check that was asked for, or that a gate rests on."""

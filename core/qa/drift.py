@@ -52,7 +52,7 @@ _UNMENDED = """
     where (parameters ->> 'fail_on_drift') = 'true'
         and (is_drop is not null or status = 'completed')
     qualify row_number() over (partition by condition_id order by runs.started_at desc) = 1
-        and is_drop and not is_baseline_named
+        and (is_drop or fell_on_changed is not null) and not is_baseline_named
 """
 # The conditions with a score in the runs that one is compared with.
 _EARLIER = f"""
@@ -94,6 +94,7 @@ _BLIND = """
         and (not drift.is_judge_trusted or floor_difference < least(part.difference, 0) - margin)
     order by drift.model, drift.language
 """
+_CHANGED = "from qa_drift where run_id = ? and changed_checks <> [] order by model, language"
 _WORDING = "the wording of --prompts"
 _BESIDE_BASELINE = [_BY_NAME["judge"], _BY_NAME["scoring"], *VARIANTS]
 _MOST_NAMED = 11
@@ -270,9 +271,22 @@ def check_drift(run: Run) -> None:
     options = run.options
     assert isinstance(options, QaOptions)
     with snapshot(run.store) as db:
+        accept = f"To accept that, run it with --baseline {run.id}."
+        changed = fetch(db, _CHANGED, run.id)
+        for each in changed:
+            run.note(
+                f"--fail-on-drift: not compared with run {each['previous_run_id']}, since the "
+                "checks, their rules or the judge's prompt have changed: "
+                f"{', '.join(each['changed_checks'])}."
+            )
         if drops := describe_drops(db, run.id):
-            accept = f"To accept that, run it with --baseline {run.id}."
             run.fail(f"--fail-on-drift: {next(iter(drops.values()))} {accept}")
+        elif fell := first((each for each in changed if each["fell_on_changed"]), None):
+            run.fail(
+                f"--fail-on-drift: {_named(fell)} does worse on {fell['fell_on_changed']} than in "
+                f"run {fell['previous_run_id']}. That is checked in other words now, so the "
+                f"answerer may not be to blame. {accept}"
+            )
         elif blind := first(fetch(db, _BLIND, run.id), None):
             cause = "the questions that have no score (see qa_unscored)"
             if blind["is_judge_trusted"] is False:
@@ -331,6 +345,7 @@ def _describe_drop(drop: ViewRow) -> str:
     p_value = "" if drop["worse_on"] else f" ({p_text(drop['p_adjusted'])})"
     edited = ", after an edit to the documents or questions" if drop["is_edited"] else ""
     judged = ", under another judge" if drop["judge"] != drop["previous_judge"] else ""
+    judged += f", leaving out {', '.join(drop['changed_checks'])}" * bool(drop["changed_checks"])
     return (
         f"{_named(drop)}{change} from {percent(before)}{whose} to {percent(now)}{shared} since run "
         f"{drop['previous_run_id']}{p_value}{edited}{judged}."
@@ -345,6 +360,7 @@ def _unchecked_for_drift(db: Database, unchecked: list[ViewRow]) -> dict[str, li
         reason = "There is no earlier run."
         for other in fetch(db, _NEAREST, own["started_at"], *likeness, own["model"]):
             found = differing_settings(own, other, chosen_only=True) + _apart(own, other)
+            found = found or differing_settings(own, other)
             reason = (
                 f"This run differs from run {other['run_id']} in {', '.join(found)}."
                 if found

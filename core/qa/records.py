@@ -68,6 +68,7 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
         "rules": [{"name": name, "text": rules.get(name)} for name in study.checklist.rules],
         "unchecked_reason": None if condition.scoring else _unchecked_reason(study, condition),
         "keeps_original_golds": study.keeps_original_golds(condition),
+        "criteria": None if condition.scoring else study.criteria(condition),
         "sample": options.sample_size,
         "seed": options.seed,
         "repeats": options.repeats,

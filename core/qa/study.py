@@ -12,7 +12,7 @@ from langgap.core.datasets.load import DatasetRequest, asked_of, load_dataset, w
 from langgap.core.documents.document import Passage, TextLanguage
 from langgap.core.errors import InputError, require
 from langgap.core.files.digest import fingerprint, to_json
-from langgap.core.grading.grader import Grader
+from langgap.core.grading.grader import CORRECT, Grader
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.spec import GraderSpec
 from langgap.core.qa.answerers.answerer import Answerer
@@ -30,6 +30,7 @@ from langgap.core.qa.setups import describe_setup, identify, moved_answers
 from langgap.core.runs.options import EMBEDDED_MODEL, split_list
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Round, Study, in_turn
+from langgap.core.store.writer import Record
 from langgap.core.text.languages import language_code, language_name, own_name
 from langgap.core.translation.routes import DIRECT
 
@@ -146,6 +147,16 @@ class QaStudy(Study[QaOptions]):
         specs = filter(None, map(self.options.grader_for, self.answerers))
         return next(spec for spec in specs if spec.name == name)
 
+    def criteria(self, condition: Condition) -> list[Record]:
+        """Return what being served means in a condition. Only like criteria are compared."""
+        passages = (
+            item.context or item.evidence or item.document for item in self.items(condition)
+        )
+        has_sources = any(passages) or self.answerers[condition.model].states_sources
+        grader = self.grader(condition.judge) if condition.judge else None
+        config = self.run.providers.config
+        return self.checklist.criteria(config, self.prompts, grader, has_sources=has_sources)
+
     def keeps_original_golds(self, condition: Condition) -> bool:
         """Return whether it is a translated test of open questions, held to untranslated golds.
 
@@ -227,7 +238,8 @@ class QaStudy(Study[QaOptions]):
         if condition.judge:
             is_model = isinstance(self.answerers[condition.model], ModelAnswerer)
             members = self.grader_spec(condition.judge).members
-            if members == (EMBEDDED_MODEL,) and not (is_model or self.options.judge):
+            is_needed = CORRECT in self.checklist and not (is_model or self.options.judge)
+            if members == (EMBEDDED_MODEL,) and is_needed:
                 raise InputError(
                     f"{condition.model} needs a grader. Give --judge a strong model, such as "
                     "openai:gpt-4o, or `contains` if its answers are short."
@@ -238,6 +250,9 @@ class QaStudy(Study[QaOptions]):
         if not condition.scoring:
             grader = self.grader(condition.judge) if condition.judge else None
             self.checklist.require_judge(grader, condition.judge, is_gate=self.options.is_gate)
+        if CORRECT not in self.checklist and (condition.scoring or not self.criteria(condition)):
+            why = "a picked choice has no other" if condition.scoring else "it has no sources"
+            raise InputError(f"--checks: none applies to {condition.model}. Add correct: {why}.")
         if condition.is_lexical and self.keeps_original_golds(condition):
             self.run.note(
                 "Without a model as --judge, a translated test scores only gold answers that "

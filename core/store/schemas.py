@@ -100,6 +100,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         rules=pa.list_(pa.struct(_all(_TEXT, "name text"))),
         unchecked_reason=_TEXT,  # Why `grounded` is not checked, should it not be.
         keeps_original_golds=_FLAG,
+        criteria=pa.list_(pa.struct(_all(_TEXT, "name wording"))),
         unreadable_share=_NUMBER,
         margin=_NUMBER,
         min_accuracy=_NUMBER,

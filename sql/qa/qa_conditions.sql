@@ -94,7 +94,7 @@ select
     * exclude (
         setup, judge_members, may_decline, decline_finder, keeps_original_golds, unchecked_reason,
         untranslated_condition_id, previous_condition_id,
-        held_run_id, cache_namespace, stand_in_id,
+        held_run_id, cache_namespace, stand_in_id, criteria,
         judged_checks, has_grounded_replies, trust, audit_run_id
     ) replace (
         coalesce(stand_in_id, baseline_condition_id) as baseline_condition_id,

@@ -12,6 +12,9 @@
 -- previous_model: That condition's answerer.
 -- previous_judge: That condition's grader. If it is another, the difference may be its doing.
 -- is_baseline_named: Whether --baseline named the run compared with.
+-- changed_checks: The checks that only one of the runs made, or whose rule, terms or judge's prompt
+--   differ. The scores and is_drop leave them out.
+-- fell_on_changed: One of those, or `invented`, that fell as a worse_on would: perhaps by the change.
 with compared as (
     select
         * exclude (baseline_run_id, baseline_condition_id, baseline_score),
@@ -23,8 +26,15 @@ with compared as (
 ),
 
 worsened as (
-    select run_id, condition_id, previous_run_id, arg_min(measure, difference) as worst_measure
+    select
+        run_id, condition_id, previous_run_id,
+        arg_min(name, difference) filter (not is_changed) as worst_measure,
+        arg_min(name, difference) filter (is_changed) as fell_on_changed
     from (
+        select
+            *,
+            replace(measure, 'check:', '') as name,
+            list_has_any(changed_checks, if(name = 'invented', ['correct', 'grounded'], [name])) as is_changed
         from compared
         where measure <> 'served'
         qualify difference < 0 and p_value * count(*) over (partition by run_id, previous_run_id) < 0.01
@@ -35,7 +45,7 @@ worsened as (
 tested as (
     select *, row_number() over (partition by run_id order by p_value desc) as n_remaining
     from qa_predecessors
-    join compared using (run_id, condition_id, previous_run_id, previous_condition_id)
+    join compared using (run_id, condition_id, previous_run_id, previous_condition_id, changed_checks)
     join (
         select
             run_id as previous_run_id,
@@ -53,8 +63,8 @@ select
     previous_run_id, n_pairs, previous_score, score, difference, ci_low, ci_high, p_value,
     least(1, max(p_value * n_remaining) over (partition by run_id order by p_value)) as p_adjusted,
     difference < 0 and p_adjusted < 0.05 or worst_measure is not null as is_drop,
-    case when not (difference < 0 and p_adjusted < 0.05) then replace(worst_measure, 'check:', '') end as worse_on,
+    case when not (difference < 0 and p_adjusted < 0.05) then worst_measure end as worse_on,
     metric, is_judge_trusted, is_test_translated, dimensions('other'), condition_id,
-    previous_condition_id, previous_model, previous_judge, is_baseline_named
+    previous_condition_id, previous_model, previous_judge, is_baseline_named, changed_checks, fell_on_changed
 from tested
 join qa_conditions using (run_id, condition_id)

@@ -40,6 +40,7 @@ adjusted as (
 
 select
     * exclude (
+        changed_checks,
         is_comparable, purpose, measure, n_asked, error, error_at_bar, clearance, standing, n_remaining, n_comparisons, n_to_show
     )
     replace (

@@ -8,12 +8,14 @@
 -- previous_run_id: The run compared with.
 -- previous_condition_id: The condition compared with. It can be another only under --baseline.
 -- is_baseline_named: Whether --baseline named that run.
+-- changed_checks: The checks that only one of the two made, or whose wording differs.
 with results as (
     select
         run_id,
         condition_id,
         qa_conditions.started_at,
         replies,
+        criteria,
         answered_at,
         list_filter(settings, lambda each: each.is_chosen) as chosen,
         status is not distinct from 'failed' or failed_share > 0.1 as is_failed,
@@ -25,6 +27,7 @@ with results as (
             as is_news
     from qa_conditions
     join runs using (run_id)
+    join (select run_id, condition_id, criteria from summary('qa_conditions')) using (run_id, condition_id)
     join summary('qa_totals') using (run_id, condition_id)
     join summary('failed_shares') as shares using (run_id, condition_id)
     left join summary('qa_serving_totals') as serving using (run_id, condition_id)
@@ -43,6 +46,8 @@ versions as (
     select
         condition_id,
         chosen,
+        criteria,
+        replies,
         list(run_id) as run_ids,
         arg_min(run_id, started_at) as first_run_id,
         min(started_at) as first_at,
@@ -50,7 +55,7 @@ versions as (
         least(min(first_at) over (partition by condition_id, cache, n_news), min(answered_at)) as asked_at,
         bool_and(is_failed) as has_failed
     from numbered
-    group by condition_id, cache, n_news, replies, chosen
+    group by condition_id, cache, n_news, replies, chosen, criteria
 ),
 
 ranked as (
@@ -70,6 +75,7 @@ linked as (
         earlier.first_at < this.first_at
         and earlier.asked_at <= this.asked_at
         and differing(this.chosen, earlier.chosen) = []
+        and (earlier.replies <> this.replies or earlier.criteria = this.criteria)
     qualify row_number() over (
         partition by this.condition_id, this.first_run_id
         order by earlier.has_failed, earlier.asked_at = this.asked_at, earlier.asked_at desc, earlier.first_at desc
@@ -86,17 +92,33 @@ held as (
     select run_id, condition_id, held_run_id
     from summary('qa_conditions')
     where held_run_id in (select run_id from runs)
+),
+
+pairs as (
+    select run_id, condition_id, previous_run_id, condition_id as previous_condition_id, false as is_baseline_named
+    from (select unnest(run_ids) as run_id, condition_id, previous_run_id from linked)
+    anti join named using (run_id)
+    anti join held using (run_id, condition_id)
+    union all
+    select run_id, condition_id, held_run_id, condition_id, false
+    from held
+    union all
+    select run_id, condition_id, previous_run_id, previous_condition_id, true
+    from named
+    join summary('qa_conditions') using (run_id)
+    where previous_condition_id is not null and previous_run_id in (select run_id from runs)
 )
 
-select run_id, condition_id, previous_run_id, condition_id as previous_condition_id, false as is_baseline_named
-from (select unnest(run_ids) as run_id, condition_id, previous_run_id from linked)
-anti join named using (run_id)
-anti join held using (run_id, condition_id)
-union all
-select run_id, condition_id, held_run_id, condition_id, false
-from held
-union all
-select run_id, condition_id, previous_run_id, previous_condition_id, true
-from named
-join summary('qa_conditions') using (run_id)
-where previous_condition_id is not null and previous_run_id in (select run_id from runs)
+select
+    pairs.*,
+    list_sort(list_distinct(list_transform(
+        list_filter(
+            own.criteria || other.criteria,
+            lambda each: not (list_contains(own.criteria, each) and list_contains(other.criteria, each))
+        ),
+        lambda each: each.name
+    ))) as changed_checks
+from pairs
+join summary('qa_conditions') as own using (run_id, condition_id)
+join summary('qa_conditions') as other
+    on other.run_id = pairs.previous_run_id and other.condition_id = pairs.previous_condition_id

@@ -28,7 +28,7 @@ _LOOKS = """
     missing as (
         select
             run_id, condition_id, run_id as baseline_run_id, baseline_condition_id,
-            'verdict' as purpose
+            'verdict' as purpose, []::varchar[] as changed_checks
         from contests
         where baseline_condition_id is not null
     ),

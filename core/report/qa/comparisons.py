@@ -45,7 +45,7 @@ _ROUTES = "(select *, gain_floor as floor_difference from qa_recommendations)"
 _DRIFT = """(
     select
         drift.run_id, drift.condition_id, n_pairs, score, difference, ci_low, ci_high, p_adjusted,
-        is_drop, worse_on, is_baseline_named, previous_score,
+        is_drop, worse_on, is_baseline_named, previous_score, changed_checks,
         greatest(own.n_items, other.n_items) as n_items,
         previous_run_id as baseline_run_id,
         previous_condition_id as baseline_condition_id,
@@ -140,6 +140,7 @@ class Drift(Comparison):
     worse_on: str | None
     is_baseline_named: bool
     is_replay: bool
+    changed_checks: list[str]
     n_items: int  # Those of the run that asked more.
 
 
@@ -273,6 +274,8 @@ def drift_section(results: Results, drift: list[Drift]) -> Section:
         label, flags = results.label(each.condition), doubts(each.condition, each.baseline)
         if (pair := pairs.get(each.condition.key)) and has_other_judge(*pair):
             flags.append(Flag("another judge"))
+        if each.changed_checks:
+            flags.append(Flag(f"without the changed checks: {', '.join(each.changed_checks)}"))
         if each.condition.model != each.baseline.model:
             flags.append(Flag(f"against {each.baseline.model}", is_doubt=False, only="page"))
         figure = _difference(each, reach, flags, is_sure=each.is_drop)

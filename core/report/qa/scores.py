@@ -80,6 +80,9 @@ def score_sections(
         title = "Users served" + ", by exact match" * (metric == "exact_match")
         colours = "The stronger the colour, the fewer were served. Choose a cell for its failures."
         notes = [_grading(scores), _SERVED, either(page=colours)]
+        if any(each.served for each in scores) and not any(each.right for each in scores):
+            title = "Users served"
+            notes[:2] = [say("Whether the replies are right was **not checked**.")]
         table = Table(
             f"{title}, with 95% intervals",
             ["Language", *(_heading(answerers[each]) for each in columns)],

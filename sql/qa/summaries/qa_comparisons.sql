@@ -2,14 +2,14 @@
 -- verdicts, gaps and drift all select. A gap has only `served`, the others each check and `invented`
 -- too. A negative difference is always for the worse.
 -- --sample auto runs this same query on the rows so far. docs/statistics.md gives the method.
-select run_id, condition_id, baseline_run_id, baseline_condition_id, 'verdict' as purpose
+select run_id, condition_id, baseline_run_id, baseline_condition_id, 'verdict' as purpose, []::varchar[] as changed_checks
 from qa_baselines
 union
-select run_id, condition_id, baseline_run_id, baseline_condition_id, 'gap'
+select run_id, condition_id, baseline_run_id, baseline_condition_id, 'gap', []
 from qa_pairs
 where is_comparable and not has_verdict
 union
-select run_id, condition_id, previous_run_id, previous_condition_id, 'drift'
+select run_id, condition_id, previous_run_id, previous_condition_id, 'drift', changed_checks
 from qa_predecessors;
 
 with items as materialized (
@@ -20,12 +20,32 @@ with items as materialized (
     )
     from qa_item_scores
     where measure not in ('declined', 'unbacked')
+    union all
+    -- Where two runs' checks differ, a user counts as served by those that are alike.
+    select
+        run_id, condition_id, item_id, item_hash, passage_id, 'served' || changed_checks::varchar,
+        avg(score), avg(coalesce(score, 0)), avg(coalesce(score, 1))
+    from (
+        select *, is_served(
+            status, list_filter(checks, lambda each: not list_contains(changed_checks, each.name)), is_option_fault
+        )::double as score
+        from (
+            select distinct
+                unnest([run_id, baseline_run_id]) as run_id,
+                unnest([condition_id, baseline_condition_id]) as condition_id,
+                changed_checks
+            from missing
+            where changed_checks <> []
+        )
+        join stored('qa_results') using (run_id, condition_id)
+    )
+    group by all
 ),
 
 passages as (
     select
         pair.*,
-        this.measure,
+        split_part(this.measure, '[', 1) as measure,
         count(*) as n_items,
         count(baseline.item_id) as n_shared,
         count(this.score - baseline.score) as n_pairs,
@@ -47,9 +67,10 @@ passages as (
         and baseline.measure = this.measure
         -- Drift leaves out the questions that were edited.
         and (purpose <> 'drift' or baseline.item_hash is not distinct from this.item_hash)
-    where purpose <> 'gap' or this.measure = 'served'
+    where this.measure = 'served' || replace(changed_checks::varchar, '[]', '')
+        or (purpose <> 'gap' and not starts_with(this.measure, 'served'))
     group by
-        pair.run_id, pair.condition_id, baseline_run_id, baseline_condition_id, purpose,
+        pair.run_id, pair.condition_id, baseline_run_id, baseline_condition_id, purpose, changed_checks,
         this.measure, this.passage_id
 ),
 

@@ -1,5 +1,14 @@
 -- One row per run and condition, with the settings of its run and of its own models.
--- A translated test that does not say which gold answers it had was held to translated ones.
+-- A translated test that does not say which gold answers it had was held to translated ones, and
+-- a condition that does not say which checks it made had the two plain ones. Checks do not count as
+-- chosen, since drift goes on with those that are alike.
+with own as (
+    select * replace (coalesce(criteria, [
+        {'name': 'correct', 'wording': 'plain'}, {'name': 'language', 'wording': 'plain'}
+    ]) as criteria)
+    from stored('qa_conditions')
+)
+
 select
     own.*,
     list(setting(shaping.model, name, value, is_chosen) order by shaping.model, name) || any_value(case
@@ -7,8 +16,11 @@ select
         when keeps_original_golds is null and (test_translator is not null or translation in ('full', 'partial'))
             then [setting(null, 'the gold answers', 'translated', true)]
         else []
-    end) as settings
-from stored('qa_conditions') as own
+    end
+        || [setting(null, 'the checks', array_to_string(list_transform(criteria, lambda each: each.name), ', '), false)]
+        || list_transform(criteria, lambda each: setting('the check ' || each.name, 'the wording', each.wording, false))
+    ) as settings
+from own
 join summary('run_settings') as shaping
     on shaping.run_id = own.run_id and (shaping.model is null or shaping.model in (own.model, judge, translator, test_translator))
 group by all
