@@ -65,14 +65,16 @@ def test_a_plan_for_questions_writes_no_file(project, service):
 def test_a_budget_is_never_passed_and_reruns_go_on(project, service):
     project.write("langgap.toml", PRICES)
     service.delay = 0.005
+    rows = [question(number) for number in range(80)]
+    flags = ("--sample", "all", "--judge", "contains", "--budget")  # All calls are alike in size.
     for _ in range(2):
         n_before = len(service.seen)
-        assert "run again" in project.qa(ROWS, "--budget", "0.01", status=1).err
+        assert "run again" in project.qa(rows, *flags, "0.01", status=1).err
         assert 0.008 < (len(service.seen) - n_before) * PER_CALL <= 0.01
-    project.qa(ROWS, "--budget", "0.01")
+    project.qa(rows, *flags, "0.01")
     assert len(service.seen) == 80
     assert project.one("select sum(cost) from costs") == pytest.approx(80 * PER_CALL)
-    project.qa(ROWS, "--budget", "0")
+    project.qa(rows, *flags, "0")
 
 
 def test_a_budget_holds_when_every_reply_is_as_long_as_it_may_be(direct, service):

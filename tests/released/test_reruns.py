@@ -1,6 +1,7 @@
 """The releases' commands, run again in the folder that they left, pay for nothing twice."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing
 from functools import cache
@@ -17,7 +18,9 @@ from tests.released.services import Services
 NEED_TORCH = ("bigbench-on-a-local-model", "tracklist")
 # These have a translated test, which the release held to translated gold answers, unchecked.
 TRANSLATED = ("qa-translated", "qa-of-an-app", "advise")
-REGRADING = ("check-test", "judge", "judge-declines", "audit")
+# The other runs of QA have a strong judge, whose prompt the releases did not have.
+GRADED_AS_THEN = ("qa-as-in-the-paper", "qa-without-a-judge", "qa-with-choices")
+REGRADING = ("check-test", "judge", "audit")
 RUNS = [(each, name) for each in archive.RELEASES for name in archive.recording(each)["runs"]]
 OUTCOMES = """
     select condition_id, item_id, repeat, user_question, is_served, steps, (
@@ -27,14 +30,15 @@ OUTCOMES = """
     )
     from qa_results as results where run_id = ? order by 1, 2, 3
 """
+UNGRADED = """
+    select condition_id, item_id, repeat, user_question, answer,
+        list_filter(steps, lambda step: not starts_with(step.name, 'judge'))
+    from qa_results where run_id = ? order by 1, 2, 3
+"""
 BASELINES = """
     select condition_id, baseline_condition_id from qa_conditions where run_id = ? order by 1
 """
 PAID = "select call_id from calls where run_id = ? and not is_cached"
-NEW_PLANTS = """
-    select unnest(judge_call_ids) from planted_answers
-    where run_id = ? and kind in ('denial', 'made_up', 'decline', 'no_decline')
-"""  # No release asked these.
 each_release = pytest.mark.parametrize("release", archive.RELEASES)
 
 
@@ -100,23 +104,19 @@ def test_a_rerun_repeats_no_call_and_has_the_same_ids(released, services, releas
     assert run_id != before["run_id"]
     paid, ids = set(released.column(PAID, run_id)), archive.ids_of(released, run_id)
     assert len(services.requests) == len(paid)
-    if name in TRANSLATED:  # No translation or answer is asked for again, and some are not needed.
-        old = before["ids"]["calls"]
+    old = before["ids"]["calls"]
+    is_regraded = name not in GRADED_AS_THEN and bool(re.match("qa|advise|judge-audit", name))
+    if is_regraded:  # No translation or answer is asked for again, and some are not needed.
         assert all(call in old for call in ids["calls"] if call[1] not in REGRADING)
         assert paid <= {call[0] for call in ids["calls"] if call not in old}
         ids["calls"] = old
     else:
-        new = set(released.column(NEW_PLANTS, run_id))
-        assert paid <= new
-        ids["calls"] = [call for call in ids["calls"] if call[0] not in new]
+        assert not paid
     assert ids == before["ids"]
     assert cache_keys(released) >= set(archive.recording(release)["cache_keys"])
     # The converted rows are those that a run writes today.
-    outcomes = OUTCOMES
-    if name == "qa-in-two-wordings":  # Its replies open in English, which that release let pass.
-        outcomes = outcomes.replace("is_served, ", "")
-        outcomes = outcomes.replace("where (own", "where check_name <> 'language' and (own")
-    for query in (BASELINES,) if name in TRANSLATED else (outcomes, BASELINES):
+    outcomes = [] if name in TRANSLATED else [UNGRADED if is_regraded else OUTCOMES]
+    for query in (*outcomes, BASELINES):
         assert released.sql(query, before["run_id"]) == released.sql(query, run_id)
 
 
@@ -142,8 +142,9 @@ def test_a_fresh_run_is_tested_for_drift_against_the_releases(direct, services, 
     outcome = direct.langgap(*before["command"].replace("later", "today").split())
 
     assert outcome.status == 0, outcome.err
-    query = "select previous_run_id from qa_drift where run_id = ?"
-    assert direct.column(query, archive.latest_run(direct)) == [before["run_id"]] * 4
+    query = "select previous_run_id, changed_checks, is_drop from qa_drift where run_id = ?"
+    compared = (before["run_id"], ["correct", "grounded"], False)  # The judge's prompt is new.
+    assert direct.sql(query, archive.latest_run(direct)) == [compared] * 4
 
 
 @pytest.mark.parametrize(
@@ -154,8 +155,10 @@ def test_a_file_that_has_moved_since_stays_linked_to_its_run(released, release, 
     outcome = released.langgap(*before["command"].replace(str(OWN_FILES), "own").split())
 
     assert outcome.status == 0, outcome.err
-    assert archive.ids_of(released, archive.latest_run(released)) == before["ids"]
-    assert "No call was made" in outcome.err
+    ids = archive.ids_of(released, run_id := archive.latest_run(released))
+    assert ids | {"calls": None} == before["ids"] | {"calls": None}
+    paid = "select distinct stage from calls where run_id = ? and not is_cached"
+    assert set(released.column(paid, run_id)) <= set(REGRADING)
     assert "unknown age" not in outcome.err
 
 
