@@ -5,15 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from langgap.core.calls.progress import Job
-from langgap.core.grading.grader import (
-    CORRECT,
-    DECLINED,
-    GROUNDED,
-    Case,
-    Grader,
-    Verdict,
-    Verdicts,
-)
+from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case, Grader, Verdict, Verdicts
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.grading.prompts import Prompts
 from langgap.core.grading.rubric import prompt_for, read_findings, schema_for
@@ -26,6 +18,7 @@ _FINDING_TOKENS = 256  # For a reason that quotes a few sentences, in any script
 _MOST_SOURCE_TOKENS, _LEAST_SOURCE_TOKENS = 24_000, 1000
 _PIECE_CHARACTERS = 1000
 _SMALLEST_WINDOW = 2048  # For the instructions, a passage and the findings.
+_FEWEST_PARAMETERS = 3e9  # Of a local model, which nothing holds to the schema.
 _ILLEGIBLE = 0.5
 _UNREAD = "The judge cannot read this script"
 
@@ -35,7 +28,10 @@ _Reader = Callable[[str, str], bool | None]  # Of a judge's reply, given the lan
 def open_judge(model: Model, prompts: Prompts, max_tokens: int | None) -> Grader:
     """Return a model as a judge. A small one, such as the embedded model, says only yes or no."""
     simple = SimpleJudge(model, prompts, max_tokens)
-    return Judge(simple) if can_write_json(model) else simple
+    is_able = can_write_json(model)
+    if is_able and model.backend.is_local:
+        is_able = (model.backend.count_parameters()[0] or 0) >= _FEWEST_PARAMETERS
+    return Judge(simple) if is_able else simple
 
 
 def can_write_json(model: Model) -> bool:

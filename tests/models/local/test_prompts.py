@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from langgap.core.errors import InputError
+from langgap.core.grading.judges import open_judge
+from langgap.core.grading.prompts import load_prompts
 from langgap.core.models.model import Request
 from langgap.core.text.messages import Message
 from tests.models.local.models import T5, TURNS, ask, open_model, with_template
@@ -25,6 +29,13 @@ def test_an_encoder_window_holds_only_the_prompt(t5):
     assert t5.spare_tokens(Request("the " * 511, 100)) == 0
     assert ask(t5, Request("the " * 512, 1))[0].finish == "too_long"
     assert open_model(T5, window=2048).spare_tokens(Request("the " * 512, 1)) == 1535
+
+
+def test_only_a_large_chat_model_is_asked_for_json(chat, monkeypatch):
+    model, prompts = SimpleNamespace(backend=chat), load_prompts("default")
+    assert not open_judge(model, prompts, None).can_check("grounded")
+    monkeypatch.setattr(chat, "count_parameters", lambda: (7 * 10**9, None))
+    assert open_judge(model, prompts, None).can_check("grounded")
 
 
 def test_a_window_cannot_outgrow_learned_positions(base_folder):
