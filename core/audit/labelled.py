@@ -32,6 +32,7 @@ class Labelled:
 
 def read_labelled(path: Path, checks: Sequence[str], skip: Skip = None) -> list[Labelled]:
     """Return the rows that have a label for any of the checks."""
+    columns: dict[str, tuple[str, ...]]
     columns = {n: ("label", "human", n) if n == CORRECT else (column_name(n),) for n in checks}
     named, bad = [each for own in columns.values() for each in own], BadRows(path)
     optional = ["language", "history", _SHEET_ID, *_GOLDS, *_SOURCES, *named]

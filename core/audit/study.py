@@ -101,7 +101,7 @@ class AuditStudy(Study[AuditOptions]):
         name = shard.condition.model
         key = {"labels": self.options.labels, "prompts": self.options.prompts, "judge": name}
         grader, writer = self.grader(name), self.run.writer
-        records = (key | each for row in shard.rows for each in _records(row, grader))
+        records = ({**key, **each} for row in shard.rows for each in _records(row, grader))
         writer.add("judge_verdicts", records)
         panel = panel_key(self._specs[name], shard.condition.language)
         votes = (

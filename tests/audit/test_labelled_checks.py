@@ -1,6 +1,7 @@
 """The judge-audit flow on labels for several checks. The samples are model-written."""
 
 import json
+import re
 
 import pytest
 
@@ -48,6 +49,7 @@ def test_each_labelled_check_is_judged_in_one_call(direct, service):
     outcome = direct.langgap("judge-audit", "--labels", "l.csv", *graders)
     assert "contains cannot check grounded, is-formal" in outcome.out + outcome.err
     assert "for grounded in l.csv" in outcome.out
+    assert "Agreement with the labels for grounded" in re.sub("<[^>]*>", "", direct.report())
     asked = {s.text("Question"): s for s in service.seen if s.body["model"] == "a"}
     assert len(asked) == sum(seen.body["model"] == "a" for seen in service.seen) == 6
     assert asked["Q2?"].checks == ["correct", "grounded", "is-formal"]

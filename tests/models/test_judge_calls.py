@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.models import test_batch
 from tests.project import question
 from tests.standin import completion, error, findings
-from tests.standin_batch import BatchStandIn
 
 REPLY = "You can find it in the passage. There is also a fee of 5 euros, which is due today."
 FEE = "It adds «a fee of 5 euros»."
@@ -13,13 +13,7 @@ SETTINGS = 'checks.formal.rule = "Addresses the customer formally."\n' + "".join
 )
 ROWS = [question(1), question(2)]
 
-
-@pytest.fixture
-def service(monkeypatch):
-    with BatchStandIn() as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", "a-batch-key")
-        yield server
+service = test_batch.service
 
 
 @pytest.fixture(autouse=True)
