@@ -123,8 +123,9 @@ def paper_verdict(reply: str) -> bool:
 
 
 def json_spans(text: str) -> list[tuple[int, int, dict[str, Any]]]:
-    """Return the start, end and value of each outermost JSON object. None of too many."""
-    decoder, found, end = json.JSONDecoder(strict=False), [], 0
+    """Return the start, end and value of each outermost JSON object. Too many give none."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    found: list[tuple[int, int, dict[str, Any]]] = []
     for _ in range(_MOST_OBJECTS):
         if not (opening := _OBJECT_START.search(text, end)):
             return found
@@ -141,7 +142,7 @@ def _with_fields_as_lines(reply: str) -> str:
         before, after = reply[:start], reply[end:]
         is_quoted = before.rstrip(" `")[-1:].isalnum() or after.lstrip(" `,")[:1].isalnum()
         lines = [
-            f"\nverdict: {({1: True, 0: False}).get(value, value)}\n"
+            f"\nverdict: {bool(value) if value in (0, 1) else value}\n"
             for name, value in fields.items()
             if regex.fullmatch(_LABEL, name.replace("_", " ")) or [*fields] == ["answer"]
             if isinstance(value, str | int) and not is_quoted
