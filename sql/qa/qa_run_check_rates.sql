@@ -28,7 +28,7 @@ select
     ci_high,
     n_scored as n_checked,
     n_scored_rows - n_passed_rows as n_failed_rows,
-    coalesce(list_contains(judged_checks, check_name), false)
+    coalesce(list_contains(measured_checks, check_name), false)
         or not list_contains(['grounded'] || list_transform(coalesce(rules, []), lambda each: each.name), check_name)
         as is_measured,
     gaps.* exclude (run_id, condition_id, measure),
@@ -38,6 +38,6 @@ select
     is_latest
 from qa_conditions
 join summary('qa_rates') using (run_id, condition_id)
-join (select run_id, condition_id, judged_checks from summary('qa_totals')) using (run_id, condition_id)
+join (select run_id, condition_id, measured_checks from summary('qa_totals')) using (run_id, condition_id)
 left join gaps using (run_id, condition_id, measure)
 where starts_with(measure, 'check:')

@@ -65,7 +65,13 @@ def run(tmp_path_factory):
     with Run(Store(tmp_path_factory.mktemp("store"))) as run:
         for language in REPLIES:
             rules = [{"name": "formal", "text": RULE if language in ("de", "ja") else None}]
-            run.ask(language, 20, 20, row=replies(language), rules=rules)
+            judged = ["correct", "grounded", *["formal"] * bool(rules[0]["text"])]
+            run.ask(language, 20, 20, row=replies(language), rules=rules, judged_checks=judged)
+            run.audit(language, 0)
+            for item in range(4):
+                key = {"judge": "j", "language": language, "item_id": str(item), "is_right": False}
+                is_blind = language == "ja"
+                run.add("planted_answers", **key, check_name="grounded", is_accepted=is_blind)
     return run
 
 
@@ -89,6 +95,16 @@ def test_the_terminal_has_each_checks_rate_a_reason_and_a_query_that_works(run):
         ["German", "15", "4", "0", "11"],
         ["Japanese", "2", "0", "2", "0"],
     ]
+
+
+@pytest.mark.slow
+def test_the_verdicts_name_the_checks_on_which_the_judge_is_in_doubt(run):
+    tables = {table.title: table for table in qa_tables(run.store, run.id)}
+    assert next(iter(tables.values())).notes[-2:] == [
+        "The judge failed its audit on grounded (invented facts) in Japanese.",
+        "The judge could not be audited on formal in German, Japanese.",
+    ]
+    assert grid(tables["The judge's audit"])[1][:4] == ["Japanese", "grounded", "failed", "100%"]
 
 
 @pytest.mark.parametrize("width", [1280, 375])
@@ -122,10 +138,19 @@ def test_many_checks_and_languages_fit_80_columns(tmp_path, warm):
     rules = ["formal", "no-promises", "signs-off-politely", "cites-a-page"]
     with Run(Store(tmp_path)) as run:
         for language in ["en", "de", "ar", "ja", "fr", "es", "pt-BR", "th", "vi", "id", "ko", "tr"]:
-            run.ask(language, 4, 4, tokens=None, row=replies(language, [*rules, "terms"]))
+            row = replies(language, [*rules, "terms"])
+            failed = {"checks": [{"name": n, "passed": n == "terms"} for n in [*rules, "terms"]]}
+            run.ask(
+                language,
+                4,
+                4,
+                tokens=None,
+                row=(lambda _, own=failed: own) if language == "tr" else row,
+            )
     tables = printed(run, "Checks failed")
     names = [name for table in tables for name in table.header[1:]]
-    assert names == ["correct", "grounded", "terms", *sorted(rules)]
+    assert names == ["correct", "grounded", *sorted(rules)]
+    assert "No reply failed terms." in tables[-1].notes
     for table in tables:
         assert table.rows[0][0].text == "English"
         assert len(Console(width=80).render_lines(_drawn(table))) == 12 + 4  # No line is folded.
@@ -171,7 +196,7 @@ def test_what_no_judge_checked_is_never_a_rate_of_zero(tmp_path, warm):
     assert [row[1] for row in grid(tables["Invented"])[1:]] == ["not checked", "33%", "not checked"]
     said = re.findall(r"Not checked (.*?)\. (\S+)", " ".join(tables["Verdicts:"].notes))
     assert said == [
-        ("in Chinese: grounded (invented facts)", "--checks"),
+        ("in Chinese: grounded (invented facts)", "It"),
         ("in German: grounded (invented facts), on 2 of 8 replies", "They"),
         ("in Hebrew: grounded (invented facts)", "That"),
     ]

@@ -110,7 +110,7 @@ def test_a_check_of_any_name_shows_in_the_verdict_the_terminal_and_the_page(tmp_
     )
     assert [cell.text for cell in rates.rows[1]] == ["German", "0%", "60%"]
     assert texts("//*[@class='checks']//tr[th='German']/td")[1].startswith(
-        "60% (+60 points) 50–69%, n = 100"
+        "60% (+60) 50–69%, n = 100"
     )
     assert (causes.header[-1], causes.rows[0][-1].text) == ("Failed brief", "60")
 

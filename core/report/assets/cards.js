@@ -149,7 +149,7 @@ function card(packed, data, sought) {
   });
   const checks = row.checks.map(([name, reason, undecided]) => {
     // A quote may run the other way than the reason around it.
-    const why = reason ? [": ", ...reason.split(/(?<=«)([^«»]+)(?=»)/).map(inline)] : [];
+    const why = reason ? [": ", ...reason.split(/(«[^«»]+»)/).map((text, n) => element("span", n % 2 && "name", inline(text)))] : [];
     const rule = new Map(row.condition.rules).get(name);
     const own = [undecided !== null && " (undecided)", ...why, rule && element("small", "", "The rule: ", element("bdi", "", rule))];
     return element("div", "check", element("bdi", "down", name), ...own);

@@ -63,7 +63,10 @@ def advice_tables(store: Store, run_id: str) -> list[Table]:
         table, rivals, *rest = advice.decision([*drops, spent]).blocks
         chosen = [each.condition for each in advice.chosen]
         shown = [advice.reference, *chosen, *(e.condition for e in passed_over(advice.options))]
-        notes, rates = map(Note, check_doubts(chosen)), check_tables(results, shown)
+        notes, rates = (
+            map(Note, check_doubts([*chosen, advice.reference])),
+            check_tables(results, shown),
+        )
         return terminal_tables([table, *notes, rivals, *rates, *rest])
 
 

@@ -1,7 +1,8 @@
 """How often each check fails, and what a verdict must say of those that were not made."""
 
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import Annotated
 
 from more_itertools import constrained_batches, map_reduce
@@ -31,7 +32,7 @@ _LEGEND = {
 _WHY_UNCHECKED: dict[str | None, str] = {
     "weak_judge": "That takes a strong --judge, such as openai:gpt-4o.",
     "no_sources": "They came with no sources: have the app return its own, or give --documents.",
-    "left_out": "--checks or --prompts paper left it out.",
+    "left_out": "It was left out by --checks, or by the paper's prompts.",
 }
 _ROOM = 76  # Of a terminal's 80 columns, for a table's labels and its padded figures.
 _LONGEST_LABEL, _LONGEST_REASON = 20, 300
@@ -77,24 +78,29 @@ def check_doubts(conditions: Iterable[Condition]) -> Iterator[str]:
         some = f", on {n_rows:,} of {n_all:,} replies" * (reason == "no_sources")
         why = _WHY_UNCHECKED.get(reason, "")
         yield say("**Not checked{}: {}**{}. {}", where(own), names, some, why)
-    untrusted = map_reduce(shown, lambda each: tuple(each.untrusted_checks or ()))
-    unaudited = map_reduce(shown, lambda each: tuple(each.unaudited_checks or ()))
-    for text, groups in [("**failed its audit**", untrusted), ("was **not audited**", unaudited)]:
-        for found, own in groups.items():
-            if set(found) - {CORRECT}:  # The verdict itself tells of that one.
-                yield say(f"The judge {text} on {{}}{{}}.", check_names(found), where(own))
+    # Where nothing was audited, or `correct` alone is in doubt, the verdict itself says so.
+    audited = [each for each in shown if each.is_judge_trusted is not None]
+    for text, found in {
+        "The judge **failed its audit** on {}.": [(c, c.untrusted_checks) for c in audited],
+        "The judge **could not be audited** on {}.": [(c, c.unaudited_checks) for c in audited],
+    }.items():
+        pairs = sorted(((n, c) for c, names in found for n in names), key=itemgetter(0))
+        by_check = map_reduce(pairs, itemgetter(0), itemgetter(1), where)
+        if by_check.keys() - {CORRECT}:
+            places = map_reduce(by_check, by_check.__getitem__, reducefunc=check_names)
+            yield say(text, joined((names + place for place, names in places.items()), "; "))
 
 
 def check_section(results: Results, links: FailureLinks) -> Section:
     """Return for the page how often each check failed. Each figure leads to its replies."""
     names, rows, _ = _grid(results, results.conditions, links)
-    table = _table(results, names, rows, "page")
-    lead = "Each is a share of the replies that the check decided, and leads to those that failed."
-    return Section("", [replace(table, notes=[lead, *table.notes])], nav="Checks", style="checks")
+    return Section("", [_table(results, names, rows, "page")], nav="Checks", style="checks")
 
 
 def check_tables(results: Results, shown: Container[Condition]) -> list[Block]:
-    """Return the same for the terminal, in as many parts as its width takes, with an example."""
+    """Return the same for the terminal. If it is too wide, checks that never failed are only named,
+    and the rest are split.
+    """
     names, rows, rates = _grid(results, shown, None)
     failing = [each for each in rates if each.failed and each.failed.value]
     measured = {each.check_name for each in rates if each.is_measured}
@@ -107,12 +113,16 @@ def check_tables(results: Results, shown: Container[Condition]) -> list[Block]:
 
     labels = (f"{label.text} {label.detail}" for label in (results.label(c) for c, _ in rows))
     room = _ROOM - max(len("Language"), min(_LONGEST_LABEL, max(map(len, labels))))
+    clean = [n for n in names if {own[n].text for _, own in rows} - {_ELSEWHERE} == {percent(0)}]
+    notes = []
+    if failing and clean and sum(map(width, names)) > room:
+        names = [each for each in names if each not in clean]
+        notes.append(f"No reply failed {', '.join(clean)}.")
+    if failing:
+        worst = min(failing, key=lambda e: (e.difference or 0, -(e.failed or [0])[0]))
+        notes += _example(results, worst)
     parts = constrained_batches(names, room, get_len=width, strict=False)
-    tables = [_table(results, list(part), rows, "terminal") for part in parts]
-    if not failing:
-        return [*tables]
-    worst = min(failing, key=lambda e: (e.difference or 0, -(e.failed.value if e.failed else 0)))
-    return [*tables, *(Note(text, only="terminal") for text in _example(results, worst))]
+    return [*(_table(results, list(part), rows, "terminal") for part in parts), *map(Note, notes)]
 
 
 def _grid(
@@ -140,14 +150,17 @@ def _grid(
 def _cell(rate: _Rate, links: FailureLinks | None, has_baseline_row: bool) -> Cell:
     if not (rate.failed and rate.is_measured):
         return Cell(_UNJUDGED if rate.failed else DASH)
-    cell, more = counted_rate(rate.failed), rate.difference and points(-rate.difference)
-    link = links.to(rate.condition, cell.text, check=rate.check_name) if links else None
-    gap = f"({more} points)" if more else ""
+    if not rate.failed.value:
+        return Cell(percent(0), either(page=f"of {rate.failed.n:,}"))
+    cell, gap = (
+        counted_rate(rate.failed),
+        f"({points(-rate.difference)})" if rate.difference else "",
+    )
     return Cell(
-        cell.text if rate.failed.value else percent(0),
+        cell.text,
         either(terminal="" if has_baseline_row else gap, page=gap),
         detail=either(page=cell.remark),
-        link=link if rate.failed.value else None,
+        link=links.to(rate.condition, cell.text, check=rate.check_name) if links else None,
     )
 
 
@@ -157,6 +170,9 @@ def _table(
     listed = [(own, [cells[each] for each in names]) for own, cells in rows]
     texts = {cell.text for _, cells in listed for cell in cells}
     notes = [f"“{word}”: {meaning}." for word, meaning in _LEGEND.items() if word in texts]
+    if any(cell.remark for _, cells in listed for cell in cells) or only == "page":
+        notes.insert(0, "Brackets give the difference from the baseline, in points.")
+    notes.append(either(page="Choose a figure for its replies."))
     title, header = "Checks failed, as a share of replies", list(map(name, names))
     return results.table(title, header, listed, notes, view="qa_check_rates", only=only)
 

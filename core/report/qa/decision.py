@@ -322,7 +322,9 @@ def hold(
         return None
     if not (failed := [case for case in cases if case.result != "passed"]):
         passed = f"The gate passed: {len(cases)} of {len(cases)} checks."
-        unchecked = check_doubts(each.condition for each in verdicts)
+        unchecked = check_doubts(
+            side for each in verdicts for side in (each.condition, each.baseline)
+        )
         run.note(" ".join([passed, *cautions(verdicts), *unchecked]))
         return None
     lines = [f"The gate failed: {len(failed)} of {len(cases)} checks did not pass."]
@@ -341,7 +343,7 @@ def _case(own: Verdict) -> Case:
     evidence += ["exact match"] * (condition.metric == "exact_match")
     evidence += ["stopped early"] * own.is_stopped_early
     result, meaning = _RESULTS[own.fitness], f"{own.meaning} {own.blame}".strip()
-    unchecked = "".join(f" {each}" for each in check_doubts([condition]))
+    unchecked = "".join(f" {each}" for each in check_doubts([condition, own.baseline]))
     return Case(
         f"langgap.{group}",
         condition.subject + ", accuracy" * own.is_of_floor,

@@ -45,7 +45,7 @@ _LONGEST_EXAMPLE = 300
 _AUDITS = """(
     select conditions.run_id, condition_id, audits.* exclude (run_id)
     from qa_conditions as conditions
-    join judge_run_audit as audits
+    join judge_check_audit as audits
         on (audits.run_id, audits.judge) = (audit_run_id, conditions.judge)
         and audits.language = conditions.language
 )"""
@@ -71,8 +71,9 @@ class Unscored(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class _Audit(Row):
-    """A row of judge_run_audit, with a condition that rests on it."""
+    """A row of judge_check_audit, with a condition that rests on it."""
 
+    check_name: str
     is_trusted: bool | None
     wrong_passed: Annotated[
         Estimate | None, "false_accept_rate false_accept_ci_low false_accept_ci_high n_wrong"
@@ -302,9 +303,17 @@ def judge_section(results: Results, corrected: list[Table]) -> Section:
     # Runs of one setup replay the same audit, which is shown once.
     distinct = unique_everseen(
         results.read(_Audit, _AUDITS) if is_audited else [],
-        key=lambda a: (a.condition.judge, a.condition.language, a.wrong_passed, a.right_failed),
+        key=lambda a: (
+            a.condition.judge,
+            a.condition.language,
+            a.check_name,
+            a.wrong_passed,
+            a.right_failed,
+        ),
     )
-    audits = sorted(distinct, key=lambda each: (each.is_trusted is not False, each.condition.judge))
+    audits = sorted(
+        distinct, key=lambda a: (a.is_trusted is not False, a.condition.judge, a.check_name)
+    )
     note = (
         "The judge was given planted answers that are known to be right or wrong, with 95% "
         "intervals on its errors. These are easy cases: passing does not show that it is right on "
@@ -312,11 +321,18 @@ def judge_section(results: Results, corrected: list[Table]) -> Section:
     )
     table = Table(
         either(terminal="The judge's audit"),
-        ["Language", "Audit", "Wrong answers passed", "Right answers failed", "Not graded"],
+        [
+            "Language",
+            "Check",
+            "Audit",
+            "Wrong answers passed",
+            "Right answers failed",
+            "Not graded",
+        ],
         list(map(_audit_cells, audits)),
         [note],
         only=None if any(each.is_trusted is False for each in audits) else "page",
-        truncation=Truncation("judge_run_audit") if results.is_long else None,
+        truncation=Truncation("judge_check_audit"),
         n_unfolded=12,
     )
     blocks: list[Block] = [table]
@@ -332,6 +348,7 @@ def _audit_cells(audit: _Audit) -> list[Cell]:
     words = {True: "passed", False: Styled("failed", style="doubt"), None: "not known"}
     return [
         Cell(own.language_name, detail=name(str(own.judge)) if "judge" in own.varied else ""),
+        Cell(name(audit.check_name)),
         Cell(words[audit.is_trusted]),
         counted_rate(audit.wrong_passed),
         counted_rate(audit.right_failed),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from more_itertools import map_reduce
+from more_itertools import flatten, map_reduce
 
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import counted, moment, some_languages
@@ -65,7 +65,8 @@ class Openings:
             spent = spending([self._runs[each] for each in shown])
             cost += f" The {len(shown)} runs behind these figures cost {spent}."
         table = decision.blocks[:1]
-        judged = [line.condition for line in decision.lines] or [score.condition for score in own]
+        sides = [(line.condition, *(v.baseline for v in line.verdicts)) for line in decision.lines]
+        judged = [*flatten(sides)] or [score.condition for score in own]
         blocks = [
             Note(joined([subject, size, moment(run.started_at)], " · "), "facts"),
             Note(self._headline(run, decision), "headline"),

@@ -88,8 +88,8 @@ class Condition(AskedCondition):
     unchecked_reason: str | None
     n_unchecked_rows: int | None
     n_rows: int | None
-    untrusted_checks: list[str] | None = field(compare=False, default=None)
-    unaudited_checks: list[str] | None = field(compare=False, default=None)
+    untrusted_checks: list[str] = field(compare=False)
+    unaudited_checks: list[str] = field(compare=False)
     row: ViewRow = field(compare=False, repr=False)  # Whole, as `core.qa` takes it.
     varied: frozenset[str] = frozenset()  # The dimensions in which its setup's conditions differ.
     common_signs: frozenset[str] = frozenset()  # Of the doubts that all of them have.

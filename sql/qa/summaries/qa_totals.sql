@@ -26,7 +26,7 @@ with totals as (
         list_sort(list_distinct(flatten(list(distinct list_transform(
             list_filter(checks, lambda each: not each.passed or (each.passed and len(each.call_ids) > 0)),
             lambda each: each.name
-        ))))) as judged_checks,
+        ))))) as measured_checks,
         -- Unlike hash(), this is the same in every version of DuckDB.
         bit_xor(md5_number_lower(concat(item_id, '|', repeat, '|', answer_call_id, '|', answer, '|', score)))
             as replies
@@ -85,4 +85,4 @@ select
 from totals
 join spreads using (run_id, condition_id)
 join rates using (run_id, condition_id)
-cross join lateral (select case when list_contains(judged_checks, 'grounded') then unbacked end as grounds)
+cross join lateral (select case when list_contains(measured_checks, 'grounded') then unbacked end as grounds)
