@@ -6,7 +6,7 @@
 -- score: The same for this run.
 -- p_adjusted: p_value after Holm's correction for the run's other conditions.
 -- is_drop: Whether the score fell, with p_adjusted under 0.05, or there is a worse_on.
--- worse_on: Where the score did not fall: the check that did, or `invented` if more answers were. Its
+-- worse_on: Where the score did not fall: the check that did, or `invented` (hallucination_rate). Its
 --   p-value is under 0.01 after Bonferroni's correction for all of the run's such tests.
 -- previous_condition_id: The condition compared with. It can be another only under --baseline.
 -- previous_model: That condition's answerer.

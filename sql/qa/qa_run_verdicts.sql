@@ -4,7 +4,8 @@
 -- reason: For within, above_margin. For behind, below_margin or check_behind. For undecided,
 --   straddles_margin, doubtful_check, weak_baseline, untrusted_grader, unaudited_grader,
 --   contradicted_grader, too_many_failed or no_shared_questions.
--- behind_on: The check, or `invented`, that is shown to be more than the margin worse, or seems so.
+-- behind_on: The check that is shown to be more than the margin worse, or seems so. `invented` stands
+--   for answers to questions that have none.
 -- behind_by: Its difference from the baseline, where a negative one is for the worse.
 -- ci_low: The lower end of the interval, which takes the unknown rows the wrong way. All of a run's
 --   intervals hold together 95 times in 100.
