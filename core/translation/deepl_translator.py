@@ -231,7 +231,7 @@ class DeepLTranslator(Translator):
         try:
             results = await self._client.request(lambda sdk: sdk.translate_text(texts, **options))
         except Rejected as rejected:
-            if options.get("glossary") and "glossary" in str(rejected).lower():
+            if key and "glossary" in str(rejected).lower():
                 self._glossary_ids.pop(key, None)  # Another run may have taken its place.
                 raise PassingFault(str(rejected), is_free=True) from None
             if rejected.status in (404, 405):

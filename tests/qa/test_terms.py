@@ -76,6 +76,11 @@ REPLIES = [
     ("ja", "30日", "はい、スターライト・プロは30日以内です。", "«スターライト・プロ»"),
     ("ja", NAMED, "はい、Ｓｔａｒｌｉｇｈｔ　Ｐｒｏは購入から30日以内に返品できます。", None),
     ("ja", BASKET, "買い物かごを開いて、削除を選んでください。", "'カート'"),
+    ("ja", "30日", "星明かりプロは30日以内です。", "«星明かりプロ»"),
+    ("ja", "30日", "年間プランやプロフィールは30日以内です。", None),
+    ("ar", "30 يوما", "نعم، ضوء النجوم برو له 30 يوما.", "«ضوء النجوم برو»"),
+    ("ru", "30 дней", "Да, читайте про возврат при покупке: 30 дней.", None),
+    ("hi", "30 दिन", "हाँ, खरीद पर 30 दिन हैं।", None),
     ("zh", "30天", "退货期限是30天。", None),
     ("zh", "30天", "星光专业版的退货期限是30天。", "«星光专业版»"),
     ("zh", "30天", "星光 Pro 可在30天内退回。", "«星光 Pro»"),
@@ -105,7 +110,7 @@ def test_a_reply_fails_only_where_it_words_a_term_otherwise(direct, service):
         for n, (*_, reply, said) in enumerate(REPLIES)
         if (check := found[f"q{n}"]).passed != (not said) or (said and said not in check.reason)
     ]
-    assert wrong == []
+    assert not wrong, str(wrong)
 
 
 def test_a_missing_point_is_no_wrong_term(direct, service):

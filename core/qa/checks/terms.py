@@ -30,6 +30,10 @@ _LEAST_SENTENCE = 8  # A gold answer with no more beside a term is that term.
 _TERSE_SHARE = 0.8
 _FEWEST_CONSONANTS = 4
 _ALIKE = str.maketrans("bfvdgcqjzxl", "ppptkkksssr", "aeiouyhw")
+_VOWELS = str.maketrans("uw", "oo")
+_FOREIGN_WORD = regex.compile(
+    r"(?rV1)(?:[\p{Kana}ー]+|[[\p{L}\p{M}]--\p{Latin}--\p{Hira}--\p{Han}]+)\Z"
+)
 _UNSPACED = regex.compile(UNSPACED)
 
 
@@ -100,7 +104,7 @@ class _Reply:
         if not (places := self.places.get(wanted)):
             return None
         term = places[0][1].term
-        spans = [*self._part_kept(term), *self._spelt_by_sound(term)] if term.is_name else []
+        spans = [*self._spelt_by_sound(term), *self._part_kept(term)] if term.is_name else []
         spans = spans or [run for run in self._new_runs if self._fills(*run, term, places)]
         return self._words.quote(*spans[0]) if spans else None
 
@@ -147,11 +151,25 @@ class _Reply:
                 start = end - 1 if words.quote(end - 1, end).istitle() else max(start, end - 6)
                 if _may_stand_for(words.quote(start, end), " ".join(parts[:-1]), 0.5):
                     yield start, end + 1
+            elif ends := [n for n in range(start + 2, end + 1) if self._sounds_like(parts[-1], n)]:
+                yield max(start, ends[0] - 8), ends[0]
             elif words.quote(start - 1, start) == parts[0]:
                 # Not "Starlight-Konto", nor a Japanese particle.
                 beside = regex.escape(parts[0]) + r"(?: \p{Lu}\w+| ?[\p{Han}\p{Kana}ー]{2,8})"
                 if found := regex.match(beside, words.quote(start - 1, end)):
                     yield start - 1, start + len(words_of(found[0], self._language).folded) - 3
+
+    def _sounds_like(self, part: str, end: int) -> bool:
+        """Say whether the word before a place spells part of a name, as プロ does Pro."""
+        spans, text = self._words.spans, self._words.text
+        word = _FOREIGN_WORD.search(text, 0, spans[end - 1][1])
+        if not word or word[0].islower() or regex.match(r"[\p{Kana}ー]", text[word.end() :]):
+            return False
+        if len(word[0]) > len(part) + 1:
+            return False
+        # So few consonants take their last vowel too.
+        sounds = (unidecode(each).lower()[-1:].translate(_VOWELS) for each in (part, word[0]))
+        return _consonants(word[0]) == _consonants(part) != "" and len(set(sounds)) == 1
 
     def _spelt_by_sound(self, name: Term) -> Iterator[tuple[int, int]]:
         """Yield where another script has a name's consonants, as in "Старлайт Про"."""
@@ -162,7 +180,8 @@ class _Reply:
             for end in range(min(start + len(name.form) + 2, len(words.folded) - 1), start, -1):
                 text = words.quote(start, end)
                 edges = all(_consonants(words.quote(n, n + 1)) for n in (start, end - 1))
-                if edges and _consonants(text) == wanted and not letters_in(text, "Latn", "Hira"):
+                is_name = edges and not (text.islower() or letters_in(text, "Latn", "Hira"))
+                if is_name and _consonants(text) == wanted:
                     yield start, end
 
     def _fills(self, start: int, end: int, term: Term, places: list[tuple[Words, Hit]]) -> bool:
@@ -172,7 +191,7 @@ class _Reply:
             return False
         if not _may_stand_for(text, term.wanted, _LEAST_SHARE, is_name=term.is_name):
             return False
-        if term.is_name and end - start < len(term.form.split()):
+        if term.is_name and (text[0].islower() or end - start < len(term.form.split())):
             return False
         is_title = term.is_name and text.istitle() and " " in text
         for words, hit in places:
