@@ -1,6 +1,7 @@
 """Run langgap and its peers as a user would type them, and measure each whole command."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -12,7 +13,9 @@ from pathlib import Path
 import psutil
 from slow_model import SlowModel, Tally
 
+from langgap.core.grading.grader import CORRECT, Case
 from langgap.core.grading.prompts import load_prompts
+from langgap.core.grading.rubric import prompt_for
 
 IN_FLIGHT = 64
 BIN = Path(sys.executable).parent
@@ -54,6 +57,12 @@ def lm_eval(url, sample="all"):
         *("--use_cache", "cache", "--log_samples", "--output_path", "results"),
         *([] if sample == "all" else ["--limit", sample]),
     ]
+
+
+def judge_template():
+    """Return langgap's prompt for judging a short answer, as a template for `str.format`."""
+    prompt = prompt_for(Case("<question>", ["<gold>"], "<answer>"), [CORRECT])
+    return re.sub(r"<(question|gold|answer)>", r"{\1}", re.sub(r"[{}]", r"\g<0>\g<0>", prompt))
 
 
 def peer(name):
@@ -113,9 +122,6 @@ class Bench:
 
     def variables(self):
         prompts = load_prompts("default")
-        judge = prompts.judge.format(
-            question='"{question}"', fenced_answer='"{answer}"', gold_answers='"{gold}"'
-        )
         return {
             **{name: v for name, v in os.environ.items() if not name.startswith(NOT_INHERITED)},
             **OFFLINE,
@@ -128,7 +134,7 @@ class Bench:
             # For the peers' tasks.
             "XQUAD_FILE": str(self.raw_dir / "xquad" / "xquad.en.json"),
             "ANSWER_PROMPT": prompts.answer.replace("{abstain}", ""),
-            "JUDGE_PROMPT": judge,
+            "JUDGE_PROMPT": judge_template(),
             "IN_FLIGHT": str(IN_FLIGHT),
         }
 

@@ -3,7 +3,8 @@
     python benchmarks/declines.py FOLDER/reference/declines.jsonl
 
 Each line has `question`, `gold_answers`, `answer` and `is_decline`. The replies go through
-`langgap qa --answers`, as a user's would. The prompt was chosen on the odd lines.
+`langgap qa --answers`, as a user's would. The default judge is asked the yes-or-no
+prompt, which was chosen on the odd lines. A strong --judge tells a decline in its one call.
 """
 
 import argparse
@@ -49,7 +50,7 @@ def decide(rows: list[dict], judge: str) -> list[bool | None]:
     ]
     answers = [{"id": n, "answer": row["answer"]} for n, row in enumerate(rows)]
     flags = "--dataset questions.jsonl --answers answers.jsonl --include-unanswerable"
-    flags += " --sample all --audit 0 --max-error-rate 1"
+    flags += " --checks correct --sample all --audit 0 --max-error-rate 1"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for stem, records in (("questions", questions), ("answers", answers)):

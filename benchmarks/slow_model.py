@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 ONE_SLOW_IN = 200
 PLANTED = re.compile(r"\[the judge says (\w+)\]")  # In a question.
 CHOSEN = re.compile(r"\[the model says (\w+)\]")
-ON_DECLINES = "\nReply: "  # In the prompt that asks whether a reply declines.
+CHECK = re.compile(r'"([\w-]+)": \{"reason"')  # In the JSON that a judge is asked for.
 LENGTH = re.compile(rb"(?i)\r\ncontent-length: *(\d+)")
 
 
@@ -32,11 +32,13 @@ class Tally:
 def reply_to(prompt, number):
     """Mostly quote the passage. One answer in four is not in it, and has its language checked."""
     if "Candidate answer:" in prompt:
-        if planted := PLANTED.search(prompt):
-            return planted[1]
-        return "Yes" if number % 3 else "No"
-    if ON_DECLINES in prompt:
-        return "No"
+        planted = PLANTED.search(prompt)
+        is_right = planted[1] == "Yes" if planted else number % 3 > 0
+        findings = {
+            check: {"reason": "As read.", "passed": is_right or check != "correct"}
+            for check in CHECK.findall(prompt)
+        }
+        return json.dumps(findings | {"declined": False})
     if chosen := CHOSEN.search(prompt):
         return chosen[1]
     passage, _, question = prompt.partition("Passage: ")[2].rpartition("\n\nQuestion: ")
@@ -78,8 +80,7 @@ class Connection(asyncio.Protocol):
     def take(self, request):
         prompt, tally = request["messages"][-1]["content"], self.model.tally
         essence = "".join(prompt.replace('"', "").split()).encode()
-        if ON_DECLINES not in prompt:  # No other tool asks that.
-            tally.prompts.add(hash(essence))
+        tally.prompts.add(hash(essence))
         tally.n_calls += 1
         tally.n_in_flight += 1
         self.waiting_in = tally

@@ -30,5 +30,5 @@ def xquad():
     return Task(
         dataset=samples,
         solver=[prompt_template(ANSWER), generate()],
-        scorer=[model_graded_qa(JUDGE, grade_pattern="(Yes|No)"), exact(), f1()],
+        scorer=[model_graded_qa(JUDGE, grade_pattern='"passed": (true|false)'), exact(), f1()],
     )

@@ -47,7 +47,8 @@ async def judge(prompts):
     async def ask(prompt):
         body = {"model": "slow", "messages": [{"role": "user", "content": prompt}]}
         async with session.post(url, json=body, raise_for_status=True) as response:
-            return (await response.json())["choices"][0]["message"]["content"].startswith("Yes")
+            reply = (await response.json())["choices"][0]["message"]["content"]
+        return json.loads(reply)["correct"]["passed"]
 
     url = f"{os.environ['OPENAI_BASE_URL']}/chat/completions"
     connector = aiohttp.TCPConnector(limit=int(os.environ["IN_FLIGHT"]))
