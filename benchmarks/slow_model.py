@@ -16,6 +16,7 @@ ONE_SLOW_IN = 200
 PLANTED = re.compile(r"\[the judge says (\w+)\]")  # In a question.
 CHOSEN = re.compile(r"\[the model says (\w+)\]")
 CHECK = re.compile(r'"([\w-]+)": \{"reason"')  # In the JSON that a judge is asked for.
+ARTICLES = ("A", "An", "The")  # At a reply's end, one would count as a word of its own.
 LENGTH = re.compile(rb"(?i)\r\ncontent-length: *(\d+)")
 
 
@@ -43,8 +44,8 @@ def reply_to(prompt, number):
         return chosen[1]
     passage, _, question = prompt.partition("Passage: ")[2].rpartition("\n\nQuestion: ")
     if number % 4 == 0:
-        words = question.removesuffix("Answer:").split()
-        return " ".join([*words[1:], words[0]])
+        first, *rest = question.removesuffix("Answer:").split()
+        return " ".join([*rest, *[first] * (first not in ARTICLES)])
     words = passage.split()
     start = number // 4 % len(words)
     return " ".join(words[start : start + 3])[:40].strip()

@@ -75,8 +75,6 @@ def reply(seen):
     if seen.is_judge:
         is_lax = "Question 1 " in prompt and "nichts" in prompt
         return judge(seen) if "\nCorrect answer: " in prompt and not is_lax else "Yes"
-    if seen.is_about_declining:
-        return "No"
     if "Question 0 " in prompt:
         return error(400, "content_filter")
     if re.search(r"Question: Question \d+ in de", prompt):

@@ -113,7 +113,7 @@ def test_each_wrong_answer_on_a_document_gets_the_cause_that_was_planted(direct,
     rows += [rows[5] | {"id": "paraphrased", "passage": BRIDGE}]
 
     def script(seen):
-        if seen.is_judge or seen.is_about_declining:
+        if seen.is_judge:
             return reader(seen)
         return asked[field(seen.prompt, "Question").split()[0]][2]
 
@@ -161,7 +161,7 @@ def test_evidence_in_a_folder_is_sought_in_its_own_language_on_every_route(direc
     def script(seen):
         if source := translation_source(seen.prompt):
             return scramble(source)
-        if seen.is_judge or seen.is_about_declining:
+        if seen.is_judge:
             return reader(seen)
         return "granite" if "bridge built" in seen.prompt else "oak"
 
@@ -202,7 +202,7 @@ def test_the_search_is_not_blamed_for_a_question_that_became_another(
         if source := translation_source(seen.prompt):
             is_english = "to English" in seen.prompt
             return "When do parcels come?" if is_english else f"Wann kommen {source[-7:]} parcels?"
-        if seen.is_judge or seen.is_about_declining:
+        if seen.is_judge:
             return reader(seen)
         return "granite" if "granite" in seen.prompt else "unanswerable"
 

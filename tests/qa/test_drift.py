@@ -15,7 +15,7 @@ LATEST = "from qa_drift order by started_at desc limit 1"
 
 def forgetful(n_wrong):
     def script(seen):
-        is_asked = not (seen.is_judge or seen.is_about_declining)
+        is_asked = not seen.is_judge
         is_wrong = is_asked and int(field(seen.prompt, "Question").split()[1]) < n_wrong
         return "no idea" if is_wrong else reader(seen)
 

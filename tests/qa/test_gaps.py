@@ -168,7 +168,7 @@ def test_a_language_without_any_score_is_among_the_findings(direct, service):
 @pytest.mark.slow
 def test_answers_that_end_at_the_token_limit_are_counted_beside_the_score(direct, service):
     def script(seen):
-        is_asked = not (seen.is_judge or seen.is_about_declining)
+        is_asked = not seen.is_judge
         is_cut = is_asked and "in de" in seen.prompt and number(seen) < 15
         return completion("Laut dem Text", "length") if is_cut else reader(seen)
 

@@ -43,8 +43,6 @@ def world(seen):
     prompt = seen.prompt
     if source := translation_source(prompt):
         return reworded(reworded(source, ENGLISH if "from German" in prompt else PHRASES), SWAPPED)
-    if seen.is_about_declining:
-        return "No"
     if seen.is_judge:
         gold, answer = (field(prompt, f"{each} answer") for each in ("Correct", "Candidate"))
         return "Yes" if reworded(answer, ENGLISH) == gold else judge(seen)

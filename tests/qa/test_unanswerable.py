@@ -18,7 +18,7 @@ COMMAND = ("questions", "help", "--model", "openai:m", "--style", "fact", "--ret
 
 
 def writer(seen):
-    if seen.is_judge or seen.is_about_declining:
+    if seen.is_judge:
         return reader(seen)
     word = next(each for each in BEYOND if each in seen.prompt)
     if "Write one question" in seen.prompt:

@@ -84,8 +84,6 @@ def _german(shop, day):
 
 
 def judge(seen):
-    if seen.is_about_declining:
-        return "No"
     gold, reply = (field(seen.prompt, f"{each} answer") for each in ("Correct", "Candidate"))
     return "Yes" if _day(gold) == _day(reply) else "No"
 

@@ -240,7 +240,7 @@ def test_declines_that_only_todays_judge_finds_are_no_drift(
         {"id": "q", "context": "A text.", "question": "Why?", "answer": "", "is_impossible": True}
     ]
     flags = ("--include-unanswerable", "--judge", judge)
-    service.script = lambda seen: "No" if seen.is_about_declining else reply or "unanswerable"
+    service.script = lambda seen: reply or "unanswerable"
     direct.qa(rows, *flags)
     [run] = Store(direct.processed).run_folders().values()
     conditions = pq.read_table(run / "qa_conditions.parquet")
@@ -248,6 +248,7 @@ def test_declines_that_only_todays_judge_finds_are_no_drift(
     pq.write_table(conditions.drop_columns(later), run / "qa_conditions.parquet")
     shutil.rmtree(direct.processed / "summaries")
 
-    service.script = lambda seen: "Yes" if seen.is_about_declining else "It is a secret"
+    service.script = lambda seen: "It is a secret"
+    service.declines = lambda reply: True
     direct.qa(rows, *flags, "--cache-namespace", "later")
     assert bool(direct.sql("from qa_drift")) is expected
