@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+# DuckDB spends a test's time on planning, and much of that in glibc's malloc.
+MALLOC := glibc.malloc.tcache_count=512:glibc.malloc.top_pad=33554432:glibc.malloc.mmap_threshold=33554432
+PYTEST := GLIBC_TUNABLES=$(MALLOC) OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --dist worksteal
 
 .PHONY: run quick quick-pytest test pytest lint format bench
 
@@ -14,15 +17,15 @@ quick: .venv/installed-dev
 
 # Merely collecting the tests of local models would import torch.
 quick-pytest: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/models/local \
+	$(PYTEST) -n 2 --ignore tests/models/local \
 		-m 'not (prefect or postgres or real_server or browser or real_data or model or slow)'
 
-# Side by side, since many tests spend their time waiting for servers.
 test: .venv/installed-dev
 	@$(MAKE) --no-print-directory -j 2 lint pytest
 
+# A worker more than CI has cores, since many tests wait for servers and disks.
 pytest: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(PYTEST) -n 3
 
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .

@@ -15,6 +15,9 @@ from langgap.core.store.layout import Store
 from langgap.core.warehouse import database, engine, summaries, views
 from langgap.core.warehouse.engine import quoted
 
+# For a few rows, handing work to another thread costs more than doing it.
+_ONE_THREAD = {"threads": 1, "read_ahead_depth": 0}
+
 
 def write_one_authority(path):
     """Every HTTP client loads all trusted certificates, in 40 ms, and no stand-in needs any."""
@@ -76,7 +79,7 @@ class Engines:
             own = self._idle.pop()
         except IndexError:
             config = {"autoinstall_known_extensions": False, "enable_external_file_cache": False}
-            own = duckdb.connect(config=config)
+            own = duckdb.connect(config=config | _ONE_THREAD)
             own.execute(self._preparation)
         try:
             with own.cursor() as db:

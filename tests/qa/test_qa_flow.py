@@ -198,13 +198,14 @@ def test_answers_without_a_language_are_not_scored_against_several(direct):
     assert "'language' column" in outcome.err
 
 
-def test_concurrency_holds_across_stages_models_and_shards(project, service):
-    service.delay = 0.005
-    rows = [question(number) for number in range(300)]
+def test_concurrency_holds_across_stages_models_and_shards(project, service, monkeypatch):
+    monkeypatch.setattr("langgap.core.runs.study._ROWS_PER_SHARD", 30)
+    service.delay = 0.02
+    rows = [question(number) for number in range(60)]
     project.qa(rows, "--sample", "all", "--concurrency", "5", models="openai:a,openai:b")
     assert service.most_in_flight == 5
     assert (
-        project.one("select count(*) from qa_results where answer = 'word' || item_id[2:]") == 600
+        project.one("select count(*) from qa_results where answer = 'word' || item_id[2:]") == 120
     )
 
 
@@ -254,23 +255,14 @@ def test_bad_input_is_refused_before_any_call(direct, service, flags, message):
     assert not service.seen
 
 
-@pytest.mark.parametrize(
-    ("dataset", "file", "n_items", "em", "f1"),
-    [
-        ("squad", "v1.1-bert-ensemble.json", 10570, 86.2062, 92.1956),
-        ("squad", "v1.1-match-lstm.json", 10570, 67.6348, 76.7556),
-        ("squad-v2", "v2.0-bert-single.json", 11873, 78.7417, 81.7753),
-    ],
-)
-def test_published_predictions_get_the_official_scores(
-    direct, public_data, dataset, file, n_items, em, f1
-):
-    answers = public_data / "reference" / "squad-predictions" / file
+def test_published_predictions_get_the_official_scores(direct, public_data):
+    """tests/grading/test_squad_scores.py scores further files, without a run."""
+    answers = public_data / "reference" / "squad-predictions" / "v2.0-bert-single.json"
     flags = ["--answers", answers, "--judge", "none", "--sample", "all", "--include-unanswerable"]
-    direct.qa(dataset, *flags, models=None)
+    direct.qa("squad-v2", *flags, models=None)
     assert direct.one(
         "select n_scored, round(100 * squad_em, 4), round(100 * squad_f1, 4) from qa_accuracy"
-    ) == (n_items, em, f1)
+    ) == (11873, 78.7417, 81.7753)
 
 
 @pytest.mark.model

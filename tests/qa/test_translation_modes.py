@@ -157,10 +157,12 @@ def test_an_answer_in_another_language_is_reported(direct, service):
     assert "1 answered in another language" in outcome.out
 
 
-@TRANSLATORS
 @pytest.mark.parametrize(
-    ("dataset", "languages", "modes"),
-    [("squad", "de", ["full", "partial"]), ("heq", "en,he", ["full", "partial", "pivot"])],
+    ("translator", "dataset", "languages", "modes"),
+    [
+        ("deepl", "squad", "de", ["full", "partial"]),
+        ("openai:t", "heq", "en,he", ["full", "partial", "pivot"]),
+    ],
 )
 def test_real_texts_are_translated_once_for_all_models_repeats_and_runs(
     direct, service, deepl, public_data, translator, dataset, languages, modes

@@ -6,6 +6,7 @@ import shutil
 import signal
 import time
 from collections import Counter
+from contextlib import ExitStack
 from itertools import count
 
 import pyarrow.parquet as pq
@@ -14,6 +15,7 @@ import pytest
 from langgap.core.store.schemas import SCHEMAS
 from tests.apps.standin import AppStandIn
 from tests.conftest import ROOT
+from tests.direct import leave_out_prefect
 from tests.postgres import query
 from tests.project import question
 from tests.served import loopback_only
@@ -40,7 +42,8 @@ def cluster(postgres_server, tmp_path_factory):
 
 
 @pytest.fixture
-def workers(cluster, project, postgres, deepl, monkeypatch):
+def workers(cluster, project, postgres, deepl, warm, monkeypatch):
+    monkeypatch.setattr("langgap.flows.skeleton.report", lambda _: None)  # No worker writes it.
     monkeypatch.setenv("LANGGAP_DASK", cluster.client.scheduler.address)
     cluster.settle(project.folder)
     return cluster
@@ -48,10 +51,11 @@ def workers(cluster, project, postgres, deepl, monkeypatch):
 
 @pytest.fixture
 def locally(project, service, monkeypatch):
-    """Run a command in one process, with an empty cache of its own."""
+    """Run a command in one process, with no Prefect and an empty cache of its own."""
 
     def run(*command):
-        with monkeypatch.context() as local:
+        with monkeypatch.context() as local, ExitStack() as resources:
+            leave_out_prefect(local, resources)
             local.delenv("LANGGAP_DASK")
             local.delenv("LANGGAP_CACHE_URL")
             service.seen.clear()
@@ -102,7 +106,8 @@ def obliging(seen):
     if "Does the passage give" in seen.prompt:
         return "No"
     if "Question 7" in seen.prompt:
-        return error(400)
+        # After an unexplained error, each process would try a judge's call without its schema.
+        return error(400, "content_filter" if seen.is_judge else None)
     return reader(seen) if seen.is_judge or "\n\nQuestion: " in seen.prompt else "Yes"
 
 

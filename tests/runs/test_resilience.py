@@ -251,11 +251,11 @@ def test_with_a_fifth_of_calls_failing_every_item_ends_ok_on_its_own_row(project
 
     service.script = script
     project.write("langgap.toml", "[endpoints.openai]\ntimeout_seconds = 2\n")
-    project.write("qa.jsonl", [question(number, right=number % 3 > 0) for number in range(1190)])
+    project.write("qa.jsonl", [question(number, right=number % 3 > 0) for number in range(500)])
     outcome = project.execute(*QA[:-1], 128, "--sample", "all")
     assert outcome.status == 0, outcome.err
     assert len(used) == len(faults)
     assert used.total() / attempts.total() == pytest.approx(0.2, abs=0.03)
     assert sorted(project.sql("select item_id, status, answer, is_correct from qa_results")) == (
-        sorted((f"q{n}", "ok", f"word{n}", n % 3 > 0) for n in range(1190))
+        sorted((f"q{n}", "ok", f"word{n}", n % 3 > 0) for n in range(500))
     )

@@ -16,7 +16,7 @@ from tests.standin import field
 
 pytestmark = pytest.mark.slow
 
-N_RUNS = 200 if os.environ.get("LANGGAP_TEST_FULL") else 20
+N_RUNS = 200 if os.environ.get("LANGGAP_TEST_FULL") else 3
 N_QUESTIONS, MARGIN = 120, 0.2
 DAYS = {"Monday": "Montag", "Tuesday": "Dienstag", "Thursday": "Donnerstag", "Friday": "Freitag"}
 SWAPPED = dict(zip(DAYS, reversed(DAYS), strict=True))

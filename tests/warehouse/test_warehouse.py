@@ -23,12 +23,13 @@ ROWS = [question(number, right=number < 7) for number in range(10)]
 READ_EVERY_VIEW = """
 import sys, duckdb
 def read(db):
-    for (view,) in db.sql("show tables").fetchall():
-        db.sql(f"from {view}").fetchall()
     scores = db.sql("select accuracy, round(ci_low, 2) from qa_accuracy").fetchall()[0]
     print(duckdb.__version__[0], *scores)
     db.close()
-read(duckdb.connect(sys.argv[1], read_only=True))
+db = duckdb.connect(sys.argv[1], read_only=True)
+for (view,) in db.sql("show tables").fetchall():
+    db.sql(f"from {view}").fetchall()
+read(db)
 db = duckdb.connect()
 db.execute("attach '%s' as other (read_only)" % sys.argv[1].replace("'", "''"))
 assert db.sql("select count(*) from other.calls").fetchall() == [(20,)]
