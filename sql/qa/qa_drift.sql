@@ -34,7 +34,7 @@ worsened as (
         select
             *,
             replace(measure, 'check:', '') as name,
-            list_contains(changed_checks, if(name = 'invented', 'correct', name)) as is_changed
+            list_contains(changed_checks, case name when 'invented' then 'correct' else name end) as is_changed
         from compared
         where measure <> 'served'
         qualify difference < 0 and p_value * count(*) over (partition by run_id, previous_run_id) < 0.01
