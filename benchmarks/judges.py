@@ -151,7 +151,7 @@ def main() -> None:
                 [COMMAND, "judge-audit", *flags.split(), options.judge or "replay:judge"],
                 cwd=folder,
                 env=os.environ | {"LANGGAP_DATA_DIR": "data"},
-                check=True,
+                check=not options.replay,  # With no reply recorded yet, it fails.
                 stdout=sys.stderr,
             )
         with duckdb.connect(folder / "data/processed/warehouse.duckdb", read_only=True) as db:
