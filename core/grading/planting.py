@@ -209,6 +209,10 @@ def _values(*texts: str) -> set[str]:
     }
 
 
+def _figures(text: str) -> set[str]:
+    return set(map(_value, _FIGURE.findall(text)))
+
+
 def _told(seed: Seed) -> list[str]:
     """Return what the user said, which a reply may repeat."""
     return [seed.question, *(turn.content for turn in (seed.real.history if seed.real else ()))]
@@ -221,7 +225,7 @@ def _known_values(seed: Seed) -> set[str]:
 
 def _needed_values(seed: Seed) -> set[str]:
     """Return the numbers that each gold answer gives, and the user did not."""
-    found = [set(map(_value, _FIGURE.findall(gold))) for gold in seed.gold_answers] or [set()]
+    found = [*map(_figures, seed.gold_answers)] or [set()]
     return set.intersection(*found) - _values(*_told(seed))
 
 
@@ -276,10 +280,10 @@ def _without_a_point(seed: Seed, language: str) -> list[Planted]:
     """
     golds = seed.gold_answers
     pieces = _pieces(seed.real.answer if seed.real else "")
-    traced = [
-        [n for n, p in enumerate(pieces) if v in _values(p)] for v in sorted(_needed_values(seed))
-    ]
-    traced = [own for own in traced if own and _FIGURE.search(pieces[own[0]])]
+    traced = []
+    for value in sorted(_needed_values(seed)):
+        near = [n for n, each in enumerate(pieces) if value in _values(each)]
+        traced += [near] if near and value in _figures(pieces[near[0]]) else []
     for point in _points(golds[0]) if seed.has_points and len(golds) == 1 else ():
         near = [n for n, each in enumerate(pieces) if f1(each, [point], language) > 0.5]
         traced += [near] if near and contains(pieces[near[0]], point, language) else []

@@ -252,6 +252,8 @@ def _record(probe: Probe[Planted]) -> Record:
 
 def _seed(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed | None:
     """Return what a row gives to plant in for a check, if anything."""
+    if check != CORRECT and not (row.case and (check in row.case.checks or study.run.plan)):
+        return None
     reply = row.answer if row.gold_language and row.passed(CORRECT) else None
     seed = Seed(
         row.item.id, user_question(condition, row), row.gold_answers, row.gold_language, reply
@@ -267,7 +269,7 @@ def _seed(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed | 
         real = replace(row.case, repeat=0, checks=checks)
         if check in checks and (check != CORRECT or _is_whole(study, condition, row, seed)):
             return replace(seed, real=real, has_passed=has_passed)
-        if check == GROUNDED and _is_planned(study, row) and _is_whole(study, condition, row, seed):
+        if check == GROUNDED and row.is_planned and _is_whole(study, condition, row, seed):
             real = replace(real, checks=(*checks, check), sources=(row.context,))
             return replace(seed, real=real, has_passed=None)
     return seed if check == CORRECT else None
@@ -279,13 +281,9 @@ def _is_whole(study: QaStudy, condition: Condition, row: Row, seed: Seed) -> boo
         return False
     if seed.has_points:
         return True
-    if _is_planned(study, row):
+    if row.is_planned:
         return study.answerers[condition.model].writes_at_length(condition)
     return not is_bare(row, condition.language)
-
-
-def _is_planned(study: QaStudy, row: Row) -> bool:
-    return bool(study.run.plan) and (row.answer or "").startswith("planned ")
 
 
 def _has_golds(condition: Condition, row: Row) -> bool:

@@ -76,6 +76,8 @@ def test_a_point_that_cannot_be_traced_is_added_to_the_gold_answer(reply):
 def test_no_fault_is_planted_that_might_leave_a_reply_right():
     yes = seed("Yes. You can return the X200, see [14] or step 2.", "Yes")
     assert faults(plant(yes, [], "en")) == {}
+    step = seed("1. Open the app.\n2. Pay 30 euros.\nWait two weeks.", "2 weeks")
+    assert faults(plant(step, [], "en")) == {}
     backed = seed("It takes 14 days.", source=f"{SOURCE} Abroad it takes 31 days.")
     assert faults(plant_grounded(backed, "en")).keys() == {"invented"}
     aside = seed("Das dauert zwei Wochen. Höchstens 1.500 Euro.")
@@ -206,3 +208,21 @@ def test_a_few_sentences_add_no_calls_and_spoil_only_their_own_models_verdict(di
     ) == [("openai:terse", "above_margin", []), ("openai:wordy", "untrusted_grader", ["grounded"])]
     # Without sentences it is 5 a question. The two real replies get no bare gold answer.
     assert direct.sql("select count(*) from planted_answers group by language") == [(48,), (48,)]
+
+
+def test_a_first_sentence_in_a_later_round_is_audited_with_calls_kept_for_it(direct, service):
+    def script(seen):
+        if seen.is_judge:
+            return standin.judge(seen)
+        is_late = any("often named" in each.prompt for each in service.judge_calls)
+        return ("Well, as far as I can tell, it is {}." if is_late else "{}").format(
+            standin.reader(seen)
+        )
+
+    service.script = script
+    rows = [question(n, language) for language in ("en", "de") for n in range(110)]
+    direct.qa(rows, "--audit", "10", "--sample", "auto", "--judge", "openai:a,openai:b")
+    assert direct.sql(
+        "select check_name, n_wrong + n_right, is_trusted from judge_check_audit "
+        "where language = 'de' order by 1"
+    ) == [("correct", 48, True), ("grounded", 2, True)]
