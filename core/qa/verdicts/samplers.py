@@ -155,7 +155,7 @@ class AutoSampler(Sampler):
                 "n_at_main_look": contest.n_at_main_look,
             }
             own = self._terms(self._conditions[contest.condition_id])
-            return own | (of_rounds if self._held.is_sequential else {})
+            return {**own, **(of_rounds if self._held.is_sequential else {})}
 
         return {self._conditions[key]: terms(each) for key, each in self._schedule.contests.items()}
 
