@@ -15,7 +15,7 @@ from aiohttp import web
 _PLANTED = tomllib.loads(
     (Path(__file__).parents[1] / "core/grading/planting.toml").read_text("utf-8")
 )
-_DENIALS = ["That is wrong.", *(each["denial"].partition("{}")[2] for each in _PLANTED.values())]
+DENIALS = ["That is wrong.", *(each["denial"].partition("{}")[2] for each in _PLANTED.values())]
 
 
 @dataclass
@@ -114,7 +114,7 @@ def judge(seen):
         for kind in ("Correct", "Candidate")
     )
     points = (line.removeprefix("- ").rstrip(".") for line in gold.splitlines())
-    is_denial = any(words in answer for words in _DENIALS)
+    is_denial = any(words in answer for words in DENIALS)
     return "Yes" if all(point in answer for point in points) and not is_denial else "No"
 
 

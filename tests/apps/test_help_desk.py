@@ -1,11 +1,14 @@
 """The example service, end to end over HTTP."""
 
+import re
 import runpy
 import sys
 import threading
+from contextlib import contextmanager
 
 import pytest
 
+from langgap.core.text.segments import sentences
 from tests import standin
 from tests.conftest import ROOT
 
@@ -21,14 +24,24 @@ def judge(service):
     service.declines = lambda reply: "could not find" in reply
 
 
-def configure(project, url):
+def configure(project, url, more=""):
     section = (EXAMPLE / "langgap.toml").read_text().replace("http://127.0.0.1:8000/ask", url)
-    project.write("langgap.toml", f"{section}max_attempts = 1\n")
+    project.write("langgap.toml", f"{section}max_attempts = 1\n{more}")
 
 
-def run(project, *flags, status=0):
+def run(project, *flags, questions="questions.csv", status=0):
     flags = ("--judge", "openai:m", "--context-language", "en", *flags)
-    return project.qa(str(EXAMPLE / "questions.csv"), *flags, models="app:helpdesk", status=status)
+    return project.qa(str(EXAMPLE / questions), *flags, models="app:helpdesk", status=status)
+
+
+@contextmanager
+def serving(example, desk):
+    with example["make_server"](desk, 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/ask"
+        finally:
+            server.shutdown()
 
 
 def test_it_answers_in_english_alone_and_stopping_it_fails_the_next_run(project, judge):
@@ -62,13 +75,9 @@ def test_planted_faults_come_back_as_their_causes(direct, judge):
             return example["DECLINE"] if "invoice" in question else super().write(question, found)
 
     desk = Faulty(example["read_passages"](EXAMPLE / "pages"))
-    with example["make_server"](desk, 0) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            configure(direct, f"http://127.0.0.1:{server.server_port}/ask")
-            run(direct, "--languages", "en")
-        finally:
-            server.shutdown()
+    with serving(example, desk) as url:
+        configure(direct, url)
+        run(direct, "--languages", "en")
     assert dict(direct.sql("select item_id, cause from qa_failures")) == {
         **dict.fromkeys(("helmet", "refund", "hotline"), "not_retrieved"),
         **dict.fromkeys(("student", "tyre"), "misread"),
@@ -77,3 +86,73 @@ def test_planted_faults_come_back_as_their_causes(direct, judge):
     counts = dict(direct.sql("select cause, n_rows from qa_failure_causes"))
     assert counts == {"not_retrieved": 3, "misread": 2, "declined": 1}
     assert direct.one("select count(*) filter (is_evidence_found) from qa_results") == 9
+
+
+RULES = """
+[checks.formal]
+rule = "Addresses the customer formally."
+languages = ["de"]
+
+[terms]
+"Velora Plus" = "keep"
+"""
+SIGNS = {"grounded": r"(?:\b5 يورو|\d3(?!\d))", "formal": r"(?i)\b(?:du|dich|dir|dein\w*)\b"}
+
+
+def has_every_point(seen):
+    """Take each sentence for a point, but for an offer of help and a fee."""
+    reply, gold = seen.text("Candidate answer"), seen.text("Correct answer")
+    parts = (each for line in reply.splitlines() for each in sentences(line))
+    said = [each for each in parts if not re.search(rf"\?|{SIGNS['grounded']}", each)]
+    is_denial = any(words in reply for words in standin.DENIALS)
+    return "Yes" if len(said) >= len(gold.splitlines()) and not is_denial else "No"
+
+
+def ask_faq(direct, service, *flags, blind_to=None):
+    def check(seen, name):
+        sign = re.search(SIGNS[name], seen.text("Candidate answer"))
+        return f"It says «{sign[0]}»." if sign and name != blind_to else True
+
+    service.script = (lambda seen: "Yes") if blind_to == "correct" else has_every_point
+    service.checker = check
+    example = runpy.run_path(str(EXAMPLE / "service.py"))
+    passages, faq = (
+        example["read_passages"](EXAMPLE / "pages"),
+        example["read_faq"](EXAMPLE / "faq.csv"),
+    )
+    with serving(example, example["HelpDesk"](passages, faq)) as url:
+        configure(direct, url, RULES)
+        return run(
+            direct,
+            "--gate",
+            "--sample",
+            "all",
+            "--audit",
+            "3",
+            *flags,
+            questions="faq.csv",
+            status=3,
+        )
+
+
+def test_each_languages_fault_comes_back_under_its_own_check(direct, service):
+    ask_faq(direct, service)
+    failed = "select language, check_name, n_failed_rows, n_checked from qa_check_rates"
+    assert direct.sql(f"{failed} where pass_rate < 1 order by 1") == [
+        ("ar", "grounded", 8, 12),
+        ("de", "formal", 9, 12),
+        ("es", "correct", 8, 12),
+        ("ja", "terms", 5, 12),
+    ]
+    assert direct.column("select distinct is_judge_trusted from qa_verdicts") == [True]
+    assert "within" not in direct.column("select verdict from qa_verdicts")
+    assert direct.one("select count(*) from calls where stage = 'judge'") == 60
+
+
+@pytest.mark.parametrize(
+    ("check", "language"), [("grounded", "ar"), ("formal", "de"), ("correct", "es")]
+)
+def test_a_judge_that_is_blind_to_one_check_is_untrusted_for_it(direct, service, check, language):
+    ask_faq(direct, service, "--languages", f"en,{language}", blind_to=check)
+    found = direct.one("select score, verdict, reason, untrusted_checks from qa_verdicts")
+    assert found == (1, "undecided", "untrusted_grader", [check])
