@@ -24,11 +24,17 @@ tracklist_labels = App(
 
 @labels.command(name="export")
 def export_labels(
-    *, out: Path = Path("labels.xlsx"), run: str | None = None, count: int = 50, seed: int = 0
+    *,
+    language: str | None = None,
+    out: Path = Path("labels.xlsx"),
+    run: str | None = None,
+    count: int = 50,
+    seed: int = 0,
 ) -> None:
     """Write a random sample of a run's answers to a spreadsheet.
 
     Args:
+        language: A reviewer's language, for a sheet with the sources and a column for each check.
         out: The file to write: .xlsx or .csv.
         run: The run's id. By default, the latest QA run.
         count: How many answers per model, language and route.
@@ -36,23 +42,26 @@ def export_labels(
     """
     from langgap.core.qa.sheets import export_sheet
 
-    n_rows = export_sheet(configured_store(), out, run, count, seed)
-    _say_exported(n_rows, out, "label", "labels")
+    n_rows, asked = export_sheet(load_settings(), out, run, language, count, seed)
+    _say_exported(n_rows, out, "each check" if asked else "'label'", "labels")
+    for column, meaning in asked.items():
+        console().print(f"  {column}: {meaning}", soft_wrap=True)
 
 
 @labels.command(name="import")
 def import_labels(file: Path, /) -> None:
-    """Read a filled-in spreadsheet, and show accuracy corrected for the judge's bias.
+    """Read a filled-in spreadsheet, and show what its labels do to the rates and verdicts.
 
     Args:
         file: The spreadsheet.
     """
     from langgap.core.qa.sheets import import_sheet
-    from langgap.core.report.qa.setups import corrected_tables
+    from langgap.core.report.qa.labels import import_tables, read_standings
 
     with _importing() as (settings, store):
-        run_id, labelled_run_ids, n_blank, notes = import_sheet(settings, file)
-    print_summary(Summary(run_id, corrected_tables(store, labelled_run_ids, n_blank, notes)), store)
+        before = read_standings(store)
+        imported = import_sheet(settings, file)
+    print_summary(Summary(imported.run_id, import_tables(store, imported, before)), store)
 
 
 @tracklist_labels.command(name="export")
@@ -66,7 +75,7 @@ def export_tracklist(*, out: Path = Path("hallucinations.xlsx"), run: str | None
     from langgap.core.tracklist.sheets import export_sheet
 
     n_rows = export_sheet(configured_store(), out, run)
-    _say_exported(n_rows, out, "hallucinated", "tracklist-labels")
+    _say_exported(n_rows, out, "'hallucinated'", "tracklist-labels")
 
 
 @tracklist_labels.command(name="import")
@@ -116,7 +125,7 @@ def _importing() -> Iterator[tuple[Settings, Store]]:
 
 def _say_exported(n_rows: int, out: Path, column: str, command: str) -> None:
     console().print(
-        f"Wrote {n_rows:,} answers to {out}. Write yes or no under '{column}', from the top down, "
+        f"Wrote {n_rows:,} answers to {out}. Write yes or no under {column}, from the top down, "
         f"then run: langgap {command} import {shlex.quote(str(out))}",
         soft_wrap=True,
     )

@@ -38,7 +38,8 @@ CONFIG_NAME = "langgap.toml"
 _TAKEN = re.findall(
     r"\w+",
     """correct grounded answered language terms declined invented served reason passed label row_id
-    conversation question answer reply sources context gold_answers comment better_answer""",
+    locale history conversation question answer reply sources context gold_answers comment
+    better_answer""",
 )
 _FORMAL_NAME = r"(in)?formal(?:[_-](?:address|tone|[a-z]{2}))?"
 _FORMAL_WORDS = r"\b(in)?formal(?:ly\b| (?:address|tone|register|form|language|pronoun|style))"

@@ -142,6 +142,15 @@ case
     else 'straddles'
 end;
 
+-- Whether n labels, of which this share contradict the judge, show it to be wrong on over a fifth.
+create macro is_often_wrong(share, n) as wilson(share, n, -1.959964) > 0.2;
+
+create macro shifted_rate(rate, shift) as case when rate is not null then least(1, greatest(0, rate + shift)) end;
+
+-- One end of an interval around `middle`, once labels have moved that by `shift`, give or take `error`.
+create macro corrected_end(side, bound, middle, shift, error) as
+case when bound is not null then least(1, greatest(-1, middle + shift + side * sqrt((bound - middle) ** 2 + error ** 2))) end;
+
 -- Whether to be as good as this baseline says nothing, unless --min-accuracy says that it will do.
 create macro is_too_poor(rate, low, chance, min_accuracy) as
 (rate < 0.5 or coalesce(low <= chance, false)) and coalesce(rate < min_accuracy, true);

@@ -35,9 +35,10 @@ def read_labelled(path: Path, checks: Sequence[str], skip: Skip = None) -> list[
     columns: dict[str, tuple[str, ...]]
     columns = {n: ("label", "human", n) if n == CORRECT else (column_name(n),) for n in checks}
     named, bad = [each for own in columns.values() for each in own], BadRows(path)
-    optional = ["language", "history", _SHEET_ID, *_GOLDS, *_SOURCES, *named]
+    optional = ["language", "locale", "history", _SHEET_ID, *_GOLDS, *_SOURCES, *named]
     rows = read_table(path, required=["question", "answer"], optional=optional, bad=bad)
-    numbered = enumerate(all_or_none(rows, ["language"], bad), 1)
+    code = "locale" if "locale" in rows[0].cells else "language"  # A sheet has the check there.
+    numbered = enumerate(all_or_none(rows, [code], bad), 1)
     found = [e for e in bad.sift(numbered, lambda each: _labelled(*each, columns)) if e.labels]
     bad.settle(len(found), skip)
     if not found:
@@ -48,8 +49,9 @@ def read_labelled(path: Path, checks: Sequence[str], skip: Skip = None) -> list[
 
 
 def _labelled(number: int, row: Row, columns: dict[str, tuple[str, ...]]) -> Labelled:
+    language = row_language(row, "locale" if "locale" in row.cells else "language") or ENGLISH
     filled = {name: next(filter(row.text, own), None) for name, own in columns.items()}
-    labels = {name: read_label(row, column) for name, column in filled.items() if column}
+    labels = {name: read_label(row, column, language) for name, column in filled.items() if column}
     golds = _golds(row) if CORRECT in labels else ()
     sources = next(filter(None, (_sources(row, each) for each in _SOURCES)), ())
     for name, texts, (column, other) in ((CORRECT, golds, _GOLDS), (GROUNDED, sources, _SOURCES)):
@@ -64,7 +66,7 @@ def _labelled(number: int, row: Row, columns: dict[str, tuple[str, ...]]) -> Lab
         del labels[name]  # No judge was asked this in the sheet's run either.
     question = row.filled("question") if labels else ""
     case = Case(question, golds, row.text("answer"), sources=sources, history=_history(row))
-    return Labelled(number, row_language(row) or ENGLISH, case, labels)
+    return Labelled(number, language, case, labels)
 
 
 def _golds(row: Row) -> tuple[str, ...]:
@@ -73,7 +75,8 @@ def _golds(row: Row) -> tuple[str, ...]:
         row = with_list(row, "gold_answers")
     for name in _GOLDS:
         row = with_any_list(row, name)
-    return tuple(dict.fromkeys(text for name in _GOLDS for text in row.texts(name)))
+    texts = (text for name in _GOLDS for text in row.texts(name))
+    return tuple(dict.fromkeys(each for text in texts for each in text.split("\nor\n")))
 
 
 def _sources(row: Row, column: str) -> tuple[str, ...]:

@@ -157,8 +157,14 @@ def in_english(folded: str, language: str) -> str:
     return _CLAUSE.sub(lambda clause: words.get(_key(clause[0]), clause[0]), folded)
 
 
+def own_yes_and_no(language: str) -> list[tuple[bool, str]]:
+    """Return a language's own words for yes and no, each after whether it is a yes."""
+    own = _languages().get(_SAME.get(base := base_language(language), base), {})
+    return [(sense == "yes", word) for sense in ("yes", "no") for word in own.get(sense, ())]
+
+
 def words_for_no(language: str) -> list[str]:
-    return _languages().get(base_language(language), {}).get("no", [])
+    return [word for is_yes, word in own_yes_and_no(language) if not is_yes]
 
 
 @cache

@@ -1,7 +1,7 @@
 """Turn conditions and finished rows into stored records."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 
 from langgap.core.datasets.items import Item
 from langgap.core.grading.grader import GROUNDED, Grader, panel_key, vote_records
@@ -110,6 +110,9 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
     pages = row.ranked_pages or list(dict.fromkeys(passage.page for passage in row.passages))
     is_on_file = item.document and not study.options.documents
     is_unknown = not row.passages and not study.answerers[condition.model].reads_documents
+    grounds = row.case.sources if row.case else ()
+    # The view qa_results gives these where `grounds` is null.
+    implied = context if context and not is_unknown else "\n\n".join(row.sources or ())
     return {
         **row.columns(_STORED_AS_THEY_ARE),
         "item_id": item.id,
@@ -120,6 +123,8 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
         "is_retrieved": None if is_unknown else row.ranked_pages is not None,
         "context": None if is_unknown else context,
         "is_gold_in_context": _is_gold_in_context(condition, row),
+        "grounds": None if "\n\n".join(grounds) in ("", implied) else grounds,
+        "history": list(map(asdict, item.history)) or None,
         "choices": row.choices or None,
         "user_question": user_question(condition, row),
         "gold_answers": row.gold_answers if item.has_gold else None,

@@ -11,18 +11,28 @@ from langgap.core.datasets.table import Repeats
 from langgap.core.errors import InputError
 from langgap.core.files.rows import BadCell, Row, spell
 from langgap.core.files.tables import read_table
+from langgap.core.grading.verdict import own_yes_and_no, parse_verdict
 from langgap.core.summary import ViewRow
+from langgap.core.text.languages import ENGLISH, base_language
+from langgap.core.text.spelling import fold
 from langgap.core.warehouse.export import as_text, check_export_path
 
-# With what spreadsheets write for TRUE and FALSE in other languages.
-YES_OR_NO = {
-    **dict.fromkeys(
-        ["true", "yes", "y", "1", "wahr", "vrai", "verdadero", "ja", "oui", "sí"], True
-    ),
-    **dict.fromkeys(["false", "no", "n", "0", "falsch", "faux", "falso", "nein", "non"], False),
+# With what spreadsheets write for TRUE and FALSE in other languages, and a data frame for 1 and 0.
+_YES = """true yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sand sann tosi prawda
+    pravda igaz doğru истина αληθες ja oui sí ✓ ✔ ☑ ✅ √ 👍"""
+_NO = """false no n 0 0.0 falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis
+    yanliş yanlış ложь ψευδες nein non ✗ ✘ ✖ ❌ 👎"""
+YES_OR_NO = dict.fromkeys(fold(_YES).split(), True) | dict.fromkeys(fold(_NO).split(), False)
+_VERDICTS = YES_OR_NO | {"right": True, "ok": True, "pass": True, "fail": False}
+# Elsewhere an x may tick a box, and a circle be an empty one.
+_CIRCLES = dict.fromkeys("○◯〇◎⭕o", True) | dict.fromkeys("×✕x", False)
+# In Japan and Korea a tick may mark a wrong answer.
+_NO_TICKS = dict.fromkeys("✓✔√", None)
+_MARKS: dict[str, Mapping[str, bool | None]] = {
+    "ja": _CIRCLES | _NO_TICKS,
+    "ko": _CIRCLES | _NO_TICKS,
+    "zh": _CIRCLES,
 }
-YES_OR_NO |= {"1.0": True, "0.0": False}  # As a data frame writes a column with gaps.
-VERDICTS = YES_OR_NO | {"correct": True, "right": True, "incorrect": False, "wrong": False}
 
 _SHORTEST_CLIP = 250  # Some programs keep 255 characters of a cell.
 _WORD = regex.compile(r"\p{L}+")
@@ -39,24 +49,33 @@ def check_new_sheet(path: Path) -> None:
 class LabelSheet:
     """A sheet that has come back, checked against what was exported."""
 
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        """`columns` are those exported: the id, what the labeller reads, and the label."""
+    def __init__(self, path: Path, columns: Sequence[str], more: Sequence[str] = ()) -> None:
+        """`columns` are those exported: the id, what the labeller reads, and the label.
+
+        `more` may be filled in too, or in the label's place.
+        """
         self._id_column, *self._shown, self._label_column = columns
-        self._rows = read_table(
-            path, required=[self._id_column, self._label_column], optional=self._shown
-        )
-        self._filled = [row for row in self._rows if row.text(self._label_column)]
+        self._open = (self._label_column, *more)
+        self._rows = read_table(path, required=[self._id_column, self._open], optional=self._shown)
+        self._filled = [row for row in self._rows if any(map(row.text, self._open))]
         if not self._filled:
+            first = next((c for c in self._open if c in self._rows[0].cells), self._label_column)
             raise InputError(
-                f"{path}, column '{self._label_column}': no cell is filled in. "
-                "Write yes or no in each."
+                f"{path}, column '{first}': no cell is filled in. Write yes or no in each."
             )
         self.ids = list(filter(None, (row.text(self._id_column) for row in self._rows)))
-        self.n_blank = len(self._rows) - len(self._filled)
+        self.n_rows = len(self._rows)
 
     def labels(self, stored: Mapping[str, ViewRow], words: dict[str, bool]) -> dict[str, bool]:
-        """Return the labels by id. `stored` has, by id, what the sheet's columns should show."""
-        labels, repeats = {}, Repeats("Delete one of the two.")
+        """Return the labels by id, where only `words` will do."""
+        return {
+            key: _known(row, self._label_column, words.get(fold(row.text(self._label_column))))
+            for key, row in self.filled(stored).items()
+        }
+
+    def filled(self, stored: Mapping[str, ViewRow]) -> dict[str, Row]:
+        """Return the filled rows by id. `stored` has, by id, what the columns should show."""
+        rows, repeats = {}, Repeats("Delete one of the two.")
         for row in self._filled:
             answer_id = row.filled(self._id_column)
             repeats.check(row, self._id_column, answer_id)
@@ -66,10 +85,10 @@ class LabelSheet:
                     "no stored answer has this id. Use the sheet as exported, in the folder that "
                     "holds its run. `langgap runs list` shows whether the run is still there.",
                 )
-            labels[answer_id] = read_label(row, self._label_column, words)
+            rows[answer_id] = row
         for column in self._shown:
             self._check_column(column, stored)
-        return labels
+        return rows
 
     def _check_column(self, column: str, stored: Mapping[str, ViewRow]) -> None:
         exported = {answer_id: as_text(each[column]) for answer_id, each in stored.items()}
@@ -98,11 +117,24 @@ def replaced_note(run_id: str, n_changed: int) -> list[str]:
     return [note] if n_changed else []
 
 
-def read_label(row: Row, column: str, words: dict[str, bool] = VERDICTS) -> bool:
-    text = row.filled(column)
-    if text.casefold() not in words:
-        raise row.error(column, f"{text[:40]!r} is no verdict. Write yes or no.")
-    return words[text.casefold()]
+def read_label(row: Row, column: str, language: str = ENGLISH) -> bool:
+    """Read a yes or a no in any language. The row's own decides a word or a mark in doubt."""
+    own = base_language(language)
+    text = fold(row.filled(column), own).strip(" .!。।۔\ufe0e\ufe0f")
+    words: dict[str, bool | None] = {**_VERDICTS, **_MARKS.get(own, {})}
+    for sense, word in own_yes_and_no(language):
+        # An initial will do, unless it is another word's too: y is yo'q, Uzbek for no.
+        if regex.match(r"[\p{Latin}\p{Cyrillic}\p{Greek}]", initial := fold(word, own)[0]):
+            words[initial] = sense if words.get(initial, sense) is sense else None
+    is_words = not (len(text) == 1 and text in words) and regex.fullmatch(r"[\p{L}\p{M}' -]+", text)
+    said = parse_verdict(text, language) if is_words else None
+    return _known(row, column, words.get(text) if said is None else said)
+
+
+def _known(row: Row, column: str, label: bool | None) -> bool:
+    if label is None:
+        raise row.error(column, f"{row.text(column)[:40]!r} is no verdict. Write yes or no.")
+    return label
 
 
 def is_intact(shown: str, exported: str) -> bool:

@@ -143,6 +143,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         unchecked=_TEXTS,
         steps=pa.list_(pa.struct({**_all(_TEXT, "name input output"), **_CALLS})),
         sources=_TEXTS,
+        grounds=_TEXTS,
+        history=pa.list_(pa.struct(_all(_TEXT, "role content"))),
         latency_seconds=_NUMBER,
         cost=_NUMBER,
         is_evidence_found=_FLAG,
@@ -204,7 +206,10 @@ SCHEMAS: dict[str, pa.Schema] = {
         judge_call_ids=_TEXTS,
     ),
     "labels": _table(
-        labelled_run_id=_TEXT, condition_id=_TEXT, item_id=_TEXT, repeat=_COUNT, label=_FLAG
+        **_all(_TEXT, "labelled_run_id condition_id item_id"),
+        repeat=_COUNT,
+        label=_FLAG,
+        **_all(_TEXT, "check_name comment better_answer"),  # A label with no check is `correct`'s.
     ),
     "bigbench_attempts": _table(
         attempt_id=_TEXT,

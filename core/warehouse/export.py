@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import date, time
 from decimal import Decimal
@@ -23,9 +23,11 @@ from langgap.core.warehouse.paths import LocalPaths
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _UNESCAPED_CONTROL = re.compile(r"[\x7f-\x9f]")  # JSON allows these, but a terminal obeys them.
+_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _XLSX_ROWS, _XLSX_CELL, _XLSX_DIGITS = 1_048_575, 32_767, 15
 
 Rows = Iterable[Sequence[Any]]
+Notes = Mapping[str, str]
 
 
 def check_export_path(path: Path) -> None:
@@ -35,11 +37,15 @@ def check_export_path(path: Path) -> None:
     check_writable(path)
 
 
-def export(path: Path, columns: Sequence[str], rows: Rows) -> None:
-    """Write a file whole or not at all, in the format of its suffix."""
+def export(path: Path, columns: Sequence[str], rows: Rows, notes: Notes | None = None) -> None:
+    """Write a file whole or not at all, in the format of its suffix.
+
+    With `notes` on some columns, a workbook is laid out to be read and filled in.
+    """
     check_export_path(path)
+    writers = _WRITERS | {".xlsx": partial(_write_xlsx, notes=notes)}
     with replacing(path) as draft:
-        _WRITERS[path.suffix.lower()](columns, rows, draft)
+        writers[path.suffix.lower()](columns, rows, draft)
 
 
 def stream(db: duckdb.DuckDBPyConnection, query: str) -> tuple[list[str], Iterator[Sequence[Any]]]:
@@ -108,13 +114,21 @@ def _write_parquet(columns: Sequence[str], rows: Rows, path: Path) -> None:
     pq.write_table(pa.table([pa.array(column) for column in values], list(columns)), path)
 
 
-def _write_xlsx(columns: Sequence[str], rows: Rows, path: Path) -> None:
+def _write_xlsx(columns: Sequence[str], rows: Rows, path: Path, notes: Notes | None = None) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.comments import Comment
+    from openpyxl.styles import Alignment
+    from openpyxl.utils import get_column_letter
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
     sheet.freeze_panes = "A2"
+    if notes:
+        rows = list(rows)
+        for at, column in enumerate(zip(columns, *rows, strict=True), 1):
+            width = max(len(as_text(each)) for each in column) + 4
+            sheet.column_dimensions[get_column_letter(at)].width = min(60, width)
 
     def cell(value: Any) -> Any:
         is_long = isinstance(value, int | Decimal) and abs(value) >= 10**_XLSX_DIGITS
@@ -123,11 +137,19 @@ def _write_xlsx(columns: Sequence[str], rows: Rows, path: Path) -> None:
         text = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", as_text(value))
         written = WriteOnlyCell(sheet, text[: _XLSX_CELL - 1] + "…" * (len(text) >= _XLSX_CELL))
         written.data_type, written.number_format = "s", "@"  # Never a formula, even once edited.
+        if notes:
+            is_turned = len(_RIGHT_TO_LEFT.findall(text)) > len(text) / 4
+            side, order = ("right", 2) if is_turned else ("left", 0)
+            written.alignment = Alignment(side, "top", wrap_text=True, readingOrder=order)
         return written
 
     # After a fault, openpyxl prints tracebacks for any sheet or archive that is still open.
     with closing(sheet):
-        sheet.append([cell(name) for name in columns])
+        header = [cell(name) for name in columns]
+        for each in header:
+            if notes and each.value in notes:
+                each.comment = Comment(notes[each.value], "langgap", height=200, width=400)
+        sheet.append(header)
         for number, row in enumerate(rows):
             if number == _XLSX_ROWS:
                 raise InputError(

@@ -2,7 +2,8 @@
 --
 -- rank: Its place in the order in which the language's options were tried, from 1.
 -- is_tried: Whether it was asked any question.
--- is_chosen: Whether the advice names it: the cheapest that is within, or else the best.
+-- is_chosen: Whether the advice names it: the cheapest that is within, or else the best. One that
+--   labels have marked down comes after every other that has a score.
 -- is_today: Whether it is what a team runs today: the first of --models, or an app, asked directly.
 --   Such an option is always asked until it has a verdict, or can get none.
 -- is_reference: Whether it is the reference itself, which is within unless it is too poor, too many
@@ -52,7 +53,12 @@ with options as (
             as verdict,
         behind_on,
         checks.verdict as accuracy_verdict,
-        case when is_reference then totals.served_rate else verdicts.score end as accuracy,
+        coalesce(correction < 0 and (is_contradicted or verdicts.is_corrected), false) as is_overruled,
+        case
+            when not is_reference then verdicts.score
+            when is_contradicted then totals.served_rate + correction
+            else totals.served_rate
+        end as accuracy,
         case when is_reference then totals.served_rate - totals.served_rate else verdicts.difference end as difference,
         case when is_reference then totals.n_known else verdicts.n_pairs end as n_pairs,
         verdicts.ci_low,
@@ -95,7 +101,8 @@ select
     is_tried,
     row_number() over (
         partition by run_id, language
-        order by is_offered is false, passes desc, case when passes then yearly_cost end nulls last, is_best desc, rank
+        order by is_offered is false, passes desc, case when passes then yearly_cost end nulls last,
+            accuracy is null and not is_best, is_overruled, (is_best and not is_overruled) desc, accuracy desc, rank
     ) = 1 as is_chosen,
     coalesce(is_today, false) as is_today,
     verdict, model, translation, translator, accuracy, difference, ci_low, ci_high, hallucination_rate,

@@ -16,6 +16,8 @@
 -- score: is_correct as 1 or 0; in a run with neither judge nor choices, exact_match.
 -- answer_call_id: The call behind the answer, in calls.
 -- sources: What the answerer retrieved: files and pages, or what an app or a file of answers gives.
+-- grounds: The texts that the judge held the reply against; where it was not asked, context or sources.
+-- history: The conversation before the question.
 -- is_evidence_found: Whether the text that the answerer retrieved or was given holds the gold answer
 --   or its passage, before any translation. Null if that is unknown, or there is no gold answer.
 -- is_gold_before_translation: Whether model_answer equals a gold answer in the model's language.
@@ -39,7 +41,8 @@ select
     condition_id,
     dataset,
     dimensions('main'),
-    results.* exclude (run_id, condition_id, latency_seconds, cost),
+    results.* exclude (run_id, condition_id, latency_seconds, cost)
+        replace (coalesce(grounds, case when context <> '' then [context] else sources end) as grounds),
     is_served(status, checks, is_option_fault) as is_served,
     case when metric = 'accuracy' then has_passed(checks, 'correct') end as is_correct,
     has_passed(checks, 'correct')::double as score,

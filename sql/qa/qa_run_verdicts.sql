@@ -19,10 +19,53 @@
 -- untrusted_checks: The checks on which it failed its audit, on either side.
 -- unaudited_checks: The checks that it decided with no audit to go by, on either side.
 -- failed_checks: The checks that it passes less often than its baseline, the worst first.
-with compared as materialized (
-    from qa_baselines
-    join summary('qa_comparisons') using (run_id, condition_id, baseline_run_id, baseline_condition_id)
-    where purpose = 'verdict'
+-- is_corrected: Whether labels contradict the judge on either side, or move a gap across the margin.
+--   The scores, the gap and its interval are then the corrected ones.
+with labelled as materialized (
+    from qa_corrected_rates
+),
+
+shifted as (
+    select
+        judged.*,
+        coalesce(own.correction, 0) as own_shift,
+        coalesce(theirs.correction, 0) as their_shift,
+        own_shift - their_shift as shift,
+        sqrt(coalesce(own.correction_error, 0) ** 2 + coalesce(theirs.correction_error, 0) ** 2) as shift_error,
+        -margin as bar,
+        -- Labels that only widen a gap cast no doubt on its being there.
+        least(
+            corrected_end(1, judged.ci_high, difference, shift, shift_error),
+            case when standing = 'below' and shift <= 0 then judged.ci_high end
+        ) as high,
+        coalesce(bool_or(
+            own.is_contradicted or theirs.is_contradicted
+            or greatest(own.n_disputed, theirs.n_disputed) > 1 and (shift < 0 or standing is not null)
+                and (difference < bar) <> (difference + shift < bar)
+        ) over (partition by judged.run_id, judged.condition_id), false) as is_corrected
+    from (
+        from qa_baselines
+        join summary('qa_comparisons') using (run_id, condition_id, baseline_run_id, baseline_condition_id)
+        where purpose = 'verdict'
+    ) as judged
+    join (select run_id, condition_id, margin from summary('qa_conditions')) using (run_id, condition_id)
+    left join labelled as own using (run_id, condition_id, measure)
+    left join labelled as theirs on theirs.run_id = judged.baseline_run_id
+        and theirs.condition_id = judged.baseline_condition_id and theirs.measure = judged.measure
+),
+
+compared as materialized (
+    select * replace (
+        case when is_corrected then shifted_rate(score, own_shift) else score end as score,
+        case when is_corrected then shifted_rate(baseline_score, their_shift) else baseline_score end as baseline_score,
+        case when is_corrected then difference + shift else difference end as difference,
+        case when is_corrected then corrected_end(-1, ci_low, difference, shift, shift_error) else ci_low end as ci_low,
+        case when is_corrected then high else ci_high end as ci_high,
+        case when is_corrected and high < bar then 'below' when not is_corrected or standing = 'too_many_failed' then standing end
+            as standing
+    )
+    from shifted
+    where not (is_corrected and measure = 'invented')
 ),
 
 worse as (
@@ -64,9 +107,7 @@ tested as (
         baseline.translation as baseline_translation,
         own.chance,
         own.is_unaudited or theirs.is_unaudited as is_unaudited,
-        own.is_contradicted or theirs.is_contradicted
-            or (difference < -this.margin) <> (difference + own.correction - theirs.correction < -this.margin)
-            as is_contradicted,
+        is_corrected or own.is_contradicted or theirs.is_contradicted as is_contradicted,
         is_too_poor(baseline_score, theirs.served_ci_low, theirs.chance, this.min_accuracy) as is_baseline_poor
     from compared
     join qa_conditions as this using (run_id, condition_id)
@@ -85,7 +126,8 @@ reasoned as (
             when n_pairs + n_unpaired = 0 then 'no_shared_questions'
             when standing = 'too_many_failed' and is_check_behind is not true then standing
             when not is_judge_trusted then 'untrusted_grader'
-            when is_contradicted then 'contradicted_grader'
+            when is_contradicted and (is_corrected and (standing = 'below' or is_check_behind)) is not true
+                then 'contradicted_grader'
             when standing = 'below' then 'below_margin'
             when is_check_behind then 'check_behind'
             -- More questions may yet show that it beats chance.
@@ -114,6 +156,7 @@ select
     unchecked_checks,
     case when language = baseline_language then 'model' else 'language' end as comparison,
     baseline_model, baseline_language, baseline_translation,
+    is_corrected,
     metric, is_judge_trusted, is_test_translated, is_sequential, is_stopped_early, stop_reason, chance,
     untrusted_checks, unaudited_checks, dimensions('other'),
     setup_id, run_id, condition_id, baseline_run_id, baseline_condition_id, started_at, is_latest

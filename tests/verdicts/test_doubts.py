@@ -58,8 +58,18 @@ CASES = {
         "undecided weak_baseline None",
     ),
 }
-# Of 40 labels on answers that were judged right, how many say wrong: in English, and in German.
-LABELS = {(0, 0): "within", (0, 1): "within", (0, 4): "undecided", (20, 20): "undecided"}
+# Labels on answers that were judged right: how many, and how many say wrong in English and German.
+LABELS = {
+    (40, 0, 0): "within",
+    (40, 0, 1): "within",
+    (5, 0, 1): "within",
+    (40, 0, 4): "undecided",
+    (40, 20, 20): "undecided",
+    (40, 20, 0): "undecided",
+    (10, 0, 5): "undecided",
+    (6, 0, 6): "undecided",  # These may be just the faults, picked out.
+    (40, 0, 20): "behind",
+}
 
 
 @pytest.fixture(scope="module")
@@ -71,9 +81,9 @@ def verdicts(tmp_path_factory):
             run.ask("en", model=name, **terms | english)
             run.ask("de", model=name, **terms | german)
         for counts in LABELS:
-            for language, n_wrong in zip(("en", "de"), counts, strict=True):
-                key = run.ask(language, 700, model=str(counts), **terms)
-                for item in range(40):
+            for language, n_wrong in zip(("en", "de"), counts[1:], strict=True):
+                key = run.ask(language, 700, model=str(counts), judge=str(counts), **terms)
+                for item in range(counts[0]):
                     label = {"item_id": f"q{item:05}", "repeat": 0, "label": item >= n_wrong}
                     run.add("labels", **key, labelled_run_id=run.id, **label)
     with Run(store) as run:
@@ -95,7 +105,7 @@ def test_a_doubt_that_could_overturn_a_verdict_changes_it(verdicts, case):
 
 
 @pytest.mark.parametrize("counts", LABELS)
-def test_labels_that_contradict_the_judge_leave_it_undecided(verdicts, counts):
+def test_labels_that_contradict_the_judge_change_the_verdict(verdicts, counts):
     assert verdicts[str(counts)]["verdict"] == LABELS[counts]
 
 

@@ -195,6 +195,8 @@ class _Advice:
             yield OBSTACLES.get(chosen.reason, "")
         elif chosen.verdict == "undecided":
             yield f"{best} may or may not be fit."
+        if any(each.is_corrected for each in verdicts):
+            yield "These figures are corrected by your labels. --all-options tries any others."
         yield from filter(None, (each.blame for each in verdicts))
         for each in sorted(verdicts, key=lambda each: each.is_of_floor):
             if each.verdict == "below":

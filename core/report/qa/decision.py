@@ -258,7 +258,7 @@ def _needs_words(own: Verdict) -> bool:
     """Return whether a verdict says more than the heading, or the warning of a judge, does."""
     if own.verdict == "undecided":
         return own.reason != "untrusted_grader"
-    return own.verdict == "below" or own.reason == "check_behind"
+    return own.verdict == "below" or own.reason == "check_behind" or own.is_corrected
 
 
 def _brief(option: Line, has_answerers: bool) -> str:

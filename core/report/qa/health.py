@@ -16,7 +16,6 @@ from langgap.core.report.figures import (
     decimal,
     number,
     points,
-    rate_cell,
     some_languages,
 )
 from langgap.core.report.findings import not_compared, tokenizer_flags
@@ -82,16 +81,6 @@ class _Audit(Row):
         Estimate | None, "false_reject_rate false_reject_ci_low false_reject_ci_high n_right"
     ]
     n_no_verdict: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Correction(Row):
-    """A row of qa_corrected_accuracy."""
-
-    corrected: Annotated[Estimate | None, "corrected_accuracy ci_low ci_high"]
-    judged_accuracy: float
-    n_labels: int
-    n_disagreements: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -354,22 +343,6 @@ def _audit_cells(audit: _Audit) -> list[Cell]:
         counted_rate(audit.right_failed),
         Cell(number(audit.n_no_verdict)),
     ]
-
-
-def corrected_table(results: Results) -> Table:
-    """Return the accuracies that a user's labels correct."""
-    rows = []
-    for each in results.read(_Correction, "qa_corrected_accuracy"):
-        own = each.condition
-        earlier = "" if own.is_latest else say("in the earlier run `{}`", own.run_id)
-        cells = [
-            Cell(percent(each.judged_accuracy), detail=earlier),
-            rate_cell(each.corrected),
-            Cell(number(each.n_labels), f"({each.n_disagreements:,} disagree)"),
-        ]
-        rows.append((own, cells))
-    title = "Accuracy corrected by your labels, with 95% intervals"
-    return replace(results.table(title, ["Judged", "Corrected", "Labels"], rows), truncation=None)
 
 
 def translation_section(results: Results) -> Section:

@@ -16,6 +16,7 @@ from langgap.core.report.qa.costs import Serving, cost_section
 from langgap.core.report.qa.decision import decide
 from langgap.core.report.qa.failure_list import failure_section
 from langgap.core.report.qa.failures import FailureLinks
+from langgap.core.report.qa.labels import corrected_table
 from langgap.core.report.qa.opening import Openings
 from langgap.core.report.qa.results import Results, narrow_to_setups, read_results, read_run
 from langgap.core.report.qa.verdicts import read_verdicts, verdict_blocks
@@ -65,19 +66,6 @@ def qa_tables(store: Store, run_id: str) -> list[Table]:
         report = _Report(results, FailureLinks(results))
         blocks = report.blocks(checks.check_tables(results, results.conditions))
         return terminal_tables([*verdict_blocks(results, report.verdicts), *blocks])
-
-
-def corrected_tables(
-    store: Store, run_ids: list[str], n_blank: int, notes: list[str]
-) -> list[Table]:
-    """Return what an import of labels for these runs prints."""
-    blank = (
-        f"{n_blank:,} rows had no label. The intervals hold if you stopped partway, "
-        "but not if you skipped the hard ones."
-    )
-    with snapshot(store) as db:
-        tables = list(map(health.corrected_table, read_results(db, run_ids).values()))
-    return terminal_tables([*tables, *map(Note, [blank] * bool(n_blank) + notes)])
 
 
 class _Report:
@@ -143,7 +131,8 @@ def qa_articles(db: Snapshot, runs: dict[str, PastRun], setups: dict[str, Setup]
     full = (key for key, setup in setups.items() if setup.most_failures)
     past_ids = [row["run_id"] for key in full for row in recent[key][1:]]
     past = read_results(db, past_ids) if past_ids else {}
-    labelled = fetch(db, "select distinct run_id from qa_labels") if db.has("labels") else []
+    reached = "select distinct run_id from qa_corrected_rates where is_labelled or is_latest"
+    labelled = fetch(db, reached) if db.has("labels") else []
     corrected = read_results(db, [row["run_id"] for row in labelled]) if labelled else {}
     articles = []
     for key, setup in setups.items():
@@ -153,7 +142,7 @@ def qa_articles(db: Snapshot, runs: dict[str, PastRun], setups: dict[str, Setup]
             standing if last["is_standing"] else Openings(read_results(db, [run.run_id])[key], runs)
         )
         if setup.most_failures:
-            labels = [health.corrected_table(corrected[key])] if key in corrected else []
+            labels = [corrected_table(corrected[key])] if key in corrected else []
             blocks = _in_full(run, own, standing, labels, setup.most_failures)
             earlier = Openings(past[key], runs) if others else standing
             briefs = {row["run_id"]: earlier.brief(row["run_id"]) for row in others}

@@ -81,6 +81,7 @@ class Verdict(Comparison):
     failed_checks: Sequence[str] = ()
     behind_on: str | None = None
     behind_by: float | None = None
+    is_corrected: bool = False
 
     @property
     def fitness(self) -> Fitness:
@@ -97,7 +98,8 @@ class Verdict(Comparison):
 
     @property
     def flags(self) -> list[Flag]:
-        return [*count_flags(self.n_unpaired, "unscored"), *self.caveats]
+        corrected = [Flag("corrected by your labels")] * self.is_corrected
+        return [*corrected, *count_flags(self.n_unpaired, "unscored"), *self.caveats]
 
     @property
     def written(self) -> tuple[str, str]:
@@ -113,6 +115,10 @@ class Verdict(Comparison):
         """What it says, or for an undecided one what would settle it."""
         if self.verdict == "undecided":
             return remedy(self)
+        return "Your labels contradict the judge. " * self.is_corrected + self._finding
+
+    @property
+    def _finding(self) -> str:
         if self.is_of_floor:
             side = "More" if self.verdict == "above" else "Fewer"
             return f"{side} than {self.bar * 100:g}% of the users are served."

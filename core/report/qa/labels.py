@@ -1,0 +1,96 @@
+"""What reviewers' labels have done to the rates, the verdicts and the advice."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from more_itertools import map_reduce
+
+from langgap.core.qa.sheets import Imported
+from langgap.core.report.blocks import Note
+from langgap.core.report.figures import number, rate_cell
+from langgap.core.report.qa.results import Results, Row, read_results
+from langgap.core.report.qa.verdicts import FITNESS
+from langgap.core.report.rows import Estimate
+from langgap.core.report.styled import say
+from langgap.core.report.terminal import terminal_tables
+from langgap.core.store.layout import Store
+from langgap.core.summary import Cell, Table, percent
+from langgap.core.warehouse.database import fetch, snapshot
+
+_VERDICTS = """
+    select kind, run_id, condition_id, language_name, model, translation, verdict, score
+    from (
+        select 'Verdict' as kind, run_id, condition_id, verdict, score from qa_verdicts
+        union all
+        select '--min-accuracy', run_id, condition_id, verdict, score from qa_accuracy_checks
+        union all
+        select 'Advice', run_id, condition_id, verdict, accuracy from serving_advice
+    )
+    join qa_conditions using (run_id, condition_id)
+    where is_latest or kind = 'Advice'
+    order by kind desc, language_name, started_at, condition_id
+"""
+
+Standings = dict[tuple[str, ...], tuple[str, float | None]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Correction(Row):
+    """A row of qa_corrected_rates."""
+
+    measure: str
+    corrected: Annotated[Estimate, "corrected_rate ci_low ci_high"]
+    judged_rate: float
+    n_labels: int
+    n_disagreements: int
+
+
+def corrected_table(results: Results) -> Table:
+    """Return the rates that labels correct. Measures with the same figures share a line."""
+    found = results.read(_Correction, "qa_corrected_rates")
+    found.sort(key=lambda each: (each.condition.order, each.measure != "served", each.measure))
+    alike = map_reduce(found, lambda e: (e.condition.key, e.judged_rate, e.corrected.value))
+    rows = []
+    for each, *others in alike.values():
+        own, names = each.condition, (e.measure.removeprefix("check:") for e in (each, *others))
+        earlier = "" if own.is_latest else say("in the earlier run `{}`", own.run_id)
+        cells = [
+            Cell(", ".join(names)),
+            Cell(percent(each.judged_rate), detail=earlier),
+            rate_cell(each.corrected),
+            Cell(number(each.n_labels), f"({each.n_disagreements:,} disagree)"),
+        ]
+        rows.append((own, cells))
+    title = "Rates corrected by your labels, with 95% intervals"
+    table = results.table(title, ["Rate", "Judged", "Corrected", "Labels"], rows)
+    return replace(table, truncation=None)
+
+
+def read_standings(store: Store) -> Standings:
+    """Return each verdict and piece of advice that stands, in words, with its share served."""
+    found: Standings = {}
+    with snapshot(store) as db:
+        for row in fetch(db, _VERDICTS):
+            route = "directly" if row["translation"] == "none" else row["translation"]
+            said = f"{FITNESS[row['verdict']]} ({row['model']}, {route})"
+            own = "" if row["kind"] == "Advice" else row["condition_id"]
+            found[row["kind"], row["language_name"], row["run_id"], own] = said, row["score"]
+    return found
+
+
+def import_tables(store: Store, imported: Imported, before: Standings) -> list[Table]:
+    """Return what an import of labels prints."""
+    changes = dict.fromkeys(
+        f"{key[0]} for {key[1]}: was {before[key][0]}, is now {said}"
+        + ("." if served is None else f", with {percent(served)} served.")
+        for key, (said, served) in read_standings(store).items()
+        if key in before and before[key][0] != said
+    )
+    blank = (
+        f"{imported.n_blank:,} rows had no label. The intervals hold if you stopped partway, "
+        "but not if you skipped the hard ones, or marked only the faults."
+    )
+    notes = [*(changes or ["No verdict changed."]), *[blank] * bool(imported.n_blank)]
+    with snapshot(store) as db:
+        tables = list(map(corrected_table, read_results(db, imported.labelled_run_ids).values()))
+    return terminal_tables([*tables, *map(Note, notes + imported.notes)])
