@@ -67,6 +67,7 @@ def test_without_correct_a_wrong_phrase_is_held_to_its_passage(direct, service):
     out = direct.qa(ROWS[:4], "--checks", "grounded").out
     assert [seen.checks for seen in service.judge_calls] == [["grounded"]]
     query = "select served_rate, accuracy, accuracy_floor, n_unscored_rows from qa_accuracy"
+    assert direct.one("select unchecked_checks from qa_accuracy") == ["correct"]
     assert direct.one(query) == (0.75, None, None, 0)
     assert "right was not checked" in out
     assert "could not be scored" not in out + direct.report()

@@ -185,6 +185,10 @@ def cautions(verdicts: Sequence[Verdict]) -> list[str]:
         for each in verdicts
         if each.fitness == "Fit"
         and not each.condition.is_lexical
+        and (
+            each.condition.unaudited_checks
+            or CORRECT not in (each.condition.unchecked_checks or [])
+        )
         and None in (each.condition.is_judge_trusted, each.baseline.is_judge_trusted)
     )
     return [

@@ -48,6 +48,7 @@ rates as (
         any_value(own) filter (measure = 'check:correct') as correct,
         any_value(own) filter (measure = 'unbacked') as unbacked,
         any_value(unchecked_reason) as why,
+        not bool_or(list_contains(list_transform(criteria, lambda each: each.name), 'correct')) as lacks_correct,
         -- Where no one looked for declines, none was found, and that is no rate of zero.
         any_value(own) filter (measure = 'invented' and may_decline) as invented,
         any_value(own) filter (measure = 'declined' and may_decline) as declined
@@ -58,8 +59,9 @@ rates as (
 
 select
     totals.* exclude (has_overlaps, unmade),
-    case when why = 'left_out' then ['grounded'] else list_sort(coalesce(unmade, [])) end as unchecked_checks,
-    case when len(unchecked_checks) > 0 then why end as unchecked_reason,
+    if(lacks_correct, ['correct'], []) || if(why = 'left_out', ['grounded'], list_sort(coalesce(unmade, [])))
+        as unchecked_checks,
+    case when unchecked_checks = ['correct'] then 'left_out' when unchecked_checks <> [] then why end as unchecked_reason,
     accuracy_sd,
     served.rate as served_rate,
     served.ci_low as served_ci_low,
