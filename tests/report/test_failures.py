@@ -23,9 +23,9 @@ def listed(page):
 
 
 def test_failures_are_filtered_searched_and_paged(page):
-    assert texts(page, "[role=status]") == ["1–10 of 187"]
+    assert texts(page, "[role=status]") == ["1–10 of 189"]
     page.get_by_role("button", name="Next").click()
-    assert texts(page, "[role=status]") == ["11–20 of 187"]
+    assert texts(page, "[role=status]") == ["11–20 of 189"]
     choose(page, "Cause", "Filtered")
     assert texts(page, "[role=status]") == ["1–10 of 10"]
     assert page.get_by_role("button", name="Next").is_disabled()
@@ -56,7 +56,7 @@ def test_a_cell_opens_its_failures_by_keyboard_and_the_address_keeps_the_view(pa
     assert 0 < page.locator(".failures li:visible").first.bounding_box()["y"] < 120
     page.reload()
     assert texts(page, "[role=status]") == ["11–20 of 20"]
-    for status in ["1–10 of 20", "1–10 of 70", "1–10 of 70", "1–10 of 187"]:
+    for status in ["1–10 of 20", "1–10 of 70", "1–10 of 70", "1–10 of 189"]:
         page.go_back()
         assert texts(page, "[role=status]") == [status]
     page.wait_for_function(f"() => scrollY === {before}")
@@ -66,7 +66,7 @@ def test_an_address_that_fits_nothing_shows_nothing(page):
     page.goto(f"{page.url}#section=failures&language=Klingon&page=x")
     assert texts(page, "[role=status]") == ["No rows match"]
     page.get_by_role("button", name="Clear filters").click()
-    assert texts(page, "[role=status]") == ["1–10 of 187"]
+    assert texts(page, "[role=status]") == ["1–10 of 189"]
     page.goto(page.url.split("#")[0] + "#run=x%3Brm")
     assert texts(page, "h2") == ["This report does not list that run"]
     assert texts(page, ".brief code") == ["langgap report --run ID"]
@@ -105,6 +105,16 @@ def test_each_text_has_its_own_language_and_direction(page):
     # The question and passage open with Latin letters, and the answer has no others.
     assert layout("directly") == ["he rtl", "he rtl", "he ltr", "he rtl"]
     assert layout("pivot t") == ["he rtl", "en ltr", "en ltr", "en ltr", "he rtl"]
+
+
+def test_a_reply_that_only_a_reviewer_fails_is_listed_with_the_remarks(store, show):
+    with Run(store) as run:
+        key = run.ask("he", 2, n=2) | {"labelled_run_id": run.id, "item_id": "q00001", "repeat": 0}
+        run.add("labels", **key, check_name="grounded", label=False)
+        run.add("labels", **key, comment="אין <b>עמלה</b>")
+    page = show(store)
+    assert texts(page, "li .cause") == ["Failed review"]
+    assert texts(page, ".own .text")[-2:] == ["grounded", "אין <b>עמלה</b>"]
 
 
 def test_a_failure_lists_its_choices_and_a_search_finds_them(store, show):

@@ -87,7 +87,8 @@ function linesOf(row) {
     } else if (name.startsWith("judge")) {
       const title = name === "judge" ? "The judge" : name === "judge declines" ? "The judge, on whether it declines" : name;
       grading.push(line(title, [reply], "", name === "judge" ? name : null, { ...broke, finding: output ?? "nothing" }));
-    } else if (input ?? output) way.push(line(name, [output], "", name));
+    } else if (name.startsWith("A reviewer")) grading.push(line(name, [output]));
+    else if (input ?? output) way.push(line(name, [output], "", name));
   }
   const last = way.at(-1);
   const got = row.cause.endsWith("translation_failed") ? null : row.answer;

@@ -68,11 +68,18 @@ turns as (
         pairs.*,
         item_id,
         repeat,
+        faults,
         row_number() over (partition by number order by item_id, repeat) as turn,
         sum((not is_earlier)::integer) over () as n_failures
     from qa_results
     join pairs using (run_id, condition_id)
-    where is_served is not true
+    left join (
+        select run_id, condition_id, item_id, repeat, list(check_name order by check_name) as faults
+        from qa_check_labels
+        where not label
+        group by all
+    ) using (run_id, condition_id, item_id, repeat)
+    where is_served is not true or faults is not null
 ),
 
 chosen as materialized (
@@ -148,11 +155,15 @@ select
             list_filter(replies, lambda call: list_contains(each.call_ids, call[1])),
             lambda call: if(len(each.call_ids) > 1, call[2] || ': ', '') || {_clipped("call[3]")}
         ), chr(10))
-    ])),
+    ]) || list_filter([
+        ['A reviewer fails it on', null, array_to_string(own.faults, ', '), null],
+        ['A reviewer says', null, {_clipped("labels.comment")}, null],
+        ['A reviewer would reply', null, {_clipped("labels.better_answer")}, null]
+    ], lambda each: each[3] <> '')),
     list_transform(own.sources, lambda each: {_clipped("each")}),
     list_transform(own.choices, lambda each: {_clipped("each")}),
     list_transform(own.gold_answers, lambda each: {_clipped("each")}),
-    coalesce(cause, 'unscored_' || own.status),
+    coalesce(cause, if(own.faults is null, null, 'failed_review'), 'unscored_' || own.status),
     failed_step,
     own.item_id,
     own.document,
@@ -163,6 +174,7 @@ from failures as own
 left join judged using (number, item_id, repeat)
 left join (select run_id, condition_id, item_id, repeat, cause, failed_step from qa_failures)
     using (run_id, condition_id, item_id, repeat)
+left join qa_labels as labels using (run_id, condition_id, item_id, repeat)
 left join qa_results as other
     on other.run_id = twin_run_id and other.condition_id = twin_id
     and other.item_id = own.item_id and other.repeat = own.repeat
@@ -207,7 +219,8 @@ def failure_section(
     parameters = [" ".join(map("/".join, pairs)), most, len(latest)]
     packed, room = _Packed(), most * _CHARACTERS
     passages, rows, causes, n_failures = {None: 0}, [], set(), 0
-    with results.db.rows_of({run_id for pair in pairs for run_id in pair[1::2]}):
+    listed = {run_id for pair in pairs for run_id in pair[1::2]}
+    with results.db.rows_of([*listed, *results.db.runs_with("labels")]):
         found = results.db.execute(_PASSAGES, parameters)
         while packed.n_characters < room and (row := found.fetchone()):
             # What a search retrieves for one question, it often retrieves in part for another.

@@ -61,6 +61,7 @@ CAUSES = {
         "The model answered a question that the documents do not.",
         "Have its prompt decline more.",
     ),
+    "failed_review": Cause("Failed review", "A reviewer fails it, and the judge did not.", ""),
     "unknown": Cause(
         "Unknown",
         "The rows do not show which part failed.",

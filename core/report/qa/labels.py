@@ -1,15 +1,16 @@
 """What reviewers' labels have done to the rates, the verdicts and the advice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
 from more_itertools import map_reduce
 
 from langgap.core.qa.sheets import Imported
-from langgap.core.report.blocks import Note
-from langgap.core.report.figures import number, rate_cell
+from langgap.core.report.blocks import Finding, Note
+from langgap.core.report.figures import number, rate_cell, some_languages
 from langgap.core.report.qa.results import Results, Row, read_results
-from langgap.core.report.qa.verdicts import FITNESS
+from langgap.core.report.qa.verdicts import FITNESS, Verdict
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import say
 from langgap.core.report.terminal import terminal_tables
@@ -66,6 +67,14 @@ def corrected_table(results: Results) -> Table:
     return replace(table, truncation=None)
 
 
+def contradictions(verdicts: Sequence[Verdict]) -> list[Finding]:
+    """Warn that the tables of scores are the judge's, where verdicts have left them."""
+    names = [each.condition.language_name for each in verdicts if each.is_corrected]
+    headline = say("**Your labels overrule the judge** for {}.", some_languages(names))
+    detail = "The tables of users served, checks and invented answers are not corrected."
+    return [Finding(headline, detail, kind="Warning", style="warning")] if names else []
+
+
 def read_standings(store: Store) -> Standings:
     """Return each verdict and piece of advice that stands, in words, with its share served."""
     found: Standings = {}
@@ -83,6 +92,7 @@ def import_tables(store: Store, imported: Imported, before: Standings) -> list[T
     changes = dict.fromkeys(
         f"{key[0]} for {key[1]}: was {before[key][0]}, is now {said}"
         + ("." if served is None else f", with {percent(served)} served.")
+        + f" That is in run {key[2]}." * (key[2] not in imported.labelled_run_ids)
         for key, (said, served) in read_standings(store).items()
         if key in before and before[key][0] != said
     )

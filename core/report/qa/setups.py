@@ -16,7 +16,7 @@ from langgap.core.report.qa.costs import Serving, cost_section
 from langgap.core.report.qa.decision import decide
 from langgap.core.report.qa.failure_list import failure_section
 from langgap.core.report.qa.failures import FailureLinks
-from langgap.core.report.qa.labels import corrected_table
+from langgap.core.report.qa.labels import contradictions, corrected_table
 from langgap.core.report.qa.opening import Openings
 from langgap.core.report.qa.results import Results, narrow_to_setups, read_results, read_run
 from langgap.core.report.qa.verdicts import read_verdicts, verdict_blocks
@@ -78,6 +78,7 @@ class _Report:
         self.drift = comparisons.read_drift(results)
         self.serving = results.read(Serving, "qa_serving_costs")
         self.warnings = health.warnings(results, self.gaps, self.drift)
+        self.warnings[:0] = contradictions(self.verdicts)
         self.routes = comparisons.recommendations(results)
 
     def blocks(
