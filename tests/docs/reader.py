@@ -57,10 +57,12 @@ def _questions(count):
 
 
 def fill_in(sheet):
-    """Write yes under a sheet's last column."""
+    """Write yes under a sheet's column `correct`, or else its last."""
     book = openpyxl.load_workbook(sheet)
-    for row in book.active.iter_rows(min_row=2):
-        row[-1].value = "yes"
+    header, *rows = book.active.iter_rows()
+    place = next((n for n, cell in enumerate(header) if cell.value == "correct"), -1)
+    for row in rows:
+        row[place].value = "yes"
     book.save(sheet)
 
 
