@@ -17,7 +17,7 @@ PIVOT = "question and answer translated by t"
 
 def test_the_first_screen_has_every_language_and_the_cost(page):
     assert texts(page, "h2")[0] == (
-        "A drop in German. Not fit for Chinese. Not yet known for Hebrew and German."
+        "A drop in German. Not fit for Chinese. Not yet known for German and Hebrew."
     )
     assert texts(page, ".lines .way") == ["m directly", f"m {PIVOT}", "m directly"]
     assert "Also tried: directly (not yet known, 30%, gap −50)." in texts(page, ".lines .notes")[0]
