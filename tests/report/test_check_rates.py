@@ -11,10 +11,13 @@ from rich.console import Console
 
 from langgap.cli.terminal import _drawn
 from langgap.core.qa.causes import Evidence
+from langgap.core.report.build import write_report
 from langgap.core.report.qa.setups import qa_tables
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import connect, fetch
+from tests.project import question
 from tests.report.browsing import choose, search, texts
+from tests.report.test_decision import reader
 from tests.written_runs import Run
 
 RULE = "Addresses the customer <b>formally</b>."
@@ -42,7 +45,8 @@ def replies(language, rules=("formal",)):
                 found[name] = judged | {"passed": False, "reason": reason}
         own = {"answer": REPLIES.get(language, "Yes."), "gold_answers": [GOLD], "exact_match": 0}
         checks = [{"name": name, **each} for name, each in found.items()]
-        return own | {"checks": checks, "is_abstention": False}
+        own["history"] = [{"role": "user", "content": "Hello"}]
+        return own | {"checks": checks, "is_abstention": False, "grounds": ["Refunds are free."]}
 
     return row
 
@@ -66,7 +70,11 @@ def run(tmp_path_factory):
         for language in REPLIES:
             rules = [{"name": "formal", "text": RULE if language in ("de", "ja") else None}]
             judged = ["correct", "grounded", *["formal"] * bool(rules[0]["text"])]
-            run.ask(language, 20, 20, row=replies(language), rules=rules, judged_checks=judged)
+            ids = run.ask(
+                language, 20, 20, row=replies(language), rules=rules, judged_checks=judged
+            )
+            first = {"labelled_run_id": run.id, "item_id": "q00000", "repeat": 0}
+            run.add("labels", **ids, **first, comment="No <i>fee</i>.", better_answer="Free.")
             run.audit(language, 0)
             for item in range(4):
                 key = {"judge": "j", "language": language, "item_id": str(item), "is_right": False}
@@ -131,6 +139,12 @@ def test_a_cell_leads_to_its_replies_with_the_quoted_words_marked(run, show, wid
     choose(page, "Failed check", "grounded")
     search(page, "500")
     assert texts(page, "mark.quote mark") == ["500"] * 2
+    assert {
+        "Earlier in the conversation user: Hello",
+        "The sources that it was held against Refunds are free.",
+        "A reviewer says No <i>fee</i>.",
+        "A reviewer would reply Free.",
+    } < set(texts(page, "li:first-child .own dl > div"))
 
 
 @pytest.mark.slow
@@ -202,9 +216,39 @@ def test_what_no_judge_checked_is_never_a_rate_of_zero(tmp_path, warm):
     ]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("n_unchecked", "word"), [(40, "Not"), (1, "Not fully")])
+def test_the_headline_of_a_fit_language_owns_up_to_what_was_not_checked(store, n_unchecked, word):
+    held = {"margin": 0.2, "unchecked_reason": "no_sources", "tokens": None}
+
+    def row(item):
+        return {"unchecked": ["grounded"] * (item < n_unchecked)}
+
+    with Run(store) as run:
+        for language, n_right in [("en", 40), ("de", 40), ("he", 0)]:
+            run.ask(language, n_right, 40, row=row, **held)
+    write_report(store, store.report_path)
+    headline = reader(store.report_path.read_text(encoding="utf-8"))("//h2")[0]
+    assert headline == f"Not fit for Hebrew. Fit for German. {word} checked for invented facts."
+
+
 def test_the_evidence_for_several_points_is_all_of_them():
     page = "To get your money back, open Settings. Then scroll down, and choose Refund."
     evidence = Evidence("How do I?", ("- open Settings\n- choose Refund",), None, "en")
     assert evidence.is_in(page, page.__contains__) is True
     assert evidence.is_in("First of all, open Settings.", page.__contains__) is False
     assert evidence.is_in("First of all, open Settings.", lambda _: False) is None
+
+
+@pytest.mark.slow
+def test_a_gate_that_passes_says_what_its_grader_could_not_check(direct):
+    rows = [question(n, language) for language in ("en", "de") for n in range(30)]
+    flags = ("--judge", "contains", "--margin", 0.2, "--gate", "--junit", "junit.xml")
+    outcome = direct.qa(rows, *flags)
+    said = "Not checked: grounded (invented facts). That takes a strong --judge"
+    outputs = outcome.out, outcome.err, (direct.folder / "junit.xml").read_text()
+    assert [text.count(said) for text in outputs] == [1, 1, 1]
+    assert direct.one("select verdict, unchecked_checks from qa_verdicts") == (
+        "within",
+        ["grounded"],
+    )

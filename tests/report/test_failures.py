@@ -232,7 +232,6 @@ def test_a_card_has_every_step_of_a_pivot_and_marks_the_one_that_failed(direct, 
             marks["reply"],
             "Check not passed correct: The grader finds it wrong.",
             "Gold answer 花岗岩",
-            "The judge, on whether it declines No Its finding: answers",
             "The judge No. I compared <b>both</b>. Its finding: wrong",
         ]
         assert texts(page, "mark.gold") == ["granite"]

@@ -1,7 +1,7 @@
 // One failure as a card: what was done to its question, in order, and which step went wrong.
 
 // A row is a condition and a repeat, then places in `lists`, and then places in `texts`.
-const LISTS = ["passage", "twin", "checks", "steps", "sources", "choices", "golds", "quotes"];
+const LISTS = ["passage", "twin", "checks", "steps", "sources", "choices", "golds", "grounds", "history", "quotes"];
 const TEXTS = ["cause", "failedStep", "id", "file", "question", "answer", "detail"];
 const AT = Object.fromEntries([...LISTS, ...TEXTS].map((name, n) => [name, n + 2]));
 // These lists are in groups of this size. Each opens with a name, or a twin's result.
@@ -47,6 +47,7 @@ function linesOf(row) {
   const { language, filters, model_language: readIn, user_language: askedIn, gold_language: goldIn } = row.condition;
   const line = (title, texts, lang = "", stage = null, more = {}) => ({ title, texts, lang, stage, ...more });
   const [test, way, grading] = [[], [line("The user's question", [row.question], askedIn)], []];
+  if (row.history.length) way.unshift(line("Earlier in the conversation", row.history, askedIn));
   const given = [];
   if (row.choices.length) given.push(line("The choices", row.choices, readIn));
   if (row.passage.length || row.isPassageLeftOut) {
@@ -95,6 +96,7 @@ function linesOf(row) {
   if (got && last.stage?.endsWith("answer") && last.texts[0] === got) last.title += ", which the user got";
   else way.push(...given, line("What the user got", [got], language));
   way.at(-1).quotes = row.quotes;
+  if (row.grounds.length) way.push(line("The sources that it was held against", row.grounds, "", null, { isPassage: true }));
   const golds = line(row.golds[1] ? "Gold answers" : "Gold answer", row.golds, goldIn, null, { lack: "none", isGold: true });
   return [...test, ...way, golds, ...grading.toSorted((a, b) => !!a.finding - !!b.finding)];
 }

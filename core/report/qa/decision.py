@@ -121,11 +121,10 @@ class Decision:
             if not is_mixed and word == "Fit" and not {*others, last} <= {*direct}:
                 how = " (with translation)"
             said.append(say("{} for {}{}.", word, names if is_named else count, how))
-        fit = (line.condition for line in self.lines if line.fitness == "Fit")
-        if lacking := [each for each in fit if GROUNDED in (each.unchecked_checks or [])]:
-            is_partly = any(0 < (e.n_unchecked_rows or 0) < (e.n_rows or 0) / 2 for e in lacking)
-            is_partly |= len(lacking) < len(self.lines)
-            said.append(f"Not {'fully ' * is_partly}checked for invented facts.")
+        lacking = [e for e in self.lines if GROUNDED in (e.condition.unchecked_checks or [])]
+        if any(line.fitness == "Fit" for line in lacking):
+            is_whole = all(line in lacking and line.condition.is_unchecked for line in self.lines)
+            said.append(f"Not {'' if is_whole else 'fully '}checked for invented facts.")
         return joined(said, " ") or "No verdict yet"
 
     @property

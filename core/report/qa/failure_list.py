@@ -163,6 +163,13 @@ select
     list_transform(own.sources, lambda each: {_clipped("each")}),
     list_transform(own.choices, lambda each: {_clipped("each")}),
     list_transform(own.gold_answers, lambda each: {_clipped("each")}),
+    case
+        when not has_passed(own.checks, 'grounded')
+            and own.grounds <> [coalesce(own.context, '')]
+            and own.grounds is distinct from own.sources
+            then list_transform(own.grounds, lambda each: {_clipped("each")})
+    end,
+    list_transform(own.history, lambda each: each.role || ': ' || {_clipped("each.content")}),
     coalesce(cause, if(own.faults is null, null, 'failed_review'), 'unscored_' || own.status),
     failed_step,
     own.item_id,
@@ -230,9 +237,9 @@ def failure_section(
     # One at a time, the rows' lists are gone before the garbage collector has to go through them.
     while packed.n_characters < room and (row := found.fetchone()):
         n_failures, number, repeat, passage = row[:4]
-        lists = map(packed.listed, [*row[4:10], _quotes(row[5], row[-2])])
-        texts = map(packed.place, row[10:])
-        causes.add(row[10])
+        lists = map(packed.listed, [*row[4:12], _quotes(row[5], row[-2])])
+        texts = map(packed.place, row[12:])
+        causes.add(row[12])
         rows.append((number, repeat, passages.get(passage, -1), *lists, *texts))
     lead = [say(_LEAD)]
     if (n_held := sum(row[0] < len(latest) for row in rows)) < n_failures:

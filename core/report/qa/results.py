@@ -98,6 +98,11 @@ class Condition(AskedCondition):
     def key(self) -> Key:
         return self.run_id, self.condition_id
 
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether its unchecked checks were made on none of its replies."""
+        return self.unchecked_reason != "no_sources" or self.n_unchecked_rows == self.n_rows
+
     @cached_property
     def rule_texts(self) -> dict[str | None, str | None]:
         """The team's rules by name. One that does not hold in its language has no text."""
@@ -303,7 +308,7 @@ class Results:
     def table(
         self,
         title: str,
-        header: list[str],
+        header: Sequence[str],
         rows: Sequence[tuple[Condition, list[Cell]]],
         notes: Sequence[str] = (),
         *,
