@@ -19,8 +19,8 @@ def test_the_first_screen_has_every_language_and_the_cost(page):
     assert texts(page, "h2")[0] == (
         "A drop in German. Not fit for Chinese. Not yet known for German and Hebrew."
     )
-    assert texts(page, ".lines .way") == ["m directly", f"m {PIVOT}", "m directly"]
-    assert "Also tried: directly (not yet known, 30%, gap −50)." in texts(page, ".lines .notes")[0]
+    assert texts(page, ".lines .way") == ["m directly", "m directly", f"m {PIVOT}"]
+    assert "Also tried: directly (not yet known, 30%, gap −50)." in texts(page, ".lines .notes")[1]
     assert "at least 0.92 in the currency of your prices (500 calls" in texts(page, ".cost")[0]
     box = page.locator(".lines").first.bounding_box()
     assert box["y"] + box["height"] < page.viewport_size["height"]
