@@ -91,7 +91,10 @@ def test_a_check_that_the_judge_passes_over_is_unknown(direct, service, said, ex
     ("reply", "gold", "language", "expected"),
     [
         ("Five days.", "five days", "en", True),
-        ("within about five days", "five days", "en", True),
+        ("in about five days", "five days", "en", True),
+        ("five days plus VAT", "five days", "en", False),
+        ("5 Tage plus eine Gebühr", "five days", "de", False),
+        ("It costs extra.", "- Scan the code.", "en", False),
         ("6 weeks", "five days", "en", True),
         ("Refunds arrive. Five days.", "five days", "en", True),
         ("五天", "five days", "zh", True),

@@ -6,17 +6,19 @@ import regex
 
 from langgap.core.datasets.items import Item
 from langgap.core.documents.document import Passage
-from langgap.core.grading.lexical import tokens
+from langgap.core.grading.lexical import contains, tokens
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import Row
 from langgap.core.qa.study import QaStudy
+from langgap.core.retrieval import function_words
 from langgap.core.text.prose import ends_a_sentence
 from langgap.core.text.scripts import length
 
 # By `length`.
 _LONGEST_PHRASE = 60
-_MOST_ADDED = 25
+_MOST_ADDED = 20
 _LONGEST_TITLE = 80
+_FEW_WORDS = 3
 _NUMBER = regex.compile(r"\d+(?:[.,:]\d+)*")
 _CLAUSE_BREAK = regex.compile(r"(?:\w\w[.!?]|[,;:]) \S|[、，；。！？،؛।\n].", regex.DOTALL)
 _NO_PROSE = regex.compile(r'\S*[/_]\S*|"\w+":')  # Addresses, ids and the names in JSON.
@@ -25,18 +27,27 @@ _NO_PROSE = regex.compile(r'\S*[/_]\S*|"\w+":')  # Addresses, ids and the names 
 def is_bare(row: Row, language: str) -> bool:
     """Return whether a reply says no more than a gold answer would, be it right or wrong.
 
-    That is a gold answer's words and the question's, or one phrase with no further number.
+    That is a gold answer's words and the question's, or one short phrase in a short gold's place.
     """
     reply, golds = (row.answer or "").strip(), row.gold_answers
     if reply in golds:
         return True
-    size = length(reply)
-    if size <= min(_LONGEST_PHRASE, max(map(length, golds), default=0) + _MOST_ADDED):
-        n_numbers = max([1 - any(gold in reply for gold in golds), *map(_n_numbers, golds)])
-        if _n_numbers(reply) <= n_numbers and not _CLAUSE_BREAK.search(reply):
-            return True
-    given = " ".join([row.question, *golds])
-    return size <= length(given) and set(tokens(reply, language)) <= set(tokens(given, language))
+    size, given = length(reply), " ".join([row.question, *golds])
+    if size > length(given) + _MOST_ADDED:
+        return False
+    if not (own := set(tokens(reply, language)) - set(tokens(given, language))):
+        return True
+    if any(contains(reply, gold, language) for gold in golds):
+        return own <= function_words(language)
+    facts = [gold for gold in golds if length(gold) <= _LONGEST_PHRASE and gold[:2] != "- "]
+    if (golds and not facts) or _CLAUSE_BREAK.search(reply):
+        return False
+    most_words = max([_FEW_WORDS, *(len(each.split()) for each in facts)])
+    return (
+        size <= max(map(length, facts), default=0) + _MOST_ADDED
+        and len(reply.split()) <= most_words
+        and _n_numbers(reply) <= max([1, *map(_n_numbers, facts)])
+    )
 
 
 def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...]:
