@@ -72,7 +72,7 @@ def test_a_smaller_rerun_does_not_clear_a_failed_audit(direct, service):
     service.script = lambda seen: "Yes" if seen.is_judge else fair(seen)
     for size in ("12", "3"):
         out = direct.qa(ROWS, "--languages", "en", "--audit", size).out
-    assert re.search(r"│ English │ failed │ 75% \S+ n=36", " ".join(out.split()))
+    assert re.search(r"│ English │ correct │ failed │ 75% \S+ n=36", " ".join(out.split()))
     assert direct.column("select is_judge_trusted from qa_run_accuracy") == [False] * 3
     assert direct.one("select n_wrong, is_trusted from judge_audit") == (36, False)
 
