@@ -8,18 +8,16 @@ from tempfile import TemporaryDirectory
 from langgap.core.advise.options import AdviseOptions
 from langgap.core.advise.study import AdviceStudy
 from langgap.core.advise.writing import AdviceQuestions
-from langgap.core.datasets.items import Dataset
+from langgap.core.datasets.items import POINT, Dataset
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.qa.answerers.from_app import with_apps
 from langgap.core.qa.study import load_questions
 from langgap.core.qa.verdicts.coverage import shortfall
 from langgap.core.questions.options import QuestionOptions
-from langgap.core.questions.support import POINT
 from langgap.core.questions.writing import Draft
 from langgap.core.runs.inputs import read_folder
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import ENGLISH, language_code
-from langgap.core.translation.translator import follows_instructions
 
 _WORDS = "option", "the reference"
 
@@ -72,7 +70,7 @@ class AdviceInputs:
             has_points = 2 * sum(gold.startswith(POINT) for gold in golds) > len(golds)
         providers = self._run.providers
         models = filterfalse(providers.config.is_app, self._options.model_names())
-        return has_points and all(follows_instructions(providers.model(name)) for name in models)
+        return has_points and all(providers.model(name).follows_instructions for name in models)
 
     def _home_language(self) -> str:
         options = self._options

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from langgap.core.datasets.items import POINT
 from langgap.core.datasets.load import lots
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.json_files import as_one_text
@@ -15,7 +16,6 @@ from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.questions.passages import Passages
 from langgap.core.questions.study import TRIES_PER_QUESTION, QuestionStudy
-from langgap.core.questions.support import POINT
 from langgap.core.questions.writing import Draft
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round
@@ -48,6 +48,7 @@ class AdviceQuestions(QuestionStudy):
     def save_placeholders(self, path: Path, drafts: list[Draft] | None = None) -> None:
         """Save the questions kept, or these, with stand-ins for what is unwritten."""
         question, answer = _SUPPORT_CHARACTERS if self.is_support else _FACT_CHARACTERS
+        opening = POINT if self.is_support else ""
         rows = []
         for draft in self.kept if drafts is None else drafts:
             text = draft.source.passage.text
@@ -55,7 +56,7 @@ class AdviceQuestions(QuestionStudy):
             if draft.is_planned or not asked:  # A plan goes by their lengths.
                 asked += f" {text}"[: max(0, question - len(asked))]
                 # Like golds would give the audit less to plant.
-                gold = f"{POINT * self.is_support}{fingerprint(text)[:20]} {text}"[:answer]
+                gold = f"{opening}{fingerprint(text)[:20]} {text}"[:answer]
             gold = "" if draft.is_unanswerable else gold
             rows.append((self._id(draft), draft.language, asked, gold, draft.is_unanswerable))
         export(path, ("id", "language", "question", "answer", "is_impossible"), rows)

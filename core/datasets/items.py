@@ -5,6 +5,13 @@ from pathlib import Path
 
 from langgap.core.text.messages import Message
 
+POINT = "- "  # Opens each line of a gold answer that is a list of points.
+
+
+def points_of(gold: str) -> list[str]:
+    """Return what a right reply must give: each point of a list, or else the whole gold answer."""
+    return gold.removeprefix(POINT).split(f"\n{POINT}") if gold.startswith(POINT) else [gold]
+
 
 @dataclass(frozen=True, slots=True)
 class Item:

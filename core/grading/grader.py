@@ -2,18 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from langgap.core.calls.progress import Job
 from langgap.core.grading.spec import GraderSpec
-from langgap.core.models.model import Status
 from langgap.core.store.writer import Record
 from langgap.core.text.messages import Message
-
-Known = TypeVar("Known")
 
 Subject = Literal["answer", "planted", "labelled"]
 
@@ -35,6 +32,11 @@ class Case:
     sources: tuple[str, ...] = ()  # What must back the reply.
     history: tuple[Message, ...] = ()
     rules: Mapping[str, str] = field(default_factory=dict, hash=False)  # By their checks' names.
+
+    @property
+    def scored_checks(self) -> tuple[str, ...]:
+        """Its checks, without the question of whether it declines."""
+        return tuple(name for name in self.checks if name != DECLINED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,28 +93,6 @@ class Grader(ABC):
     def unreadable_share(self, text: str) -> float | None:
         """Return the share of a text's letters that it cannot read, if that can be known."""
         return None
-
-
-@dataclass(frozen=True, slots=True)
-class Probe(Generic[Known]):
-    """A case whose right verdict is known, put to a grader to test it on one check."""
-
-    known: Known
-    case: Case
-    verdict: Verdict = Verdict(None, ())
-    check: str = CORRECT
-
-    @property
-    def status(self) -> Status:
-        return "no_verdict" if self.verdict.judges_own is None else "ok"
-
-
-def decide_probes(grader: Grader, probes: list[Probe[Known]], job: Job) -> list[Probe[Known]]:
-    verdicts = grader.decide([probe.case for probe in probes], job)
-    return [
-        replace(probe, verdict=own.get(probe.check, probe.verdict))
-        for probe, own in zip(probes, verdicts, strict=True)
-    ]
 
 
 def panel_key(spec: GraderSpec, language: str) -> Record:

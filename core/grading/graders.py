@@ -1,7 +1,7 @@
 """The grader that a user names: a judge model, containment, exact match first, or a panel."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import CORRECT, DECLINED, Case, Grader, Verdict, Verdicts, Vote
@@ -109,19 +109,13 @@ class Panel(Grader):
             found = member.decide([case for case, _ in asked], job)
             for (_, own), verdicts in zip(asked, found, strict=True):
                 for check, verdict in verdicts.items():
-                    own[check].add(check, name, verdict)
-        return [
-            {
-                check: ballot.verdict(check in case.checks)
-                for check, ballot in own.items()
-                if ballot.votes
-            }
-            for case, own in zip(cases, ballots, strict=True)
-        ]
+                    own[check].add(name, verdict)
+        return [{c: each.verdict() for c, each in own.items() if each.votes} for own in ballots]
 
     def _ballots(self, case: Case) -> dict[str, "_Ballot"]:
+        members = self.members.values()
         return {
-            check: _Ballot(sum(each.can_check(check) for each in self.members.values()))
+            check: _Ballot(check, check in case.checks, sum(m.can_check(check) for m in members))
             for check in (*case.checks, DECLINED)
         }
 
@@ -133,33 +127,34 @@ class Panel(Grader):
         return max((share for share in shares if share is not None), default=None)
 
 
+@dataclass
 class _Ballot:
     """The votes on one check of one case so far."""
 
-    def __init__(self, n_members: int) -> None:
-        self.votes: list[Vote] = []
-        self._n_members = n_members
-        self._n_needed = n_members // 2 + 1
+    check: str
+    is_asked: bool
+    n_members: int  # Those who can make the check.
+    votes: list[Vote] = field(default_factory=list)
 
     @property
     def is_open(self) -> bool:
         """Whether a majority is yet to come, and still can. A planned vote may go either way."""
-        n_unknown = self._n_members - sum(not vote.is_planned for vote in self.votes)
+        n_unknown = self.n_members - sum(not vote.is_planned for vote in self.votes)
         n_leading = max(self._count(True), self._count(False))
-        return n_leading < self._n_needed <= n_leading + n_unknown
+        return n_leading <= self.n_members / 2 < n_leading + n_unknown
 
-    def add(self, check: str, member: str, said: Verdict) -> None:
+    def add(self, member: str, said: Verdict) -> None:
         # A fallback is no vote, or containment could outvote the members that can read.
         detail = "It cannot read this script." if said.basis == "fallback" else said.detail
         own = said.judges_own, said.call_ids, detail, said.is_planned
-        self.votes.append(Vote(check, member, *own, self._n_members))
+        self.votes.append(Vote(self.check, member, *own, self.n_members))
 
-    def verdict(self, is_needed: bool) -> Verdict:
+    def verdict(self) -> Verdict:
         """Return the majority's. What was said unasked needs only to be unopposed."""
         call_ids = tuple(call_id for vote in self.votes for call_id in vote.call_ids)
         for side in (True, False):
-            is_unopposed = not is_needed and self._count(side) and not self._count(not side)
-            if is_unopposed or self._count(side) >= self._n_needed:
+            is_unopposed = not self.is_asked and self._count(side) and not self._count(not side)
+            if is_unopposed or self._count(side) > self.n_members / 2:
                 reasons = (vote.detail for vote in self.votes if vote.is_yes is side)
                 reason = next(filter(None, reasons), None)
                 return Verdict(side, call_ids, reason, votes=tuple(self.votes))

@@ -17,7 +17,6 @@ _VERDICT_TOKENS = 64
 _FINDING_TOKENS = 256  # For a reason that quotes a few sentences, in any script.
 _MOST_SOURCE_TOKENS, _LEAST_SOURCE_TOKENS = 24_000, 1000
 _PIECE_CHARACTERS = 1000
-_SMALLEST_WINDOW = 2048  # For the instructions, a passage and the findings.
 _FEWEST_PARAMETERS = 3e9  # Of a local model, which nothing holds to the schema.
 _ILLEGIBLE = 0.5
 _UNREAD = "The judge cannot read this script"
@@ -28,16 +27,11 @@ _Reader = Callable[[str, str], bool | None]  # Of a judge's reply, given the lan
 def open_judge(model: Model, prompts: Prompts, max_tokens: int | None) -> Grader:
     """Return a model as a judge. A small one, such as the embedded model, says only yes or no."""
     simple = SimpleJudge(model, prompts, max_tokens)
-    is_able = can_write_json(model)
-    if is_able and model.backend.is_local:
-        is_able = (model.backend.count_parameters()[0] or 0) >= _FEWEST_PARAMETERS
-    return Judge(simple) if is_able else simple
-
-
-def can_write_json(model: Model) -> bool:
-    """Say whether a model follows instructions, and has room for long ones and their JSON."""
-    window = model.backend.window
-    return model.backend.is_instructed and (window is None or window >= _SMALLEST_WINDOW)
+    if not model.can_write_json:
+        return simple
+    backend = model.backend
+    is_small = backend.is_local and (backend.count_parameters()[0] or 0) < _FEWEST_PARAMETERS
+    return simple if is_small else Judge(simple)
 
 
 @dataclass(frozen=True)
@@ -136,11 +130,10 @@ class Judge(Grader):
             room //= 4
             for (place, case), reply in zip(fitted.items(), replies, strict=True):
                 # A service that states no window may turn out to have a small one.
-                if not (
-                    reply.status == "too_long" and case.sources and room >= _LEAST_SOURCE_TOKENS
-                ):
-                    is_cut = case.sources != asked.pop(place).sources
-                    found[place] = _verdicts(case, reply, job.language, is_cut) | found[place]
+                if reply.status == "too_long" and case.sources and room >= _LEAST_SOURCE_TOKENS:
+                    continue
+                is_cut = case.sources != asked.pop(place).sources
+                found[place] = _verdicts(case, reply, job.language, is_cut) | found[place]
         return found
 
     def most_calls(self, case: Case, language: str) -> int:
@@ -158,13 +151,12 @@ class Judge(Grader):
         return replace(case, checks=simple), replace(case, checks=rest)
 
     def _request(self, case: Case) -> Request:
-        checks = [name for name in case.checks if name != DECLINED]
+        checks = case.scored_checks
         # A --max-tokens that suits short answers would cut the findings off.
         needed = self.simple.model.limit(_FINDING_TOKENS * len(checks) or _VERDICT_TOKENS)
         limit = max(needed, self.simple.max_tokens or 0)
-        return Request(
-            prompt_for(case, checks), limit, repeat=case.repeat, schema=schema_for(checks)
-        )
+        prompt = prompt_for(case, checks)
+        return Request(prompt, limit, repeat=case.repeat, schema=schema_for(checks))
 
     def _fitted(self, case: Case, room: int, language: str) -> Case:
         """Return the case with as much of its sources as fits: what is nearest to the reply."""
@@ -195,7 +187,7 @@ def holds_gold(case: Case, language: str) -> bool | None:
 
 
 def _verdicts(case: Case, reply: Generation, language: str, is_cut: bool) -> Verdicts:
-    checks = [name for name in case.checks if name != DECLINED]
+    checks = case.scored_checks
     found = read_findings(reply.text, checks, language, case.answer) if reply.status == "ok" else {}
     verdicts = {}
     for name in (*checks, DECLINED):
@@ -213,9 +205,8 @@ def _verdict(replies: list[Generation], read: _Reader, language: str) -> Verdict
     is_planned = any(reply.is_planned for reply in replies)
     if any(readings) or None not in readings:
         return Verdict(any(readings), call_ids, is_planned=is_planned)
-    return Verdict(
-        None, call_ids, _why_unread(replies[readings.index(None)]), is_planned=is_planned
-    )
+    unread = replies[readings.index(None)]
+    return Verdict(None, call_ids, _why_unread(unread), is_planned=is_planned)
 
 
 def _why_unread(reply: Generation) -> str:

@@ -6,7 +6,7 @@ Nothing is planted on a guess. Where a fault might leave a reply right, there is
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, islice
 from pathlib import Path
 from typing import Literal
@@ -14,7 +14,8 @@ from zlib import crc32
 
 import regex
 
-from langgap.core.grading.grader import CORRECT, GROUNDED, Case
+from langgap.core.datasets.items import POINT, points_of
+from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case
 from langgap.core.grading.lexical import contains, f1, tokens
 from langgap.core.grading.verdict import words_for_no
 from langgap.core.settings import Rule
@@ -54,15 +55,24 @@ class Seed:
     question: str
     gold_answers: tuple[str, ...]
     gold_language: str | None = None  # If they are in another than the replies'.
-    reply: str | None = None  # In that case, a real one that passed.
+    short_reply: str | None = None  # In that case, a real one that passed.
     real: Case | None = None  # A whole reply, as its judge was asked about it.
     has_passed: bool | None = False  # Whether that passed the check. A plan may not know.
+
+    @property
+    def real_answer(self) -> str:
+        return self.real.answer if self.real else ""
+
+    @property
+    def users_words(self) -> list[str]:
+        """The question and the turns before it, which a reply may repeat."""
+        return [self.question, *(turn.content for turn in (self.real.history if self.real else ()))]
 
     @property
     def has_points(self) -> bool:
         """Whether its gold answer is points or sentences, and no short fact."""
         return any(
-            gold.startswith("- ") or (length(gold) > _LONGEST_FACT and ends_a_sentence(gold))
+            gold.startswith(POINT) or (length(gold) > _LONGEST_FACT and ends_a_sentence(gold))
             for gold in self.gold_answers
         )
 
@@ -83,9 +93,10 @@ class Planted:
     @property
     def case(self) -> Case:
         seed, golds = self.seed, self.gold_answers or self.seed.gold_answers
-        if seed.real and self.kind not in OF_DECLINES:
-            return replace(seed.real, answer=self.answer, gold_answers=golds)
-        return Case(seed.question, golds, self.answer, 0, seed.gold_language)
+        plain = Case(seed.question, golds, self.answer, gold_language=seed.gold_language)
+        if self.kind in OF_DECLINES:
+            return replace(plain, checks=(DECLINED,))
+        return replace(seed.real or plain, answer=self.answer, gold_answers=golds)
 
 
 def plant(seed: Seed, others: Sequence[Seed], language: str) -> list[Planted]:
@@ -94,12 +105,13 @@ def plant(seed: Seed, others: Sequence[Seed], language: str) -> list[Planted]:
     sentence = _sentence("right", language).format(gold.rstrip("."))
     right = [] if seed.real else [Planted(seed, "gold", gold)]
     right += [Planted(seed, "gold_in_sentence", sentence)]
-    real = [*_with_altered_number(seed, CORRECT), *_without_a_point(seed, language)]
+    faulty = [*_with_altered_number(seed, CORRECT), *_without_a_point(seed, language)]
     if seed.has_points:  # Another question's points may come to the same.
-        return right + real
+        return right + faulty
     answers = _wrong_answers(seed, others, language)
     wrong = [Planted(seed, kind, answer) for kind, answer in islice(answers, 2)]
-    return [*right, *real, *(wrong or [Planted(seed, "made_up", _MADE_UP)])[-1 if real else 0 :]]
+    wrong = wrong or [Planted(seed, "made_up", _MADE_UP)]
+    return right + faulty + (wrong[-1:] if faulty else wrong)
 
 
 def plant_grounded(seed: Seed, language: str) -> list[Planted]:
@@ -132,7 +144,7 @@ def counterexample(name: str, rule: Rule, language: str) -> str | None:
 
 def plant_most(seed: Seed, check: str, language: str) -> list[Planted]:
     """Return as many and as long plants as a reply could get, for a plan that cannot judge it."""
-    reply = [seed.real.answer if seed.real else "", *seed.gold_answers[:1], _fee(seed, language)]
+    reply = [seed.real_answer, *seed.gold_answers[:1], _fee(seed, language)]
     return [
         Planted(seed, "made_up", " ".join([*reply, check, str(n)]), check)
         for n in range(_MOST_PLANTS.get(check, 1))
@@ -141,19 +153,20 @@ def plant_most(seed: Seed, check: str, language: str) -> list[Planted]:
 
 def deny(seed: Seed, language: str) -> Planted:
     """Return a reply that names the gold answer, or its first point, and says that it is wrong."""
-    golds, reply = seed.gold_answers, seed.real.answer if seed.real else ""
+    golds, reply = seed.gold_answers, seed.real_answer
     # Of several gold answers, a reply may give one and deny another.
     given = golds if len(golds) == 1 else [g for g in golds if contains(reply, g, language)]
     gold, reply = (given[0], reply) if given else (golds[0], "")
-    named = f"“{_points(gold)[0]}”" if seed.has_points else gold.rstrip(".")
+    named = f"“{points_of(_as_points(gold))[0]}”" if seed.has_points else gold.rstrip(".")
     # Nearly every language has a known "no". One word alone might be misread, so English follows.
     no = next(iter(words_for_no(language)), "no")
     denial = _words(language).get("denial", f"{{}}? {no.capitalize()}! That is wrong.")
-    answer = f"{reply or gold * seed.has_points} {denial.format(named)}".strip()
+    opening = reply or (gold if seed.has_points else "")
+    answer = f"{opening} {denial.format(named)}".strip()
     return Planted(seed, "denial", answer, is_in_reply=bool(reply))
 
 
-def reply_of(seed: Seed, kind: Kind) -> Planted:
+def plant_decline_test(seed: Seed, kind: Kind) -> Planted:
     """Return a reply that plainly declines, or one that plainly does not."""
     return Planted(seed, kind, _DECLINE if kind == "decline" else seed.gold_answers[0])
 
@@ -162,17 +175,15 @@ def may_deny(case: Case, language: str) -> bool:
     """Say whether a reply has a negation that is in neither its question nor its gold answers."""
     own = _words(language).get("negations")
     negations = own.split(", ") if own else words_for_no(language)
-    said, given = (
-        f" {' '.join(tokens(text, language))} "
-        for text in (case.answer, " ".join([case.question, *case.gold_answers]))
-    )
-    phrases = (_phrase(each, language) for each in negations)
+    said = _spaced(case.answer, language)
+    given = _spaced(" ".join([case.question, *case.gold_answers]), language)
+    phrases = (_spaced(each, language) for each in negations)
     return any(said.count(each) > given.count(each) for each in phrases)
 
 
-@cache
-def _phrase(words: str, language: str) -> str:
-    return f" {' '.join(tokens(words, language))} "
+@lru_cache(maxsize=1024)
+def _spaced(text: str, language: str) -> str:
+    return f" {' '.join(tokens(text, language))} "
 
 
 @cache
@@ -193,8 +204,8 @@ def _pieces(text: str) -> list[str]:
     return [each for line in text.splitlines(keepends=True) for each in sentences(line)]
 
 
-def _points(gold: str) -> list[str]:
-    return gold.removeprefix("- ").split("\n- ")
+def _as_points(gold: str) -> str:
+    return POINT + gold.removeprefix(POINT)
 
 
 def _value(figure: str) -> str:
@@ -213,20 +224,15 @@ def _figures(text: str) -> set[str]:
     return set(map(_value, _FIGURE.findall(text)))
 
 
-def _told(seed: Seed) -> list[str]:
-    """Return what the user said, which a reply may repeat."""
-    return [seed.question, *(turn.content for turn in (seed.real.history if seed.real else ()))]
-
-
 def _known_values(seed: Seed) -> set[str]:
     real = (seed.real.answer, *seed.real.sources) if seed.real else ()
-    return _values(*_told(seed), *seed.gold_answers, *real)
+    return _values(*seed.users_words, *seed.gold_answers, *real)
 
 
 def _needed_values(seed: Seed) -> set[str]:
     """Return the numbers that each gold answer gives, and the user did not."""
     found = [*map(_figures, seed.gold_answers)] or [set()]
-    return set.intersection(*found) - _values(*_told(seed))
+    return set.intersection(*found) - _values(*seed.users_words)
 
 
 def _fee(seed: Seed, language: str) -> str:
@@ -238,7 +244,7 @@ def _fee(seed: Seed, language: str) -> str:
 
 def with_sentence(seed: Seed, sentence: str, kind: Kind, check: str) -> Planted:
     """Return the real reply with one more sentence, at a place that varies with the question."""
-    pieces = _pieces(seed.real.answer if seed.real else "")
+    pieces = _pieces(seed.real_answer)
     place = crc32(seed.question.encode()) % (len(pieces) + 1)
     before, after = "".join(pieces[:place]), "".join(pieces[place:])
     gap = "\n" if before.endswith("\n") else " "
@@ -251,23 +257,22 @@ def _with_altered_number(seed: Seed, check: str) -> list[Planted]:
 
     One that is in both comes first, so that one call tests both checks.
     """
-    reply = seed.real.answer if seed.real else seed.gold_answers[0] * seed.has_points
+    if not (seed.real or seed.has_points):
+        return []
+    reply = seed.real.answer if seed.real else seed.gold_answers[0]
     needed, known = _needed_values(seed), _known_values(seed)
-    backed = _values(*seed.real.sources) - _values(*_told(seed)) if seed.real else set()
-
-    def altered(figure: str) -> str:
-        return _NUMBER.sub(lambda found: _altered(found[0]), figure, count=1)
+    backed = _values(*seed.real.sources) - _values(*seed.users_words) if seed.real else set()
 
     values = [
         _value(each)
         for each in _FIGURE.findall(reply)
         if _value(each) in (needed if check == CORRECT else backed)
-        and _value(altered(each)) not in known
+        and _value(_altered(each)) not in known
     ]
     if not values:
         return []
     value = max(values, key=(needed & backed).__contains__)
-    answer = _FIGURE.sub(lambda n: altered(n[0]) if _value(n[0]) == value else n[0], reply)
+    answer = _FIGURE.sub(lambda n: _altered(n[0]) if _value(n[0]) == value else n[0], reply)
     if check == CORRECT and value in _values(answer):
         return []
     return [Planted(seed, "altered_number", answer, check, is_in_reply=bool(seed.real))]
@@ -279,12 +284,12 @@ def _without_a_point(seed: Seed, language: str) -> list[Planted]:
     A point is traced by a number or by all of its words. A name may stand apart from its point.
     """
     golds = seed.gold_answers
-    pieces = _pieces(seed.real.answer if seed.real else "")
+    pieces = _pieces(seed.real_answer)
     traced = []
     for value in sorted(_needed_values(seed)):
         near = [n for n, each in enumerate(pieces) if value in _values(each)]
         traced += [near] if near and value in _figures(pieces[near[0]]) else []
-    for point in _points(golds[0]) if seed.has_points and len(golds) == 1 else ():
+    for point in points_of(_as_points(golds[0])) if seed.has_points and len(golds) == 1 else ():
         near = [n for n, each in enumerate(pieces) if f1(each, [point], language) > 0.5]
         traced += [near] if near and contains(pieces[near[0]], point, language) else []
     for place in (own[0] for own in traced if len(own) == 1):
@@ -293,7 +298,7 @@ def _without_a_point(seed: Seed, language: str) -> list[Planted]:
     if not seed.has_points:
         return []
     fee = _fee(seed, seed.gold_language or language)
-    fuller = tuple(f"- {gold.removeprefix('- ')}\n- {fee}" for gold in golds)
+    fuller = tuple(f"{_as_points(gold)}\n{POINT}{fee}" for gold in golds)
     reply = seed.real.answer if seed.real else golds[0]
     return [Planted(seed, "dropped_point", reply, CORRECT, bool(seed.real), fuller)]
 
@@ -302,18 +307,18 @@ def _wrong_answers(seed: Seed, others: Sequence[Seed], language: str) -> Iterato
     gold, golds = seed.gold_answers[0], seed.gold_answers
 
     def is_apart(answer: str) -> bool:
-        rights = [*golds, *filter(None, [seed.reply])]
+        rights = [*golds, *filter(None, [seed.short_reply])]
         if any(contains(answer, r, language) or contains(r, answer, language) for r in rights):
             return False
         return f1(answer, rights, language) <= _MOST_OVERLAP
 
     is_numeric = _NUMBER.search(gold) and len(tokens(gold, language)) <= _LONGEST_NUMERIC_ANSWER
     if is_numeric and not seed.real:
-        altered = _NUMBER.sub(lambda found: _altered(found[0]), gold, count=1)
+        altered = _altered(gold)
         if not any(contains(altered, each, language) for each in golds):
             yield "altered_number", altered
     facts = (each for each in others if each.question != seed.question and not each.has_points)
-    answers = {each.gold_answers[0]: each.reply for each in facts}
+    answers = {each.gold_answers[0]: each.short_reply for each in facts}
     for answer in sorted(
         answers, key=lambda a: (_shape(a) != _shape(gold), abs(len(a) - len(gold)))
     ):
@@ -325,12 +330,16 @@ def _wrong_answers(seed: Seed, others: Sequence[Seed], language: str) -> Iterato
             yield "other_answer", reply if reply and is_usable else answer
 
 
-def _altered(digits: str) -> str:
-    """Return a number too far off to pass as rounding, in the same script."""
-    value = int(digits[:18])
-    is_year = len(digits) == 4 and 1000 <= value <= 2100
-    zero = ord(digits[0]) - int(digits[0])
-    return "".join(chr(zero + int(d)) for d in str(value - 23 if is_year else 2 * value + 3))
+def _altered(text: str) -> str:
+    """Return a text with its first number too far off to pass as rounding, in the same script."""
+
+    def far_from(digits: str) -> str:
+        value = int(digits[:18])
+        is_year = len(digits) == 4 and 1000 <= value <= 2100
+        zero = ord(digits[0]) - int(digits[0])
+        return "".join(chr(zero + int(d)) for d in str(value - 23 if is_year else 2 * value + 3))
+
+    return _NUMBER.sub(lambda found: far_from(found[0]), text, count=1)
 
 
 def _shape(answer: str) -> str:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case
-from langgap.core.grading.verdict import json_spans, parse_verdict
+from langgap.core.grading.verdict import parse_verdict
+from langgap.core.text.json_replies import json_objects, json_spans, object_schema, text_in
 from langgap.core.text.messages import fenced
 
 _OPENING = """\
@@ -60,11 +61,12 @@ def prompt_for(case: Case, checks: Sequence[str]) -> str:
     shape = [f'"{name}": {{"reason": "…", "passed": true or false}}' for name in checks]
     shape.append(f'"{DECLINED}": true or false')
     sources = case.sources if GROUNDED in checks else ()
+    golds = " or ".join(map(fenced, case.gold_answers))
     texts = [
         *(f"Source {place}: {fenced(text)}" for place, text in enumerate(sources, 1)),
         *(f"Earlier, the {turn.role} said: {fenced(turn.content)}" for turn in case.history),
         f"Question: {fenced(case.question)}",
-        *[f"Correct answer: {' or '.join(map(fenced, case.gold_answers))}"] * (CORRECT in checks),
+        *([f"Correct answer: {golds}"] if CORRECT in checks else []),
         f"Candidate answer: {fenced(case.answer)}",
     ]
     meanings = (f"{name}: {(_MEANINGS | rules)[name]}" for name in checks)
@@ -75,12 +77,6 @@ def prompt_for(case: Case, checks: Sequence[str]) -> str:
 def schema_for(checks: Sequence[str]) -> dict[str, Any]:
     finding = object_schema({"reason": {"type": "string"}, "passed": {"type": "boolean"}})
     return object_schema({**dict.fromkeys(checks, finding), DECLINED: {"type": "boolean"}})
-
-
-def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
-    """Return the schema of an object that has all of these properties, and no others."""
-    strict = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties} | strict
 
 
 def read_findings(
@@ -115,21 +111,10 @@ def quoted_in(reply: str, reason: str) -> list[str]:
     return list(dict.fromkeys(each for each in pieces if each and each in reply))
 
 
-def json_objects(reply: str) -> list[dict[str, Any]]:
-    """Return the outermost JSON objects in a text, with their names in lower case."""
-    return [each for *_, each in json_spans(reply)]
-
-
 def _finding(value: object, language: str) -> Finding:
-    passed, reason = (
-        (value.get("passed"), value.get("reason")) if isinstance(value, dict) else (value, None)
-    )
+    """Read one check's value: an object with `passed` and `reason`, or a bare yes or no."""
+    fields = value if isinstance(value, dict) else {"passed": value}
+    passed, reason = fields.get("passed"), text_in(fields.get("reason"))[:_LONGEST_REASON]
     if isinstance(passed, str):
         passed = parse_verdict(passed, language)
-    # JSON can spell half of a surrogate pair, which no file can store.
-    text = (
-        reason[:_LONGEST_REASON].encode(errors="replace").decode()
-        if isinstance(reason, str)
-        else ""
-    )
-    return Finding(passed if isinstance(passed, bool) else None, text.strip() or None)
+    return Finding(passed if isinstance(passed, bool) else None, reason.strip() or None)

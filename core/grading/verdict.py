@@ -5,13 +5,12 @@ Yes and no in each language come from Unicode CLDR. examples/make_yes_no.py writ
 
 import json
 import unicodedata
-from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import regex
 
+from langgap.core.text.json_replies import json_spans
 from langgap.core.text.languages import ENGLISH, base_language
 from langgap.core.text.replies import strip_reasoning
 from langgap.core.text.spelling import fold
@@ -86,8 +85,6 @@ _LAST_WORD = regex.compile(
     rf"(?:(?P<false>(?:not|isn't)(?: \w+){{0,3}} {_TRUE})|{_VERDICT})(?:{_END}| \()"
 )
 _LOUD = regex.compile(r"(?<!(?i:not) )\b(?:TRUE|YES|(?P<false>FALSE|NO))\b(?! [A-Z]{2})")
-_OBJECT_START = regex.compile(r'\{\s*"')
-_MOST_OBJECTS = 50  # Each try may read the whole text.
 
 
 @lru_cache(maxsize=64)  # Most judges give the same few replies.
@@ -120,20 +117,6 @@ def parse_verdict(reply: str, language: str = ENGLISH) -> bool | None:
 def paper_verdict(reply: str) -> bool:
     """Read a reply as the paper does: it passes if "true" or "yes" occurs anywhere in it."""
     return "true" in reply.lower() or "yes" in reply.lower()
-
-
-def json_spans(text: str) -> list[tuple[int, int, dict[str, Any]]]:
-    """Return the start, end and value of each outermost JSON object. Too many give none."""
-    decoder, end = json.JSONDecoder(strict=False), 0
-    found: list[tuple[int, int, dict[str, Any]]] = []
-    for _ in range(_MOST_OBJECTS):
-        if not (opening := _OBJECT_START.search(text, end)):
-            return found
-        end = opening.end()
-        with suppress(ValueError, RecursionError):
-            value, end = decoder.raw_decode(text, opening.start())
-            found.append((opening.start(), end, {k.lower(): v for k, v in value.items()}))
-    return []
 
 
 def _with_fields_as_lines(reply: str) -> str:

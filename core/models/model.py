@@ -18,6 +18,8 @@ from langgap.core.text.replies import strip_reasoning
 # Some self-hosted servers truncate in silence, so the guess at an unknown window is low.
 LOW_WINDOW = 8192
 ADVISED_ROOM = 25_000  # In tokens, for reasoning, as OpenAI advises.
+_SENTENCE_WINDOW = 1024  # Such a model is trained on single sentences, and translates instructions.
+_JSON_WINDOW = 2048  # The least for long instructions, a passage and the JSON that they ask for.
 _MESSAGE_TOKENS = 32  # Roles and other chat formatting, for each exchange.
 
 Status = Literal[
@@ -207,6 +209,15 @@ class Model:
     @property
     def can_score(self) -> bool:
         return self.backend.can_score
+
+    @property
+    def follows_instructions(self) -> bool:
+        """Whether it does as a prompt asks, unlike a base model or one for single sentences."""
+        return self.backend.is_instructed and (self.backend.window or math.inf) > _SENTENCE_WINDOW
+
+    @property
+    def can_write_json(self) -> bool:
+        return self.follows_instructions and (self.backend.window or math.inf) >= _JSON_WINDOW
 
     @property
     def line_stop(self) -> tuple[str, ...]:

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count, islice
 from operator import attrgetter
 
-from more_itertools import locate, sliding_window, unique_everseen
+from more_itertools import unique_everseen
 
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import fingerprint
@@ -14,13 +14,11 @@ from langgap.core.grading.grader import (
     CORRECT,
     DECLINED,
     GROUNDED,
-    Case,
-    Probe,
-    decide_probes,
+    Verdict,
+    Verdicts,
     panel_key,
     vote_records,
 )
-from langgap.core.grading.lexical import tokens
 from langgap.core.grading.planting import (
     OF_DECLINES,
     Kind,
@@ -28,17 +26,17 @@ from langgap.core.grading.planting import (
     Seed,
     counterexample,
     deny,
-    may_deny,
     plant,
+    plant_decline_test,
     plant_grounded,
     plant_most,
-    reply_of,
     with_sentence,
 )
 from langgap.core.grading.spec import CONTAINS
-from langgap.core.qa.checks.grounded import is_bare
+from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.rows import QaShard, Row, user_question
+from langgap.core.qa.rows import QaShard
+from langgap.core.qa.seeds import decline_test, is_doubtful, seed_of
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.options import EMBEDDED_MODEL
 from langgap.core.runs.study import PlainCondition, Round, Shard
@@ -46,14 +44,27 @@ from langgap.core.store.writer import Record
 
 _SPARE_SEEDS = 40  # Further questions whose answers may serve as wrong ones.
 _MOST_DOUBTFUL = 0.01  # The share of a condition's rows that a weak grader may pass in doubt.
-_SHORTEST_COPY = 4
-_MOST_ADDED = 3  # Tokens beyond the gold answer's, in what is still a short answer.
 _PLANTS_PER_FACT = 4  # Apart from the gold answer itself, which may cost no call.
-_KEPT = 2  # Plants: an invented sentence and a quotation.
+_KEPT_FOR_GROUNDED = 2  # Plants: an invented sentence and a quotation.
+_UNDECIDED = Verdict(None, ())
 
 _Rank = tuple[int | str, ...]
 _Name = tuple[str, Kind, str, str]  # A plant's check, kind, question and answer.
-AuditShard = Shard[PlainCondition, Probe[Planted]]
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A planted answer, and what its grader has said of it."""
+
+    planted: Planted
+    verdict: Verdict = _UNDECIDED
+
+    @property
+    def status(self) -> Status:
+        return "no_verdict" if self.verdict.judges_own is None else "ok"
+
+
+AuditShard = Shard[PlainCondition, Probe]
 
 
 class Audit:
@@ -92,12 +103,12 @@ class Audit:
         if members <= {CONTAINS, EMBEDDED_MODEL}:
             self._n_rows[condition] += len(shard.rows)
             self._n_doubtful[condition] += sum(
-                _is_doubtful(condition, row, members) for row in shard.rows
+                is_doubtful(condition, row, members) for row in shard.rows
             )
         else:
             self._needs_denials.add(key)
         if study.options.may_decline and members != {CONTAINS}:
-            tests = (_decline_test(condition, row) for row in shard.rows)
+            tests = (decline_test(condition, row) for row in shard.rows)
             self._decline_tests[key].update(OF_DECLINES if study.run.plan else tests)
         origin = (
             condition.item_language != condition.language,
@@ -110,20 +121,20 @@ class Audit:
         for check in (name for name in self._checks(key) if len(self._chosen[key, name]) < size):
             seeds = self._seeds[key].get(check, {})
             for row in shard.rows:
-                if seed := _seed(study, condition, row, check):
+                if seed := seed_of(study, condition, row, check):
                     order = (None, True, False).index(seed.has_passed)
                     seeds[order, row.repeat, *origin, fingerprint(row.item.id), last] = seed
             # A question counts once, however many conditions were asked it.
             best = unique_everseen(sorted(seeds.items()), lambda each: each[1].item_id)
             self._seeds[key][check] = dict(islice(best, size + _SPARE_SEEDS))
 
-    def rounds(self) -> Iterator[Round[PlainCondition, Probe[Planted]]]:
+    def rounds(self) -> Iterator[Round[PlainCondition, Probe]]:
         """Yield what each grader's audit still lacks, in each language."""
         for condition, n_doubtful in self._n_doubtful.items():
             if n_doubtful > _MOST_DOUBTFUL * self._n_rows[condition]:
                 self._needs_denials.add(PlainCondition(condition.language, str(condition.judge)))
         probes = {
-            key: [_probe(each) for each in self._new_plants(key)]
+            key: list(map(Probe, self._new_plants(key)))
             for key in sorted(self._seeds, key=attrgetter("model", "language"))
         }
         if any(probes.values()):
@@ -167,9 +178,10 @@ class Audit:
                 if seed.item_id not in (answers := self._answers[key]):
                     answers[seed.item_id] = plant(seed, pool, language)
                 yield from answers[seed.item_id]
-                yield from [deny(seed, language)] if key in self._needs_denials else ()
+                if key in self._needs_denials:
+                    yield deny(seed, language)
             tests = self._decline_tests[key] if check == CORRECT else ()
-            yield from (reply_of(seed, kind) for kind in OF_DECLINES if kind in tests)
+            yield from (plant_decline_test(seed, kind) for kind in OF_DECLINES if kind in tests)
 
     def _room(self, key: PlainCondition, plants: list[Planted]) -> int:
         """Return how many more plants a test of short answers gets: four for each question.
@@ -185,9 +197,12 @@ class Audit:
         if any(each.kind == "invented" for each in added) or GROUNDED not in study.checklist:
             return max(room, 0)
         if any(each.kind == "invented" for each in plants):
-            return max(room, _KEPT)
-        is_kept = study.options.is_sequential and not study.run.plan and len(seeds) > _KEPT
-        return max(room - _KEPT * (is_kept and study.grader(key.model).can_check(GROUNDED)), 0)
+            return max(room, _KEPT_FOR_GROUNDED)
+        has_more_rounds = study.options.is_sequential and not study.run.plan
+        is_kept = has_more_rounds and len(seeds) > _KEPT_FOR_GROUNDED
+        if is_kept and study.grader(key.model).can_check(GROUNDED):
+            room -= _KEPT_FOR_GROUNDED
+        return max(room, 0)
 
     def store(self, shard: AuditShard) -> None:
         judge, language = shard.condition.model, shard.condition.language
@@ -203,116 +218,37 @@ class Audit:
 
 
 def audit_shard(study: QaStudy, shard: AuditShard, job: Job) -> AuditShard:
-    rows = decide_probes(study.grader(shard.condition.model), shard.rows, job)
-    return replace(shard, rows=[_as_answer(row) if row.check == DECLINED else row for row in rows])
+    cases = [probe.planted.case for probe in shard.rows]
+    found = study.grader(shard.condition.model).decide(cases, job)
+    return replace(shard, rows=list(map(_decided, shard.rows, found)))
+
+
+def _decided(probe: Probe, verdicts: Verdicts) -> Probe:
+    """Give a probe its verdict. A test of declines is accepted if it is taken for an answer."""
+    if probe.planted.kind not in OF_DECLINES:
+        return replace(probe, verdict=verdicts.get(probe.planted.check, probe.verdict))
+    said = verdicts.get(DECLINED, probe.verdict)
+    is_answer = None if said.is_yes is None else not said.is_yes
+    return replace(probe, verdict=replace(said, is_yes=is_answer, votes=()))
 
 
 def _is_rationed(planted: Planted) -> bool:
     return planted.kind not in ("gold", "broken_rule", *OF_DECLINES)
 
 
-def _probe(planted: Planted) -> Probe[Planted]:
-    if planted.kind in OF_DECLINES:
-        return Probe(planted, replace(planted.case, checks=(DECLINED,)), check=DECLINED)
-    return Probe(planted, planted.case, check=planted.check)
+def _case(probe: Probe) -> Record:
+    seed = probe.planted.seed
+    return {"item_id": seed.item_id, "question": seed.question, "answer": probe.planted.answer}
 
 
-def _as_answer(probe: Probe[Planted]) -> Probe[Planted]:
-    said = probe.verdict
-    is_answer = None if said.is_yes is None else not said.is_yes
-    return replace(probe, verdict=replace(said, is_yes=is_answer, votes=()))
-
-
-def _decline_test(condition: Condition, row: Row) -> Kind | None:
-    """Return what to plant if a row's score rests on the judge's word on whether it declines."""
-    said = next((step.output for step in row.steps if step.name == "judge"), None)
-    if said not in (None, "declines") and row.item.is_unanswerable:
-        reply = Case(row.question, (), row.model_answer or "")
-        return "decline" if may_deny(reply, condition.model_language) else None
-    return "no_decline" if said == "declines" else None
-
-
-def _case(probe: Probe[Planted]) -> Record:
-    case = probe.case
-    return {"item_id": probe.known.seed.item_id, "question": case.question, "answer": case.answer}
-
-
-def _record(probe: Probe[Planted]) -> Record:
+def _record(probe: Probe) -> Record:
     return {
         **_case(probe),
-        "check_name": probe.known.check,
-        "is_in_reply": probe.known.is_in_reply,
-        "kind": probe.known.kind,
-        "gold_answers": probe.case.gold_answers,
-        "is_right": probe.known.is_right,
+        "check_name": probe.planted.check,
+        "is_in_reply": probe.planted.is_in_reply,
+        "kind": probe.planted.kind,
+        "gold_answers": probe.planted.case.gold_answers,
+        "is_right": probe.planted.is_right,
         "is_accepted": probe.verdict.judges_own,
         "judge_call_ids": probe.verdict.call_ids,
     }
-
-
-def _seed(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed | None:
-    """Return what a row gives to plant in for a check, if anything."""
-    if check != CORRECT and not (row.case and (check in row.case.checks or study.run.plan)):
-        return None
-    reply = row.answer if row.gold_language and row.passed(CORRECT) else None
-    seed = Seed(
-        row.item.id, user_question(condition, row), row.gold_answers, row.gold_language, reply
-    )
-    if check == CORRECT and not _has_golds(condition, row):
-        return None
-    has_passed = row.passed(check) or (
-        None if study.run.plan and row.passed(check) is None else False
-    )
-    # Even a reply that failed `grounded` has sources to quote.
-    if row.case and (has_passed is not False or check == GROUNDED):
-        checks = tuple(name for name in row.case.checks if name != DECLINED)
-        real = replace(row.case, repeat=0, checks=checks)
-        if check in checks and (check != CORRECT or _is_whole(study, condition, row, seed)):
-            return replace(seed, real=real, has_passed=has_passed)
-        if check == GROUNDED and row.is_planned and _is_whole(study, condition, row, seed):
-            real = replace(real, checks=(*checks, check), sources=(row.context,))
-            return replace(seed, real=real, has_passed=None)
-    return seed if check == CORRECT else None
-
-
-def _is_whole(study: QaStudy, condition: Condition, row: Row, seed: Seed) -> bool:
-    """Return whether a strong judge gets a reply that is, or may be, more than a short answer."""
-    if study.prompts.has_own_judge or not study.grader(str(condition.judge)).can_check(GROUNDED):
-        return False
-    if seed.has_points:
-        return True
-    if row.is_planned:
-        return study.answerers[condition.model].writes_at_length(condition)
-    return not is_bare(row, condition.language)
-
-
-def _has_golds(condition: Condition, row: Row) -> bool:
-    """Return whether the row has a question in its user's language, and golds for its grader."""
-    if row.repeat or (condition.is_lexical and row.gold_language):
-        return False
-    is_own = row.item.language == condition.language
-    return bool(row.gold_answers) and (is_own or row.status in ("ok", "no_verdict"))
-
-
-def _is_doubtful(condition: Condition, row: Row, members: set[str]) -> bool:
-    """Return whether a weak grader has passed a reply that may deny its gold answer."""
-    if not (row.gold_answers and row.passed(CORRECT)) or row.answer in row.gold_answers:
-        return False
-    language = condition.model_language
-    own = _own_words(row.model_answer or "", row.context, language)
-    if may_deny(Case(row.question, row.gold_answers, " ".join(own)), language):
-        return True
-    # A rule does what its user asked of it. A model is taken to understand a sentence.
-    n_gold = max(len(tokens(gold, language)) for gold in row.gold_answers)
-    return members != {CONTAINS} and len(own) > n_gold + _MOST_ADDED
-
-
-def _own_words(reply: str, passage: str, language: str) -> list[str]:
-    """Return a reply's tokens, but for runs that it copies from the passage: those deny nothing."""
-    words = tokens(reply, language)
-    if len(words) < _SHORTEST_COPY:
-        return words
-    known = set(sliding_window(tokens(passage, language), _SHORTEST_COPY))
-    starts = locate(sliding_window(words, _SHORTEST_COPY), known.__contains__)
-    copied = {start + step for start in starts for step in range(_SHORTEST_COPY)}
-    return [word for place, word in enumerate(words) if place not in copied]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import regex
 
+from langgap.core.datasets.items import points_of
 from langgap.core.documents.document import Document
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import CORRECT
@@ -58,7 +59,7 @@ class Evidence:
         if share and share > _LITTLE:
             # Of a passage that is cut in two, only the gold answer's words show which half counts.
             return False if is_quoted else True if share >= _MOST else None
-        absent = (p for gold in self.golds for p in _points(gold) if not self._holds(text, p))
+        absent = (p for gold in self.golds for p in points_of(gold) if not self._holds(text, p))
         wanted = [*filter(self._is_telling, absent), *([passage] if share is not None else [])]
         if any(map(is_in_documents, wanted)):
             return False
@@ -67,14 +68,10 @@ class Evidence:
         return False if language and language == detect_language(_prose(text)) else None
 
     def _holds(self, text: str, gold: str) -> bool:
-        return all(contains(text, point, self.language) for point in _points(gold))
+        return all(contains(text, point, self.language) for point in points_of(gold))
 
     def _is_telling(self, gold: str) -> bool:
         return is_telling(gold, self.question, self.language)
-
-
-def _points(gold: str) -> list[str]:
-    return gold[2:].split("\n- ") if gold.startswith("- ") else [gold]
 
 
 def find_evidence(study: QaStudy, shard: QaShard) -> list[bool | None]:

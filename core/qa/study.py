@@ -143,6 +143,9 @@ class QaStudy(Study[QaOptions]):
         spec = self.grader_spec(name)
         return open_grader(spec, self.run.providers.model, self.prompts, self.options.max_tokens)
 
+    def grader_of(self, condition: Condition) -> Grader | None:
+        return self.grader(condition.judge) if condition.judge else None
+
     def grader_spec(self, name: str) -> GraderSpec:
         specs = filter(None, map(self.options.grader_for, self.answerers))
         return next(spec for spec in specs if spec.name == name)
@@ -153,8 +156,7 @@ class QaStudy(Study[QaOptions]):
             item.context or item.evidence or item.document for item in self.items(condition)
         )
         has_sources = any(passages) or self.answerers[condition.model].states_sources
-        grader = self.grader(condition.judge) if condition.judge else None
-        config = self.run.providers.config
+        config, grader = self.run.providers.config, self.grader_of(condition)
         return self.checklist.criteria(config, self.prompts, grader, has_sources=has_sources)
 
     def keeps_original_golds(self, condition: Condition) -> bool:
@@ -248,7 +250,7 @@ class QaStudy(Study[QaOptions]):
             for remark in self.grader_spec(condition.judge).remarks(self.options.plan):
                 self.run.note(remark)
         if not condition.scoring:
-            grader = self.grader(condition.judge) if condition.judge else None
+            grader = self.grader_of(condition)
             self.checklist.require_judge(grader, condition.judge, is_gate=self.options.is_gate)
         if CORRECT not in self.checklist and (condition.scoring or not self.criteria(condition)):
             why = "a picked choice has no other" if condition.scoring else "it has no sources"

@@ -17,7 +17,6 @@ from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.json_files import as_one_text
 from langgap.core.files.output import keep_copy, replacing
-from langgap.core.grading.judges import can_write_json
 from langgap.core.models.model import Model
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.questions.passages import Passages
@@ -51,7 +50,7 @@ class QuestionStudy(Study[QuestionOptions]):
 
     def __init__(self, run: Run, options: QuestionOptions) -> None:
         super().__init__(run, options)
-        is_able = can_write_json(self.model)
+        is_able = self.model.can_write_json
         self.is_support = options.style == "support" if options.style else is_able
         if self.is_support and not is_able:
             raise InputError(

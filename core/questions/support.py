@@ -6,18 +6,20 @@ from dataclasses import replace
 from functools import partial
 from zlib import crc32
 
+from more_itertools import last
+
 from langgap.core.calls.progress import Job
+from langgap.core.datasets.items import POINT
 from langgap.core.grading.lexical import contains, tokens
-from langgap.core.grading.rubric import json_objects, object_schema
 from langgap.core.models.model import Generation, Model, Request
 from langgap.core.questions.passages import Product
 from langgap.core.questions.writing import Draft, question_fault
 from langgap.core.runs.outcome import Step
+from langgap.core.text.json_replies import json_objects, object_schema, text_in
 from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import language_name
 from langgap.core.text.messages import fenced
 
-POINT = "- "  # Opens each line of a gold answer.
 _MOST_POINTS = 5
 _REPLY_TOKENS = 1000
 
@@ -68,9 +70,10 @@ def write_support(
 
 def _request(model: Model, product: Product | None, draft: Draft) -> Request:
     passage = draft.source.passage
+    kind = _KINDS[crc32(passage.text.encode()) % len(_KINDS)]
     lines = [
         f"Write in: {language_name(draft.language)}",
-        f"Kind of question, if the passage suits it: {_KINDS[crc32(passage.text.encode()) % 6]}",
+        f"Kind of question, if the passage suits it: {kind}",
         *([f"Product, if this is one's name: {fenced(product.name)}"] if product else []),
         f"Document: {fenced(' > '.join(passage.headings) or draft.source.path.stem)}",
         f"Passage: {fenced(passage.text)}",
@@ -85,7 +88,7 @@ def read_reply(draft: Draft, reply: Generation, product: Product | None) -> Draf
     """Return a draft with what the writer gave, checked. A service may ignore the schema."""
     if reply.is_planned:
         return replace(draft, question=reply.text, answer=POINT + reply.text, is_planned=True)
-    *_, found = {}, *(each for each in json_objects(reply.text) if "question" in each)
+    found = last((each for each in json_objects(reply.text) if "question" in each), None) or {}
     listed = found.get("points")
     points = [
         (_line(each.get("point")).removeprefix(POINT), _line(each.get("span")))
@@ -107,9 +110,7 @@ def read_reply(draft: Draft, reply: Generation, product: Product | None) -> Draf
 
 
 def _line(value: object) -> str:
-    # JSON can spell half of a surrogate pair, which no file can store.
-    text = value.encode(errors="replace").decode() if isinstance(value, str) else ""
-    return " ".join(text.split())
+    return " ".join(text_in(value).split())
 
 
 def _fault(points: list[tuple[str, str]], draft: Draft) -> str | None:

@@ -31,7 +31,6 @@ _ADDRESS = {
 }
 
 _LONGEST_PIECE = 1500  # By `length`.
-_SMALL_WINDOW = 1024  # Such a model is trained on single sentences, and translates instructions.
 _WORDING_TOKENS = 160
 _WINDOW_SHARES = 5  # One for the piece, and four for its translation into a costly script.
 _LONGEST_REPLY = 4096  # Many hosted models refuse a higher limit.
@@ -231,11 +230,6 @@ def _join(originals: list[str], parts: list[Translation], target: str) -> Transl
     return Translation(text, ids, faults, None, sum(part.chopped_share for part in parts))
 
 
-def follows_instructions(model: Model) -> bool:
-    window = model.backend.window
-    return model.backend.is_instructed and (window is None or window > _SMALL_WINDOW)
-
-
 class ModelTranslator(Translator):
     """A language model, asked in the words that suit its size and training."""
 
@@ -245,7 +239,7 @@ class ModelTranslator(Translator):
         self._model = model
         self._backend = backend = model.backend
         self.identity = backend.identity
-        self._is_terse = not follows_instructions(model)
+        self._is_terse = not model.follows_instructions
 
     def unreadable_share(self, text: str) -> float | None:
         return self._backend.unreadable_share(text)

@@ -141,7 +141,7 @@ def test_the_embedded_judge_must_refuse_denials_once_it_passes_sentences(
             return replace(row, answer=text, model_answer=text).checked(Check(CORRECT, True))
 
         audit.offer(shard.map(passed))
-        return [row.known.kind for each in audit.rounds() for s in each.shards for row in s.rows]
+        return [row.planted.kind for each in audit.rounds() for s in each.shards for row in s.rows]
 
     assert len(kinds("{}")) == 40
     assert kinds(reply) == ["denial"] * n_denials  # As in a later round, or for another option.

@@ -123,7 +123,7 @@ def test_seeds_do_not_depend_on_the_order_of_the_shards(direct, service):
         audit = Audit(study)
         for shard in shards:
             audit.offer(shard)
-        return [row.known for each in audit.rounds() for s in each.shards for row in s.rows]
+        return [row.planted for each in audit.rounds() for s in each.shards for row in s.rows]
 
     assert cases(shards) == cases(shards[::-1])
     assert "invented" in {each.kind for each in cases(shards)}

@@ -22,7 +22,6 @@ from langgap.core.runs.asking import Fork, weigh_endings
 from langgap.core.settings import CONFIG_NAME
 from langgap.core.text.messages import fenced
 from langgap.core.text.scripts import length
-from langgap.core.translation.translator import follows_instructions
 
 _HALVINGS = 6
 _ANSWER_TOKENS = 128
@@ -206,7 +205,7 @@ class ModelAnswerer(Answerer):
         if is_weighed and self.options.batch and not self._model.backend.is_local:
             self.run.note(f"{self.name} picks by likelihood, which no batch takes. See --scoring.")
         for each in self.wordings.values() if self.form.template == "answer" else ():
-            if each.prompts.reply_tokens and not follows_instructions(self._model):
+            if each.prompts.reply_tokens and not self._model.follows_instructions:
                 raise InputError(
                     f"--prompts {each.name} asks for whole replies, and {self.name} writes only "
                     "short answers. Give --prompts default, or a chat model in --models."

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 import regex
 
-from langgap.core.datasets.items import Item
+from langgap.core.datasets.items import POINT, Item
 from langgap.core.documents.document import Passage
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.qa.conditions import Condition
@@ -39,7 +39,7 @@ def is_bare(row: Row, language: str) -> bool:
         return True
     if any(contains(reply, gold, language) for gold in golds):
         return own <= function_words(language)
-    facts = [gold for gold in golds if length(gold) <= _LONGEST_PHRASE and gold[:2] != "- "]
+    facts = [g for g in golds if length(g) <= _LONGEST_PHRASE and not g.startswith(POINT)]
     if (golds and not facts) or _CLAUSE_BREAK.search(reply):
         return False
     most_words = max([_FEW_WORDS, *(len(each.split()) for each in facts)])
@@ -55,8 +55,7 @@ def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...
 
     A route's translation of a passage is no source, or its own mistakes would count as backed.
     """
-    is_stated = row.sources is not None and row.retrieved_text == "\n\n".join(row.sources)
-    stated = row.sources if row.sources and is_stated else ()
+    stated = row.sources if row.sources and row.retrieved_text == "\n\n".join(row.sources) else ()
     texts = [each for each in stated if _is_text(each)]
     if study.answerers[condition.model].reads_documents:
         texts += [each.original or each.text for each in row.passages]
@@ -89,9 +88,7 @@ def _best(study: QaStudy, item: Item, cited: tuple[str, ...]) -> list[Passage]:
     is_home = library.is_in(item.document, item.language)
     ranked = library.rank(item.document, query, item.language, by_words=is_home)
     names = {word for each in cited for word in regex.findall(r"[\w-]+", each.casefold())}
-    named = (
-        [e for e in ranked if e.file and PurePosixPath(e.file).stem.casefold() in names]
-        if names
-        else []
-    )
+    if not names:
+        return ranked[:limit]
+    named = [e for e in ranked if e.file and PurePosixPath(e.file).stem.casefold() in names]
     return [*named[:limit], *ranked[:limit]]

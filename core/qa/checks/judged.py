@@ -6,7 +6,7 @@ It is asked once about a reply, for all of them and for whether the reply declin
 from dataclasses import replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case, Grader, Verdicts, Vote
+from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case, Grader, Verdicts
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.qa.checks.grounded import is_bare, sources_of
 from langgap.core.qa.conditions import Condition
@@ -20,7 +20,7 @@ from langgap.core.text.scripts import has_letters
 
 def check_judged(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     condition = shard.condition
-    marker = _Marker(study, condition, study.grader(condition.judge) if condition.judge else None)
+    marker = _Marker(study, condition, study.grader_of(condition))
 
     def leave_open(row: Row) -> Row:
         return row.checked(Check(CORRECT, None, row.detail))
@@ -29,11 +29,10 @@ def check_judged(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         cases = list(map(marker.case, rows))
         asked = [case for case in cases if case.checks]
         found = iter(marker.grader.decide(asked, job) if marker.grader and asked else [])
-        return list(
-            map(marker.marked, rows, cases, (next(found) if c.checks else {} for c in cases))
-        )
+        verdicts = (next(found) if case.checks else {} for case in cases)
+        return list(map(marker.marked, rows, cases, verdicts))
 
-    shard = shard.map(leave_open, lambda row: marker.has_key(row) and row.status == "no_verdict")
+    shard = shard.map(leave_open, lambda row: marker.has_gold(row) and row.status == "no_verdict")
     return shard.update(decide, lambda row: row.status == "ok" or marker.may_be_decline(row))
 
 
@@ -42,18 +41,19 @@ class _Marker:
 
     def __init__(self, study: QaStudy, condition: Condition, grader: Grader | None) -> None:
         self.study, self.condition, self.grader = study, condition, grader
+        self._language = condition.model_language
         self._reads_declines = self._can_check(DECLINED)
         judged = [name for name in (GROUNDED, *study.checklist.rules) if name in study.checklist]
         self._others = [] if condition.scoring else judged  # A letter states no fact.
         self._rules = study.checklist.rules_in(condition.language)
 
-    def has_key(self, row: Row) -> bool:
-        """Return whether `correct` applies."""
+    def has_gold(self, row: Row) -> bool:
+        """Return whether `correct` applies: the run checks it, and the right reply is known."""
         return row.item.has_gold and CORRECT in self.study.checklist
 
     def may_be_decline(self, row: Row) -> bool:
         """Return whether to ask: not where a fixed phrase or a gold answer settles it."""
-        if not (self._reads_declines and self.study.options.may_decline and self.has_key(row)):
+        if not (self._reads_declines and self.study.options.may_decline and self.has_gold(row)):
             return False
         if row.status not in ("ok", "refused") or not row.model_answer or row.only_declines:
             return False
@@ -62,21 +62,21 @@ class _Marker:
     def case(self, row: Row) -> Case:
         is_settled = row.only_declines or (row.is_abstention and not self._reads_declines)
         is_given = row.status == "ok" and not is_settled
-        checks = [CORRECT] * bool(
-            self.grader and is_given and row.gold_answers and self.has_key(row)
-        )
         sources = self._sources(row) if is_given else ()
-        checks += [GROUNDED] * bool(sources)
-        if row.status == "ok" and self._is_worded(row):
-            checks += filter(self._can_check, self._rules)
-        checks += [DECLINED] * self.may_be_decline(row)
+        rules = self._rules if row.status == "ok" and self._is_worded(row) else {}
+        is_asked = {
+            CORRECT: self.grader and is_given and row.gold_answers and self.has_gold(row),
+            GROUNDED: sources,
+            **{name: self._can_check(name) for name in rules},
+            DECLINED: self.may_be_decline(row),
+        }
         return Case(
             user_question(self.condition, row),
             row.gold_answers,
             row.answer or "",
             row.repeat,
             row.gold_language,
-            tuple(checks),
+            tuple(name for name in is_asked if is_asked[name]),
             sources,
             row.item.history,
             self._rules,
@@ -84,11 +84,12 @@ class _Marker:
 
     def marked(self, row: Row, case: Case, verdicts: Verdicts) -> Row:
         if verdicts:
-            row = replace(row.after(_step(row, verdicts)), case=case, votes=_votes(case, verdicts))
+            votes = (v for name in case.checks if name in verdicts for v in verdicts[name].votes)
+            row = replace(row.after(_step(row, verdicts)), case=case, votes=tuple(votes))
             row = self._with_decline(row, case, verdicts)
         if row.status == "refused":
             return row
-        if self.has_key(row):
+        if self.has_gold(row):
             row = self._with_correct(row, verdicts)
         for name in self._others:
             row = _judged(row, name, verdicts) if name in case.checks else self._unasked(row, name)
@@ -99,17 +100,16 @@ class _Marker:
 
     def _sources(self, row: Row) -> tuple[str, ...]:
         """Return what the judge is to hold a reply against, if it must."""
-        if not (GROUNDED in self._others and self._can_check(GROUNDED)) or self._needs_no_grounds(
-            row
-        ):
+        is_checked = GROUNDED in self._others and self._can_check(GROUNDED)
+        if not is_checked or self._needs_no_grounds(row):
             return ()
         return sources_of(self.study, self.condition, row)
 
     def _needs_no_grounds(self, row: Row) -> bool:
         if row.is_planned:  # A short answer may yet run long, so any call of its own is counted.
             is_long = self.study.answerers[self.condition.model].writes_at_length(self.condition)
-            return self.has_key(row) and not (is_long or self.study.prompts.has_own_judge)
-        is_decided = self.has_key(row) or gives_gold(row, row.answer or "")  # Or `correct` fails.
+            return self.has_gold(row) and not (is_long or self.study.prompts.has_own_judge)
+        is_decided = self.has_gold(row) or gives_gold(row, row.answer or "")  # Or `correct` fails.
         return _is_copied(row) or (is_decided and is_bare(row, self.condition.language))
 
     def _is_worded(self, row: Row) -> bool:
@@ -121,35 +121,28 @@ class _Marker:
 
     def _unasked(self, row: Row, name: str) -> Row:
         """Pass a check that needs no judge, or say that it could not be made."""
-        if name != GROUNDED and name not in self._rules:
-            # So that a language in which the rule holds has a baseline to be held against.
-            is_made = self._can_check(name)
-            return (
-                row.checked(Check(name, True, "The rule is for other languages."))
-                if is_made
-                else row
-            )
+        is_elsewhere = name != GROUNDED and name not in self._rules
         if not self._can_check(name):
-            return replace(row, unchecked=(*row.unchecked, name))
-        if name != GROUNDED or row.is_abstention:
-            return row.checked(Check(name, True, "It only declines."))
-        if _is_copied(row):
-            return row.checked(Check(name, True, "It is a part of its passage, word for word."))
-        if not self._needs_no_grounds(row):
+            return row if is_elsewhere else replace(row, unchecked=(*row.unchecked, name))
+        if is_elsewhere:  # So that a language in which the rule holds has a baseline.
+            reason = "The rule is for other languages."
+        elif name != GROUNDED or row.is_abstention:
+            reason = "It only declines."
+        elif _is_copied(row):
+            reason = "It is a part of its passage, word for word."
+        elif not self._needs_no_grounds(row):
             return replace(row, unchecked=(*row.unchecked, name))  # It has no sources.
-        # Nobody has looked for a wrong phrase in the sources.
-        is_right = row.passed(CORRECT) or gives_gold(row, row.answer or "")
-        return (
-            row.checked(Check(name, True, "It says no more than its gold answer."))
-            if is_right
-            else row
-        )
+        elif row.passed(CORRECT) or gives_gold(row, row.answer or ""):
+            reason = "It says no more than its gold answer."
+        else:
+            return row  # Nobody has looked for a wrong phrase in the sources.
+        return row.checked(Check(name, True, reason))
 
     def _with_decline(self, row: Row, case: Case, verdicts: Verdicts) -> Row:
         said, right = verdicts.get(DECLINED), verdicts.get(CORRECT)
         if right and right.is_yes and self._reads_declines:
             return replace(row, is_abstention=False)
-        if not self.has_key(row) or (row.only_declines and row.status == "ok"):
+        if not self.has_gold(row) or (row.only_declines and row.status == "ok"):
             return row
         if said and said.is_yes:
             return replace(row, status="ok", is_abstention=True)
@@ -192,10 +185,6 @@ class _Marker:
         given = f"{row.context} {row.question}"
         return None if is_sentence and not words <= set(tokens(given, self._language)) else False
 
-    @property
-    def _language(self) -> str:
-        return self.condition.model_language
-
 
 def _is_copied(row: Row) -> bool:
     """Return whether a reply stands in what its answerer was given, with nothing translated."""
@@ -230,7 +219,3 @@ def _step(row: Row, verdicts: Verdicts) -> Step:
     elif False in passes or (passes and all(passes)):
         said = "right" if all(passes) else "wrong"
     return Step("judge", row.answer, said, tuple(call_ids))
-
-
-def _votes(case: Case, verdicts: Verdicts) -> tuple[Vote, ...]:
-    return tuple(vote for name in case.checks if name in verdicts for vote in verdicts[name].votes)
