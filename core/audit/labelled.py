@@ -19,7 +19,7 @@ from langgap.core.text.messages import Message, Role
 _GOLDS, _SOURCES = ("gold_answers", "gold_answer"), ("sources", "context")
 _SHEET_ID = "row_id"  # Only a sheet of `langgap labels export` has it.
 _ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
-_TURN = re.compile(rf"^({'|'.join(_ROLES)}): *", re.IGNORECASE | re.MULTILINE)
+_TURN = re.compile(rf"^({'|'.join(_ROLES)}): *", re.IGNORECASE | re.MULTILINE | re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,19 +89,21 @@ def _sources(row: Row, column: str) -> tuple[str, ...]:
 
 def _history(row: Row) -> tuple[Message, ...]:
     """Return the turns of a list of role and content, or of lines that open with a role."""
-    turns = row.cells.get("history")
-    if not isinstance(turns, list):
+    if not isinstance(row.cells.get("history"), list):
         before, *parts = _TURN.split(row.text("history"))
-        typed = [{"role": r, "content": c} for r, c in zip(parts[::2], parts[1::2], strict=True)]
-        turns = with_list(row, "history").cells["history"] if before.startswith("[") else typed
-        turns = None if before and turns is typed else turns
-    with suppress(AttributeError, KeyError, TypeError):
-        return tuple(
-            Message(_ROLES[turn["role"].lower()], "\n".join(entries_as_texts(turn["content"])))
-            for turn in turns  # type: ignore[attr-defined]
-        )
+        if not before:
+            return tuple(map(_turn, parts[::2], parts[1::2]))
+        if before.startswith("["):
+            row = with_list(row, "history")
+    if isinstance(turns := row.cells.get("history"), list):
+        with suppress(AttributeError, KeyError, TypeError):
+            return tuple(_turn(turn["role"], turn["content"]) for turn in turns)
     raise row.error(
         "history",
         'these are not turns. Write [{"role": "user", "content": "…"}, …], or open each turn on '
         'a line of its own with "user:" or "assistant:".',
     )
+
+
+def _turn(role: str, content: object) -> Message:
+    return Message(_ROLES[role.lower()], "\n".join(entries_as_texts(content)))

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 
 from langgap.core.audit.labelled import Labelled, read_labelled
 from langgap.core.audit.options import AuditOptions
 from langgap.core.calls.progress import Job
-from langgap.core.errors import InputError, require
+from langgap.core.errors import InputError
 from langgap.core.grading.grader import CORRECT, GROUNDED, Grader, Verdicts, panel_key, vote_records
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.judges import holds_gold
 from langgap.core.grading.lexical import exact_match
 from langgap.core.grading.prompts import load_prompts
 from langgap.core.models.model import Status
-from langgap.core.runs.options import split_list
+from langgap.core.runs.options import named_checks
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round, Shard, Study
 from langgap.core.settings import CONFIG_NAME
@@ -47,14 +46,13 @@ class AuditStudy(Study[AuditOptions]):
             path = Path(__file__).with_name("sample.jsonl")
             run.note("The bundled answers and their labels are model-written.")
         self._rules = run.providers.config.checks
-        known = [CORRECT, GROUNDED, *self._rules]
-        named = set(known if options.checks is None else split_list(options.checks.lower()))
-        wanted = f"any of {', '.join(known)}. Add a rule to {CONFIG_NAME} as [checks.NAME]"
-        require(bool(named) and named <= set(known), "checks", wanted)
-        checks = [name for name in known if name in named]
+        checks = [CORRECT, GROUNDED, *self._rules]
+        if options.checks is not None:
+            remedy = f"Add a rule to {CONFIG_NAME} as [checks.NAME]"
+            checks = named_checks(options.checks, checks, remedy)
         self._rows = sorted(read_labelled(path, checks, run.skip), key=lambda row: row.language)
         labelled = {name for row in self._rows for name in self._checks(row)}
-        if options.checks and (missing := sorted(named - labelled)):
+        if options.checks and (missing := sorted(set(checks) - labelled)):
             raise InputError(f"{path} has no labels for {missing[0]}. Add some, or edit --checks.")
         run.add_inputs(path)
         self.prompts = load_prompts(options.prompts)
@@ -104,12 +102,9 @@ class AuditStudy(Study[AuditOptions]):
         records = ({**key, **each} for row in shard.rows for each in _records(row, grader))
         writer.add("judge_verdicts", records)
         panel = panel_key(self._specs[name], shard.condition.language)
-        votes = (
-            vote_records(verdict.votes, "labelled", {**panel, **_identity(row)})
-            for row in shard.rows
-            for verdict in row.verdicts.values()
-        )
-        writer.add("judge_votes", chain.from_iterable(votes))
+        for row in shard.rows:
+            votes = [vote for verdict in row.verdicts.values() for vote in verdict.votes]
+            writer.add("judge_votes", vote_records(votes, "labelled", {**panel, **_identity(row)}))
 
     def _checks(self, row: Labelled) -> list[str]:
         """Return a row's labelled checks, less the rules that do not hold in its language."""

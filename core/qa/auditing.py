@@ -83,11 +83,12 @@ class Audit:
 
     def __init__(self, study: QaStudy) -> None:
         self._study = study
+        # All by judge and language. The seeds on offer are then by check, and by rank.
         self._seeds: dict[PlainCondition, dict[str, dict[_Rank, Seed]]] = defaultdict(dict)
         self._chosen: dict[tuple[PlainCondition, str], list[Seed]] = defaultdict(list)
         self._needs_denials: set[PlainCondition] = set()
         self._decline_tests: dict[PlainCondition, set[Kind | None]] = defaultdict(set)
-        self._answers: dict[PlainCondition, dict[str, list[Planted]]] = defaultdict(dict)
+        self._answer_plants: dict[PlainCondition, dict[str, list[Planted]]] = defaultdict(dict)
         self._added: dict[PlainCondition, dict[_Name, Planted]] = defaultdict(dict)
         self._n_rows: Counter[Condition] = Counter()
         self._n_doubtful: Counter[Condition] = Counter()
@@ -117,13 +118,13 @@ class Audit:
             condition.model,
             condition.wording or "",
         )
-        last = study.condition_id(condition)
+        tie_breaker = study.condition_id(condition)
         for check in (name for name in self._checks(key) if len(self._chosen[key, name]) < size):
             seeds = self._seeds[key].get(check, {})
             for row in shard.rows:
                 if seed := seed_of(study, condition, row, check):
                     order = (None, True, False).index(seed.has_passed)
-                    seeds[order, row.repeat, *origin, fingerprint(row.item.id), last] = seed
+                    seeds[order, row.repeat, *origin, fingerprint(row.item.id), tie_breaker] = seed
             # A question counts once, however many conditions were asked it.
             best = unique_everseen(sorted(seeds.items()), lambda each: each[1].item_id)
             self._seeds[key][check] = dict(islice(best, size + _SPARE_SEEDS))
@@ -147,9 +148,9 @@ class Audit:
         return [name for name in (CORRECT, GROUNDED, *rules) if name in checklist]
 
     def _new_plants(self, key: PlainCondition) -> list[Planted]:
+        """Return the plants not yet asked that there is room for, taking each kind in turn."""
         added = self._added[key]
         plants = [each for check in self._seeds[key] for each in self._plants(key, check)]
-        # A plant's turn is how many of its kind come before it.
         turns: dict[tuple[str, Kind], Iterator[int]] = defaultdict(count)
         named = {(p.check, p.kind, p.seed.item_id, p.answer): p for p in plants}
         in_turn = sorted(named, key=lambda name: next(turns[name[:2]]))
@@ -175,7 +176,7 @@ class Audit:
                 sentence = counterexample(check, self._study.checklist.rules[check], language)
                 yield with_sentence(seed, str(sentence), "broken_rule", check)
             else:
-                if seed.item_id not in (answers := self._answers[key]):
+                if seed.item_id not in (answers := self._answer_plants[key]):
                     answers[seed.item_id] = plant(seed, pool, language)
                 yield from answers[seed.item_id]
                 if key in self._needs_denials:

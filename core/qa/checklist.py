@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from langgap.core.errors import InputError, require
+from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import CORRECT, GROUNDED, Case, Grader
 from langgap.core.grading.prompts import Prompts
 from langgap.core.grading.rubric import prompt_for
-from langgap.core.runs.options import split_list
+from langgap.core.runs.options import named_checks
 from langgap.core.settings import CONFIG_NAME, Config, Rule
 from langgap.core.store.writer import Record
 
@@ -25,15 +25,12 @@ class Checklist:
     @classmethod
     def of(cls, given: str | None, config: Config, prompts: Prompts) -> Self:
         """Take those of --checks, or else all. The paper's method asks its judge nothing more."""
-        known = [CORRECT, GROUNDED, LANGUAGE, *[TERMS] * bool(config.terms), *config.checks]
+        known = [CORRECT, GROUNDED, LANGUAGE, *([TERMS] if config.terms else []), *config.checks]
         if given is None:
             is_paper = prompts.verdicts == "paper"
             names = [n for n in known if not is_paper or n in (CORRECT, LANGUAGE, TERMS)]
         else:
-            named = set(split_list(given.lower()))
-            wanted = f"any of {', '.join(known)}. Add [terms] and [checks.NAME] to {CONFIG_NAME}"
-            require(bool(named) and named <= set(known), "checks", wanted)
-            names = [name for name in known if name in named]
+            names = named_checks(given, known, f"Add [terms] and [checks.NAME] to {CONFIG_NAME}")
         rules = {name: rule for name, rule in config.checks.items() if name in names}
         return cls(tuple(names), rules, given is not None)
 
@@ -51,14 +48,14 @@ class Checklist:
         found = {CORRECT: "plain", LANGUAGE: "plain", TERMS: fingerprint(config.terms)[:6]}
         if grader and grader.can_check(GROUNDED):
             rules = {name: e.model_dump_json(exclude_none=True) for name, e in self.rules.items()}
-            asked = [CORRECT] * (not prompts.has_own_judge) + [GROUNDED] * has_sources
-            for name in (*asked, *rules):
+            is_asked = {CORRECT: not prompts.has_own_judge, GROUNDED: has_sources}
+            for name in (*filter(is_asked.get, is_asked), *rules):
                 found[name] = fingerprint(prompt_for(Case("", (), "", rules=rules), [name]))[:6]
         return [{"name": name, "wording": found[name]} for name in sorted(found) if name in self]
 
     def require_judge(self, grader: Grader | None, name: str | None, *, is_gate: bool) -> None:
         """Refuse a grader that cannot make a check that was asked for, or that a gate rests on."""
-        judged = [*[GROUNDED] * (GROUNDED in self and self.is_named), *self.rules]
+        judged = [GROUNDED, *self.rules] if GROUNDED in self and self.is_named else self.rules
         beyond = [each for each in judged if not (grader and grader.can_check(each))]
         if beyond and (self.is_named or is_gate):
             raise InputError(

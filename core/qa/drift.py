@@ -345,7 +345,8 @@ def _describe_drop(drop: ViewRow) -> str:
     p_value = "" if drop["worse_on"] else f" ({p_text(drop['p_adjusted'])})"
     edited = ", after an edit to the documents or questions" if drop["is_edited"] else ""
     judged = ", under another judge" if drop["judge"] != drop["previous_judge"] else ""
-    judged += f", leaving out {', '.join(drop['changed_checks'])}" * bool(drop["changed_checks"])
+    if drop["changed_checks"]:
+        judged += f", leaving out {', '.join(drop['changed_checks'])}"
     return (
         f"{_named(drop)}{change} from {percent(before)}{whose} to {percent(now)}{shared} since run "
         f"{drop['previous_run_id']}{p_value}{edited}{judged}."

@@ -131,6 +131,13 @@ def split_list(text: str | None) -> list[str]:
     return list(dict.fromkeys(entry for entry in entries if entry))
 
 
+def named_checks(given: str, known: list[str], remedy: str) -> list[str]:
+    """Return the checks that --checks names, in the order of `known`."""
+    named = set(split_list(given.lower()))
+    require(bool(named) and named <= set(known), "checks", f"any of {', '.join(known)}. {remedy}")
+    return [name for name in known if name in named]
+
+
 def split_paths(text: str) -> Iterator[str]:
     """Split a list at its commas, except those that are part of an existing file's name."""
     parts = text.split(",")

@@ -50,6 +50,12 @@ def is_bare(row: Row, language: str) -> bool:
     )
 
 
+def is_copied(row: Row) -> bool:
+    """Return whether a reply stands in what its answerer was given, with nothing translated."""
+    reply = (row.answer or "").strip().removesuffix(".")
+    return any(reply in (each.original or each.text) for each in row.passages)
+
+
 def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...]:
     """Return what the answerer saw: its sources, or else the question's passage and the best ones.
 

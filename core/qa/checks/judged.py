@@ -8,7 +8,7 @@ from dataclasses import replace
 from langgap.core.calls.progress import Job
 from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case, Grader, Verdicts
 from langgap.core.grading.lexical import contains, tokens
-from langgap.core.qa.checks.grounded import is_bare, sources_of
+from langgap.core.qa.checks.grounded import is_bare, is_copied, sources_of
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.forms import gives_gold
 from langgap.core.qa.rows import QaShard, Row, user_question
@@ -110,7 +110,7 @@ class _Marker:
             is_long = self.study.answerers[self.condition.model].writes_at_length(self.condition)
             return self.has_gold(row) and not (is_long or self.study.prompts.has_own_judge)
         is_decided = self.has_gold(row) or gives_gold(row, row.answer or "")  # Or `correct` fails.
-        return _is_copied(row) or (is_decided and is_bare(row, self.condition.language))
+        return is_copied(row) or (is_decided and is_bare(row, self.condition.language))
 
     def _is_worded(self, row: Row) -> bool:
         """Return whether a reply is its answerer's words to the user, unlike "unanswerable"."""
@@ -128,7 +128,7 @@ class _Marker:
             reason = "The rule is for other languages."
         elif name != GROUNDED or row.is_abstention:
             reason = "It only declines."
-        elif _is_copied(row):
+        elif is_copied(row):
             reason = "It is a part of its passage, word for word."
         elif not self._needs_no_grounds(row):
             return replace(row, unchecked=(*row.unchecked, name))  # It has no sources.
@@ -184,12 +184,6 @@ class _Marker:
         is_sentence = has_letters(reply) and (len(words) > 1 or not reply[-1].isalnum())
         given = f"{row.context} {row.question}"
         return None if is_sentence and not words <= set(tokens(given, self._language)) else False
-
-
-def _is_copied(row: Row) -> bool:
-    """Return whether a reply stands in what its answerer was given, with nothing translated."""
-    reply = (row.answer or "").strip().removesuffix(".")
-    return any(reply in (each.original or each.text) for each in row.passages)
 
 
 def _by_declining(row: Row, call_ids: tuple[str, ...]) -> Check:

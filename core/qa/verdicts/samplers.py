@@ -53,9 +53,9 @@ class Sampler:
 
     def asked(self) -> Mapping[Condition, Record]:
         """Return the conditions that were asked, each with what its verdict rests on."""
-        return {each: self._terms(each) for each in self._study.conditions}
+        return {each: self._verdict_basis(each) for each in self._study.conditions}
 
-    def _terms(self, condition: Condition) -> Record:
+    def _verdict_basis(self, condition: Condition) -> Record:
         return vars(self._held) | {
             "judged_checks": self._judged_checks(condition),
             "has_grounded_replies": condition in self._grounded,
@@ -154,7 +154,7 @@ class AutoSampler(Sampler):
                 "stop_reason": self._schedule.stops.get(contest.condition_id),
                 "n_at_main_look": contest.n_at_main_look,
             }
-            own = self._terms(self._conditions[contest.condition_id])
+            own = self._verdict_basis(self._conditions[contest.condition_id])
             return {**own, **(of_rounds if self._held.is_sequential else {})}
 
         return {self._conditions[key]: terms(each) for key, each in self._schedule.contests.items()}
