@@ -123,6 +123,25 @@ def test_short_answers_are_asked_about_correct_alone_and_still_count_as_grounded
     assert results(row) == {"correct": True, "grounded": True, "language": True}
 
 
+@pytest.mark.parametrize(
+    ("passage", "reply", "is_grounded"),
+    [
+        ("Refunds take 14 days.", "14 days.", True),
+        ("Refunds take 14 days.", "4 days", False),
+        ("Refunds take 1.5 days.", "5 days", False),
+        ("Refunds take 140 days.", "Refunds take 14", False),
+        ("退款需要14天。", "4天", False),
+        ("退款需要14天。", "14天", True),
+    ],
+)
+def test_a_part_of_a_number_is_no_copy_of_the_passage(direct, service, passage, reply, is_grounded):
+    service.script = answering(reply)
+    service.checker = lambda seen, check: False
+    [row] = direct.ask([ASKED | {"context": passage}], checks="grounded")
+    assert results(row) == {"grounded": is_grounded}
+    assert len(service.judge_calls) == (0 if is_grounded else 1)
+
+
 def test_an_exact_match_spares_only_correct(direct, service):
     direct.write("langgap.toml", FORMAL.replace("German", "en"))
     service.script = answering("five days")

@@ -53,7 +53,11 @@ def is_bare(row: Row, language: str) -> bool:
 def is_copied(row: Row) -> bool:
     """Return whether a reply stands in what its answerer was given, with nothing translated."""
     reply = (row.answer or "").strip().removesuffix(".")
-    return any(reply in (each.original or each.text) for each in row.passages)
+    texts = (each.original or each.text for each in row.passages)
+    holders = [text for text in texts if reply in text]
+    if not _NUMBER.search(reply):
+        return bool(holders)
+    return any(_with_whole_numbers(reply) in _with_whole_numbers(text) for text in holders)
 
 
 def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...]:
@@ -73,6 +77,11 @@ def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...
             return ()
     # A title or an address backs a reply that cites it.
     return tuple(filter(None, dict.fromkeys(each.strip() for each in [*stated, *texts])))
+
+
+def _with_whole_numbers(text: str) -> str:
+    """Mark the ends of each number, so that "4 days" is not found in "14 days"."""
+    return _NUMBER.sub(r"<\g<0>>", text)
 
 
 def _n_numbers(text: str) -> int:
