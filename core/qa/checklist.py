@@ -47,7 +47,7 @@ class Checklist:
         """Return the checks that can be made, each with a hash of the words that decide it."""
         found = {CORRECT: "plain", LANGUAGE: "plain", TERMS: fingerprint(config.terms)[:6]}
         if grader and grader.can_check(GROUNDED):
-            rules = {name: e.model_dump_json(exclude_none=True) for name, e in self.rules.items()}
+            rules = {name: _wording(rule) for name, rule in self.rules.items()}
             is_asked = {CORRECT: not prompts.has_own_judge, GROUNDED: has_sources}
             for name in (*filter(is_asked.get, is_asked), *rules):
                 found[name] = fingerprint(prompt_for(Case("", (), "", rules=rules), [name]))[:6]
@@ -62,3 +62,8 @@ class Checklist:
                 f"--judge {name or 'none'} cannot check {beyond[0]}. Give --judge a strong model, "
                 "such as openai:gpt-4o, or name the other checks in --checks."
             )
+
+
+def _wording(rule: Rule) -> str:
+    """Return what of a rule bears on a reply's check. Its counterexample serves only the audit."""
+    return rule.model_copy(update={"counterexample": {}}).model_dump_json(exclude_none=True)

@@ -1,7 +1,12 @@
 """Runs that make other checks than the one before, or fewer than usual."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from langgap.core.grading.prompts import load_prompts
+from langgap.core.qa.checklist import Checklist
+from langgap.core.settings import Config
 from tests.project import question
 from tests.standin import reader
 
@@ -45,6 +50,18 @@ def test_a_baseline_under_other_checks_gives_no_gap(direct, service):
     out = direct.qa(rows, "--languages", "de").out
     assert "the checks (correct, formal, grounded, language" in " ".join(out.split())
     assert direct.sql("from qa_gaps") == direct.sql("from qa_verdicts") == []
+
+
+def test_a_counterexample_does_not_change_its_check():
+    def criteria(**rule):
+        config, prompts = Config(checks={"calm": rule}), load_prompts("default")
+        judge = SimpleNamespace(can_check=lambda name: True)
+        checklist = Checklist.of(None, config, prompts)
+        return checklist.criteria(config, prompts, judge, has_sources=True)
+
+    calm = criteria(rule="Stays calm.")
+    assert criteria(rule="Stays calm.", counterexample={"en": "STOP ASKING!"}) == calm
+    assert criteria(rule="Stays very calm.") != calm
 
 
 def test_choices_need_the_check_correct(direct, service):
