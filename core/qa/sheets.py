@@ -150,7 +150,8 @@ def _condition_in(language: str, conditions: list[ViewRow]) -> ViewRow:
 def _asked(condition: ViewRow, rows: list[ViewRow], settings: Settings) -> dict[str, str]:
     """Return the checks that apply in a condition's language, each as a question."""
     rules = {each["name"]: each["text"] for each in condition["rules"] or []}
-    terms = settings.config.style_in(condition["language"]).terms
+    home = condition["context_language"] or condition["source_language"]
+    terms = settings.config.style_in(condition["language"], home).terms
     listed = "; ".join(dict.fromkeys(terms.values())) or f"see {CONFIG_NAME}"
     asked = _MEANINGS | {TERMS: f"Does it use these terms, where it names such things? {listed}"}
     asked |= {name: f"Does it keep this rule? {text}" for name, text in rules.items() if text}

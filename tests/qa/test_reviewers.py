@@ -125,6 +125,16 @@ def test_a_reviewer_who_finds_an_invented_fee_overturns_fit_for_good(direct, ser
     assert len(service.seen) == n_calls
 
 
+@pytest.mark.slow
+def test_a_sheet_lists_the_terms_of_the_documents_own_language(direct, service):
+    direct.write("langgap.toml", '[terms]\nWarenkorb = {fr = "panier"}\nVelora = "keep"')
+    asked = {"question": "Wo liegt mein Einkauf?", "answer": "Im Warenkorb", "language": "de"}
+    service.script = lambda seen: "Yes" if seen.is_judge else "Im Warenkorb"
+    direct.qa([asked | {"id": "q", "context": "Bei Velora liegt Ihr Einkauf im Warenkorb."}])
+    _, said = exported(direct, "de.csv", "--language", "de")
+    assert "such things? Warenkorb; Velora" in " ".join(said.split())
+
+
 def label(run, key, items, n_wrong):
     for item in items:
         own = {"item_id": f"q{item:05}", "repeat": 0, "label": item >= n_wrong}
