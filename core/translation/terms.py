@@ -1,6 +1,6 @@
 """Find a team's terms in a text, however they are inflected or written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -81,6 +81,7 @@ class Terms:
                 form, is_name = wordings[source].get(key, key), not config.terms[key]
                 language = source if key in wordings[source] else home
                 self._by_form.setdefault(form, Term(form, language, wanted, is_name))
+        self.names = {term.wanted for term in self._by_form.values() if term.is_name}
         self.pairs = {form: term.wanted for form, term in self._by_form.items()}
         # One for all pairs of languages, unless a region or a script has wordings of its own.
         own = [t for t in wordings if wordings[t] != config.style_in(base_language(t), home).terms]
@@ -93,14 +94,15 @@ class Terms:
         found = self.find(text, language) if self.pairs else []
         return dict(sorted((hit.term.form, hit.term.wanted) for hit in found))
 
-    def named_in(self, text: str, language: str) -> Iterator[Hit]:
-        """Yield the terms that a text surely names: no part of a longer one, nor "pro" for Pro."""
-        words, reached = words_of(text, language), 0
-        for hit in self.find(text, language):
-            is_capital = hit.term.is_name and hit.term.form.istitle() and hit.end == hit.start + 1
-            if hit.end > reached and not (is_capital and words.quote(*hit[1:]).islower()):
-                reached = hit.end
-                yield hit
+    def named_in(self, text: str, language: str) -> dict[str, str]:
+        """Return a text's words for each wanted term: not in a longer one, nor "pro" for Pro."""
+        found, reached = dict[str, str](), 0
+        for term, start, end in self.find(text, language):
+            words = words_of(text, language).quote(start, end)
+            is_capital = term.is_name and term.form.istitle() and end == start + 1
+            if end > reached and not (is_capital and words.islower()):
+                found[term.wanted], reached = words, end
+        return found
 
     def _find(self, text: str, language: str) -> list[Hit]:
         """Return all occurrences in order, the longest first."""

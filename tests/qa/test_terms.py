@@ -54,6 +54,8 @@ REPLIES = [
     ("en", "30 days", "Yes, within 30 days.", None),
     ("en", "30 days", "Yes, you can return the device within 30 days. Keep your receipt.", None),
     ("en", "30 days", "The Pro plan can be cancelled within 30 days.", None),
+    ("en", "30 days", "Choose the Pro plan. | Plan | Pro | has 30 days.", None),
+    ("en", "Moonbeam Pro has 30 days.", "Use Moonbeam Pro within 30 days.", None),
     ("en", "30 days", "Yes, you can return Moonbeam Deluxe.", "«Moonbeam Deluxe»"),
     ("en", NAMED, "Yes, within 30 days.", None),
     ("en", NAMED, "Yes, you can return it within 30 days. Ask our support for a label.", None),
@@ -78,16 +80,18 @@ REPLIES = [
     ("ja", BASKET, "買い物かごを開いて、削除を選んでください。", "'カート'"),
     ("ja", "30日", "星明かりプロは30日以内です。", "«星明かりプロ»"),
     ("ja", "30日", "年間プランやプロフィールは30日以内です。", None),
-    ("ar", "30 يوما", "نعم، ضوء النجوم برو له 30 يوما.", "«ضوء النجوم برو»"),
+    ("ar", "30 يوما", "نعم، ضوء النجوم برو له 30 يوما.", "النجوم برو»"),
     ("ru", "30 дней", "Да, читайте про возврат при покупке: 30 дней.", None),
     ("hi", "30 दिन", "हाँ, खरीद पर 30 दिन हैं।", None),
     ("zh", "30天", "退货期限是30天。", None),
+    ("zh", "30天", "该产品的退货期限是30天。", None),
     ("zh", "30天", "星光专业版的退货期限是30天。", "«星光专业版»"),
     ("zh", "30天", "星光 Pro 可在30天内退回。", "«星光 Pro»"),
     ("zh", NAMED, "您可以在30天内退回星光专业版。", "'Starlight Pro'"),
     ("zh", NAME, "星光", "'Starlight Pro'"),
     ("ru", "30 дней", "Да, для Старлайт Про срок 30 дней.", "«Старлайт Про»"),
     ("ar", "30 يوما", "نعم، مهلة ستارلايت برو 30 يوما.", "«ستارلايت برو»"),
+    ("ru", "30 дней", "Звёздный свет Про принимают 30 дней.", "«Звёздный свет Про»"),
     ("hi", "30 दिन", "हाँ, स्टारलाइट प्रो के लिए 30 दिन हैं।", "«स्टारलाइट प्रो»"),
     ("es", "30 días", "Sí, Luz de Estrellas Pro tiene 30 días.", "Estrellas Pro»"),
     ("es", BASKET, "Abra la cesta y elija Eliminar junto al artículo.", None),
@@ -124,11 +128,17 @@ def test_a_missing_point_is_no_wrong_term(direct, service):
 @pytest.mark.parametrize(
     ("language", "text", "wanted"),
     [
-        ("de-CH", "des Warenkorbs, im Online-Warenkorb, das Warenkorbsymbol", ["Warenkorb"] * 3),
+        ("de-CH", "des Warenkorbs", ["Warenkorb"]),
+        ("de", "im Online-Warenkorb", ["Warenkorb"]),
+        ("de", "das Warenkorbsymbol", ["Warenkorb"]),
+        ("de", "Flexibel mit Reflex oder flex", []),
         ("de", "Flexibel mit Reflex, flex oder Flex", ["Flex"]),
+        ("en", "A gift card and a cardigan", ["gift card"]),
         ("en", "Two gift cards, a card and a cardigan", ["gift card", "card"]),
-        ("ru", "Откройте корзину. Товар в корзине.", ["корзина"] * 2),
-        ("ar", "أضفه لسلة التسوق أو سلتك للتسوق بـStarlight Pro", ["سلة التسوق"] * 2 + [NAME]),
+        ("ru", "Откройте корзину.", ["корзина"]),
+        ("ru", "Товар в корзине.", ["корзина"]),
+        ("ar", "أضفه لسلة التسوق", ["سلة التسوق"]),
+        ("ar", "سلتك للتسوق بـStarlight Pro", ["سلة التسوق", NAME]),
         ("he", "הוסיפו לעגלת הקניות", ["עגלת קניות"]),
         ("th", "เปิดตะกร้าของคุณ", ["ตะกร้า"]),
         ("ja", "ｶｰﾄを開く", ["カート"]),
@@ -139,7 +149,7 @@ def test_a_missing_point_is_no_wrong_term(direct, service):
 )
 def test_a_term_is_found_in_any_form(language, text, wanted):
     terms = Terms(CONFIG, [language], language, "en")
-    assert [hit.term.wanted for hit in terms.named_in(text, language)] == wanted
+    assert list(terms.named_in(text, language)) == wanted
 
 
 @pytest.mark.parametrize(

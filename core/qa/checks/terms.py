@@ -1,15 +1,13 @@
 """The check `terms`: a reply that speaks of a thing in `[terms]` uses the team's word for it.
 
-A reply need not name what it was asked about. So one that lacks a term fails only if other words
-are seen in the term's place, or if its gold answer or its untranslated text names the thing.
+A reply need not name what it was asked about. So one that lacks a term fails only if its gold
+answer or its untranslated text has the term, or if other words are seen to stand for it.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from itertools import groupby, pairwise
 
 import regex
-from more_itertools import longest_common_prefix
+from more_itertools import sliding_window
 from text_unidecode import unidecode  # type: ignore[import-untyped]
 
 from langgap.core.calls.progress import Job
@@ -20,21 +18,18 @@ from langgap.core.qa.rows import QaShard, Row, user_question
 from langgap.core.qa.study import QaStudy
 from langgap.core.retrieval import function_words
 from langgap.core.runs.outcome import Check
-from langgap.core.text.scripts import has_letters, length, letters_in
-from langgap.core.translation.terms import BREAK, UNSPACED, Hit, Term, Words, words_of
+from langgap.core.text.scripts import length, letters_in
+from langgap.core.translation.terms import UNSPACED
 
-# Sizes are by `length`.
-_LEAST_SHARE, _MOST_SHARE = 0.7, 2.5  # Of a term's size, for other words to pass for it.
-_LEAST_ECHO = 6  # Of the words around a term. A passage has many sentences, and takes twice this.
-_LEAST_SENTENCE = 8  # A gold answer with no more beside a term is that term.
-_TERSE_SHARE = 0.8
-_FEWEST_CONSONANTS = 4
-_ALIKE = str.maketrans("bfvdgcqjzxl", "ppptkkksssr", "aeiouyhw")
-_VOWELS = str.maketrans("uw", "oo")
-_FOREIGN_WORD = regex.compile(
-    r"(?rV1)(?:[\p{Kana}ー]+|[[\p{L}\p{M}]--\p{Latin}--\p{Hira}--\p{Han}]+)\Z"
+# Letters of one script. Hiragana is left out, as it spells grammar rather than names.
+_WORD = regex.compile(
+    r"(?V1)[\p{Kana}ー]+|\p{Han}+|\p{Latin}+|[[\p{L}\p{M}]--[\p{Latin}\p{Han}\p{Kana}\p{Hira}]]+"
 )
-_UNSPACED = regex.compile(UNSPACED)
+_NEIGHBOURS = rf"(?: ?(?:{UNSPACED}{{1,2}}|(?:(?!{UNSPACED})\w)+) ?){{0,2}}"
+_NO_NAME = regex.compile(r"[^\w\p{Zs}・·'\u2019-]")
+_MORE = r"[\p{L}\p{M} ]{,30}?"
+_LONGEST_PRONOUN, _SHORTEST_NAME = 4, 11  # By `length`. "the lamp" and "该产品" lie between.
+_ALIKE = str.maketrans("bfvdgcqjzxl", "ppptkkksssr", "aeiouyhw")
 
 
 def check_terms(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -53,176 +48,92 @@ def check_terms(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
 
 def _faults(study: QaStudy, condition: Condition, row: Row) -> Iterator[str]:
-    reply = original = _Reply(study, condition, row, row.answer or "", condition.language)
-    if condition.translates_answer:
-        original = _Reply(study, condition, row, row.model_answer or "", condition.model_language)
-    said = {hit.term.wanted for hit in original.named}
-    for wanted in dict.fromkeys([*(hit.term.wanted for hit in original.named), *reply.places]):
-        if any(hit.term.form == wanted for hit in reply.hits):
-            continue
-        if found := reply.in_place_of(wanted):
+    home, language, reply = condition.home_language, condition.language, row.answer or ""
+    sources = (language, home, condition.model_language, "en")
+    terms = study.run.providers.terms(sources, language, home)
+    twin = study.twin(condition, row.item)
+    given = [user_question(condition, row), twin.question, *row.gold_answers, *twin.answers]
+    given += [*(turn.content for turn in row.item.history), *(row.sources or ())]
+    given += [*(each.original or each.text for each in row.passages), row.item.evidence or ""]
+    written = row.model_answer or "" if condition.translates_answer else reply
+
+    def is_due(wanted: str, gold: str) -> bool:
+        if row.is_abstention or not (form := terms.named_in(gold, language).get(wanted)):
+            return False
+        if length(gold) == length(form):
+            return True
+        is_short = length(written) <= length(gold) - length(form)
+        gaps = _in_place_of(form, gold, written) if wanted in terms.names else []
+        has_pronoun = any(length(gap) <= _LONGEST_PRONOUN for gap in gaps)
+        return not (is_short or has_pronoun or row.passed(CORRECT) is False)
+
+    said = terms.named_in(reply, language)
+    meant = terms.named_in(written, condition.model_language) if written != reply else {}
+    asked = (wanted for text in given for wanted in terms.named_in(text, language))
+    used = {hit.term.form for hit in terms.find(reply, language)}
+    for wanted in dict.fromkeys(each for each in (*said, *meant, *asked) if each not in used):
+        others = _other_names(wanted, "\n".join([*given, *terms.names]), reply, language)
+        if found := said.get(wanted) or (wanted in terms.names and next(others, None)):
             yield f"It says «{found}» for '{wanted}'."
-        elif wanted in said:
+        elif wanted in meant:
             yield f"It lacks '{wanted}', which it named before translation."
-        elif original.must_name(wanted):
+        elif any(g and all(is_due(wanted, x) for x in g) for g in (row.gold_answers, twin.answers)):
             yield f"It lacks '{wanted}', which its gold answer names."
 
 
-class _Reply:
-    """A reply, beside the texts that show which terms it has reason to use."""
+def _other_names(name: str, given: str, reply: str, language: str) -> Iterator[str]:
+    """Yield new words that sound like a kept name, keep one end of it, or stand in its place."""
 
-    def __init__(
-        self, study: QaStudy, condition: Condition, row: Row, text: str, language: str
-    ) -> None:
-        home, users = condition.home_language, condition.language
-        sources = (users, home, condition.model_language, "en")
-        self._terms = study.run.providers.terms(sources, users, home)
-        self._row, self._language, self._words = row, language, words_of(text, language)
-        self.hits = self._terms.find(text, language)
-        self.named = list(self._terms.named_in(text, language))
-        twin = study.twin(condition, row.item)
-        self._golds = [row.gold_answers, twin.answers]
-        self._own = [user_question(condition, row), twin.question, *row.gold_answers, *twin.answers]
-        self._own += [turn.content for turn in row.item.history]
-        passages = (each.original or each.text for each in row.passages)
-        given = [*self._own, *passages, *(row.sources or ()), row.item.evidence or ""]
-        self._given = [words_of(each, language) for each in dict.fromkeys(given)]
+    def is_new(text: str) -> bool:
+        return text not in given and text.split()[0].casefold() not in function_words(language)
 
-    @cached_property
-    def places(self) -> dict[str, list[tuple[Words, Hit]]]:
-        """Where the question, the gold answers and the sources name each term."""
-        found: dict[str, list[tuple[Words, Hit]]] = {}
-        for words in self._given:
-            for hit in self._terms.named_in(words.text, self._language):
-                found.setdefault(hit.term.wanted, []).append((words, hit))
-        return found
-
-    def in_place_of(self, wanted: str) -> str | None:
-        """Return the words that are seen to stand for a term."""
-        if hit := next((hit for hit in self.named if hit.term.wanted == wanted), None):
-            return self._words.quote(hit.start, hit.end)
-        if not (places := self.places.get(wanted)):
-            return None
-        term = places[0][1].term
-        spans = [*self._spelt_by_sound(term), *self._part_kept(term)] if term.is_name else []
-        spans = spans or [run for run in self._new_runs if self._fills(*run, term, places)]
-        return self._words.quote(*spans[0]) if spans else None
-
-    def must_name(self, wanted: str) -> bool:
-        """Say whether every gold answer names a term, and the reply does not do without it."""
-        named = {words.text: (words, hit) for words, hit in self.places.get(wanted, [])}
-        golds = next((g for g in self._golds if g and named.keys() >= set(g)), None)
-        if not golds or self._row.is_abstention:
-            return False
-        words, hit = named[min(golds, key=length)]
-        whole, size = length(words.text), length(hit.term.form)
-        is_wrong = self._row.passed(CORRECT) is False  # It may have left out that point.
-        if whole - size < _LEAST_SENTENCE:
-            return not is_wrong or bool(self._new_runs)
-        if is_wrong or length(self._words.text) <= min(whole - size / 2, _TERSE_SHARE * whole):
-            return False
-        before, after = (regex.escape(words.folded[n]) for n in (hit.start - 1, hit.end))
-        gaps = regex.findall(rf" {before} ([^|]*?)(?<= ){after} ", _line(self._words))
-        return not any(length(gap) < size / 3 for gap in gaps)  # A pronoun.
-
-    @cached_property
-    def _new_runs(self) -> list[tuple[int, int]]:
-        """The stretches of the reply's words that no given text has."""
-        folded, common = self._words.folded, function_words(self._language)
-        given = [_line(each) for each in self._given]
-
-        def is_new(n: int) -> bool:
-            word = folded[n]
-            if not has_letters(word) or self._words.quote(n, n + 1).casefold() in common:
-                return False
-            ways = [word]
-            if _UNSPACED.match(word):  # One letter alone shows nothing.
-                ways = [" ".join(pair) for pair in pairwise(folded[n - 1 : n + 2])]
-            return not any(f" {way} " in line for way in ways for line in given)
-
-        runs = (list(run) for new, run in groupby(range(len(folded)), is_new) if new)
-        return [(run[0], run[-1] + 1) for run in runs]
-
-    def _part_kept(self, name: Term) -> Iterator[tuple[int, int]]:
-        """Yield where one end of a name stands beside new words, as in "Sternenlicht Pro"."""
-        parts, words = name.form.split(), self._words
-        for start, end in self._new_runs if len(parts) > 1 else []:
-            if words.quote(end, end + 1) == parts[-1]:
-                start = end - 1 if words.quote(end - 1, end).istitle() else max(start, end - 6)
-                if _may_stand_for(words.quote(start, end), " ".join(parts[:-1]), 0.5):
-                    yield start, end + 1
-            elif ends := [n for n in range(start + 2, end + 1) if self._sounds_like(parts[-1], n)]:
-                yield max(start, ends[0] - 8), ends[0]
-            elif words.quote(start - 1, start) == parts[0]:
-                # Not "Starlight-Konto", nor a Japanese particle.
-                beside = regex.escape(parts[0]) + r"(?: \p{Lu}\w+| ?[\p{Han}\p{Kana}ー]{2,8})"
-                if found := regex.match(beside, words.quote(start - 1, end)):
-                    yield start - 1, start + len(words_of(found[0], self._language).folded) - 3
-
-    def _sounds_like(self, part: str, end: int) -> bool:
-        """Say whether the word before a place spells part of a name, as プロ does Pro."""
-        spans, text = self._words.spans, self._words.text
-        word = _FOREIGN_WORD.search(text, 0, spans[end - 1][1])
-        if not word or word[0].islower() or regex.match(r"[\p{Kana}ー]", text[word.end() :]):
-            return False
-        if len(word[0]) > len(part) + 1:
-            return False
-        # So few consonants take their last vowel too.
-        sounds = (unidecode(each).lower()[-1:].translate(_VOWELS) for each in (part, word[0]))
-        return _consonants(word[0]) == _consonants(part) != "" and len(set(sounds)) == 1
-
-    def _spelt_by_sound(self, name: Term) -> Iterator[tuple[int, int]]:
-        """Yield where another script has a name's consonants, as in "Старлайт Про"."""
-        wanted, words = _consonants(name.form), self._words
-        if len(wanted) < _FEWEST_CONSONANTS or wanted not in _consonants(words.text):
-            return
-        for start in range(1, len(words.folded) - 1):
-            for end in range(min(start + len(name.form) + 2, len(words.folded) - 1), start, -1):
-                text = words.quote(start, end)
-                edges = all(_consonants(words.quote(n, n + 1)) for n in (start, end - 1))
-                is_name = edges and not (text.islower() or letters_in(text, "Latn", "Hira"))
-                if is_name and _consonants(text) == wanted:
-                    yield start, end
-
-    def _fills(self, start: int, end: int, term: Term, places: list[tuple[Words, Hit]]) -> bool:
-        """Say whether new words stand between the words that a given text has around a term."""
-        text, folded = self._words.quote(start, end), self._words.folded
-        if length(text) > _MOST_SHARE * length(term.wanted):
-            return False
-        if not _may_stand_for(text, term.wanted, _LEAST_SHARE, is_name=term.is_name):
-            return False
-        if term.is_name and (text[0].islower() or end - start < len(term.form.split())):
-            return False
-        is_title = term.is_name and text.istitle() and " " in text
-        for words, hit in places:
-            before = _shared(
-                folded[start - 1 :: -1], words.folded[max(0, hit.start - 12) : hit.start][::-1]
-            )
-            after = _shared(folded[end:], words.folded[hit.end : hit.end + 12])
-            is_own = words.text in self._own
-            echo = length("".join(before + after)) / (1 if is_own else 2)
-            if echo >= _LEAST_ECHO and (is_title or (before and after)):
-                return True
-        return False
+    words, parts, found = list(_WORD.finditer(reply)), name.split(), []
+    for n in range(len(parts) + 1):
+        for phrase in sliding_window(words, n + 1):
+            text = reply[phrase[0].start() : phrase[-1].end()]
+            end = reply[phrase[n - 1].start() : phrase[-1].end()]  # Its last two words.
+            if (len(_sound(name)) > 3 and _spells(text, name)) or (
+                n and len(parts) > 1 and _keeps_an_end(end, parts) and is_new(end)
+            ):
+                found.append(text)
+    gaps = _in_place_of(name, given, reply)
+    found += [gap for gap in gaps if length(gap) >= max(length(name), _SHORTEST_NAME)]
+    for text in found:
+        if is_new(text) and not (text[0].islower() or _NO_NAME.search(text)):
+            yield text
 
 
-def _may_stand_for(text: str, term: str, share: float, *, is_name: bool = True) -> bool:
-    """Say whether words are long enough for a term, and for a name, not in lower case."""
-    return length(text) >= share * length(term) and not (is_name and text.islower())
+def _keeps_an_end(text: str, parts: list[str]) -> bool:
+    """Say whether two words hold one end of a name, as "Sternenlicht Pro" and "星光プロ" do."""
+    if regex.fullmatch(rf"{regex.escape(parts[0])}( \p{{Lu}}\w+| ?[\p{{Han}}\p{{Kana}}ー]+)", text):
+        return True
+    last, wanted = _WORD.findall(text)[-1], parts[-1]
+    # So few consonants take their last vowel too.
+    vowels = {regex.sub("[uw]", "o", unidecode(each)[-1:]) for each in (last, wanted)}
+    is_alike = len(vowels) == 1 and len(last) <= len(wanted) + 1
+    return last == wanted or (is_alike and _spells(last, wanted))
 
 
-def _shared(one: list[str], other: list[str]) -> list[str]:
-    """Return the words that two lists open with, up to the end of a clause."""
-    same = list(longest_common_prefix([one, other]))
-    return same[: same.index(BREAK) + 1] if BREAK in same else same
+def _in_place_of(name: str, given: str, reply: str) -> Iterator[str]:
+    """Yield what a reply has between the words that a given text has around a name."""
+    for place in regex.finditer(regex.escape(name), given):
+        left = regex.findall(rf"(?r){_NEIGHBOURS}\Z", given[: place.start()])[0]
+        right = regex.findall(rf"\A{_NEIGHBOURS}", given[place.end() :])[0]
+        before, after = (regex.escape(each.strip()) or r"^|$|[^\w ]" for each in (left, right))
+        if (left + right).strip():
+            yield from regex.findall(rf"(?:{before}) ?(\p{{L}}{_MORE}) ?(?:{after})", reply)
+    # Capitals show where a name ends, so one long word beside it is enough.
+    for left, right in regex.findall(r"(\w{6,} )\L<name>|\L<name>( \w{6,})", given, name=[name]):
+        yield from regex.findall(rf"{left}(\p{{Lu}}\w+(?: \p{{Lu}}\w+)+){right}", reply)
 
 
-def _line(words: Words) -> str:
-    return f" {' '.join(words.folded)} "
+def _spells(text: str, name: str) -> bool:
+    """Say whether another script has a name's consonants, as "Старлайт Про" does."""
+    is_foreign = not (text.islower() or letters_in(text, "Latn", "Hani", "Hira"))
+    return is_foreign and _sound(text) == _sound(name) != ""
 
 
-@lru_cache(maxsize=4096)
-def _consonants(text: str) -> str:
+def _sound(text: str) -> str:
     """Return a text's consonants in Latin letters, with those that sound alike as one."""
     latin = regex.sub(r"[^a-z]|gh", "", unidecode(text).lower())
     return regex.sub(r"(.)\1+", r"\1", latin.translate(_ALIKE))
