@@ -8,7 +8,7 @@ from langgap.core.grading.grader import CORRECT, GROUNDED, Case
 from langgap.core.grading.lexical import tokens
 from langgap.core.grading.planting import Kind, Seed, may_deny
 from langgap.core.grading.spec import CONTAINS
-from langgap.core.qa.checks.grounded import is_bare
+from langgap.core.qa.checks.grounded import NOTHING_FOUND, is_bare
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import Row, user_question
 from langgap.core.qa.study import QaStudy
@@ -20,6 +20,8 @@ _MOST_ADDED = 3  # Tokens beyond the gold answer's, in what is still a short ans
 def seed_of(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed | None:
     """Return what a row gives to plant in for a check, if anything."""
     if check == CORRECT and not _has_golds(condition, row):
+        return None
+    if check == GROUNDED and row.case and row.case.sources == NOTHING_FOUND:
         return None
     reply = row.answer if row.gold_language and row.passed(CORRECT) else None
     question = user_question(condition, row)

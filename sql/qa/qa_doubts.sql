@@ -6,6 +6,8 @@
 -- is_disputed: Whether labels differ from the judge on more than one question.
 -- is_contradicted: Whether they contradict it on any measure of qa_corrected_rates. With under ten
 --   labels of its own, a condition goes by all of the run's for its judge and language.
+-- is_held_to_sources: Whether `grounded` was measured on any of its replies.
+-- sourceless_share: The share of its rows on which it was not, for lack of sources.
 -- served_ci_low: The lower end of the 95% interval of served_rate.
 with labelled as (
     select
@@ -45,6 +47,8 @@ select
     case when is_suspect then 1 else coalesce(served_error, 0) end as correction_error,
     coalesce(n_disputed > 1, false) as is_disputed,
     coalesce(is_off, false) or is_suspect as is_contradicted,
+    list_contains(measured_checks, 'grounded') as is_held_to_sources,
+    case when unchecked_reason = 'no_sources' then n_unchecked_rows / n_rows else 0 end as sourceless_share,
     served_ci_low,
     chance
 from qa_conditions

@@ -13,7 +13,7 @@ with measured as (
         case
             when not has_passed(checks, 'grounded') or (len(gold_answers) = 0 and slips[1].passed)
                 then [{'name': 'unbacked', 'passed': true}]
-            when has_passed(checks, 'grounded') and (len(gold_answers) is distinct from 0 or slips is not null)
+            when has_passed(checks, 'grounded') and (len(gold_answers) is distinct from 0 or slips is not null or status = 'ok')
                 then [{'name': 'unbacked', 'passed': false}]
         end as inventions
     from stored('qa_results')

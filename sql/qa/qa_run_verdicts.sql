@@ -3,7 +3,7 @@
 -- verdict: within, behind or undecided.
 -- reason: For within, above_margin. For behind, below_margin or check_behind. For undecided,
 --   straddles_margin, doubtful_check, weak_baseline, untrusted_grader, unaudited_grader,
---   contradicted_grader, too_many_failed or no_shared_questions.
+--   contradicted_grader, unchecked_replies, too_many_failed or no_shared_questions.
 -- behind_on: The check that is shown to be more than the margin worse, or seems so. `invented` stands
 --   for answers to questions that have none.
 -- behind_by: Its difference from the baseline, where a negative one is for the worse.
@@ -107,6 +107,9 @@ tested as (
         baseline.translation as baseline_translation,
         own.chance,
         own.is_unaudited or theirs.is_unaudited as is_unaudited,
+        -- Where the baseline's replies were held to sources, one that has none is unknown.
+        theirs.is_held_to_sources
+            and compared.ci_low - own.sourceless_share + theirs.sourceless_share < -this.margin as is_unchecked,
         is_corrected or own.is_contradicted or theirs.is_contradicted as is_contradicted,
         is_too_poor(baseline_score, theirs.served_ci_low, theirs.chance, this.min_accuracy) as is_baseline_poor
     from compared
@@ -135,6 +138,7 @@ reasoned as (
             when is_unaudited then 'unaudited_grader'
             when standing = 'straddles' then 'straddles_margin'
             when behind_on is not null then 'doubtful_check'
+            when is_unchecked then 'unchecked_replies'
             else 'above_margin'
         end as reason
     from tested

@@ -25,6 +25,7 @@ ASKED = {
     "answer": "five days",
 }
 WITH_FEE = "Your refund comes in five days. We keep a fee of 5 euros."
+TITLE = "Refunds, returns and exchanges | Help Centre | Orders and deliveries"
 FORMAL = '[checks.formal]\nrule = "Addresses the customer formally."\nlanguages = ["German"]\n'
 
 
@@ -155,6 +156,7 @@ def test_an_exact_match_spares_only_correct(direct, service):
         (["Refunds cost a fee."], ["Refunds cost a fee."]),
         (["https://shop.example/refunds"], ["https://shop.example/refunds", PASSAGE]),
         ([], [PASSAGE]),
+        ([{"title": TITLE, "section": TITLE}], [f"{TITLE}\n{TITLE}", PASSAGE]),
     ],
 )
 def test_sources_that_are_only_names_give_way_to_the_passage(direct, service, sources, shown):
@@ -166,6 +168,17 @@ def test_with_no_text_to_go_by_grounded_is_said_to_be_unchecked(direct, service)
     asked = {name: ASKED[name] for name in ("id", "question", "answer")}
     [row] = judged(direct, [{"id": "q", "answer": WITH_FEE, "sources": ["refunds.md"]}], [asked])
     assert ("grounded" in results(row), row.unchecked) == (False, ("grounded",))
+
+
+def test_nothing_backs_a_reply_whose_search_found_nothing(direct, service):
+    asked = [{"id": n, "question": f"Is refund {n} free?", "answer": "five days"} for n in "abc"]
+    answers = [
+        {"id": "a", "answer": WITH_FEE, "sources": [WITH_FEE]},
+        {"id": "b", "answer": WITH_FEE, "sources": []},
+        {"id": "c", "answer": WITH_FEE},
+    ]
+    found = {row.item.id: results(row).get("grounded") for row in judged(direct, answers, asked)}
+    assert found == {"a": True, "b": False, "c": None}
 
 
 def test_every_language_is_held_to_the_same_passages_and_to_a_page_that_it_cites(direct, service):

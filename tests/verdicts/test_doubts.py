@@ -34,6 +34,13 @@ def guessing(share, chance, **more):
     return right(share, row=lambda _: {"chance": chance}, **more)
 
 
+def sourceless(n):
+    """So many replies came without sources, and the judge found the others grounded."""
+    passed = [{"name": name, "passed": True, "call_ids": ["c"]} for name in ("correct", "grounded")]
+    rows = {"checks": passed}, {"checks": passed[:1], "unchecked": ["grounded"]}
+    return right(1, row=lambda item: rows[item < n], unchecked_reason="no_sources")
+
+
 # The baseline, the other language, and its verdict, reason and suspect.
 CASES = {
     "invents": (replies(0, 96), replies(76), "behind check_behind invented"),
@@ -42,6 +49,9 @@ CASES = {
     "invents less": (replies(60), replies(0), "within above_margin None"),
     "slips": (right(0.7), slipping(range(646, 760), 1), "behind check_behind language"),
     "is wrong": (slipping(range(532, 760), 1), right(0.8), "behind check_behind correct"),
+    "lacks sources": (sourceless(0), sourceless(76), "undecided unchecked_replies None"),
+    "lacks a few": (sourceless(0), sourceless(8), "within above_margin None"),
+    "lacks as many": (sourceless(76), sourceless(76), "within above_margin None"),
     "poor": (right(0.13), right(0.13), "undecided weak_baseline None"),
     "poor and worse": (right(0.4), right(0.1), "behind below_margin correct"),
     "just half": (right(0.5), right(0.5), "within above_margin None"),

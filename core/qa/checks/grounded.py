@@ -14,6 +14,8 @@ from langgap.core.retrieval import function_words
 from langgap.core.text.prose import ends_a_sentence
 from langgap.core.text.scripts import length
 
+NOTHING_FOUND = ("(The search found nothing.)",)  # As the sources of a reply that had none.
+
 # By `length`.
 _LONGEST_PHRASE = 60
 _MOST_ADDED = 20
@@ -69,12 +71,14 @@ def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...
     texts = [each for each in stated if _is_text(each)]
     if study.answerers[condition.model].reads_documents:
         texts += [each.original or each.text for each in row.passages]
-    if not texts or len(texts) < len(stated):
+    # An object's title, date and the like have a line each, and are as long as a text together.
+    if not texts or not all(any(map(_is_text, each.splitlines())) for each in stated):
         item = study.in_documents_language(condition, row.item)
         texts += [item.evidence or item.context or ""]
         texts += [each.text for each in _best(study, item, stated)]
         if not any(texts):
-            return ()
+            is_empty = row.sources == () and study.answerers[condition.model].states_sources
+            return NOTHING_FOUND if is_empty else ()
     # A title or an address backs a reply that cites it.
     return tuple(filter(None, dict.fromkeys(each.strip() for each in [*stated, *texts])))
 
