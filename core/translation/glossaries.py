@@ -47,7 +47,9 @@ def provide(sdk: deepl.DeepLClient, edition: str, wanted: Dictionary) -> str | N
         if error.http_status_code != 400:
             raise
         pair = f"{wanted.source_lang} to {wanted.target_lang}"
-        logger.warning(f"DeepL takes no glossary from {pair}, and translates without [terms].")
+        logger.warning(
+            f"DeepL takes no glossary from {pair}, and translates without [terms]. {error}"
+        )
         return None
     # Workers may have made the same one at once. All of them take the first.
     first = next((each for each in _own(sdk) if each.name == name and _holds(each, wanted)), made)
