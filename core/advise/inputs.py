@@ -70,7 +70,8 @@ class AdviceInputs:
             has_points = 2 * sum(gold.startswith(POINT) for gold in golds) > len(golds)
         providers = self._run.providers
         models = filterfalse(providers.config.is_app, self._options.model_names())
-        return has_points and all(providers.model(name).follows_instructions for name in models)
+        backends = (providers.model(name).backend for name in models)
+        return has_points and all(each.follows_instructions for each in backends)
 
     def _home_language(self) -> str:
         options = self._options

@@ -27,9 +27,9 @@ _Reader = Callable[[str, str], bool | None]  # Of a judge's reply, given the lan
 def open_judge(model: Model, prompts: Prompts, max_tokens: int | None) -> Grader:
     """Return a model as a judge. A small one, such as the embedded model, says only yes or no."""
     simple = SimpleJudge(model, prompts, max_tokens)
-    if not model.can_write_json:
-        return simple
     backend = model.backend
+    if not backend.can_write_json:
+        return simple
     is_small = backend.is_local and (backend.count_parameters()[0] or 0) < _FEWEST_PARAMETERS
     return simple if is_small else Judge(simple)
 

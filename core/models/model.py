@@ -135,6 +135,15 @@ class Backend(ABC):
     is_instructed = True  # A base model continues a text, and does not end its reply.
     can_score = False  # Whether it has `score`.
 
+    @property
+    def follows_instructions(self) -> bool:
+        """Whether it does as a prompt asks, unlike a base model or one for single sentences."""
+        return self.is_instructed and (self.window or math.inf) > _SENTENCE_WINDOW
+
+    @property
+    def can_write_json(self) -> bool:
+        return self.follows_instructions and (self.window or math.inf) >= _JSON_WINDOW
+
     @abstractmethod
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:
         """Call `deliver(index, reply)` once per request, as each reply arrives, then return."""
@@ -209,15 +218,6 @@ class Model:
     @property
     def can_score(self) -> bool:
         return self.backend.can_score
-
-    @property
-    def follows_instructions(self) -> bool:
-        """Whether it does as a prompt asks, unlike a base model or one for single sentences."""
-        return self.backend.is_instructed and (self.backend.window or math.inf) > _SENTENCE_WINDOW
-
-    @property
-    def can_write_json(self) -> bool:
-        return self.follows_instructions and (self.backend.window or math.inf) >= _JSON_WINDOW
 
     @property
     def line_stop(self) -> tuple[str, ...]:

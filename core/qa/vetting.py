@@ -81,4 +81,4 @@ def _vetter(study: QaStudy, condition: Condition) -> Model | None:
     names = [*judges, study.options.helper_for(condition.model, None)]
     names.sort(key=lambda name: name == condition.test_translator)
     models = (study.run.providers.model(n) for n in names if n not in (CONTAINS, EMBEDDED_MODEL))
-    return next((model for model in models if model.follows_instructions), None)
+    return next((model for model in models if model.backend.follows_instructions), None)

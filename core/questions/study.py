@@ -50,7 +50,7 @@ class QuestionStudy(Study[QuestionOptions]):
 
     def __init__(self, run: Run, options: QuestionOptions) -> None:
         super().__init__(run, options)
-        is_able = self.model.can_write_json
+        is_able = self.model.backend.can_write_json
         self.is_support = options.style == "support" if options.style else is_able
         if self.is_support and not is_able:
             raise InputError(

@@ -239,7 +239,7 @@ class ModelTranslator(Translator):
         self._model = model
         self._backend = backend = model.backend
         self.identity = backend.identity
-        self._is_terse = not model.follows_instructions
+        self._is_terse = not backend.follows_instructions
 
     def unreadable_share(self, text: str) -> float | None:
         return self._backend.unreadable_share(text)

@@ -205,7 +205,7 @@ class ModelAnswerer(Answerer):
         if is_weighed and self.options.batch and not self._model.backend.is_local:
             self.run.note(f"{self.name} picks by likelihood, which no batch takes. See --scoring.")
         for each in self.wordings.values() if self.form.template == "answer" else ():
-            if each.prompts.reply_tokens and not self._model.follows_instructions:
+            if each.prompts.reply_tokens and not self._model.backend.follows_instructions:
                 raise InputError(
                     f"--prompts {each.name} asks for whole replies, and {self.name} writes only "
                     "short answers. Give --prompts default, or a chat model in --models."
