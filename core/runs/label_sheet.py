@@ -23,7 +23,8 @@ _YES = """true yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sand sa
 _NO = """false no n 0 0.0 falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis
     yanliş yanlış ложь ψευδες nein non ✗ ✘ ✖ ❌ 👎"""
 YES_OR_NO = dict.fromkeys(fold(_YES).split(), True) | dict.fromkeys(fold(_NO).split(), False)
-_VERDICTS = YES_OR_NO | {"right": True, "ok": True, "pass": True, "fail": False}
+_VERDICTS = YES_OR_NO | dict.fromkeys(fold("right ok pass passt stimmt أجل ايوه").split(), True)
+_VERDICTS |= dict.fromkeys(fold("fail nö كلا غلط").split(), False)
 # Elsewhere an x may tick a box, and a circle be an empty one.
 _CIRCLES = dict.fromkeys("○◯〇◎⭕o", True) | dict.fromkeys("×✕x", False)
 # In Japan and Korea a tick may mark a wrong answer.
