@@ -43,7 +43,15 @@ _TAKEN = re.findall(
 )
 _FORMAL_NAME = r"(in)?formal(?:[_-](?:address|tone|[a-z]{2}))?"
 _FORMAL_WORDS = r"\b(in)?formal(?:ly\b| (?:address|tone|register|form|language|pronoun|style))"
+_FORMAL_WORDS += r"|\b(?:says?|uses?|with|as) \W?(?:sie|vous|usted)\b"
 _HEDGE = r"\b(?:no|not|never|avoid\w*|without|unless|if|when|only|except)\b|n['’]t\b"
+_PROBLEMS = {
+    "extra_forbidden": "there is no such setting",
+    "missing": "this setting is missing",
+    "tuple_type": 'write a list, as in ["a", "b"]',
+    "string_type": "write one text in quotes",
+    **dict.fromkeys(["dict_type", "model_type"], "write a table: [its.name], then its settings"),
+}
 
 Formality = Literal["formal", "informal"]
 
@@ -70,12 +78,16 @@ def _wordings(entry: object) -> object:
     """Read "keep" as a term with no wording but its own."""
     if entry != "keep" and not (isinstance(entry, dict) and entry):
         raise _refusal('write "keep", or the term in each language, as in {de = "Warenkorb"}')
+    if isinstance(entry, dict) and any(w == "keep" for tag, w in entry.items() if tag != ENGLISH):
+        raise _refusal('for one language, write the term, not "keep". Quote a term with a dot')
     return {} if entry == "keep" else entry
 
 
 def _check_name(name: str) -> str:
-    if name in _TAKEN or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
-        raise _refusal("name a rule in lower-case letters, digits, _ and -, by a name not in use")
+    if name in _TAKEN:
+        raise _refusal("name a rule otherwise: this is a built-in check or column")
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+        raise _refusal("name a rule in lower-case letters, digits, _ and -")
     return name
 
 
@@ -313,5 +325,5 @@ def load_config() -> Config:
         # Pydantic's own message quotes the value, which may be a misplaced key.
         first = error.errors()[0]
         place = ".".join(str(each) for each in first["loc"] if each != "[key]")
-        problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        problem = _PROBLEMS.get(first["type"], first["msg"])
         raise InputError(f"{path}, {place}: {problem}. See docs/settings.md.") from None

@@ -160,6 +160,7 @@ def test_a_term_is_found_in_any_form(language, text, wanted):
         ({"tone": {"rule": "Speaks informally, never with Sie."}}, "informal"),
         ({"tone": {"rule": "Never speaks informally."}}, None),
         ({"legal": {"rule": "Explains how to make a formal complaint."}}, None),
+        ({"tone": {"rule": 'Always says "Sie", never du.'}}, "formal"),
         ({"polite": {"rule": "Is polite."}}, "formal"),
         ({"polite": {"rule": "Is polite."}, "informal": {"rule": "Says du."}}, "informal"),
         ({"formal": {"rule": "Says vous.", "languages": ["fr"]}}, None),
@@ -175,6 +176,9 @@ def test_a_rule_gives_its_formality(rules, wanted):
         ('[checks.informal]\nrule = "Du."\nlanguages = ["de-CH"]', "formal and informal ask for"),
         ('[terms.cart]\nde = ["Korb"]', "terms.cart.de: write a term as one text"),
         ('[terms.cart]\nklingonese = "x"', "terms.cart.klingonese: 'klingonese' is not a language"),
+        ('[terms.cart]\nde = "keep"', 'terms.cart: for one language, write the term, not "keep"'),
+        ('[checks.grounded]\nrule = "Invents nothing."', "this is a built-in check"),
+        ('[checks.calm]\nrule = "Is calm."\nlanguages = "de"', "calm.languages: write a list"),
         ("[terms.cart]", 'terms.cart: write "keep", or the term in each language'),
     ],
 )
