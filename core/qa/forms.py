@@ -113,6 +113,8 @@ class OpenForm:
             return {}
         if row.gold_language and not row.translated_golds:  # Two languages share no words.
             return {}
+        if condition.judge and any(gold.startswith("- ") for gold in golds):
+            return {}  # A whole reply is not meant to repeat a list of points.
         if not self.options.may_decline:  # A decline that was found as a cause changes no score.
             row = replace(row, is_abstention=not (row.answer or "").strip())
         # The official script reads only an empty string as "no answer"; a user's file is its input.

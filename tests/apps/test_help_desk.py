@@ -147,6 +147,7 @@ def test_each_languages_fault_comes_back_under_its_own_check(direct, service):
     assert direct.column("select distinct is_judge_trusted from qa_verdicts") == [True]
     assert "within" not in direct.column("select verdict from qa_verdicts")
     assert direct.one("select count(*) from calls where stage = 'judge'") == 60
+    assert direct.column("select distinct f1 from qa_accuracy") == [None]
 
 
 @pytest.mark.parametrize(
