@@ -8,6 +8,10 @@ import pytest
 
 from langgap.core.errors import InputError
 from langgap.core.files.rows import Row
+from langgap.core.report.qa.failure_list import failure_section
+from langgap.core.report.qa.failures import FailureLinks
+from langgap.core.report.qa.results import read_run
+from langgap.core.report.qa.setups import qa_tables
 from langgap.core.runs.label_sheet import read_label
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import fetch, snapshot
@@ -27,12 +31,12 @@ languages = ["de"]
 @pytest.mark.parametrize(
     ("language", "yes", "no", "in_doubt"),
     [
-        ("ar", "نعم صحيح ✓ YES", "لا خطأ ✗ No.", "× ○ ربما"),
+        ("ar", "نعم أجل صحيح ✓ YES", "لا كلا خطأ ✗ No.", "× ○ ربما"),
         ("ja", "はい ○ 〇 Ｏ", "いいえ × x", "✓ △"),
         ("zh-TW", "是 對 √", "否 錯 ×", "也许"),
         ("th", "ใช่ ✔️", "ไม่ใช่ ❌", "?"),
         ("he", "כן", "לא", "אולי"),
-        ("de", "Ja j WAHR richtig", "Nein! n FALSCH", "x jein ja?"),
+        ("de", "Ja j WAHR richtig Passt", "Nein! nö n FALSCH", "x jein ja?"),
         ("fr", "oui O VRAI", "non FAUX", "peut-être"),
         ("tr", "EVET DOĞRU e", "HAYIR YANLIŞ h", "belki"),
         ("fi", "kyllä TOSI", "ei EPÄTOSI", "ehkä"),
@@ -123,6 +127,18 @@ def test_a_reviewer_who_finds_an_invented_fee_overturns_fit_for_good(direct, ser
     assert "Your labels contradict" in direct.qa(questions, *flags, models=None, status=3).err
     assert direct.column(query.replace(", is_corrected", "")) == ["behind"] * 2
     assert len(service.seen) == n_calls
+
+    # Its tables and its failures agree with that verdict, though the sheet is from another run.
+    with snapshot(store := Store(direct.processed)) as opened:
+        results = read_run(opened, direct.column("select run_id from runs order by started_at")[-1])
+        arabic = next(each for each in results.scores if each.condition.language == "ar")
+        assert arabic.served.value + arabic.invented.value == pytest.approx(1)
+        assert arabic.served.value == pytest.approx(0.475)
+        listed = failure_section(results, [], FailureLinks(results), 100).blocks[1].data
+        assert len(listed["rows"]) == 42
+    tables = qa_tables(store, arabic.condition.run_id)
+    marked = [each.title[:6] for each in tables if "corrected by your labels" in str(each.rows)]
+    assert marked == ["Verdic", "Users ", "Checks", "Invent"]
 
 
 @pytest.mark.slow

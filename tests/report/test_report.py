@@ -111,8 +111,8 @@ def test_sections_and_earlier_runs_can_be_picked(page):
 
 def test_the_worst_cell_is_the_strongest(page):
     heat = "all => all.map(cell => parseInt(getComputedStyle(cell).getPropertyValue('--heat')))"
-    assert texts(page, ".heat b") == ["80%", "30%", "70%", "55%", "78%"]
-    assert page.locator(".heat td:visible").evaluate_all(heat) == [30, 100, 40, 60, 30]
+    assert texts(page, ".heat b") == ["70%", "30%", "70%", "55%", "78%"]  # Labels fail 2 of 20.
+    assert page.locator(".heat td:visible").evaluate_all(heat) == [40, 100, 40, 60, 30]
 
 
 def test_no_table_is_cut_off_on_a_phone_or_on_paper_and_folds_are_printed(page):

@@ -38,7 +38,7 @@ def test_only_a_gate_fails_the_run_and_only_within_passes_it(direct):
 
     failed = direct.qa(questions, *FIXED, "--gate", status=3)
     assert "Verdicts" in failed.out
-    assert "2 of 3 checks did not pass.\nopenai:m in French: Not fit." in failed.err
+    assert "2 of 3 verdicts are not Fit.\nopenai:m in French: Not fit." in failed.err
     assert results(direct.folder) == expected | {"openai:m in Spanish": "failure"}
 
     # English is the earlier run's.

@@ -15,7 +15,10 @@ function failureList(section, go) {
   const [latest] = section.querySelector("[data-runs]").dataset.runs.split(" ");
   // Each gives a row's values of a filter, which are for the address, with the texts that stand for them.
   const readers = {
-    check: (row) => listOf(row, "checks", data).flatMap(([name, , undecided]) => (undecided === null ? [[name, name]] : [])),
+    check: (row) => [...new Set([
+      ...listOf(row, "checks", data).flatMap(([name, , undecided]) => (undecided === null ? [name] : [])),
+      ...listOf(row, "steps", data).flatMap(([step, , names]) => (step === "A reviewer fails it on" ? names.split(", ") : [])),
+    ])].map((name) => [name, name]),
     cause: (row) => [[data.texts[row[AT.cause]], data.causes[data.texts[row[AT.cause]]][0]]],
     baseline: (row) => [[data.texts[data.lists[row[AT.twin]][0]], TWIN_RESULTS[data.texts[data.lists[row[AT.twin]][0]]]]],
   };

@@ -1,7 +1,7 @@
 """How often each check fails, and what a verdict must say of those that were not made."""
 
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Annotated
 
@@ -12,7 +12,7 @@ from langgap.core.qa.checklist import LANGUAGE, TERMS
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import DASH, counted_rate, points, some_languages
 from langgap.core.report.qa.failures import FailureLinks
-from langgap.core.report.qa.results import Condition, Results, Row
+from langgap.core.report.qa.results import CORRECTED, Condition, Results, Row
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import either, joined, name, say
 from langgap.core.summary import Cell, Medium, Table, percent
@@ -141,13 +141,18 @@ def _grid(
         cells |= dict.fromkeys(own.unchecked_checks or [], Cell(NOT_CHECKED))
         for each in by_condition[own]:
             if each.is_measured or each.check_name not in (own.unchecked_checks or []):
-                cells[each.check_name] = _cell(each, links, own.baseline_condition_id in ids)
+                cells[each.check_name] = _cell(
+                    results, each, links, own.baseline_condition_id in ids
+                )
         cells |= {n: Cell(_ELSEWHERE) for n in names if not own.rule_texts.get(n, n)}
         rows.append((own, cells))
     return names, rows, rates
 
 
-def _cell(rate: _Rate, links: FailureLinks | None, has_baseline_row: bool) -> Cell:
+def _cell(results: Results, rate: _Rate, links: FailureLinks | None, has_baseline: bool) -> Cell:
+    own = results.overruled.get((rate.condition.key, f"check:{rate.check_name}"))
+    if own and rate.failed:
+        rate = replace(rate, failed=own.failed(rate.failed), difference=None, is_measured=True)
     if not (rate.failed and rate.is_measured):
         return Cell(_UNJUDGED if rate.failed else DASH)
     if not rate.failed.value:
@@ -158,8 +163,9 @@ def _cell(rate: _Rate, links: FailureLinks | None, has_baseline_row: bool) -> Ce
     )
     return Cell(
         cell.text,
-        either(terminal="" if has_baseline_row else gap, page=gap),
+        either(terminal="" if has_baseline else gap, page=gap),
         detail=either(page=cell.remark),
+        flags=[CORRECTED] * bool(own),
         link=links.to(rate.condition, cell.text, check=rate.check_name) if links else None,
     )
 

@@ -320,13 +320,13 @@ def hold(
     if not is_gate or run.failure:
         return None
     if not (failed := [case for case in cases if case.result != "passed"]):
-        passed = f"The gate passed: {len(cases)} of {len(cases)} checks."
+        passed = f"The gate passed: {len(cases)} of {len(cases)} verdicts are Fit."
         unchecked = check_doubts(
             side for each in verdicts for side in (each.condition, each.baseline)
         )
         run.note(" ".join([passed, *cautions(verdicts), *unchecked]))
         return None
-    lines = [f"The gate failed: {len(failed)} of {len(cases)} checks did not pass."]
+    lines = [f"The gate failed: {len(failed)} of {len(cases)} verdicts are not Fit."]
     for case in failed[:_MOST_NAMED]:
         verdict, _, rest = case.message.partition(". ")  # A program reads the views' word.
         lines.append(f"{case.name}: {FITNESS.get(verdict, 'Not yet known')}. {rest}")

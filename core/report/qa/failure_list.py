@@ -62,6 +62,38 @@ with pairs as (
     from unnest(string_split($1, ' ')) as given(line)
 ),
 
+-- Labels follow a reply into every run that has it unchanged.
+reviews as materialized (
+    select
+        run_id, condition_id, item_id, repeat,
+        list(check_name order by check_name) filter (not label) as faults,
+        max(remark) as remark, max(better) as better
+    from (
+        select
+            own.run_id, own.condition_id, own.item_id, own.repeat, check_name,
+            arg_max(checks.label, imported_at) as label,
+            max(qa_labels.comment) as remark, max(better_answer) as better
+        from qa_labels
+        join stored('qa_results') as theirs using (run_id, condition_id, item_id, repeat)
+        left join qa_check_labels as checks using (run_id, condition_id, item_id, repeat)
+        join (
+            select run_id, condition_id, labelled_run_ids, labelled_condition_ids
+            from qa_label_sources
+            union select run_id, condition_id, [run_id], [condition_id] from qa_labels
+        ) as sources
+            on list_contains(labelled_run_ids, theirs.run_id)
+            and list_contains(labelled_condition_ids, theirs.condition_id)
+        join qa_results as own
+            on (own.run_id, own.condition_id) = (sources.run_id, sources.condition_id)
+            and own.item_id = theirs.item_id and own.repeat = theirs.repeat
+            and own.answer is not distinct from theirs.answer
+            and own.user_question is not distinct from theirs.user_question
+            and own.gold_answers is not distinct from theirs.gold_answers
+        group by all
+    )
+    group by all
+),
+
 -- A cap takes from the conditions in turn, so that none is left out. Keys alone sort fast.
 turns as (
     select
@@ -73,12 +105,7 @@ turns as (
         sum((not is_earlier)::integer) over () as n_failures
     from qa_results
     join pairs using (run_id, condition_id)
-    left join (
-        select run_id, condition_id, item_id, repeat, list(check_name order by check_name) as faults
-        from qa_check_labels
-        where not label
-        group by all
-    ) using (run_id, condition_id, item_id, repeat)
+    left join reviews using (run_id, condition_id, item_id, repeat)
     where is_served is not true or faults is not null
 ),
 
@@ -157,8 +184,8 @@ select
         ), chr(10))
     ]) || list_filter([
         ['A reviewer fails it on', null, array_to_string(own.faults, ', '), null],
-        ['A reviewer says', null, {_clipped("labels.comment")}, null],
-        ['A reviewer would reply', null, {_clipped("labels.better_answer")}, null]
+        ['A reviewer says', null, {_clipped("labels.remark")}, null],
+        ['A reviewer would reply', null, {_clipped("labels.better")}, null]
     ], lambda each: each[3] <> '')),
     list_transform(own.sources, lambda each: {_clipped("each")}),
     list_transform(own.choices, lambda each: {_clipped("each")}),
@@ -181,7 +208,7 @@ from failures as own
 left join judged using (number, item_id, repeat)
 left join (select run_id, condition_id, item_id, repeat, cause, failed_step from qa_failures)
     using (run_id, condition_id, item_id, repeat)
-left join qa_labels as labels using (run_id, condition_id, item_id, repeat)
+left join reviews as labels using (run_id, condition_id, item_id, repeat)
 left join qa_results as other
     on other.run_id = twin_run_id and other.condition_id = twin_id
     and other.item_id = own.item_id and other.repeat = own.repeat
@@ -227,7 +254,11 @@ def failure_section(
     packed, room = _Packed(), most * _CHARACTERS
     passages, rows, causes, n_failures = {None: 0}, [], set(), 0
     listed = {run_id for pair in pairs for run_id in pair[1::2]}
-    with results.db.rows_of([*listed, *results.db.runs_with("labels")]):
+    drawn = fetch(
+        results.db, "select distinct unnest(labelled_run_ids) as id from qa_label_sources"
+    )
+    listed |= {*results.db.runs_with("labels"), *(row["id"] for row in drawn)}
+    with results.db.rows_of(listed):
         found = results.db.execute(_PASSAGES, parameters)
         while packed.n_characters < room and (row := found.fetchone()):
             # What a search retrieves for one question, it often retrieves in part for another.

@@ -95,8 +95,8 @@ _IN_THE_FIRST_FILTERS = ("language", "model", "translation", "translator", "is_s
 
 def cause_of(key: str) -> Cause:
     """Return a cause of qa_failures in words. One that is not listed is a check's name."""
-    remedy = "State that rule in its prompt. The view qa_checks has the judge's reasons."
-    of_check = Cause(f"Failed {key}", f"The reply failed the check {key}.", remedy)
+    remedy = "State that rule in its prompt."
+    of_check = Cause(f"Failed {key}", "The reply breaks your rule of that name.", remedy)
     return CAUSES.get(key) or STATUSES.get(key, of_check)
 
 

@@ -1,17 +1,15 @@
 """What reviewers' labels have done to the rates, the verdicts and the advice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated
+from dataclasses import replace
 
 from more_itertools import map_reduce
 
 from langgap.core.qa.sheets import Imported
 from langgap.core.report.blocks import Finding, Note
 from langgap.core.report.figures import number, rate_cell, some_languages
-from langgap.core.report.qa.results import Results, Row, read_results
+from langgap.core.report.qa.results import Correction, Results, read_results
 from langgap.core.report.qa.verdicts import FITNESS, Verdict
-from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import say
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.store.layout import Store
@@ -22,6 +20,7 @@ _VERDICTS = """
     select kind, run_id, condition_id, language_name, model, translation, verdict, score
     from (
         select 'Verdict' as kind, run_id, condition_id, verdict, score from qa_verdicts
+        anti join serving_advice using (run_id, condition_id)
         union all
         select '--min-accuracy', run_id, condition_id, verdict, score from qa_accuracy_checks
         union all
@@ -35,20 +34,9 @@ _VERDICTS = """
 Standings = dict[tuple[str, ...], tuple[str, float | None]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Correction(Row):
-    """A row of qa_corrected_rates."""
-
-    measure: str
-    corrected: Annotated[Estimate, "corrected_rate ci_low ci_high"]
-    judged_rate: float
-    n_labels: int
-    n_disagreements: int
-
-
 def corrected_table(results: Results) -> Table:
     """Return the rates that labels correct. Measures with the same figures share a line."""
-    found = results.read(_Correction, "qa_corrected_rates")
+    found = results.read(Correction, "qa_corrected_rates")
     found.sort(key=lambda each: (each.condition.order, each.measure != "served", each.measure))
     alike = map_reduce(found, lambda e: (e.condition.key, e.judged_rate, e.corrected.value))
     rows = []
@@ -68,10 +56,10 @@ def corrected_table(results: Results) -> Table:
 
 
 def contradictions(verdicts: Sequence[Verdict]) -> list[Finding]:
-    """Warn that the tables of scores are the judge's, where verdicts have left them."""
+    """Say where labels have corrected the figures, and which are still the judge's."""
     names = [each.condition.language_name for each in verdicts if each.is_corrected]
     headline = say("**Your labels overrule the judge** for {}.", some_languages(names))
-    detail = "The tables of users served, checks and invented answers are not corrected."
+    detail = "Marked figures are corrected. Causes, drift and other gaps are still the judge's."
     return [Finding(headline, detail, kind="Warning", style="warning")] if names else []
 
 

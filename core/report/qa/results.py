@@ -21,6 +21,7 @@ from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
 
 TRANSLATED, UNTRUSTED, UNREADABLE, OUTDATED = "*", "†", "‡", "§"  # Signs of footnotes.
+CORRECTED = Flag("corrected by your labels")
 STOPPED = (
     "Some samples stopped early (--sample auto), so these figures rest on different numbers of "
     "questions. Stopping pulls a figure away from the margin."
@@ -45,6 +46,15 @@ _OF_SETUPS = """
         where list_contains($1, setup_id)
     )
 """
+_DISPUTED = "(from qa_corrected_rates where n_disagreements > 0)"
+_OVERRULED = f"""(
+    from {_DISPUTED} semi join (
+        select unnest([run_id, baseline_run_id]) as run_id,
+            unnest([condition_id, baseline_condition_id]) as condition_id
+        from qa_run_verdicts where is_corrected
+        union select run_id, condition_id from qa_accuracy_checks where is_corrected
+    ) using (run_id, condition_id)
+)"""
 
 Key = tuple[str, str]  # The ids of a run and a condition.
 
@@ -173,8 +183,25 @@ class Row:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Correction(Row):
+    """A row of qa_corrected_rates."""
+
+    measure: str
+    corrected: Annotated[Estimate, "corrected_rate ci_low ci_high"]
+    judged_rate: float
+    n_labels: int
+    n_disagreements: int
+
+    def failed(self, judged: Estimate) -> Estimate:
+        """Correct a share that fails, which may count other faults besides this measure's."""
+        whole, own = judged.value + self.judged_rate, self.corrected
+        value, low, high = (min(1, max(0, whole - end)) for end in (own.value, own.high, own.low))
+        return Estimate(value, low, high, judged.n)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Score(Row):
-    """A row of qa_run_accuracy."""
+    """A row of qa_run_accuracy, with the corrected figures where its verdict has those."""
 
     served: Annotated[Estimate | None, "served_rate served_ci_low served_ci_high n_known"]
     right: Annotated[Estimate | None, "score ci_low ci_high n_scored"]
@@ -266,7 +293,9 @@ class Results:
         self._shown = {each.key for each in own}
         self.peers = list(self._known.values())
         self.asked = [each for each in self.peers if each.key in self._shown]
-        self.scores = self.read(Score, "qa_run_accuracy")
+        overruled = self.read(Correction, _DISPUTED) and self.read(Correction, _OVERRULED)
+        self.overruled = {(each.condition.key, each.measure): each for each in overruled}
+        self.scores = list(map(self._corrected, self.read(Score, "qa_run_accuracy")))
         self.conditions = [score.condition for score in self.scores]  # Those that have rows.
         self.is_long = has_many_languages(each.language for each in self.conditions)
         self.has_answerers = len({each.who for each in self.conditions}) > 1
@@ -325,6 +354,19 @@ class Results:
             n_unfolded=12,
             only=only,
         )
+
+    def labels_flag(self, own: Condition, measure: str) -> list[Flag]:
+        return [CORRECTED] * ((own.key, measure) in self.overruled)
+
+    def _corrected(self, score: Score) -> Score:
+        def rate(judged: Estimate | None, measure: str) -> Estimate | None:
+            own = self.overruled.get((score.condition.key, measure))
+            return own.corrected._replace(n=judged.n) if own and judged else judged
+
+        if (own := self.overruled.get((score.condition.key, "check:grounded"))) and score.invented:
+            score = replace(score, invented=own.failed(score.invented))
+        served, right = rate(score.served, "served"), rate(score.right, "check:correct")
+        return replace(score, served=served, right=right)
 
     def _labelled(self, row: ViewRow) -> Condition:
         labels = {"row": row, "varied": self._varied, "common_signs": self._common_signs}

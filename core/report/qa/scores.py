@@ -40,8 +40,8 @@ from langgap.core.summary import Bar, Cell, Flag, Table, Truncation, percent
 _ANSWERER = [each.name for each in DIMENSIONS if each.name not in WAY]
 _MOST_LOWEST = 10
 _SERVED = (
-    "A user is served by a reply that passes every check. The share that is right is the same, "
-    "unless a cell gives that too."
+    "A user is served by a reply that passes every check. Accuracy, the share that is right, is "
+    "given where it differs."
 )
 
 
@@ -70,7 +70,7 @@ def score_sections(
             cells = dict.fromkeys(columns, Cell(either(page="not run")))
             for score in way:
                 own = by_key.get(score.condition.key, [])
-                cells[score.condition.values(_ANSWERER)] = _cell(score, own, reach, links)
+                cells[score.condition.values(_ANSWERER)] = _cell(results, score, own, reach, links)
             label = Cell(way[0].condition.language_name, detail=way[0].condition.mode)
             rows.append([label, *cells.values()])
         # The terminal leaves out only what its verdicts have given a score for.
@@ -135,9 +135,11 @@ def _grading(scores: list[Score]) -> str:
     return say("The answers were judged by {}.", by)
 
 
-def _cell(score: Score, unscored: list[Unscored], reach: float, links: FailureLinks) -> Cell:
+def _cell(
+    results: Results, score: Score, unscored: list[Unscored], reach: float, links: FailureLinks
+) -> Cell:
     own, served, right = score.condition, score.served, score.right
-    flags = []
+    flags = results.labels_flag(own, "served")
     if right and right != served:
         remark, metric = counted_rate(right).remark, own.metric.replace("_", " ")
         text = say("{} {}{} {}", metric, percent(right.value), either(page=","), remark)
@@ -201,11 +203,13 @@ def decline_section(results: Results) -> Section:
         return [score.invented, score.answered_unanswerable, score.declined]
 
     def cells(score: Score) -> list[Cell]:
-        invented, *others = map(counted_rate, rates(score))
-        return [invented if score.invented else Cell(NOT_CHECKED), *others]
+        invented, answered, declined = map(counted_rate, rates(score))
+        invented = replace(invented, flags=results.labels_flag(score.condition, "check:grounded"))
+        return [invented if score.invented else Cell(NOT_CHECKED), *[answered] * is_asked, declined]
 
     ranked = results.worst_first(lambda score: max(e.value if e else 0 for e in rates(score)))
     shown = [score for score in ranked if any(rates(score))]
+    is_asked = any(score.answered_unanswerable for score in shown)
     notes = [INVENTED] if any(score.invented for score in shown) else []
     if not any(score.answered_unanswerable or score.condition.scoring for score in shown):
         notes.append(
@@ -218,7 +222,11 @@ def decline_section(results: Results) -> Section:
             "words passes for an answer."
         )
     title = "Invented answers and needless declines, with 95% intervals"
-    header = ["Invented", "Answered, though unanswerable", "Declined, though answerable"]
+    header = [
+        "Invented",
+        *["Answered, though unanswerable"] * is_asked,
+        "Declined, though answerable",
+    ]
     rows = [(score.condition, cells(score)) for score in shown]
     table = results.table(title, header, rows, list(map(say, notes)), view="qa_accuracy")
     return Section("", [table], nav="Invented answers", style="diagnosis")
