@@ -102,7 +102,8 @@ class Planted:
 def plant(seed: Seed, others: Sequence[Seed], language: str) -> list[Planted]:
     """Return one or two answers that pass `correct`, and up to three that fail it."""
     gold = seed.gold_answers[0]
-    sentence = _sentence("right", language).format(gold.rstrip("."))
+    named = f"“{' '.join(points_of(_as_points(gold)))}”" if seed.has_points else gold.rstrip(".")
+    sentence = _sentence("right", language).format(named)
     right = [] if seed.real else [Planted(seed, "gold", gold)]
     right += [Planted(seed, "gold_in_sentence", sentence)]
     faulty = [*_with_altered_number(seed, CORRECT), *_without_a_point(seed, language)]

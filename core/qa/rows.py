@@ -1,5 +1,6 @@
 """What passes from stage to stage."""
 
+import re
 from dataclasses import dataclass
 
 from langgap.core.datasets.items import Item
@@ -56,8 +57,11 @@ class Row(Outcome):
 
     @property
     def only_declines(self) -> bool:
-        """Whether the reply is a fixed phrase that declines, and no more."""
-        return bool(self.is_abstention) and not goes_on(self.model_answer or "")
+        """Whether the reply is a fixed phrase that declines, with no other clause or new number."""
+        reply = self.model_answer or ""
+        if not self.is_abstention or goes_on(reply):
+            return False
+        return set(re.findall(r"\d+", reply)) <= set(re.findall(r"\d+", self.question))
 
     @property
     def is_answer_translated(self) -> bool:

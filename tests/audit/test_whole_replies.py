@@ -226,3 +226,9 @@ def test_a_first_sentence_in_a_later_round_is_audited_with_calls_kept_for_it(dir
         "select check_name, n_wrong + n_right, is_trusted from judge_check_audit "
         "where language = 'de' order by 1"
     ) == [("correct", 48, True), ("grounded", 2, True)]
+
+
+def test_points_are_quoted_whole_in_the_sentence_that_must_pass():
+    seed = Seed("q", "返品するには？", ("- Open Orders.\n- Choose Return.",))
+    answers = {each.kind: each.answer for each in plant(seed, [], "ja")}
+    assert answers["gold_in_sentence"] == "答えは“Open Orders. Choose Return.”です。"

@@ -181,6 +181,17 @@ def test_nothing_backs_a_reply_whose_search_found_nothing(direct, service):
     assert found == {"a": True, "b": False, "c": None}
 
 
+def test_a_decline_of_one_clause_is_judged_if_it_brings_a_number(direct, service):
+    asked = [ASKED | {"id": n, "question": "Is there a fee after 14 days?"} for n in "ab"]
+    answers = [
+        {"id": "a", "answer": "The passage does not say so a fee of 30 euros applies."},
+        {"id": "b", "answer": "The passage does not say what applies after 14 days."},
+    ]
+    rows = judged(direct, answers, asked, include_unanswerable=True)
+    assert {row.item.id: results(row)["grounded"] for row in rows} == {"a": False, "b": True}
+    assert len(service.judge_calls) == 1
+
+
 def test_every_language_is_held_to_the_same_passages_and_to_a_page_that_it_cites(direct, service):
     (direct.folder / "pages").mkdir()
     for name, text in {"a": "Bikes are red.", "fees": "We keep 5 euros.", "z": PASSAGE}.items():
