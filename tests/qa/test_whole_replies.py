@@ -156,6 +156,7 @@ def test_an_exact_match_spares_only_correct(direct, service):
         (["Refunds cost a fee."], ["Refunds cost a fee."]),
         (["https://shop.example/refunds"], ["https://shop.example/refunds", PASSAGE]),
         ([], [PASSAGE]),
+        ([{"title": "Refunds", "score": 0.93}], ["Refunds\n0.93", PASSAGE]),
         ([{"title": TITLE, "section": TITLE}], [f"{TITLE}\n{TITLE}", PASSAGE]),
     ],
 )

@@ -23,7 +23,7 @@ _LONGEST_TITLE = 80
 _FEW_WORDS = 3
 _NUMBER = regex.compile(r"\d+(?:[.,:]\d+)*")
 _CLAUSE_BREAK = regex.compile(r"(?:\w\w[.!?]|[,;:]) \S|[、，；。！？،؛।\n].", regex.DOTALL)
-_NO_PROSE = regex.compile(r'\S*[/_]\S*|"\w+":')  # Addresses, ids and the names in JSON.
+_NO_PROSE = regex.compile(r'\S*[/_]\S*|"\w+":|\.\d+')  # Addresses, ids, JSON's names, decimals.
 
 
 def is_bare(row: Row, language: str) -> bool:
