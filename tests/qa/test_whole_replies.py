@@ -51,6 +51,7 @@ def test_one_call_decides_every_check_and_shares_its_opening_with_the_next(direc
     row, _ = direct.ask([ASKED, other], include_unanswerable=True)
     assert results(row) == {"correct": True, "grounded": False, "formal": True, "language": True}
     assert row.checks[1].reason == "Nothing backs «a fee of 5 euros»."
+    assert row.steps[-1].output == "fails grounded"
     first, second = service.judge_calls
     assert len(service.seen) == 4
     schema = first.body["response_format"]["json_schema"]["schema"]["properties"]

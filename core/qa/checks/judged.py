@@ -206,10 +206,12 @@ def _judged(row: Row, name: str, verdicts: Verdicts) -> Row:
 
 def _step(row: Row, verdicts: Verdicts) -> Step:
     call_ids = dict.fromkeys(call_id for each in verdicts.values() for call_id in each.call_ids)
-    passes = [each.is_yes for name, each in verdicts.items() if name != DECLINED]
-    declined, said = verdicts.get(DECLINED), None
-    if declined and declined.is_yes is not None and (declined.is_yes or not passes):
-        said = "declines" if declined.is_yes else "answers"
-    elif False in passes or (passes and all(passes)):
-        said = "right" if all(passes) else "wrong"
+    found = {name: each.is_yes for name, each in verdicts.items()}
+    declines = found.pop(DECLINED, None)
+    if declines or (declines is False and not found):
+        said: str | None = "declines" if declines else "answers"
+    elif failed := [name for name in found if found[name] is False]:
+        said = "wrong" if failed == [CORRECT] else f"fails {', '.join(failed)}"
+    else:
+        said = "right" if found and all(found.values()) else None
     return Step("judge", row.answer, said, tuple(call_ids))
