@@ -12,19 +12,11 @@ from langgap.core.report.figures import DASH, counted, first_few, interval
 from langgap.core.report.findings import tokenizer_flags
 from langgap.core.report.history import read_runs, spending
 from langgap.core.report.qa.checks import INVENTED, NOT_CHECKED, check_doubts, check_tables
+from langgap.core.report.qa.conditions import TRANSLATED, UNTRUSTED, Condition
 from langgap.core.report.qa.decision import HEADER, Decision, hold, line_cells
 from langgap.core.report.qa.failures import FailureLinks, cause_of
 from langgap.core.report.qa.health import model_written
-from langgap.core.report.qa.results import (
-    STOPPED,
-    TRANSLATED,
-    UNTRUSTED,
-    Condition,
-    Results,
-    Score,
-    read_results,
-    read_run,
-)
+from langgap.core.report.qa.results import STOPPED, Results, Score, read_results, read_run
 from langgap.core.report.qa.rivals import (
     MORE,
     Option,

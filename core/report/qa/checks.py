@@ -11,8 +11,9 @@ from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.checklist import LANGUAGE, TERMS
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import DASH, counted_rate, points, some_languages
+from langgap.core.report.qa.conditions import Condition
 from langgap.core.report.qa.failures import FailureLinks
-from langgap.core.report.qa.results import CORRECTED, Condition, Results, Row
+from langgap.core.report.qa.results import CORRECTED, Results, Row
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import either, joined, name, say
 from langgap.core.summary import Cell, Medium, Table, percent
@@ -89,6 +90,8 @@ def check_doubts(conditions: Iterable[Condition]) -> Iterator[str]:
         if by_check.keys() - {CORRECT}:
             places = map_reduce(by_check, by_check.__getitem__, reducefunc=check_names)
             yield say(text, joined((names + place for place, names in places.items()), "; "))
+    if any({*each.unaudited_checks} - {CORRECT, GROUNDED} for each in audited):
+        yield say("To audit a rule, give it a counterexample in langgap.toml.")
 
 
 def check_section(results: Results, links: FailureLinks) -> Section:

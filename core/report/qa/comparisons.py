@@ -22,7 +22,8 @@ from langgap.core.report.figures import (
     sample_size,
 )
 from langgap.core.report.findings import floor_flags
-from langgap.core.report.qa.results import Comparison, Results, doubts, stopped_note
+from langgap.core.report.qa.conditions import doubts
+from langgap.core.report.qa.results import Comparison, Results, stopped_note
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.store.dimensions import VARIANTS

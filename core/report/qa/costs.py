@@ -6,7 +6,8 @@ from more_itertools import chunked, map_reduce
 
 from langgap.core.report.blocks import Block, Dot, Fold, Mark, Note, Plot, Section, Segment
 from langgap.core.report.figures import DASH, decimal, interval, money, number, round_ticks
-from langgap.core.report.qa.results import Results, Row, doubts
+from langgap.core.report.qa.conditions import doubts
+from langgap.core.report.qa.results import Results, Row
 from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import name
 from langgap.core.summary import Cell, Table, percent

@@ -12,8 +12,9 @@ from langgap.core.qa.verdicts.coverage import lacking_baselines
 from langgap.core.report.blocks import Block, Overview
 from langgap.core.report.figures import DASH, counted, first_few, sample_size
 from langgap.core.report.qa.checks import check_doubts
+from langgap.core.report.qa.conditions import Condition, doubts
 from langgap.core.report.qa.failures import FailureLinks
-from langgap.core.report.qa.results import Condition, Results, doubts, read_run
+from langgap.core.report.qa.results import Results, read_run
 from langgap.core.report.qa.verdicts import (
     FITNESS,
     WORST_FIRST,

@@ -8,8 +8,9 @@ from more_itertools import batched, map_reduce
 
 from langgap.core.grading.rubric import quoted_in
 from langgap.core.report.blocks import Block, Browser, Note, Section
+from langgap.core.report.qa.conditions import Condition, Key
 from langgap.core.report.qa.failures import FailureLinks, cause_of
-from langgap.core.report.qa.results import Condition, Key, Results
+from langgap.core.report.qa.results import Results
 from langgap.core.report.qa.verdicts import Verdict
 from langgap.core.report.styled import joined, say
 from langgap.core.warehouse.database import fetch

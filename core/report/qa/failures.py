@@ -5,7 +5,8 @@ from urllib.parse import urlencode
 
 from more_itertools import map_reduce
 
-from langgap.core.report.qa.results import Condition, Results
+from langgap.core.report.qa.conditions import Condition
+from langgap.core.report.qa.results import Results
 from langgap.core.store.dimensions import DIMENSIONS
 from langgap.core.summary import Link
 

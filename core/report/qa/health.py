@@ -20,20 +20,16 @@ from langgap.core.report.figures import (
 )
 from langgap.core.report.findings import not_compared, tokenizer_flags
 from langgap.core.report.qa.comparisons import Drift, Gap, in_words
-from langgap.core.report.qa.failures import STATUSES
-from langgap.core.report.qa.results import (
+from langgap.core.report.qa.conditions import (
     OUTDATED,
-    STOPPED,
     TRANSLATED,
     UNREADABLE,
     UNTRUSTED,
-    Comparison,
     Condition,
-    Results,
-    Row,
-    Score,
     doubts,
 )
+from langgap.core.report.qa.failures import STATUSES
+from langgap.core.report.qa.results import STOPPED, Comparison, Results, Row, Score
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
 from langgap.core.summary import Cell, Table, Truncation, percent

@@ -1,34 +1,27 @@
 """The typed rows of QA's views, each linked to its labelled condition."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Annotated, Any, TypeVar
 
 from more_itertools import map_reduce
 
-from langgap.core.qa.conditions import Condition as AskedCondition
 from langgap.core.report.figures import change, moment
-from langgap.core.report.findings import tokenizer_flags
+from langgap.core.report.qa.conditions import Condition, Key, common_signs, doubts
 from langgap.core.report.rows import Estimate, typed
-from langgap.core.report.styled import Styled, either, joined, name, say
+from langgap.core.report.styled import either
 from langgap.core.report.terminal import has_many_languages
-from langgap.core.store.dimensions import DIMENSIONS, VARIANTS
+from langgap.core.store.dimensions import DIMENSIONS
 from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, ViewRow
-from langgap.core.translation.routes import ROUTES
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
 
-TRANSLATED, UNTRUSTED, UNREADABLE, OUTDATED = "*", "†", "‡", "§"  # Signs of footnotes.
 CORRECTED = Flag("corrected by your labels")
 STOPPED = (
     "Some samples stopped early (--sample auto), so these figures rest on different numbers of "
     "questions. Stopping pulls a figure away from the margin."
 )
-SCORINGS = {"likelihood": "by likelihood", "generation": "by letter", None: "without choices"}
-# The dimensions of the way in which a question is put. All others are told with the answerer.
-WAY = ("language", "translation", "translator", "is_single_call", "test_translator")
 _CONDITIONS = """
     from qa_conditions
     join (select run_id, parameters ->> 'baseline' as named_run_id, currency from runs)
@@ -55,120 +48,6 @@ _OVERRULED = f"""(
         union select run_id, condition_id from qa_accuracy_checks where is_corrected
     ) using (run_id, condition_id)
 )"""
-
-Key = tuple[str, str]  # The ids of a run and a condition.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Condition(AskedCondition):
-    """A row of qa_conditions, labelled so that it stands apart from the rest of its setup."""
-
-    run_id: str
-    condition_id: str
-    setup_id: str
-    baseline_condition_id: str | None
-    named_run_id: str | None  # That of --baseline.
-    started_at: datetime
-    is_latest: bool
-    dataset: str
-    split: str | None
-    language_name: str
-    prompts: str
-    retrieval: str | None
-    metric: str
-    sample: int | None
-    seed: int | None
-    repeats: int | None
-    currency: str | None
-    margin: float
-    min_accuracy: float | None
-    is_sequential: bool
-    stop_reason: str | None
-    n_at_main_look: int | None
-    n_in_dataset: int | None
-    n_model_written: int | None
-    question_writers: list[str] | None = field(compare=False)
-    is_stopped_early: bool
-    is_judge_trusted: bool | None
-    is_test_translated: bool
-    is_outdated: bool
-    unreadable_share: float | None
-    rules: list[dict[str, str | None]] | None = field(compare=False)
-    unchecked_checks: list[str] | None = field(compare=False)
-    unchecked_reason: str | None
-    n_unchecked_rows: int | None
-    n_rows: int | None
-    untrusted_checks: list[str] = field(compare=False)
-    unaudited_checks: list[str] = field(compare=False)
-    row: ViewRow = field(compare=False, repr=False)  # Whole, as `core.qa` takes it.
-    varied: frozenset[str] = frozenset()  # The dimensions in which its setup's conditions differ.
-    common_signs: frozenset[str] = frozenset()  # Of the doubts that all of them have.
-
-    @property
-    def key(self) -> Key:
-        return self.run_id, self.condition_id
-
-    @property
-    def is_unchecked(self) -> bool:
-        """Whether its unchecked checks were made on none of its replies."""
-        return self.unchecked_reason != "no_sources" or self.n_unchecked_rows == self.n_rows
-
-    @cached_property
-    def rule_texts(self) -> dict[str | None, str | None]:
-        """The team's rules by name. One that does not hold in its language has no text."""
-        return {each["name"]: each["text"] for each in self.rules or []}
-
-    @cached_property
-    def qualifiers(self) -> list[str]:
-        """What sets its answerer apart, besides the model's name."""
-        found: list[str] = []
-        for each in DIMENSIONS:
-            value, is_varied = self.row[each.shown_as], each.name in self.varied
-            if each.name == "scoring" and is_varied:
-                found.append(SCORINGS[value])
-            elif each.name == "judge" and is_varied and value:
-                found.append(say("judged by {}", name(value)))
-            elif each.name in ("model", "judge", *WAY) or value is None:
-                continue
-            elif is_varied or (each in VARIANTS and getattr(self, each.name)):
-                # A column that is kept for people to read needs no label.
-                label = f"{each.label} " if each.shown_as == each.name else ""
-                found.append(say("with {}{}", label, name(str(value))))
-        return found
-
-    @cached_property
-    def who(self) -> str:
-        said = (each if each.startswith("with ") else say("({})", each) for each in self.qualifiers)
-        return joined([name(self.model), *said], " ")
-
-    @cached_property
-    def mode(self) -> str:
-        """Its route and translator. Empty for a direct one."""
-        if self.route.is_direct:
-            return ""
-        calls = ", in single calls" if self.is_single_call else ""
-        return say("{} by {}{}", self.route.words, name(self.translator or ""), calls)
-
-    @cached_property
-    def way(self) -> str:
-        return say("{} ({})", self.language_name, self.mode) if self.mode else self.language_name
-
-    @property
-    def subject(self) -> str:
-        """Its name for CI, which stays the same from run to run."""
-        set_here = (each for each in VARIANTS if getattr(self, each.name))
-        variants = "".join(f" with {self.row[each.shown_as]}" for each in set_here)
-        route = f" ({self.translation} by {self.translator})" if self.translator else ""
-        return f"{self.model}{variants} in {self.language_name}{route}"
-
-    @cached_property
-    def order(self) -> tuple[object, ...]:
-        """A key that puts baselines first, and then goes by language and route."""
-        first = self.baseline_condition_id is not None, self.language_name
-        return *first, list(ROUTES).index(self.translation), self.values(d.name for d in DIMENSIONS)
-
-    def values(self, dimensions: Iterable[str]) -> tuple[str, ...]:
-        return tuple(str(getattr(self, each) or "") for each in dimensions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -288,7 +167,7 @@ class Results:
             each.name for each in DIMENSIONS if len({row[each.name] for row in peers}) > 1
         )
         own = [typed(Condition, row | {"row": row}) for row in peers if _key(row) in shown]
-        self._common_signs = _common_signs(own)
+        self._common_signs = common_signs(own)
         self._known = {_key(row): self._labelled(row) for row in peers}
         self._shown = {each.key for each in own}
         self.peers = list(self._known.values())
@@ -404,49 +283,9 @@ def narrow_to_setups(db: Snapshot, setup_ids: list[str]) -> None:
     db.narrow("qa_conditions", _OF_SETUPS, [setup_ids])
 
 
-def doubts(*sides: Condition, is_score: bool = False) -> list[Flag]:
-    """Flag a condition, or a difference, which is as doubtful as either of its sides.
-
-    The page gives no sign to a doubt that all scores have, since its warning says enough. The
-    terminal tells of a tokenizer only beside the score.
-    """
-    own, found = sides[0], []
-    if any(side.is_judge_trusted is False for side in sides):
-        found.append(Flag("untrusted judge", sign=UNTRUSTED))
-    if any(side.is_test_translated for side in sides):
-        found.append(Flag("machine-translated test", sign=TRANSLATED))
-    if own.is_outdated:
-        found.append(Flag("data set edited since", sign=OUTDATED))
-    for flag in tokenizer_flags(*(side.unreadable_share for side in sides)):
-        found.append(replace(flag, sign=UNREADABLE, only=None if is_score else "page"))
-    return [
-        replace(flag, only="terminal") if flag.sign in own.common_signs else flag
-        for flag in found
-        if not (flag.sign in own.common_signs and flag.only)
-    ]
-
-
-def legend(flags: Iterable[Flag]) -> str:
-    """Say what the signs of some flags stand for."""
-    texts = {flag.sign: flag.text for flag in flags if flag.sign}
-    if UNREADABLE in texts:
-        texts[UNREADABLE] = "tokenizer loses letters"  # Each has its own share.
-    entries = (Styled(Styled(sign, style="sign"), " ", texts[sign]) for sign in sorted(texts))
-    return joined((Styled(each, style="quiet") for each in entries), "  ")
-
-
 def stopped_note(rows: Iterable[Row]) -> str:
     """Return what a table says if a sample behind it stopped early. The page says it just once."""
     return either(terminal=STOPPED) if any(row.is_stopped_early for row in rows) else ""
-
-
-def _common_signs(conditions: list[Condition]) -> frozenset[str]:
-    own = [{flag.sign for flag in doubts(each)} for each in conditions]
-    common = set.intersection(*own) if own else set()
-    # The data set's own language never needs a translated test.
-    if all(c.is_test_translated for c in conditions if c.language != c.source_language):
-        common.add(TRANSLATED)
-    return frozenset(common)
 
 
 def _key(row: ViewRow) -> Key:

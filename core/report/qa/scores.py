@@ -17,20 +17,11 @@ from langgap.core.report.figures import (
 )
 from langgap.core.report.findings import chop_flags, count_flags
 from langgap.core.report.qa.checks import INVENTED, NOT_CHECKED
+from langgap.core.report.qa.conditions import SCORINGS, WAY, Condition, doubts, legend
 from langgap.core.report.qa.costs import Serving
 from langgap.core.report.qa.failures import CAUSES, FailureLinks, cause_of
 from langgap.core.report.qa.health import Unscored
-from langgap.core.report.qa.results import (
-    SCORINGS,
-    WAY,
-    Condition,
-    Results,
-    Row,
-    Score,
-    doubts,
-    legend,
-    stopped_note,
-)
+from langgap.core.report.qa.results import Results, Row, Score, stopped_note
 from langgap.core.report.qa.verdicts import Verdict
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong

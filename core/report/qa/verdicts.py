@@ -16,14 +16,8 @@ from langgap.core.report.blocks import Block, Fold, Note
 from langgap.core.report.figures import bound, change, number, sample_size, some_languages
 from langgap.core.report.findings import count_flags
 from langgap.core.report.qa.checks import check_doubts, check_names
-from langgap.core.report.qa.results import (
-    CORRECTED,
-    Comparison,
-    Condition,
-    Results,
-    legend,
-    stopped_note,
-)
+from langgap.core.report.qa.conditions import Condition, legend
+from langgap.core.report.qa.results import CORRECTED, Comparison, Results, stopped_note
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, say
 from langgap.core.report.terminal import rest_in
