@@ -101,14 +101,16 @@ def coverages(folder, n_items, per_passage, n_trials, rates=(0.75, 0.6)):
         gapped.add(trial, "en", passages, other, model="n")
         verdicts = rng.random(n_items) < np.where(other, 0.95, 0.2)
         chosen = rng.choice(n_items, int(0.4 * n_items), replace=False)
-        gapped.add(trial, "fr", passages, verdicts, {item: other[item] for item in chosen})
+        labels = {item: other[item] for item in chosen}
+        # Labels follow an answerer's replies from run to run, so each trial has its own.
+        gapped.add(trial, "fr", passages, verdicts, labels, model=f"m{trial}")
         passages, scores = clustered_scores(rng, n_items, [rates[0]] * 4, per_passage)
         for language, own in zip(("en", "de", "fr", "es"), scores, strict=True):
             level.add(trial, language, passages, own)
 
     def covered(view, language, truth, model="m"):
         holds = f"({truth} between ci_low and ci_high)::integer"
-        own = f"language = '{language}' and model = '{model}'"
+        own = f"language = '{language}' and starts_with(model, '{model}')"
         return gapped.query(f"select avg({holds}) from {view} where {own}")[0][0]
 
     claims = "select count(distinct setup_id) from qa_gaps where p_adjusted < 0.05"

@@ -24,7 +24,13 @@ def race_through(study, options, world):
         results = world.results[condition.language, condition.model, condition.translation]
         key = {"condition_id": study.condition_id(condition), "status": "ok"}
         rows = [
-            key | {"item_id": n, "passage_id": n, "checks": checks(bool(results[int(n)]))}
+            key
+            | {
+                "item_id": n,
+                "passage_id": n,
+                "model_answer": n,
+                "checks": checks(bool(results[int(n)])),
+            }
             for n in (row.item.id for row in shard.rows)
         ]
         counts.update(

@@ -113,7 +113,7 @@ def test_each_wrong_answer_on_a_document_gets_the_cause_that_was_planted(direct,
     rows += [rows[5] | {"id": "paraphrased", "passage": BRIDGE}]
 
     def script(seen):
-        if seen.is_judge:
+        if seen.is_judge or seen.is_about_declining:
             return reader(seen)
         return asked[field(seen.prompt, "Question").split()[0]][2]
 

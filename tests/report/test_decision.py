@@ -90,7 +90,7 @@ def test_advice_leads_and_an_earlier_run_can_be_written_whole(direct, service, d
     assert lines(texts) == advice
     assert texts("//*[@class='lines']//td[last()]")[1] == "0.60 EUR"
     run_id, cost = direct.one("select run_id, sum(cost) from costs group by run_id")
-    assert texts("//main")[0].count(f"{cost:.2f} EUR") == 1
+    assert texts("//main")[0].count(f"cost {cost:.2f} EUR") == 1
     tried = texts("//*[@class='more verdicts']//tr[starts-with(th, 'German ')]/td[1]")
     assert tried == ["Not fit", "Not fit", "Fit"]
     assert "passed its audit" in " ".join(texts("//*[@class='plain']"))

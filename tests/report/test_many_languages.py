@@ -76,7 +76,7 @@ def test_warnings_are_said_once(results):
         "test is machine-translated",
     ):
         assert notes.count(said) == 1, said
-    assert [row[1].text for row in tables[-1].rows] == ["failed"] * 7
+    assert [(row[1].text, row[2].text) for row in tables[-1].rows] == [("correct", "failed")] * 7
     [blank] = [each for each in texts("//li[@class='warning']") if "no score" in each]
     assert "no score in Hindi, Ukrainian. None of its 200 rows" in blank
 

@@ -219,7 +219,7 @@ def test_limits_and_the_budget_hold_across_workers(project, workers, service, po
         return reader(seen)
 
     service.script = answer
-    outcome = project.langgap(*qa(project, "--concurrency", 3, "--budget", 0.02))
+    outcome = project.langgap(*qa(project, "--concurrency", 3, "--budget", 0.02, "--judge", "none"))
     assert (outcome.status, len(busy), service.most_in_flight) == (1, 2, 3)
     assert "Stopped within --budget 0.02" in outcome.err
     assert 0.017 < len(service.seen) * 0.0003 <= 0.02
