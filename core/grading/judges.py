@@ -17,7 +17,6 @@ _VERDICT_TOKENS = 64
 _FINDING_TOKENS = 256  # For a reason that quotes a few sentences, in any script.
 _MOST_SOURCE_TOKENS, _LEAST_SOURCE_TOKENS = 24_000, 1000
 _PIECE_CHARACTERS = 1000
-_FEWEST_PARAMETERS = 3e9  # Of a local model, which nothing holds to the schema.
 _ILLEGIBLE = 0.5
 _UNREAD = "The judge cannot read this script"
 
@@ -27,11 +26,7 @@ _Reader = Callable[[str, str], bool | None]  # Of a judge's reply, given the lan
 def open_judge(model: Model, prompts: Prompts, max_tokens: int | None) -> Grader:
     """Return a model as a judge. A small one, such as the embedded model, says only yes or no."""
     simple = SimpleJudge(model, prompts, max_tokens)
-    backend = model.backend
-    if not backend.can_write_json:
-        return simple
-    is_small = backend.is_local and (backend.count_parameters()[0] or 0) < _FEWEST_PARAMETERS
-    return simple if is_small else Judge(simple)
+    return Judge(simple) if model.backend.can_write_json else simple
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ LOW_WINDOW = 8192
 ADVISED_ROOM = 25_000  # In tokens, for reasoning, as OpenAI advises.
 _SENTENCE_WINDOW = 1024  # Such a model is trained on single sentences, and translates instructions.
 _JSON_WINDOW = 2048  # The least for long instructions, a passage and the JSON that they ask for.
+_JSON_PARAMETERS = 3e9  # The least for a local model, which nothing holds to a schema.
 _MESSAGE_TOKENS = 32  # Roles and other chat formatting, for each exchange.
 
 Status = Literal[
@@ -142,7 +143,9 @@ class Backend(ABC):
 
     @property
     def can_write_json(self) -> bool:
-        return self.follows_instructions and (self.window or math.inf) >= _JSON_WINDOW
+        if not self.follows_instructions or (self.window or math.inf) < _JSON_WINDOW:
+            return False
+        return not self.is_local or (self.count_parameters()[0] or 0) >= _JSON_PARAMETERS
 
     @abstractmethod
     def send(self, requests: Sequence[Request], deliver: Deliver) -> None:

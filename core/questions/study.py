@@ -54,8 +54,8 @@ class QuestionStudy(Study[QuestionOptions]):
         self.is_support = options.style == "support" if options.style else is_able
         if self.is_support and not is_able:
             raise InputError(
-                f"--style support is beyond {options.model}, which is a base model or has a small "
-                "window. Have a stronger model write the questions, or give --style fact."
+                f"--style support is beyond {options.model}, which is a base model or too small. "
+                "Have a stronger model write the questions, or give --style fact."
             )
         self.kept: list[Draft] = []
         self._repeats = Repeats()
