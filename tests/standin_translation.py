@@ -94,6 +94,7 @@ class DeepLStandIn(Loopback):
         ]
 
     async def _manage(self, request):
+        await request.read()  # Before its id is drawn, so that ids follow the order of creation.
         self.glossary_requests.append(request.method)
         if not self._is_authorised(request):
             return deepl_error(403)

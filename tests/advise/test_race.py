@@ -51,7 +51,7 @@ def test_each_language_gets_the_cheapest_option_that_is_within(direct, service, 
     assert sorted(len(case.findall("failure")) for case in chosen) == [0, 0, 1]
 
     failed = advise(direct, service, world, *WIDE, "--gate", status=3)
-    assert "1 of 3 checks" in failed.err
+    assert "1 of 3 verdicts" in failed.err
     latest = "run_id = (select arg_max(run_id, started_at) from runs)"
     paid = f"select distinct stage, is_cached from calls where {latest}"
     assert all(is_cached == (stage != "answer") for stage, is_cached in direct.sql(paid))

@@ -108,9 +108,10 @@ def test_the_terminal_has_each_checks_rate_a_reason_and_a_query_that_works(run):
 @pytest.mark.slow
 def test_the_verdicts_name_the_checks_on_which_the_judge_is_in_doubt(run):
     tables = {table.title: table for table in qa_tables(run.store, run.id)}
-    assert next(iter(tables.values())).notes[-2:] == [
+    assert next(iter(tables.values())).notes[-3:] == [
         "The judge failed its audit on grounded (invented facts) in Japanese.",
         "The judge could not be audited on formal in German, Japanese.",
+        "To audit a rule, give it a counterexample in langgap.toml.",
     ]
     assert grid(tables["The judge's audit"])[1][:4] == ["Japanese", "grounded", "failed", "100%"]
 
