@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Protocol
 
-from langgap.core.datasets.items import Dataset, Item
+from langgap.core.datasets.items import POINT, Dataset, Item
 from langgap.core.errors import InputError, require
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import CORRECT
@@ -113,7 +113,7 @@ class OpenForm:
             return {}
         if row.gold_language and not row.translated_golds:  # Two languages share no words.
             return {}
-        if condition.judge and any(gold.startswith("- ") for gold in golds):
+        if condition.judge and any(gold.startswith(POINT) for gold in golds):
             return {}  # A whole reply is not meant to repeat a list of points.
         if not self.options.may_decline:  # A decline that was found as a cause changes no score.
             row = replace(row, is_abstention=not (row.answer or "").strip())

@@ -84,8 +84,8 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
 def _unchecked_reason(study: QaStudy, condition: Condition) -> str:
     if GROUNDED not in study.checklist:
         return "left_out"
-    is_able = condition.judge and study.grader(condition.judge).can_check(GROUNDED)
-    return "no_sources" if is_able else "weak_judge"
+    grader = study.grader_of(condition)
+    return "no_sources" if grader and grader.can_check(GROUNDED) else "weak_judge"
 
 
 def _unreadable_share(study: QaStudy, condition: Condition) -> float | None:

@@ -14,7 +14,7 @@ from langgap.core.grading.lexical import contains, tokens
 from langgap.core.models.model import Generation, Model, Request
 from langgap.core.questions.passages import Product
 from langgap.core.questions.writing import Draft, question_fault
-from langgap.core.runs.outcome import Step
+from langgap.core.runs.asking import consult
 from langgap.core.text.json_replies import json_objects, object_schema, text_in
 from langgap.core.text.language_id import other_language
 from langgap.core.text.languages import language_name
@@ -60,12 +60,8 @@ def write_support(
     model: Model, product: Product | None, drafts: Sequence[Draft], job: Job
 ) -> list[Draft]:
     """Give each draft its question and its gold answer, or else a rejection."""
-    requests = [_request(model, product, draft) for draft in drafts]
-    written = []
-    for draft, request, reply in zip(drafts, requests, model.generate(requests, job), strict=True):
-        step = Step(job.stage, request.prompt, reply.text, (reply.call_id,))
-        written.append(read_reply(draft.after(step), reply, product))
-    return written
+    replies = consult(model, job.stage, drafts, partial(_request, model, product), job)
+    return [read_reply(draft, reply, product) for draft, reply in replies]
 
 
 def _request(model: Model, product: Product | None, draft: Draft) -> Request:

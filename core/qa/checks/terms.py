@@ -88,11 +88,12 @@ def _other_names(name: str, given: str, reply: str, language: str) -> Iterator[s
         return text not in given and text.split()[0].casefold() not in function_words(language)
 
     words, parts, found = list(_WORD.finditer(reply)), name.split(), []
+    can_be_spelt = len(_sound(name)) > 3
     for n in range(len(parts) + 1):
         for phrase in sliding_window(words, n + 1):
             text = reply[phrase[0].start() : phrase[-1].end()]
             end = reply[phrase[n - 1].start() : phrase[-1].end()]  # Its last two words.
-            if (len(_sound(name)) > 3 and _spells(text, name)) or (
+            if (can_be_spelt and _spells(text, name)) or (
                 n and len(parts) > 1 and _keeps_an_end(end, parts) and is_new(end)
             ):
                 found.append(text)
