@@ -34,11 +34,11 @@ def guessing(share, chance, **more):
     return right(share, row=lambda _: {"chance": chance}, **more)
 
 
-def sourceless(n):
+def sourceless(n, **more):
     """So many replies came without sources, and the judge found the others grounded."""
     passed = [{"name": name, "passed": True, "call_ids": ["c"]} for name in ("correct", "grounded")]
     rows = {"checks": passed}, {"checks": passed[:1], "unchecked": ["grounded"]}
-    return right(1, row=lambda item: rows[item < n], unchecked_reason="no_sources")
+    return right(1, row=lambda item: rows[item < n], unchecked_reason="no_sources", **more)
 
 
 # The baseline, the other language, and its verdict, reason and suspect.
@@ -68,6 +68,8 @@ CASES = {
         "undecided weak_baseline None",
     ),
 }
+# How many of 760 right replies lack sources, and the reason at a floor of 92%.
+SOURCELESS = {0: "above", 8: "above", 76: "unchecked_replies"}
 # Labels on answers that were judged right: how many, and how many say wrong in English and German.
 LABELS = {
     (40, 0, 0): "within",
@@ -90,6 +92,8 @@ def verdicts(tmp_path_factory):
         for name, (english, german, _) in CASES.items():
             run.ask("en", model=name, **terms | english)
             run.ask("de", model=name, **terms | german)
+        for n in SOURCELESS:
+            run.ask("en", model=f"{n} sourceless", **terms | sourceless(n, min_accuracy=0.92))
         for counts in LABELS:
             for language, n_wrong in zip(("en", "de"), counts[1:], strict=True):
                 key = run.ask(language, 700, model=str(counts), judge=str(counts), **terms)
@@ -112,6 +116,11 @@ def verdicts(tmp_path_factory):
 @pytest.mark.parametrize("case", CASES)
 def test_a_doubt_that_could_overturn_a_verdict_changes_it(verdicts, case):
     assert "{verdict} {reason} {behind_on}".format(**verdicts[case]) == CASES[case][2]
+
+
+@pytest.mark.parametrize("n", SOURCELESS)
+def test_a_floor_is_not_met_on_the_strength_of_replies_without_sources(verdicts, n):
+    assert verdicts[f"{n} sourceless", "floor"]["reason"] == SOURCELESS[n]
 
 
 @pytest.mark.parametrize("counts", LABELS)
