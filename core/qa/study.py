@@ -217,13 +217,26 @@ class QaStudy(Study[QaOptions]):
         # First, since its costs decide which prices the models may have.
         own = options.file_answerer
         given = {own: FileAnswerer(run, options, form, own, self.dataset)} if own else {}
-        answerers: dict[str, Answerer] = {
-            name: AppAnswerer(run, options, form, name)
-            if run.providers.config.is_app(name)
-            else ModelAnswerer(run, options, form, name, self.wordings)
-            for name in options.model_names()
+        names = options.model_names()
+        apps = filter(run.providers.config.is_app, names)
+        systems = {name: AppAnswerer(run, options, form, name) for name in apps} | given
+        # Before the models, since opening one may download it.
+        for system in systems.values():
+            self._require_grader(system)
+        return {
+            name: systems.get(name) or ModelAnswerer(run, options, form, name, self.wordings)
+            for name in [*names, *given]
         }
-        return answerers | given
+
+    def _require_grader(self, system: Answerer) -> None:
+        """Refuse to grade a user's own system with the embedded model, unless they named it."""
+        is_judged = CORRECT in self.checklist and not self.form.scoring(system.scoring)
+        is_embedded = self.options.helper_for(system.name, None) == EMBEDDED_MODEL
+        if is_judged and is_embedded and not self.options.judge:
+            raise InputError(
+                f"{system.name} needs a grader. Give --judge a strong model, such as "
+                "openai:gpt-4o, or `contains` if its answers are short."
+            )
 
     def _cross(self, wanted: list[Way]) -> list[Condition]:
         served = {name: answerer.serves(wanted) for name, answerer in self.answerers.items()}
@@ -238,14 +251,6 @@ class QaStudy(Study[QaOptions]):
 
     def _open_helpers(self, condition: Condition) -> None:
         if condition.judge:
-            is_model = isinstance(self.answerers[condition.model], ModelAnswerer)
-            members = self.grader_spec(condition.judge).members
-            is_needed = CORRECT in self.checklist and not (is_model or self.options.judge)
-            if members == (EMBEDDED_MODEL,) and is_needed:
-                raise InputError(
-                    f"{condition.model} needs a grader. Give --judge a strong model, such as "
-                    "openai:gpt-4o, or `contains` if its answers are short."
-                )
             self.grader(condition.judge)
             for remark in self.grader_spec(condition.judge).remarks(self.options.plan):
                 self.run.note(remark)

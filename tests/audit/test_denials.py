@@ -7,6 +7,7 @@ import pytest
 from langgap.core.grading.grader import CORRECT, Case
 from langgap.core.grading.lexical import contains
 from langgap.core.grading.planting import Seed, deny, may_deny, plant
+from langgap.core.qa.answerers.from_model import ModelAnswerer
 from langgap.core.qa.auditing import Audit
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
@@ -46,7 +47,8 @@ def in_german(sentence):
         ),
     ],
 )
-def test_a_users_own_system_needs_a_named_grader(direct, service, arguments):
+def test_a_users_own_system_needs_a_named_grader(direct, service, arguments, monkeypatch):
+    monkeypatch.setattr(ModelAnswerer, "__post_init__", lambda _: pytest.fail("It would download."))
     direct.write("qa.jsonl", ROWS)
     direct.write("langgap.toml", f'[apps.desk]\nurl = "{service.url}/chat/completions"')
     outcome = direct.langgap(*arguments)
