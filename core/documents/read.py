@@ -1,10 +1,8 @@
-"""Find users' documents and read them."""
+"""Read users' documents."""
 
-import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypedDict
@@ -23,7 +21,7 @@ from langgap.core.files.text import open_file, read_text
 _MARKDOWN_SUFFIXES = {".md", ".markdown"}
 _TEXT_SUFFIXES = {"", ".txt", ".text", *_MARKDOWN_SUFFIXES}
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
-_SUFFIXES = {".pdf", WORD_SUFFIX, *_HTML_SUFFIXES, *filter(None, _TEXT_SUFFIXES)}
+SUFFIXES = {".pdf", WORD_SUFFIX, *_HTML_SUFFIXES, *filter(None, _TEXT_SUFFIXES)}
 KINDS = "PDF, Word (.docx), HTML, text and Markdown"
 _OCR = "Run the file through OCR, such as ocrmypdf"
 _FAULTS: dict[Fault, str] = {
@@ -68,51 +66,6 @@ def read_documents(paths: Sequence[Path], cache: Cache) -> dict[Path, Document]:
     return {path: documents[path] for path in paths}
 
 
-def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
-    """Return the documents at any depth, and lines that name all else, with the reason.
-
-    `own_folder` is where runs are stored. Its report holds the gold answers.
-    """
-    found: list[Path] = []
-    left_out: dict[str, list[str]] = defaultdict(list)
-
-    def leave_out(path: Path, reason: str) -> None:
-        name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
-        left_out[reason].append(name)
-
-    def unlisted(error: OSError) -> None:
-        leave_out(Path(error.filename), f"the folder cannot be opened ({error.strerror})")
-
-    for parent, folders, files in os.walk(folder, onerror=unlisted):
-        for name in [*folders]:
-            path = Path(parent, name)
-            if reason := _why_not_named(name) or _why_not_entered(path, own_folder):
-                folders.remove(name)
-                leave_out(path, reason)
-        for name in files:
-            path = Path(parent, name)
-            if reason := _why_not_named(name) or _why_not_read(path):
-                leave_out(path, reason)
-            else:
-                found.append(path)
-    return sorted(found), [
-        f"Left out of {folder}, as {reason}: {', '.join(sorted(names))}"
-        for reason, names in sorted(left_out.items())
-    ]
-
-
-def as_one(folder: Path, documents: Collection[Document]) -> Document:
-    """Return one document with the pages of all. Its hash follows their content alone."""
-    pages = []
-    for document in documents:
-        inside = document.path != folder and document.path.is_relative_to(folder)
-        file = document.path.relative_to(folder).as_posix() if inside else document.path.name
-        pages += [replace(page, file=file) for page in document.pages]
-    sha256 = fingerprint(sorted(each.sha256 for each in documents if each.pages))
-    language = TextLanguage([page.text for page in pages])
-    return Document(folder, sha256, tuple(pages), (), language)
-
-
 def _is_pdf(path: Path) -> bool:
     with open_file(path) as file:
         return path.suffix.lower() == ".pdf" or file.read(5) == b"%PDF-"
@@ -133,7 +86,7 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
             key = f"headings:{fingerprint(library_version('markdown-it-py'), texts)}"
             headings = cache.remember(key, partial(_markdown_headings, texts))
         return _Content(texts=texts, headings=headings, faults=[])
-    if suffix not in _SUFFIXES:
+    if suffix not in SUFFIXES:
         raise InputError(
             f"{path}: {path.suffix} files are not supported. "
             "Save it as PDF, .docx, .html, .txt or .md."
@@ -216,20 +169,3 @@ def _name_pages(pages: list[int]) -> str:
     runs = map(list, consecutive_groups(pages))
     spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
     return f"pages {spans}" if pages[1:] else f"page {spans}"
-
-
-def _why_not_named(name: str) -> str | None:
-    if name.startswith((".", "~$")):  # Word marks an open file with the second.
-        return "hidden or temporary"
-    is_text = name.encode(errors="replace").decode() == name
-    return None if is_text else "a name must be in UTF-8"
-
-
-def _why_not_entered(path: Path, own_folder: Path) -> str | None:
-    if path.is_symlink():
-        return "links to folders are not followed"
-    return "langgap keeps its results there" if path.resolve() == own_folder.resolve() else None
-
-
-def _why_not_read(path: Path) -> str | None:
-    return None if path.suffix.lower() in _SUFFIXES else f"only {KINDS} files are read"

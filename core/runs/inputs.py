@@ -6,7 +6,8 @@ from pathlib import Path
 
 from langgap.core.datasets.items import SourceFile
 from langgap.core.documents.document import Document
-from langgap.core.documents.read import KINDS, as_one, list_folder, read_documents
+from langgap.core.documents.folder import as_one, list_folder
+from langgap.core.documents.read import KINDS, read_documents
 from langgap.core.errors import InputError
 from langgap.core.runs.run import Run
 

@@ -7,7 +7,8 @@ import pytest
 
 from langgap.core.calls.cache import Cache, Sqlite
 from langgap.core.documents import document as module
-from langgap.core.documents.read import as_one, read_documents
+from langgap.core.documents.folder import as_one
+from langgap.core.documents.read import read_documents
 from langgap.core.retrieval import split_pages
 from langgap.core.store.layout import Store
 from tests.documents.test_documents import SAMPLE, read_all

@@ -1,0 +1,73 @@
+"""A folder of documents: which files are read, and which translate which."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from langgap.core.documents.document import Document, TextLanguage
+from langgap.core.documents.read import KINDS, SUFFIXES
+from langgap.core.files.digest import fingerprint
+
+
+def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
+    """Return the documents at any depth, and lines that name all else, with the reason.
+
+    `own_folder` is where runs are stored. Its report holds the gold answers.
+    """
+    found: list[Path] = []
+    left_out: dict[str, list[str]] = defaultdict(list)
+
+    def leave_out(path: Path, reason: str) -> None:
+        name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+        left_out[reason].append(name)
+
+    def unlisted(error: OSError) -> None:
+        leave_out(Path(error.filename), f"the folder cannot be opened ({error.strerror})")
+
+    for parent, folders, files in os.walk(folder, onerror=unlisted):
+        for name in [*folders]:
+            path = Path(parent, name)
+            if reason := _why_not_named(name) or _why_not_entered(path, own_folder):
+                folders.remove(name)
+                leave_out(path, reason)
+        for name in files:
+            path = Path(parent, name)
+            if reason := _why_not_named(name) or _why_not_read(path):
+                leave_out(path, reason)
+            else:
+                found.append(path)
+    return sorted(found), [
+        f"Left out of {folder}, as {reason}: {', '.join(sorted(names))}"
+        for reason, names in sorted(left_out.items())
+    ]
+
+
+def as_one(folder: Path, documents: Collection[Document]) -> Document:
+    """Return one document with the pages of all. Its hash follows their content alone."""
+    pages = []
+    for document in documents:
+        inside = document.path != folder and document.path.is_relative_to(folder)
+        file = document.path.relative_to(folder).as_posix() if inside else document.path.name
+        pages += [replace(page, file=file) for page in document.pages]
+    sha256 = fingerprint(sorted(each.sha256 for each in documents if each.pages))
+    language = TextLanguage([page.text for page in pages])
+    return Document(folder, sha256, tuple(pages), (), language)
+
+
+def _why_not_named(name: str) -> str | None:
+    if name.startswith((".", "~$")):  # Word marks an open file with the second.
+        return "hidden or temporary"
+    is_text = name.encode(errors="replace").decode() == name
+    return None if is_text else "a name must be in UTF-8"
+
+
+def _why_not_entered(path: Path, own_folder: Path) -> str | None:
+    if path.is_symlink():
+        return "links to folders are not followed"
+    return "langgap keeps its results there" if path.resolve() == own_folder.resolve() else None
+
+
+def _why_not_read(path: Path) -> str | None:
+    return None if path.suffix.lower() in SUFFIXES else f"only {KINDS} files are read"
