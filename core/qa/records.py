@@ -9,7 +9,7 @@ from langgap.core.grading.lexical import contains
 from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.causes import signs_of_causes, untranslated_id
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.rows import QaShard, Row, user_question
+from langgap.core.qa.rows import QaShard, Row, user_history, user_question
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.asking import Translated, Untranslated
 from langgap.core.store.schemas import SCHEMAS
@@ -124,7 +124,7 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
         "context": None if is_unknown else context,
         "is_gold_in_context": _is_gold_in_context(condition, row),
         "grounds": None if "\n\n".join(grounds) in ("", implied) else grounds,
-        "history": list(map(asdict, item.history)) or None,
+        "history": list(map(asdict, user_history(condition, row))) or None,
         "choices": row.choices or None,
         "user_question": user_question(condition, row),
         "gold_answers": row.gold_answers if item.has_gold else None,

@@ -10,6 +10,7 @@ from langgap.core.qa.conditions import Condition
 from langgap.core.runs.asking import Translated
 from langgap.core.runs.outcome import Outcome
 from langgap.core.runs.study import Shard
+from langgap.core.text.messages import Message
 from langgap.core.text.replies import goes_on
 
 
@@ -22,6 +23,7 @@ class Row(Outcome):
     passages: tuple[Passage, ...]  # What the model reads, in the order of the text.
     question: str
     gold_answers: tuple[str, ...]  # What the reply is held against.
+    history: tuple[Message, ...] = ()  # The earlier turns, as the answerer reads them.
     gold_language: str | None = None  # Theirs, if the user's language would word them otherwise.
     translated_golds: tuple[str, ...] = ()  # Under `full`, as its translated passage has them.
     is_question_vouched: bool = False  # A model found its machine translation faithful.
@@ -79,3 +81,8 @@ QaShard = Shard[Condition, Row]
 def user_question(condition: Condition, row: Row) -> str:
     """Return the question as the user put it, which is also how the judge sees it."""
     return row.item.question if condition.route.serves_user_input else row.question
+
+
+def user_history(condition: Condition, row: Row) -> tuple[Message, ...]:
+    """Return the turns that came before `user_question`, in its language."""
+    return row.item.history if condition.route.serves_user_input else row.history

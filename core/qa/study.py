@@ -198,7 +198,9 @@ class QaStudy(Study[QaOptions]):
             if document:
                 passages = self.library.passages(document)
             golds = self.dataset.gold_answers(item)
-            row = Row(item, repeat, passages, item.question, golds, choices=item.choices)
+            row = Row(
+                item, repeat, passages, item.question, golds, item.history, choices=item.choices
+            )
             if document and not passages:
                 problem = " ".join(self.library.documents[document].problems)
                 row = replace(row, status="error", detail=problem)

@@ -32,7 +32,13 @@ from langgap.core.translation.translator import Source, Style, Translation
 
 Texts = dict[str, list[str]]  # By kind.
 STAGE = "translate-documents"
-_OF_A_ROUTE = {"question", "choice", "context", "answer"}  # The kinds that a user waits for.
+_OF_A_ROUTE = {
+    "question",
+    "choice",
+    "history",
+    "context",
+    "answer",
+}  # The kinds that a user waits for.
 
 
 def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -48,6 +54,7 @@ def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return [
             Untranslated("test_question", Source(item.question), *pair),
             *(Untranslated("test_choice", each, *pair) for each in choices),
+            *(Untranslated("test_history", Source(each.content), *pair) for each in row.history),
             *_untranslated_golds(study, condition, row, "test_answer"),
         ]
 
@@ -55,7 +62,8 @@ def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         [question] = texts["test_question"]
         row = _with_golds(study, condition, row, texts["test_answer"])
         row = _with_choices(row, texts["test_choice"], is_test=True)
-        item = replace(row.item, language=language, question=question)
+        row = _with_history(row, texts["test_history"])
+        item = replace(row.item, language=language, question=question, history=row.history)
         item = replace(item, answers=row.gold_answers, choices=row.choices)
         return replace(row, item=item, question=question)
 
@@ -64,7 +72,7 @@ def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
 
 def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
-    """Bring the context, question and choices into the language that the model is to read."""
+    """Bring the context, earlier turns, question and choices into the language that is read."""
     condition = shard.condition
     if not condition.route.translates_input:
         return shard
@@ -82,6 +90,8 @@ def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
             needed.append(Untranslated("question", Source(row.question), source, target))
             choices = (Source(each, hint=row.question) for each in row.choices)
             needed += [Untranslated("choice", each, source, target) for each in choices]
+            turns = (Source(each.content) for each in row.history)
+            needed += [Untranslated("history", each, source, target) for each in turns]
         if language := _context_to_translate(study, condition, row):
             needed += [
                 Untranslated("context", Source(p.text), language, target) for p in parts(row)
@@ -94,7 +104,7 @@ def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
             row = replace(row, passages=tuple(old.translated(new, target) for old, new in pairs))
         if is_test:
             row = _with_golds(study, condition, row, texts["gold_answer"])
-        row = _with_choices(row, texts["choice"], is_test=is_test)
+        row = _with_history(_with_choices(row, texts["choice"], is_test=is_test), texts["history"])
         return replace(row, question=next(iter(texts["question"]), row.question))
 
     return _translate(_by_route(study, condition, job), shard, originals, apply)
@@ -194,6 +204,11 @@ def _with_golds(study: QaStudy, condition: Condition, row: Row, translated: list
         return row
     detail = "Its gold answer is in another language, which takes a model as --judge."
     return replace(row, gold_language=row.item.language, status="no_verdict", detail=detail)
+
+
+def _with_history(row: Row, texts: list[str]) -> Row:
+    turns = (replace(turn, content=text) for turn, text in zip(row.history, texts, strict=True))
+    return replace(row, history=tuple(turns)) if texts else row
 
 
 def _with_choices(row: Row, choices: list[str], *, is_test: bool) -> Row:

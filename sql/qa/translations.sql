@@ -1,7 +1,7 @@
 -- One row per run, condition and distinct text that was translated.
 --
--- kind: context, document, question, gold_answer or answer; or test_question, test_choice and
---   test_answer, by the test's translator.
+-- kind: context, document, history, question, choice, gold_answer or answer; or test_question,
+--   test_choice, test_history and test_answer, by the test's translator.
 -- source_language: The language translated from.
 -- target_language: The language translated to.
 -- source: The text before translation.

@@ -77,7 +77,7 @@ class Asker:
             temperature=options.temperature,
             stop=self.model.line_stop,
             repeat=row.repeat,
-            history=row.item.history,
+            history=row.history,
             usual_tokens=n_usual,
         )
 
@@ -166,7 +166,7 @@ class Weigher(Asker):
     def request(self, row: Row) -> Request:
         """Put all messages into the prompt, since a scored text has no roles."""
         prompt = self.form.prompt(self.prompts, row, self.language, self.rules)
-        turns = (f"{each.role}: {each.content}" for each in row.item.history)
+        turns = (f"{each.role}: {each.content}" for each in row.history)
         whole = "\n\n".join(filter(None, [self.prompts.answer_system, *turns, prompt]))
         return Request(whole, _LETTER_TOKENS)
 

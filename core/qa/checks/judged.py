@@ -11,7 +11,7 @@ from langgap.core.grading.lexical import contains, tokens
 from langgap.core.qa.checks.grounded import is_bare, is_copied, sources_of
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.forms import gives_gold
-from langgap.core.qa.rows import QaShard, Row, user_question
+from langgap.core.qa.rows import QaShard, Row, user_history, user_question
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.outcome import Check, Step
 from langgap.core.text.replies import is_abstention
@@ -78,7 +78,7 @@ class _Marker:
             row.gold_language,
             tuple(name for name in is_asked if is_asked[name]),
             sources,
-            row.item.history,
+            user_history(self.condition, row),
             self._rules,
         )
 

@@ -11,6 +11,7 @@ const TWIN_RESULTS = { served: "Served", failed: "Not served", unscored: "Unscor
 const ORIGINALS = {
   "translate test_question": ["The test's question was translated from"],
   "translate test_choice": ["The test's choices were translated from"],
+  "translate test_history": ["The earlier turns were translated from"],
   "translate test_answer": ["The gold answer was translated from"],
   "translate gold_answer": ["The gold answer was translated from"],
   "translate choice": ["The choices were translated from", "translate_input"],

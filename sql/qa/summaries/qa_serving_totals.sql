@@ -22,7 +22,7 @@ purposes as (
         run_id,
         condition_id,
         call_id,
-        bool_and(kind in ('gold_answer', 'test_question', 'test_answer', 'test_choice')) as is_for_scoring,
+        bool_and(kind = 'gold_answer' or starts_with(kind, 'test_')) as is_for_scoring,
         bool_or(kind = 'document') as is_for_document,
         bool_and(kind = 'context') as is_for_context
     from (select run_id, condition_id, kind, unnest(call_ids) as call_id from translations)
