@@ -13,8 +13,8 @@ from typing import Any
 from urllib.parse import quote
 
 from langgap.core.bigbench.scores import CHOICE_METRICS, RANGES, TARGET_METRICS, score_names
+from langgap.core.calls.download import fetch
 from langgap.core.errors import InputError
-from langgap.core.files.download import fetch
 from langgap.core.files.text import read_text
 
 LITE = [

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from langgap.core.calls.download import fetch, fetch_member
 from langgap.core.datasets.table import Parsed, Record, Repeats, row_language
 from langgap.core.errors import InputError
 from langgap.core.files.digest import short_hash
-from langgap.core.files.download import fetch, fetch_member
 from langgap.core.files.rows import BadRows, Row
 from langgap.core.files.tables import read_table
 

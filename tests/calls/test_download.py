@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from langgap.core.calls.download import fetch
 from langgap.core.errors import InputError
-from langgap.core.files.download import fetch
 from tests.datasets.test_belebele import lines
 from tests.datasets.test_datasets import load
 
@@ -34,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def direct_and_quick(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr("langgap.core.files.download._WAITS_S", (0, 0))
+    monkeypatch.setattr("langgap.core.calls.download._WAITS_S", (0, 0))
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_failed_download_leaves_nothing(server, tmp_path, faults, sha256, mess
 
 @pytest.mark.parametrize("is_listening", [False, True])
 def test_with_no_reply_the_message_says_what_to_put_where(tmp_path, monkeypatch, is_listening):
-    monkeypatch.setattr("langgap.core.files.download._SILENCE_S", 0.05)
+    monkeypatch.setattr("langgap.core.calls.download._SILENCE_S", 0.05)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         if is_listening:
