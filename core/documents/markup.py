@@ -1,14 +1,13 @@
-"""Turn HTML and Word files into paragraphs, lists and tables, and find headings in Markdown too."""
+"""Turn HTML and Word files into paragraphs, lists and tables."""
 
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 import mammoth
-from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from langgap.core.documents.document import Heading
@@ -20,7 +19,7 @@ MAX_MARKUP_BYTES = 32 * 2**20
 _OF_CONTENT = ":is(main, article, section, blockquote, [role=main]) *"
 # Hidden elements stay, since a list of questions hides each answer until it is clicked.
 _DROPPED = f"""
-    script, style, noscript, svg, iframe, noframes, rt, rp, del, nav,
+    script, style, noscript, svg, iframe, noframes, rt, rp, del, nav, title, .footnote-backref,
     [role=navigation], [role=search], [role=contentinfo],
     :is(div, ul, ol):is(.nav, .navbar, .navigation, .breadcrumb, .breadcrumbs, #nav, #navigation),
     footer:not({_OF_CONTENT}),
@@ -32,15 +31,16 @@ _BLOCKS = re.compile(
     "figcaption|figure|footer|form|header|hr|legend|li|main|option|p|section|summary|table|t[dhr]"
 )
 _NESTING = re.compile(r"(?i)<(/?)(?:article|blockquote|center|div|ol|section|span|ul)\b")
+# In XHTML and JSX these are empty. Read as HTML, they would hold the rest of the page.
+_SELF_CLOSED = re.compile(r"(?i)<(?!br)([a-z][\w:-]*+)((?:\s[^<>]*)?(?<=[\s\"'])|)/>")
 _DEEPEST_PARSED = 20_000
 _BREAK = "\N{PARAGRAPH SEPARATOR}"
 # A heading's # while the text is put together, to tell it from any other. No parsed text holds it.
 _MARK = "\0"
 _MARKED_HEADING = re.compile(rf"(?m)^(?:(?:-|\d+\.) )*({_MARK}+) (.*)")
 _PERMALINK = " ¶\u200b"  # Generators of sites end a heading with a link to it.
-_FRONT_MATTER = re.compile(r"(?s)---[ \t]*\n[\w-]+:.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
-_FRONT_TITLE = re.compile(r"""(?m)^title: *(["']?)([^\s|>"'].*?)\1 *$""")
-_ANCHOR = re.compile(r"\{#[\w-]+\}$")
+_WIDE = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
+_WRAPPED = re.compile(rf"(?<={_WIDE})\n[ \t]*(?={_WIDE})")  # Chinese and Japanese get no space.
 _RAISED = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _MOST_COLUMNS = 100
 _MOST_REPEATED = 200  # Characters of a cell that each further row of its span repeats.
@@ -55,18 +55,26 @@ p[style-name^='toc '] => !
 """
 
 
-def read_html(path: Path) -> tuple[str, list[Heading]]:
+class Reading(NamedTuple):
+    """What a reader makes of a file."""
+
+    pages: list[tuple[str, list[Heading]]]
+    dropped: list[str]  # What a person would see in the file, and the text lacks.
+    language: str | None = None  # As the file states it.
+
+
+def read_html(path: Path) -> Reading:
     """Return a web page's text, and the headings in it."""
-    _check_size(path, path.stat().st_size)
-    return _read_markup(path, read_text(path))
+    check_markup_size(path, path.stat().st_size)
+    return Reading([html_text(path, read_text(path))], [])
 
 
-def read_word(path: Path) -> tuple[str, list[Heading]]:
+def read_word(path: Path) -> Reading:
     """Read a Word file by way of HTML."""
     with open_file(path) as file:
         opening = file.read(len(_COMPOUND_FILE))
         if not opening:
-            return "", []
+            return Reading([], [])
         if opening == _COMPOUND_FILE:
             raise InputError(
                 f"{path} is encrypted, or in Word's old format. "
@@ -75,7 +83,7 @@ def read_word(path: Path) -> tuple[str, list[Heading]]:
         try:
             with zipfile.ZipFile(file) as archive:
                 parts = (e for e in archive.infolist() if e.filename.endswith((".xml", ".rels")))
-                _check_size(path, sum(part.file_size for part in parts))
+                check_markup_size(path, sum(part.file_size for part in parts))
             converted = mammoth.convert_to_html(
                 file,
                 style_map=_STYLES,
@@ -88,49 +96,30 @@ def read_word(path: Path) -> tuple[str, list[Heading]]:
             raise InputError(
                 f"{path} is damaged, or is not a Word file. Download or save it again."
             ) from None
-    return _read_markup(path, converted.value)
+    return Reading([html_text(path, converted.value)], [])
 
 
-def markdown_headings(text: str) -> Iterator[Heading]:
-    """Yield the headings of a Markdown text, the title in its front matter included."""
-    start = 0
-    if front := _FRONT_MATTER.match(text):
-        start = front.end()
-        if title := _FRONT_TITLE.search(front[0]):
-            yield Heading(0, 1, title[2])
-    line_starts = list(accumulate((len(x) + 1 for x in text[start:].split("\n")), initial=start))
-    blocks, inline = _markdown_parsers()
-    for opening, content in pairwise(blocks.parse(text[start:])):
-        if opening.type == "heading_open" and opening.map and not opening.level:  # Not in a quote.
-            [line] = inline.parseInline(_ANCHOR.sub("", _line(content.content)))
-            words = [x.content for x in line.children or () if x.type in ("text", "code_inline")]
-            if name := "".join(words).strip():
-                yield Heading(line_starts[opening.map[0]], int(opening.tag[1]), name)
-
-
-@cache
-def _markdown_parsers() -> tuple[MarkdownIt, MarkdownIt]:
-    """Return a parser that leaves out the slow reading of what is within lines, and a whole one."""
-    return MarkdownIt().disable("inline"), MarkdownIt()
-
-
-def _check_size(path: Path, n_bytes: int) -> None:
-    if n_bytes > MAX_MARKUP_BYTES:
+def check_markup_size(path: Path, n_bytes: int, limit: int = MAX_MARKUP_BYTES) -> None:
+    if n_bytes > limit:
         raise InputError(
-            f"{path} holds more than the limit of {MAX_MARKUP_BYTES // 2**20} MiB of text and "
+            f"{path} holds more than the limit of {limit // 2**20} MiB of text and "
             "markup. Split it, or save it as PDF or .txt."
         )
 
 
-def _read_markup(path: Path, markup: str) -> tuple[str, list[Heading]]:
-    too_deep = InputError(
+def too_deep(path: Path) -> InputError:
+    return InputError(
         f"{path} nests its elements too deeply. Close its tags, or save it as PDF or .txt."
     )
+
+
+def html_text(path: Path, markup: str) -> tuple[str, list[Heading]]:
+    """Return the text that some HTML shows, and the headings in it."""
     # The parser's time grows with the square of the depth.
     depths = accumulate(-1 if is_end else 1 for is_end in _NESTING.findall(markup))
     if max(depths, default=0) > _DEEPEST_PARSED:
-        raise too_deep
-    page = LexborHTMLParser(markup)
+        raise too_deep(path)
+    page = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))
     if page.body is None:
         return "", []
     for node in reversed(page.body.css(_DROPPED)):
@@ -138,24 +127,27 @@ def _read_markup(path: Path, markup: str) -> tuple[str, list[Heading]]:
     try:
         text = _text(page.body)
     except RecursionError:
-        raise too_deep from None
+        raise too_deep(path) from None
     title = page.css_first("head title")
     if title and text.strip() and not page.css_first("h1"):
         text = _heading(1, title.text()) + text
     text = "\n\n".join(filter(None, map(str.strip, text.split(_BREAK))))
     found = _MARKED_HEADING.finditer(text)
-    headings = [Heading(each.start(), len(each[1]), each[2].rstrip(_PERMALINK)) for each in found]
+    headings = [
+        Heading(each.start(), len(each[1]), each[2].rstrip(_PERMALINK).replace("`", ""))
+        for each in found
+    ]
     return text.replace(_MARK, "#"), headings
 
 
 def _text(node: LexborNode) -> str:
     if node.is_text_node:
-        return re.sub(r"[ \t\r\n\f]+", " ", node.text_content or "")
+        return re.sub(r"[ \t\r\n\f]+", " ", _WRAPPED.sub("", node.text_content or ""))
     tag = node.tag or ""
     if tag == "br":
         return "\n"
     if tag == "pre":
-        return _block(node.text())
+        return _block(_fenced(node.text()))
     if tag == "table" and not _is_layout(node):
         return "".join(map(_block, [*map(_text, _children(node, "caption")), *_rows(node)]))
     if tag in ("ul", "ol"):
@@ -163,6 +155,10 @@ def _text(node: LexborNode) -> str:
     text = _joined(map(_text, node.iter(include_text=True)))
     if tag in _HEADINGS:
         return _heading(int(tag[1]), text)
+    if tag == "code" and text.strip() and _BREAK not in text:
+        return _ticked(text)
+    if tag == "blockquote":  # A quoted heading begins no section.
+        return _block(text.replace(_MARK, "#"))
     if tag == "sup":  # A footnote's mark must not join a number.
         return text.translate(_RAISED)
     if tag in ("s", "strike") and text.strip():
@@ -176,6 +172,20 @@ def _joined(pieces: Iterable[str]) -> str:
         if own := piece.lstrip(" ") if kept and kept[-1][-1] in " \n" else piece:
             kept.append(own)
     return "".join(kept)
+
+
+def _ticks(code: str, fewest: int) -> str:
+    return "`" * max(fewest, 1 + max(map(len, re.findall("`+", code)), default=0))
+
+
+def _fenced(code: str) -> str:
+    ticks, code = _ticks(code, 3), code.strip("\n").rstrip()
+    return code and f"{ticks}\n{code}\n{ticks}"
+
+
+def _ticked(code: str) -> str:
+    ticks, gap = _ticks(code, 1), " " * ("`" in code)
+    return code.replace(code.strip(), f"{ticks}{gap}{code.strip()}{gap}{ticks}", 1)
 
 
 def _block(text: str) -> str:
@@ -197,7 +207,8 @@ def _items(node: LexborNode) -> Iterator[str]:
         text = _text(child)
         if child.tag == "li":
             mark = f"{number}." if node.tag == "ol" else "-"
-            text = _block(text.strip() and f"{mark} {text.strip()}")
+            gap = _BREAK if text.strip().startswith("```") else " "  # A fence opens its line.
+            text = _block(text.strip() and f"{mark}{gap}{text.strip()}")
             number += 1
         yield text
 

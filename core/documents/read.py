@@ -5,23 +5,28 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TypedDict
+from pkgutil import resolve_name
+from typing import NotRequired, TypedDict
 
 from more_itertools import consecutive_groups
 
 from langgap.core.calls.cache import Cache
-from langgap.core.documents.document import WORD_SUFFIX, Document, Heading, TextLanguage, as_pages
+from langgap.core.documents.document import Document, Heading, TextLanguage, as_pages
 from langgap.core.documents.layout import in_order
 from langgap.core.documents.paragraphs import page_texts, without_margins
 from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, Fault, Sheet
 from langgap.core.errors import InputError
-from langgap.core.files.digest import file_sha256, fingerprint, library_version
+from langgap.core.files.digest import file_sha256, library_version
 from langgap.core.files.text import open_file, read_text
 
-_MARKDOWN_SUFFIXES = {".md", ".markdown"}
-_TEXT_SUFFIXES = {"", ".txt", ".text", *_MARKDOWN_SUFFIXES}
-_HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
-SUFFIXES = {".pdf", WORD_SUFFIX, *_HTML_SUFFIXES, *filter(None, _TEXT_SUFFIXES)}
+_TEXT_SUFFIXES = {"", ".txt", ".text"}
+# By suffix: the reader, which is imported when it is needed, and the library that parses for it.
+_READERS = {
+    ".docx": ("markup:read_word", "mammoth"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], ("markup:read_html", "selectolax")),
+    **dict.fromkeys([".md", ".markdown", ".mdx"], ("markdown:read_markdown", "markdown-it-py")),
+}
+SUFFIXES = {".pdf", *_READERS, *filter(None, _TEXT_SUFFIXES)}
 KINDS = "PDF, Word (.docx), HTML, text and Markdown"
 _OCR = "Run the file through OCR, such as ocrmypdf"
 _FAULTS: dict[Fault, str] = {
@@ -43,6 +48,8 @@ class _Content(TypedDict):
     texts: list[str]
     headings: list[list[Heading]]
     faults: list[Fault | None]
+    dropped: NotRequired[list[str]]
+    language: NotRequired[str | None]
 
 
 def read_documents(paths: Sequence[Path], cache: Cache) -> dict[Path, Document]:
@@ -80,33 +87,22 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
     suffix = path.suffix.lower()
     if suffix in _TEXT_SUFFIXES:
         texts = [text.strip() for text in read_text(path).split("\f")]
-        headings: list[list[Heading]] = [[] for _ in texts]
-        if suffix in _MARKDOWN_SUFFIXES:
-            # The places of the headings hold for the text as it was decoded.
-            key = f"headings:{fingerprint(library_version('markdown-it-py'), texts)}"
-            headings = cache.remember(key, partial(_markdown_headings, texts))
-        return _Content(texts=texts, headings=headings, faults=[])
-    if suffix not in SUFFIXES:
+        return _Content(texts=texts, headings=[[] for _ in texts], faults=[])
+    if suffix not in _READERS:
         raise InputError(
             f"{path}: {path.suffix} files are not supported. "
             "Save it as PDF, .docx, .html, .txt or .md."
         )
-    key = f"{suffix}:{library_version('mammoth')}:{library_version('selectolax')}:{sha256}"
-    content: _Content = cache.remember(key, partial(_read_markup, path))
+    reader, library = _READERS[suffix]
+    key = f"{suffix}:{library_version(library)}:{library_version('selectolax')}:{sha256}"
+    content: _Content = cache.remember(key, partial(_read_with, reader, path))
     return content
 
 
-def _markdown_headings(texts: list[str]) -> list[list[Heading]]:
-    from langgap.core.documents.markup import markdown_headings
-
-    return [list(markdown_headings(text)) for text in texts]
-
-
-def _read_markup(path: Path) -> _Content:
-    from langgap.core.documents.markup import read_html, read_word
-
-    text, headings = read_word(path) if path.suffix.lower() == WORD_SUFFIX else read_html(path)
-    return _Content(texts=[text], headings=[headings], faults=[])
+def _read_with(reader: str, path: Path) -> _Content:
+    pages, dropped, language = resolve_name(f"{__package__}.{reader}")(path)
+    texts, headings = [text for text, _ in pages], [own for _, own in pages]
+    return _Content(texts=texts, headings=headings, faults=[], dropped=dropped, language=language)
 
 
 def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
@@ -150,7 +146,7 @@ def _fault(sheet: Sheet, text: str) -> Fault | None:
 
 
 def _document(path: Path, sha256: str, content: _Content) -> Document:
-    language = TextLanguage(content["texts"])
+    language = TextLanguage(content["texts"], content.get("language"))
     pages = tuple(as_pages(content["texts"], content["headings"], language))
     faulty: dict[Fault, list[int]] = defaultdict(list)
     for page, fault in enumerate(content["faults"], 1):
@@ -159,6 +155,10 @@ def _document(path: Path, sha256: str, content: _Content) -> Document:
     problems = [
         f"{path}, {_name_pages(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()
     ]
+    if dropped := content.get("dropped"):
+        problems.append(
+            f"{path}: read without {', '.join(dropped)}. If that matters, add its words as text."
+        )
     if not pages and not problems:
         problems.append(f"{path} holds no text. Check that it is the right file.")
     return Document(path, sha256, pages, tuple(problems), language)

@@ -92,7 +92,7 @@ def test_pieces_of_markdown_know_the_headings_above_them(tmp_path):
         "Underlined": ("Refunds", "החזרים"),
         "Last": ("Shipping",),
     }
-    assert "\f".join(page.text for page in document.pages) == "\n\n".join(paragraphs)
+    assert "## When is `it` paid?\n\n```\n# a comment\n```" in document.pages[0].text
     assert read_all(tmp_path, document.path)[0].pages[0].sections == document.pages[0].sections
 
 

@@ -53,7 +53,7 @@ def test_a_web_page_keeps_its_content_and_loses_scripts_and_navigation(tmp_path)
         "4. Wait",
         "- a week",
         "In 2022¹ it cost ~~9~~ 7.",
-        "a:\n  b",
+        "```\na:\n  b\n```",
         "By Ada",
     ]
 
@@ -107,9 +107,19 @@ def test_a_word_file_keeps_its_headings_lists_and_tables(tmp_path):
     ]
 
 
-def test_a_source_names_no_page_of_a_word_file():
-    assert Passage(1, "", "a/b.DOCX").source == "a/b.DOCX"
-    assert Passage(3, "", "a/b.pdf").source == "a/b.pdf, page 3"
+@pytest.mark.parametrize(
+    ("page", "source"),
+    [
+        (1, "a/b.DOCX"),
+        (1, "b.mdx"),
+        (1, "faq.xlsx"),
+        (1, "a/b.PDF, page 1"),
+        (3, "b.txt, page 3"),
+        (3, "b.pptx, slide 3"),
+    ],
+)
+def test_a_source_names_a_page_only_where_there_are_pages(page, source):
+    assert Passage(page, "", source.partition(",")[0]).source == source
 
 
 def zipped(parts):
@@ -172,6 +182,6 @@ def test_a_bad_file_gets_one_line_and_the_others_are_read(tmp_path):
 def test_a_moved_file_is_not_parsed_again(tmp_path, monkeypatch):
     content = word_file("Fine")
     text_of(tmp_path, "a.docx", content)
-    monkeypatch.setattr(markup, "read_word", lambda _: ("Parsed again", []))
+    monkeypatch.setattr(markup, "read_word", lambda _: ([("Parsed again", [])], [], None))
     assert text_of(tmp_path, "b.docx", content) == ["Fine"]
     assert text_of(tmp_path, "b.docx", word_file("Edited")) == ["Parsed again"]

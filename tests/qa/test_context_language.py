@@ -168,7 +168,7 @@ def test_a_search_gets_the_question_and_the_documents_as_its_route_has_them(
         ("pivot", 1),
     ]
     query = "select sources from qa_results where item_id = 'mill' and translation <> 'none'"
-    assert direct.column(query) == [["mill.txt, page 1"]] * 2
+    assert direct.column(query) == [["mill.txt"]] * 2
     assert "lexical search finds little" in outcome.err
     n_characters = sum(len(path.read_text()) for path in (direct.folder / "kb").iterdir())
     assert direct.one(
