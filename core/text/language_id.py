@@ -106,13 +106,13 @@ def rival_language(words: str, expected: str, *, whole: str) -> str | None:
     return language if is_likely and is_ruled_out else None
 
 
-def _can_identify(language: str) -> bool:
+def can_identify(language: str) -> bool:
     """Return whether the identifier knows a language, in the script that its tag names."""
     is_usual = scripts_of(language) == scripts_of(base_language(language))
     return is_usual and _label(language) in _chances("")
 
 
-def _is_taken_for(language: str, found: str) -> bool:
+def is_taken_for(language: str, found: str) -> bool:
     """Return whether the identifier may give `found` for a long text in a language."""
     label = _label(language)
     return label == found or any({label, found} <= group for group in _ALIKE)
@@ -123,7 +123,7 @@ def _label(language: str) -> str:
 
 
 def _chance_of(language: str, chances: dict[str, float]) -> float:
-    return sum(chance for each, chance in chances.items() if _is_taken_for(language, each))
+    return sum(chance for each, chance in chances.items() if is_taken_for(language, each))
 
 
 def by_script(text: str) -> str | None:
@@ -150,7 +150,7 @@ def _by_words(text: str, expected: str, least_chance: float, n_words: int) -> st
         return None
     ranking = _chances(texts[0])
     language, chance = next(iter(ranking.items()))
-    if chance < least_chance or _is_taken_for(expected, language):
+    if chance < least_chance or is_taken_for(expected, language):
         return None
     if expected not in ranking and scripts_of(language) == scripts_of(expected):
         return None  # A language that the identifier lacks passes for its neighbour.
@@ -216,7 +216,7 @@ class Votes:
         return [language for language, _ in self._votes.most_common(2)]
 
     def share(self, language: str) -> float:
-        n_votes = sum(n for each, n in self._votes.items() if _is_taken_for(language, each))
+        n_votes = sum(n for each, n in self._votes.items() if is_taken_for(language, each))
         return n_votes / max(1, self.count)
 
     def winner(self) -> str | None:
@@ -229,7 +229,7 @@ class Votes:
         """Return the language that the texts are clearly in, if it cannot be the stated one."""
         if not (found := self.winner()):
             return None
-        if _can_identify(stated):
+        if can_identify(stated):
             return found if self.share(stated) < _NEGLIGIBLE else None
         # A language that the identifier lacks passes for its neighbour, so only its script tells.
         return None if is_written_in(self._text, *accepted_scripts(stated)) else found
