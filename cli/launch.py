@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from langgap.cli.terminal import console, noting, print_summary, watching
+from langgap.core.calls.network import prepare_network
 from langgap.core.errors import RunFailed, require
 from langgap.core.runs.options import RunOptions
 from langgap.core.settings import load_settings
@@ -19,6 +20,7 @@ from langgap.flows.server_process import temporary_process
 def launch(listed: ListedFlow, options: RunOptions) -> None:
     """Run a flow and print its summary."""
     store = Store(load_settings().processed_dir)
+    prepare_network()  # Before the server's process inherits the variables.
     try:
         with watching(), nullcontext() if _may_have_server() else temporary_process() as started:
             flow = listed.load()

@@ -30,6 +30,7 @@ from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from langgap.core.calls.keys import Keys
+from langgap.core.calls.network import prepare_network
 from langgap.core.calls.progress import Progress
 from langgap.core.errors import GateFailed, InputError, RunFailed, missing_extra
 from langgap.core.files.junit import reset_junit
@@ -90,6 +91,7 @@ def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary
 def _start(options: RunOptions) -> Iterator[Run]:
     _log_to_prefect()
     settings = load_settings()
+    prepare_network()  # Again, since .env may name a proxy.
     _refuse_worker_scratch(settings.processed_dir)
     on_dask = settings.dask is not None and not (options.plan or options.batch)
     if settings.dask and options.batch:

@@ -2,6 +2,8 @@
 
 import os
 
+from langgap.core.calls.network import prepare_network
+
 
 def _opt_out() -> None:
     """Keep Prefect's telemetry off unless the user turned it on."""
@@ -18,5 +20,7 @@ def _opt_out() -> None:
         del os.environ["DO_NOT_TRACK"]
 
 
-# Prefect reports its own import, so this must come before any module here is loaded.
+# Prefect reports its own import, and reads SSL_CERT_FILE then. A flow that is called from Python
+# reaches its server before any of our code runs. So these come before any module here is loaded.
+prepare_network()
 _opt_out()

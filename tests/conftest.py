@@ -67,7 +67,14 @@ def _one_authority(request):
     """Only the tests marked `model` use TLS, for their downloads."""
     with pytest.MonkeyPatch.context() as patch:
         if not request.node.get_closest_marker("model"):
-            patch.setenv("SSL_CERT_FILE", os.environ["PREFECT_API_SSL_CERT_FILE"])
+            for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+                patch.setenv(name, os.environ["PREFECT_API_SSL_CERT_FILE"])
+            patch.setenv("SSL_CERT_DIR", "")
+        # A run rewrites these, so they are put back afterwards.
+        for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+            patch.setenv(name, value := os.environ.get(name, ""))
+            if not value:
+                del os.environ[name]
         yield
 
 

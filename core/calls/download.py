@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
-from langgap.core.errors import InputError
+from langgap.core.calls.network import check_proxy_status, connection_fault, prepare_network
+from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import file_sha256
 from langgap.core.files.output import replacing
 from langgap.core.files.text import check_size
@@ -43,6 +44,8 @@ def fetch(url: str, target: Path, sha256: str | None) -> None:
         partial.replace(target)
     except _Failure as failure:
         raise InputError(f"{target.name} could not be downloaded: {failure}. {remedy}") from failure
+    except RunStopped as fault:
+        raise InputError(f"{target.name} could not be downloaded. {fault}") from None
     except OSError as error:
         raise InputError(
             f"{target.name} is missing, and {target.parent} cannot be written to: "
@@ -62,15 +65,16 @@ def _download_with_retries(url: str, path: Path) -> None:
 
 
 def _download(url: str, path: Path) -> None:
-    import httpx
+    import httpx2
 
+    prepare_network()  # A redirect may lead to another host, so the client reads the variables.
     deadline = time.monotonic() + _ATTEMPT_S
     try:
         with (
-            httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_S) as response,
+            httpx2.stream("GET", url, follow_redirects=True, timeout=_SILENCE_S) as response,
             path.open("wb") as file,
         ):
-            status = response.status_code
+            check_proxy_status(status := response.status_code, url)
             if status != 200:
                 kind = _PassingFailure if status in (408, 429) or status >= 500 else _Failure
                 raise kind(f"the server answered HTTP {status}")
@@ -82,8 +86,12 @@ def _download(url: str, path: Path) -> None:
                 check_size(url, file.tell())
                 if time.monotonic() > deadline:
                     raise _Failure("the connection is too slow")
-    except httpx.RequestError as error:
-        raise _PassingFailure(str(error) or type(error).__name__) from error
+    except httpx2.RequestError as error:
+        failed = error.request.url
+        fault = connection_fault(error, str(failed), failed.host)
+        if isinstance(fault, RunStopped):
+            raise fault from None
+        raise _PassingFailure(fault.detail[0].lower() + fault.detail[1:-1]) from None
 
 
 def fetch_member(url: str, archive: Path, target: Path) -> None:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import getproxies
 
 from langgap.core.calls.reply import Reply
 from langgap.core.errors import InputError
@@ -73,11 +74,18 @@ class Keys:
 
     def hide(self, text: str) -> str:
         # A placeholder such as "x" would blank out ordinary words.
-        return _hidden(text, self._used, shortest=6)
+        return _hidden(text, {*self._used, *_proxy_logins()}, shortest=6)
 
     def quote(self, message: str) -> str:
         """Return a service's message as one short line. Some services echo the key."""
         return " ".join(self.hide(message).split())[:300].encode(errors="replace").decode()
+
+
+def _proxy_logins() -> list[str]:
+    """A proxy's error page may repeat the request, with its login."""
+    addresses = (each for each in getproxies().values() if "@" in each)
+    logins = (each.rpartition("@")[0].split("://")[-1] for each in addresses)
+    return [found for each in logins for found in secrets_in_address(f"//{quote(each, '%:')}@h")]
 
 
 def _hidden(text: str, keys: Collection[str], shortest: int) -> str:

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 from langgap.core.calls.cache import Cache, open_postgres
 from langgap.core.calls.caller import Caller
 from langgap.core.calls.keys import Keys, is_masked, masked
+from langgap.core.calls.network import prepare_network
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.files.digest import code_version
 from langgap.core.models.apps.section import written_keys
@@ -61,6 +62,7 @@ class WorkerRun:
             raise RunStopped(OTHER_CODE)
         if not (url := load_cache_url()):
             raise RunStopped("LANGGAP_CACHE_URL is not set. Set it as it is set for the flow.")
+        prepare_network()  # The worker's .env may name a proxy.
         with ExitStack() as resources:
             db = resources.enter_context(closing(open_postgres(url)))
             self.cache, self._shared = Cache(db), SharedRun(db, description.run_id)

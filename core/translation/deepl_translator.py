@@ -17,6 +17,12 @@ from langgap.core.calls.caller import Call, Caller, Service
 from langgap.core.calls.endpoint import Endpoint, PassingFault, PendingCall, checked_address
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.money import Price, Usage
+from langgap.core.calls.network import (
+    authorities,
+    check_proxy_status,
+    connection_fault,
+    prepare_network,
+)
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply, as_count
 from langgap.core.errors import InputError, RunStopped
@@ -30,8 +36,6 @@ from langgap.core.translation.glossaries import Dictionary, provide
 from langgap.core.translation.translator import Direction, Source, Translator
 
 T = TypeVar("T")
-
-_UNREACHABLE = ("NewConnectionError", "NameResolutionError", "ConnectTimeoutError", "SSLError")
 
 Fields = dict[str, Any]  # The text, as `prompt`, the `terms` in it, and the SDK's options.
 
@@ -80,7 +84,7 @@ class DeepLClient:
         try:
             result = await asyncio.wrap_future(in_background(lambda: work(client)))
         except deepl.DeepLException as error:
-            raise self._fault(error) from None
+            raise self._fault(error, client.server_url) from None
         except (AttributeError, KeyError, TypeError, ValueError):
             # The SDK reads a body without checking its shape.
             raise PassingFault("DeepL sent something other than a translation.") from None
@@ -88,14 +92,16 @@ class DeepLClient:
         return result
 
     def _connect(self) -> deepl.DeepLClient:
-        return deepl.DeepLClient(self._key, server_url=self._url, send_platform_info=False)
+        prepare_network()  # The SDK reads the proxies' variables, but not the certificates'.
+        return deepl.DeepLClient(
+            self._key, server_url=self._url, send_platform_info=False, verify_ssl=authorities()
+        )
 
-    def _fault(self, error: deepl.DeepLException) -> Exception:
+    def _fault(self, error: deepl.DeepLException, url: str) -> Exception:
         status = error.http_status_code
         if status is None:
-            if any(name in str(error) for name in _UNREACHABLE):
-                return PassingFault(f"Cannot reach {self.address}.", is_unreachable=True)
-            return PassingFault(f"The connection to {self.address} broke.")
+            return connection_fault(error, url, url)
+        check_proxy_status(status, url)
         if status in (401, 403):
             kind = Forbidden if status == 403 else RunStopped
             return kind(f"DeepL refused the key (HTTP {status}). Check {self._variable}.")

@@ -111,6 +111,22 @@ def azure(service, monkeypatch):
     return service
 
 
+@pytest.mark.parametrize(
+    ("code", "reason", "remedy"),
+    [
+        ("403", "Access denied due to Virtual Network/Firewall rules", "a network that it allows"),
+        ("403", "Public access is disabled. Please configure private endpoint", "a network that"),
+        ("AuthenticationTypeDisabled", "Key based authentication is disabled", "Unset AZURE_OPEN"),
+        ("Blocked", "This resource is held for review", "AZURE_OPENAI_API_KEY, and the rights"),
+    ],
+)
+def test_a_403_is_given_its_reason(ask, azure, code, reason, remedy):
+    azure.script = lambda seen: said(f"{reason} for azure-test-key (azu***key).", 403, code)
+    with pytest.raises(RunStopped, match=rf"{reason} for \[key\] \(\[key\]\).*{remedy}"):
+        ask(model="azure:m")
+    assert len(azure.seen) == 1
+
+
 def test_a_request_beyond_azures_minute_fails_alone(ask, azure):
     never = {"headers": {"Retry-After": "86400"}}
     azure.script = lambda s: said(AZURE_429, 429, **never) if len(s.prompt) > 99 else "Oslo"

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from langgap.core.calls.endpoint import Endpoint, checked_address
 from langgap.core.calls.keys import Keys
+from langgap.core.calls.network import client_options, prepare_network
 from langgap.core.errors import RunStopped, missing_extra
 from langgap.core.settings import CONFIG_NAME
 
@@ -56,9 +57,13 @@ class Connection:
 
                 is_versioned = "azure_endpoint" in self.arguments
                 limits = httpx2.Limits(max_connections=_MOST_CONNECTIONS)
+                options = client_options(self.address)
+                # aiohttp is the quicker, but speaks no SOCKS.
+                is_socks = (options["proxy"] or "").startswith("socks")
+                kind = openai.DefaultAsyncHttpxClient if is_socks else openai.DefaultAioHttpClient
                 self._client = (openai.AsyncAzureOpenAI if is_versioned else openai.AsyncOpenAI)(
                     **self.arguments,
-                    http_client=openai.DefaultAioHttpClient(limits=limits),
+                    http_client=kind(limits=limits, **options),
                     max_retries=0,
                     timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
                 )
@@ -116,6 +121,7 @@ def _entra_sign_in(variable: str, keys: Keys) -> Callable[[], Any]:
         from azure.identity import DefaultAzureCredential, get_bearer_token_provider
     except ImportError:
         raise missing_extra(f"{variable} is not set, and Entra sign-in", "azure") from None
+    prepare_network()  # For the client that the sign-in makes.
     fetch_token = get_bearer_token_provider(DefaultAzureCredential(), _AZURE_SCOPE)
 
     async def token() -> str:

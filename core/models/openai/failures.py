@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from langgap.core.calls.endpoint import PassingFault, retry_after
+from langgap.core.calls.keys import MASK
+from langgap.core.calls.network import check_proxy_status, connection_fault
 from langgap.core.calls.reply import Reply
 from langgap.core.errors import RunStopped
 from langgap.core.models.openai.clients import Connection
@@ -17,6 +19,9 @@ from langgap.core.models.openai.extra_body import ExtraBody
 
 Cause = Literal[
     "key",
+    "no_keys",
+    "firewall",
+    "forbidden",
     "quota",
     "model",
     "other_api",
@@ -47,6 +52,7 @@ _QUOTA = _any_of(
     "(spend(ing)?|usage|billing( hard)?|key|monthly) limit|budget (has been )?exceeded",
     "billing not active|arrearage|exceeded current quota error|PerDayPerProject",
 )
+_FIREWALL = _any_of(r"virtual network|firewall|public (network )?access|private endpoint|\bip\b")
 _TOO_LARGE = _any_of("request too large")
 _UNSUPPORTED = _any_of(
     "unsupported|unrecognized|unknown|deprecated|no longer|extra forbidden",
@@ -72,6 +78,7 @@ _BY_WORDS: dict[Cause, re.Pattern[str]] = {
         r"access to (the )?model|\bmodel (\S+ )?(does )?not exist",
     ),
     "region": _any_of("unsupported country|(location|territory|region) (is )?not supported"),
+    "no_keys": _any_of("authentication type disabled|key based authentication is (disabled|not)"),
     "key": _any_of(
         "api key (is )?(not valid|invalid|expired|not found)",
         "(invalid|incorrect|valid) (x )?api key",
@@ -89,7 +96,7 @@ _BY_WORDS: dict[Cause, re.Pattern[str]] = {
 _BY_STATUS: dict[int, Cause] = {
     200: "passing",
     401: "key",
-    403: "key",
+    403: "forbidden",
     404: "model",
     405: "model",
     413: "too_long",
@@ -140,6 +147,8 @@ class Failure:
             for cause, words in _BY_WORDS.items():
                 if words.search(self._text):
                     return cause
+        if self.status == 403 and _FIREWALL.search(self._text):
+            return "firewall"
         return _BY_STATUS.get(self.status, "rejected")
 
     def rejects(self, parameter: str) -> bool:
@@ -184,6 +193,7 @@ def _values(body: object, fields: Collection[str], field: str = "") -> Iterator[
 Size = tuple[int, int]  # A request's tokens, estimated from its bytes and from its characters.
 
 _NEVER = 86400  # Azure's wait for a request that no minute has room for.
+_PART_OF_A_KEY = re.compile(r"\b[\w-]{2,40}(?:\*{3,}|\.{3}|…)[\w-]{2,}")
 _DAILY = re.compile(r"(?i)\b(day|daily)\b")
 _TOKEN_RATE = re.compile(r"(?i)token rate limit")
 
@@ -204,7 +214,8 @@ class Faults:
 
     def failed(self, failure: Failure, sent: dict[str, Any], size: Size = (0, 0)) -> Reply:
         """Return the reply of a call that failed alone. Raise RunStopped or PassingFault if not."""
-        message = self._connection.keys.quote(failure.message)
+        check_proxy_status(failure.status, self._connection.address)
+        message = self._connection.keys.quote(_PART_OF_A_KEY.sub(MASK, failure.message))
         said = f"HTTP {failure.status}: {message}".rstrip(": .")
         if reason := self._reason_to_stop(failure, said, sent):
             raise RunStopped(reason) from None
@@ -234,10 +245,7 @@ class Faults:
             causes.append(cause)
         if stop := next((cause for cause in causes if isinstance(cause, RunStopped)), None):
             return stop
-        names = " ".join(type(cause).__name__ for cause in causes)
-        if "ClientConnector" in names or "ConnectionTimeout" in names:
-            return PassingFault(f"Cannot reach {self._connection.address}.", is_unreachable=True)
-        return PassingFault(f"The connection to {self._connection.address} broke.")
+        return connection_fault(error, self._connection.address, self._connection.address)
 
     def _reason_to_stop(self, failure: Failure, said: str, sent: dict[str, Any]) -> str | None:
         service, model, address = self._service, self._model, self._connection.address
@@ -246,6 +254,21 @@ class Faults:
                 # The service's own words may hold part of the key.
                 problem = f"{service} refused the key for {model} (HTTP {failure.status})."
                 return f"{problem} Check {self._connection.key_hint}."
+            case "no_keys":
+                return (
+                    f"{address} takes no keys ({said}). Unset {self._connection.key_hint}, and "
+                    "sign in to an azure: model with Entra: `az login`, or AZURE_OPENAI_AD_TOKEN."
+                )
+            case "firewall":
+                return (
+                    f"{address} does not admit this machine ({said}). Run from a network that it "
+                    "allows, or have this machine's address added to its rules."
+                )
+            case "forbidden":
+                return (
+                    f"{service} refused the request for {model} ({said}). Check "
+                    f"{self._connection.key_hint}, and the rights that come with it."
+                )
             case "quota":
                 return (
                     f"The {service} quota is used up ({said}). Add credit or raise the limit, "

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from langgap.core.calls.cache import Cache
+from langgap.core.calls.network import client_options
 from langgap.core.calls.reply import Reply
+from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
 from langgap.core.models.openai.clients import Connection
 
@@ -85,8 +87,8 @@ class Inquiry:
         root = self._address.removesuffix("/v1")
         headers = {"Authorization": f"Bearer {self._key}"}
         try:
-            client = httpx2.AsyncClient(headers=headers, timeout=None)
-        except (ImportError, OSError, ValueError):  # A cached rerun needs no usable proxy.
+            client = httpx2.AsyncClient(headers=headers, timeout=None, **client_options(root))
+        except InputError:  # A cached rerun needs no usable proxy.
             self.is_open = True
             return None
         async with client:
@@ -112,7 +114,7 @@ class Inquiry:
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError):
             self.is_open = True
             return None
-        self.is_open |= response.is_server_error or response.status_code == 429
+        self.is_open |= response.is_server_error or response.status_code in (407, 429)
         with suppress(ValueError, RecursionError):
             return response.json() if response.is_success else None
         return None

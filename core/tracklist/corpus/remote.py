@@ -16,6 +16,7 @@ import httpx
 from langgap.core.calls.caller import Service
 from langgap.core.calls.endpoint import PassingFault, PendingCall, checked_address, retry_after
 from langgap.core.calls.money import Price, Usage
+from langgap.core.calls.network import check_proxy_status, client_options, connection_fault
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped
@@ -111,7 +112,9 @@ class RemoteIndex(Corpus):
         self, read: Callable[[Json], Any], questions: Sequence[Question], deliver: Deliver
     ) -> None:
         limits = httpx.Limits(max_connections=self._endpoint.concurrency)
-        client = httpx.AsyncClient(headers=self._headers, limits=limits, timeout=None)
+        client = httpx.AsyncClient(
+            headers=self._headers, limits=limits, timeout=None, **client_options(self._url)
+        )
         try:
             pending_calls = [
                 PendingCall(partial(self._attempt, client, read, each)) for each in questions
@@ -125,10 +128,9 @@ class RemoteIndex(Corpus):
     ) -> Reply:
         try:
             response = await client.post(f"{self._url}/{question.path}", json=question.body)
-        except (httpx.ConnectError, httpx.ProxyError):
-            raise PassingFault(f"Cannot reach {self._url}.", is_unreachable=True) from None
-        except httpx.HTTPError:
-            raise PassingFault(f"The connection to {self._url} broke.") from None
+        except httpx.HTTPError as error:
+            raise connection_fault(error, self._url, self._url) from None
+        check_proxy_status(response.status_code, self._url)
         try:
             answer = response.json()
         except ValueError:
