@@ -21,6 +21,7 @@ class Usage(NamedTuple):
     billed_characters: int = 0
     cached_tokens: int | None = None  # Part of the input.
     hidden_tokens: int = 0  # Part of the output.
+    n_questions: int = 1  # More, if an app is asked a conversation's earlier ones first.
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Price:
         return self._of(usage, self.is_batch)
 
     def _of(self, usage: Usage, is_batch: bool) -> float | None:
-        n_in, n_out, n_characters, n_cached, _ = usage
+        n_in, n_out, n_characters, n_cached, *_ = usage
         if self.character is not None:
             return n_characters * self.character / 1e6
         if self.input is None or self.output is None or n_in is None or n_out is None:
