@@ -52,7 +52,7 @@ def read_completion(body: Any, sent: dict[str, Any], normal: Collection[str] = (
     detail = None
     if finish in ("filtered", "too_long", "error"):
         detail = f"The service ended the reply with '{reason[:60]}'."
-    n_in, n_out, _, n_cached, n_hidden = read_usage(body.get("usage"))
+    n_in, n_out, _, n_cached, n_hidden, *_ = read_usage(body.get("usage"))
     reply = Reply(text, finish, n_in, n_out, None, sent, detail, n_cached, n_hidden)
     if detail and finish == "error" and _INTERRUPTED.search(reason.lower()):
         raise PassingFault(detail, billed=reply)
