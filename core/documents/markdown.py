@@ -14,7 +14,7 @@ from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
 from langgap.core.documents.components import Page, UnclosedError, components_plugin
-from langgap.core.documents.markup import Reading, check_markup_size, html_text, too_deep
+from langgap.core.documents.markup import Reading, check_markup_size, read_markup, too_deep
 from langgap.core.errors import InputError
 from langgap.core.files.text import read_text
 from langgap.core.text.languages import language_code
@@ -63,7 +63,7 @@ def read_markdown(path: Path) -> Reading:
         bodies[0] = title + bodies[0]
     shown = ", ".join(" ".join(each.split())[:40] for each in [*dict.fromkeys(page.unfilled)][:3])
     dropped = [f"what the site fills in ({shown})"] if shown else []
-    return Reading([html_text(path, body) for body in bodies], dropped, _language(fields))
+    return read_markup(path, bodies, dropped)._replace(language=_language(fields))
 
 
 def _front_matter(text: str) -> tuple[dict[str, str], str]:

@@ -1,36 +1,33 @@
-"""Turn HTML and Word files into paragraphs, lists and tables."""
+"""Turn HTML into paragraphs, lists and tables. Markdown, Word and slides come this way too."""
 
 import re
-import zipfile
 from collections.abc import Iterable, Iterator
+from html import escape
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-import mammoth
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from langgap.core.documents.document import Heading
+from langgap.core.documents.formulas import web_formula
+from langgap.core.documents.web_page import keep_content
 from langgap.core.errors import InputError
-from langgap.core.files.text import open_file, read_text
+from langgap.core.files.text import read_text
 
 MAX_MARKUP_BYTES = 32 * 2**20
+SCAN = "a picture that may be a scan, which ocrmypdf can read once the file is saved as PDF"
 
-_OF_CONTENT = ":is(main, article, section, blockquote, [role=main]) *"
-# Hidden elements stay, since a list of questions hides each answer until it is clicked.
-_DROPPED = f"""
-    script, style, noscript, svg, iframe, noframes, rt, rp, del, nav, title, .footnote-backref,
-    [role=navigation], [role=search], [role=contentinfo],
-    :is(div, ul, ol):is(.nav, .navbar, .navigation, .breadcrumb, .breadcrumbs, #nav, #navigation),
-    footer:not({_OF_CONTENT}),
-    :is(header, [role=banner]):not({_OF_CONTENT}) a:not(h1 *, :has(h1))
-"""
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = re.compile(
     "address|article|aside|blockquote|button|caption|center|d[dlt]|details|dialog|div|fieldset|"
-    "figcaption|figure|footer|form|header|hr|legend|li|main|option|p|section|summary|table|t[dhr]"
+    "figcaption|figure|footer|form|header|hr|legend|li|main|option|p|section|summary|table|t[dhr]|"
+    "nav|textarea|ac:(?:rich-text-body|layout-cell|task|adf-content)"
 )
-_NESTING = re.compile(r"(?i)<(/?)(?:article|blockquote|center|div|ol|section|span|ul)\b")
+_NESTING = re.compile(
+    r"(?i)<(/?)(?!(?:a|[bh]r|col|d[dt]|img|input|li|link|meta|option|p|source|t[dhr]|wbr)\b)[a-z]"
+)
+_CDATA = re.compile(r"(?s)<!\[CDATA\[(.*?)(?:\]\]>|\Z)")
 # In XHTML and JSX these are empty. Read as HTML, they would hold the rest of the page.
 _SELF_CLOSED = re.compile(r"(?i)<(?!br)([a-z][\w:-]*+)((?:\s[^<>]*)?(?<=[\s\"'])|)/>")
 _DEEPEST_PARSED = 20_000
@@ -38,21 +35,14 @@ _BREAK = "\N{PARAGRAPH SEPARATOR}"
 # A heading's # while the text is put together, to tell it from any other. No parsed text holds it.
 _MARK = "\0"
 _MARKED_HEADING = re.compile(rf"(?m)^(?:(?:-|\d+\.) )*({_MARK}+) (.*)")
+_FENCED = re.compile(rf"(?<={_BREAK})(`{{3,}}+)\n([^{_BREAK}]*)\n\1(?={_BREAK})")
 _PERMALINK = " ¶\u200b"  # Generators of sites end a heading with a link to it.
 _WIDE = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
-_WRAPPED = re.compile(rf"(?<={_WIDE})\n[ \t]*(?={_WIDE})")  # Chinese and Japanese get no space.
+# A soft hyphen, or the end of a line within Chinese or Japanese.
+_UNSEEN = re.compile(rf"\xad|(?<={_WIDE})\n[ \t]*(?={_WIDE})")
 _RAISED = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _MOST_COLUMNS = 100
 _MOST_REPEATED = 200  # Characters of a cell that each further row of its span repeats.
-
-# Word 97's container, in which a .docx with a password is also wrapped.
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
-_STYLES = """
-p[style-name='Title'] => h1:fresh
-br[type='page'] => br
-br[type='column'] => br
-p[style-name^='toc '] => !
-"""
 
 
 class Reading(NamedTuple):
@@ -66,37 +56,13 @@ class Reading(NamedTuple):
 def read_html(path: Path) -> Reading:
     """Return a web page's text, and the headings in it."""
     check_markup_size(path, path.stat().st_size)
-    return Reading([html_text(path, read_text(path))], [])
+    return read_markup(path, [read_text(path)], [])
 
 
-def read_word(path: Path) -> Reading:
-    """Read a Word file by way of HTML."""
-    with open_file(path) as file:
-        opening = file.read(len(_COMPOUND_FILE))
-        if not opening:
-            return Reading([], [])
-        if opening == _COMPOUND_FILE:
-            raise InputError(
-                f"{path} is encrypted, or in Word's old format. "
-                "Save a copy as .docx, without a password."
-            )
-        try:
-            with zipfile.ZipFile(file) as archive:
-                parts = (e for e in archive.infolist() if e.filename.endswith((".xml", ".rels")))
-                check_markup_size(path, sum(part.file_size for part in parts))
-            converted = mammoth.convert_to_html(
-                file,
-                style_map=_STYLES,
-                include_embedded_style_map=False,
-                convert_image=lambda _: [],
-            )
-        except InputError:
-            raise
-        except Exception:  # On a damaged file, mammoth raises errors of every kind.
-            raise InputError(
-                f"{path} is damaged, or is not a Word file. Download or save it again."
-            ) from None
-    return Reading([html_text(path, converted.value)], [])
+def read_markup(path: Path, pages: list[str], dropped: list[str]) -> Reading:
+    """Return the text of some pages of HTML. `dropped` is what they lack already."""
+    texts = [_page_text(path, each, dropped) for each in pages]
+    return Reading(texts, [*dict.fromkeys(dropped)])
 
 
 def check_markup_size(path: Path, n_bytes: int, limit: int = MAX_MARKUP_BYTES) -> None:
@@ -113,17 +79,17 @@ def too_deep(path: Path) -> InputError:
     )
 
 
-def html_text(path: Path, markup: str) -> tuple[str, list[Heading]]:
-    """Return the text that some HTML shows, and the headings in it."""
+def _page_text(path: Path, markup: str, dropped: list[str]) -> tuple[str, list[Heading]]:
+    markup = _CDATA.sub(lambda found: escape(found[1]), markup)
+    markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup).replace(_BREAK, " ")
     # The parser's time grows with the square of the depth.
     depths = accumulate(-1 if is_end else 1 for is_end in _NESTING.findall(markup))
     if max(depths, default=0) > _DEEPEST_PARSED:
         raise too_deep(path)
-    page = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))
+    page = LexborHTMLParser(markup)
     if page.body is None:
         return "", []
-    for node in reversed(page.body.css(_DROPPED)):
-        node.decompose()
+    dropped += keep_content(page.body)
     try:
         text = _text(page.body)
     except RecursionError:
@@ -142,12 +108,14 @@ def html_text(path: Path, markup: str) -> tuple[str, list[Heading]]:
 
 def _text(node: LexborNode) -> str:
     if node.is_text_node:
-        return re.sub(r"[ \t\r\n\f]+", " ", _WRAPPED.sub("", node.text_content or ""))
+        return re.sub(r"[ \t\r\n\f\xa0]+", " ", _UNSEEN.sub("", node.text_content or ""))
     tag = node.tag or ""
     if tag == "br":
         return "\n"
-    if tag == "pre":
-        return _block(_fenced(node.text()))
+    if tag in ("pre", "ac:plain-text-body"):
+        return _block(_fenced(_code(node)))
+    if tag == "math":
+        return web_formula(node)
     if tag == "table" and not _is_layout(node):
         return "".join(map(_block, [*map(_text, _children(node, "caption")), *_rows(node)]))
     if tag in ("ul", "ol"):
@@ -161,8 +129,11 @@ def _text(node: LexborNode) -> str:
         return _block(text.replace(_MARK, "#"))
     if tag == "sup":  # A footnote's mark must not join a number.
         return text.translate(_RAISED)
-    if tag in ("s", "strike") and text.strip():
-        return f"~~{text}~~"
+    is_struck = tag in ("s", "strike") or "line-through" in (node.attributes.get("style") or "")
+    if is_struck:
+        text = _BREAK.join(
+            x.replace(x.strip(), x.strip() and f"~~{_line(x)}~~") for x in text.split(_BREAK)
+        )
     return _block(text) if _BLOCKS.fullmatch(tag) else text
 
 
@@ -172,6 +143,14 @@ def _joined(pieces: Iterable[str]) -> str:
         if own := piece.lstrip(" ") if kept and kept[-1][-1] in " \n" else piece:
             kept.append(own)
     return "".join(kept)
+
+
+def _code(node: LexborNode) -> str:
+    """Return code as it is laid out. Highlighters put each line in an element of its own."""
+    if node.is_text_node or node.tag in ("br", "button"):
+        return "\n" if node.tag == "br" else node.text_content or ""
+    code = "".join(map(_code, node.iter(include_text=True)))
+    return f"{code}\n" if node.tag in ("div", "p", "li") and not code.endswith("\n") else code
 
 
 def _ticks(code: str, fewest: int) -> str:
@@ -194,6 +173,7 @@ def _block(text: str) -> str:
 
 def _line(text: str) -> str:
     """Return a text as one line. A heading within it begins no section."""
+    text = _FENCED.sub(lambda found: _ticked(found[2]), text)
     return " ".join(text.split()).replace(_MARK, "#")
 
 
@@ -206,6 +186,7 @@ def _items(node: LexborNode) -> Iterator[str]:
     for child in node.iter(include_text=True):
         text = _text(child)
         if child.tag == "li":
+            number = _number(child, "value") if "value" in child.attributes else number
             mark = f"{number}." if node.tag == "ol" else "-"
             gap = _BREAK if text.strip().startswith("```") else " "  # A fence opens its line.
             text = _block(text.strip() and f"{mark}{gap}{text.strip()}")

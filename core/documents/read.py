@@ -8,13 +8,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import NotRequired, TypedDict
 
-from more_itertools import consecutive_groups
-
 from langgap.core.calls.cache import Cache
 from langgap.core.documents.document import Document, Heading, TextLanguage, as_pages
 from langgap.core.documents.layout import in_order
 from langgap.core.documents.paragraphs import page_texts, without_margins
-from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, Fault, Sheet
+from langgap.core.documents.sheet import MAX_PAGE_BYTES, MAX_PAGE_GLYPHS, Fault, Sheet, name_pages
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256, library_version
 from langgap.core.files.text import open_file, read_text
@@ -22,13 +20,17 @@ from langgap.core.files.text import open_file, read_text
 _TEXT_SUFFIXES = {"", ".txt", ".text"}
 # By suffix: the reader, which is imported when it is needed, and the library that parses for it.
 _READERS = {
-    ".docx": ("markup:read_word", "mammoth"),
+    ".docx": ("word:read_word", "selectolax"),
+    ".pptx": ("slides:read_slides", "selectolax"),
+    **dict.fromkeys([".csv", ".tsv", ".xlsx"], ("faq:read_faq", "openpyxl")),
     **dict.fromkeys([".html", ".htm", ".xhtml"], ("markup:read_html", "selectolax")),
     **dict.fromkeys([".md", ".markdown", ".mdx"], ("markdown:read_markdown", "markdown-it-py")),
 }
 SUFFIXES = {".pdf", *_READERS, *filter(None, _TEXT_SUFFIXES)}
-KINDS = "PDF, Word (.docx), HTML, text and Markdown"
+KINDS = "PDF, Word (.docx), PowerPoint (.pptx), Excel (.xlsx), CSV, HTML, text and Markdown"
 _OCR = "Run the file through OCR, such as ocrmypdf"
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".heic"}
+PICTURE_REMEDY = f"If it shows text: {_OCR}, which makes a PDF of it."
 _FAULTS: dict[Fault, str] = {
     "scanned": f"only a picture, perhaps a scan, so left out. If it shows text: {_OCR} --redo-ocr.",
     "stamped": "a picture with a few words, of which only those are read. If it shows more text: "
@@ -89,9 +91,10 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
         texts = [text.strip() for text in read_text(path).split("\f")]
         return _Content(texts=texts, headings=[[] for _ in texts], faults=[])
     if suffix not in _READERS:
+        remedy = "Save it as PDF, .docx, .pptx, .xlsx, .csv, .html, .txt or .md."
         raise InputError(
             f"{path}: {path.suffix} files are not supported. "
-            "Save it as PDF, .docx, .html, .txt or .md."
+            + (PICTURE_REMEDY if suffix in PICTURE_SUFFIXES else remedy)
         )
     reader, library = _READERS[suffix]
     key = f"{suffix}:{library_version(library)}:{library_version('selectolax')}:{sha256}"
@@ -153,19 +156,12 @@ def _document(path: Path, sha256: str, content: _Content) -> Document:
         if fault:
             faulty[fault].append(page)
     problems = [
-        f"{path}, {_name_pages(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()
+        f"{path}, {name_pages(numbers)}: {_FAULTS[fault]}" for fault, numbers in faulty.items()
     ]
     if dropped := content.get("dropped"):
         problems.append(
-            f"{path}: read without {', '.join(dropped)}. If that matters, add its words as text."
+            f"{path}: read without {'; '.join(dropped)}. If that matters, add its words as text."
         )
     if not pages and not problems:
         problems.append(f"{path} holds no text. Check that it is the right file.")
     return Document(path, sha256, pages, tuple(problems), language)
-
-
-def _name_pages(pages: list[int]) -> str:
-    """Return, say, "pages 1-3, 7"."""
-    runs = map(list, consecutive_groups(pages))
-    spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-    return f"pages {spans}" if pages[1:] else f"page {spans}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import regex
+from more_itertools import consecutive_groups
 
 # The scripts that put no space between words, with their punctuation.
 UNSPACED = regex.compile(
@@ -79,3 +80,10 @@ class Sheet(NamedTuple):
     lines: list[Line]  # In the order drawn.
     has_picture: bool
     fault: Fault | None
+
+
+def name_pages(pages: list[int], unit: str = "page") -> str:
+    """Return, say, "pages 1-3, 7"."""
+    runs = map(list, consecutive_groups(pages))
+    spans = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"{unit}s {spans}" if pages[1:] else f"{unit} {spans}"

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -14,12 +15,13 @@ from langgap.core.files.output import unguarded
 from langgap.core.files.rows import HEADER_SEARCH_ROWS, BadRows, Columns, Row, is_blank, rows_under
 from langgap.core.files.text import (
     MAX_FILE_BYTES,
+    MAX_ROWS,
     check_row_count,
     check_size,
     open_file,
     read_text,
 )
-from langgap.core.files.workbooks import read_workbook
+from langgap.core.files.workbooks import Sheets, read_every_sheet, read_workbook
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password",
@@ -66,6 +68,34 @@ def read_table(
     return rows
 
 
+def read_sheets(path: Path, limit: int) -> tuple[Sheets, list[str]]:
+    """Return every row of a workbook or a CSV file, and names for what else it shows.
+
+    `limit` is in bytes, once the file is unpacked.
+    """
+    if _reader(path) is read_workbook:
+        return read_every_sheet(path, limit)
+    check_size(path, path.stat().st_size, limit)
+    text = read_text(path)
+    delimiters, n_skipped = _delimiters(path, text), text[:4].lower() == "sep="
+
+    def evenness(delimiter: str) -> int:
+        """Count the first rows that it splits into the commonest number of cells."""
+        rows = csv.reader(
+            io.StringIO(text[:_HEAD_CHARS]), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        widths: Counter[int] = Counter()
+        with suppress(csv.Error):
+            widths.update(len(row) for row in islice(rows, HEADER_SEARCH_ROWS) if row[1:])
+        return max(widths.values(), default=0)
+
+    csv.field_size_limit(MAX_FILE_BYTES)
+    lines = islice(io.StringIO(text), n_skipped, None)
+    rows = list(islice(_split(path, lines, max(delimiters, key=evenness), 0), MAX_ROWS + 1))
+    check_row_count(path, len(rows))
+    return {"": [*rows]}, []
+
+
 def _reader(path: Path) -> Callable[[Path, Columns], Iterable[Row]]:
     with open_file(path) as file:
         opening = file.read(4)
@@ -91,13 +121,17 @@ def _read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
     return rows_under(path, header, positions, body)
 
 
+def _delimiters(path: Path, head: str) -> str:
+    """Return those that a file may have, the likeliest first."""
+    if head[:4].lower() == "sep=" and head[4:5] not in ("", "\n", '"', " "):
+        return head[4]
+    return "\t,;|" if path.suffix.lower() in (".tsv", ".tab") else ",;\t|"
+
+
 def _find_header(path: Path, head: str, columns: Columns) -> tuple[str, int, int, list[str]]:
     """Return the delimiter, row number, last line and cells of the row most like a header."""
-    delimiters = "\t,;|" if path.suffix.lower() in (".tsv", ".tab") else ",;\t|"
-    if head.lower().startswith("sep=") and head[4:5] not in ("", "\n", '"', " "):
-        delimiters = head[4]
     candidates = []
-    for delimiter in delimiters:
+    for delimiter in _delimiters(path, head):
         reader = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):
             for number, cells in enumerate(islice(reader, HEADER_SEARCH_ROWS), 1):
@@ -111,13 +145,13 @@ def _find_header(path: Path, head: str, columns: Columns) -> tuple[str, int, int
 
 def _split(
     path: Path, lines: Iterator[str], delimiter: str, number: int
-) -> Iterator[tuple[str, list[str]]]:
+) -> Iterator[tuple[int, list[str]]]:
     """Yield each row that is not empty, numbered as a spreadsheet would show it."""
     try:
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             number += 1
             if any(map(str.strip, cells)):
-                yield f"row {number}", list(map(unguarded, cells))
+                yield number, list(map(unguarded, cells))
     except csv.Error:
         raise InputError(
             f"{path}, row {number + 1}: a cell opens with a quote but does not end with one. "
@@ -126,13 +160,14 @@ def _split(
 
 
 def _check_widths(
-    path: Path, header: list[str], body: Iterator[tuple[str, list[str]]]
+    path: Path, header: list[str], body: Iterator[tuple[int, list[str]]]
 ) -> Iterator[tuple[str, list[str] | str]]:
     """Put a message in place of each row whose cells may have slipped into the wrong columns."""
     n_named = max(at for at, name in enumerate(header, 1) if name.strip())
     # Some programs end each row with a delimiter. One row alone that does has a cell too many.
     first: tuple[str, int] | None = None
-    for place, cells in body:
+    for number, cells in body:
+        place = f"row {number}"
         if len(cells) < n_named or any(map(str.strip, cells[len(header) :])):
             yield place, _ragged(path, place, len(cells), header)
             continue

@@ -37,12 +37,10 @@ def open_file(path: Path) -> Iterator[BufferedReader]:
         ) from error
 
 
-def check_size(path: Path | str, n_bytes: int) -> None:
+def check_size(path: Path | str, n_bytes: int, limit: int | None = None) -> None:
     """Refuse a file that is too large, on disk or once unpacked."""
-    if n_bytes > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} holds more than the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it."
-        )
+    if n_bytes > (limit := limit or MAX_FILE_BYTES):
+        raise InputError(f"{path} holds more than the limit of {limit // 2**20} MiB. Split it.")
 
 
 def check_row_count(path: Path, n_rows: int) -> None:

@@ -4,6 +4,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from itertools import islice
 from pathlib import Path
@@ -28,11 +29,49 @@ _LITERAL = r'(?:"[^"]*"|\\.|[_*].|\[[^\]]*\]|[^0#?"\\_*\[/@])*'
 _PLAIN_NUMBER = re.compile(rf"({_LITERAL})[#,]*(0+)(?:\.(0+))?({_LITERAL})")
 _MARKUP = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 
+_MOST_CELLS = 5_000_000  # Of a workbook that is read whole, with the empty ones between.
+
 _Merges = dict[tuple[int, int], int]
+Sheets = dict[str, list[tuple[int, Cells]]]  # By title: each row that is not empty, numbered.
 
 
 def read_workbook(path: Path, columns: Columns) -> list[Row]:
     """Return the rows of the one visible sheet that has the required columns."""
+    with _opened(path) as (reader, formulas):
+        return _read_table(path, columns, reader, formulas)
+
+
+def read_every_sheet(path: Path, limit: int) -> tuple[Sheets, list[str]]:
+    """Return the visible sheets, and names for what else the workbook holds."""
+    sheets: Sheets = {}
+    unread, n_cells, n_chars = [], 0, 0
+    with _opened(path, limit) as (reader, formulas):
+        for sheet in reader.wb.worksheets:
+            if sheet.sheet_state != "visible":
+                unread.append("its hidden sheets")
+                continue
+            sheet.reset_dimensions()
+            rows = sheets[sheet.title] = []
+            for number, cells in _grid(sheet, formulas[sheet.title], _merges(reader, sheet.title)):
+                n_cells += len(cells) or 1
+                n_chars += sum(len(cell) for cell in cells if isinstance(cell, str))
+                check_size(path, n_chars, limit)
+                if n_cells > _MOST_CELLS:
+                    raise InputError(
+                        f"{path} spans more than the limit of {_MOST_CELLS:,} cells. Split it."
+                    )
+                if not all(map(is_blank, cells)):
+                    rows.append((number, cells))
+        for name in reader.archive.namelist():
+            if name.startswith("xl/charts/"):
+                unread.append("a chart")
+            elif name.startswith("xl/drawings/") and b"<a:t>" in reader.archive.read(name):
+                unread.append("a text box")
+    return sheets, unread
+
+
+@contextmanager
+def _opened(path: Path, limit: int | None = None) -> Iterator[tuple[Any, Any]]:
     import openpyxl
     from openpyxl.reader.excel import ExcelReader
 
@@ -41,11 +80,12 @@ def read_workbook(path: Path, columns: Columns) -> list[Row]:
         try:
             with zipfile.ZipFile(file) as archive:
                 check_size(path, sum(member.file_size for member in archive.infolist()))
+                parts = (each for each in archive.infolist() if "/media/" not in each.filename)
+                check_size(path, sum(part.file_size for part in parts), limit)
             # One view has the formulas' results; only the other tells that a cell is a formula.
             reader = ExcelReader(file, read_only=True, data_only=True)
             reader.read()
-            formulas = openpyxl.load_workbook(file, read_only=True)
-            return _read_table(path, columns, reader, formulas)
+            yield reader, openpyxl.load_workbook(file, read_only=True)
         except InputError:
             raise
         except Exception as error:  # openpyxl has no error class of its own for a damaged file.
@@ -86,7 +126,7 @@ def _find_header(path: Path, columns: Columns, workbook: Any) -> tuple[str, int,
 
 
 def _grid(
-    results: Any, formulas: Any, merges: _Merges, first_row: int, width: int
+    results: Any, formulas: Any, merges: _Merges, first_row: int = 1, width: int | None = None
 ) -> Iterator[tuple[int, Cells]]:
     """Yield numbered rows, in which a cell merged downwards fills every row that it covers."""
     formulas.reset_dimensions()

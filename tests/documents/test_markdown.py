@@ -24,10 +24,10 @@ SHOWN = {
         ":::\n<A />\n```",
     ],
     "| Plan | Fee |\n|--|--|\n| *ห้า* | `4` |\n| 每月 | |": ["Plan | Fee", "ห้า | `4`", "每月 |"],
-    '<Tabs>\n  <Tab title="Mac">\n    Do this:\n    - a\n    - b\n    ```\n    x\n      y\n    ```\n'
+    '<Tabs>\n  <Tab title="Mac">\n    Do:\n    - a\n    - b\n    ```\n    x\n      y\n    ```\n'
     '  </Tab>\n  <Tab title="PC">\n\n    ## Then\n    **that**\n  </Tab>\n</Tabs>': [
         "Mac",
-        "Do this:",
+        "Do:",
         "- a",
         "- b",
         "```\nx\n  y\n```",
@@ -45,7 +45,7 @@ SHOWN = {
     ],
     'Click <Icon name="gear" /> for <Badge text="New" /> ones': ["Click for New ones"],
     "<Code code={`a\n\n  b`} />": ["```\na", "b\n```"],
-    '<div style={{a: 1}}>\n**In**\n</div>\n<iframe src="x" />\n\nAfter': ["In", "After"],
+    '<div style={{a: 1}}>\n**In**\n</div>\n<script src="x" />\n\nAfter': ["In", "After"],
     "<details>\n<summary>Why?</summary>\n\nSo.\n\n</details>": ["Why?", "So."],
     ":::tip[Be *quick*]{icon=a}\nNow\n:::\n::: warning Slow\nLater\n:::": [
         "Be quick",

@@ -1,15 +1,27 @@
 """Word and HTML files. The texts are model-written."""
 
-import zipfile
+import random
 from io import BytesIO
+from unittest.mock import ANY
 
 import docx
 import pytest
 from docx.enum.text import WD_BREAK
-from docx.oxml.ns import nsdecls
 
-from langgap.core.documents import markup
+from langgap.core.documents import markup, word
 from langgap.core.documents.document import Passage
+from tests.documents.markup_cases import (
+    HTML,
+    MACRO,
+    WORD,
+    drawing,
+    field,
+    m,
+    p,
+    r,
+    word_with,
+    zipped,
+)
 from tests.documents.test_documents import read_all
 
 PAGE = """<!doctype html><title>Help</title><style>p {color: red}</style>
@@ -35,6 +47,10 @@ def saved(document):
     file = BytesIO()
     document.save(file)
     return file.getvalue()
+
+
+def o(tag, *parts):
+    return f"<m:{tag}>{''.join(parts)}</m:{tag}>"
 
 
 def word_file(text):
@@ -122,32 +138,110 @@ def test_a_source_names_a_page_only_where_there_are_pages(page, source):
     assert Passage(page, "", source.partition(",")[0]).source == source
 
 
-def zipped(parts):
-    file = BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return file.getvalue()
+@pytest.mark.parametrize("name", WORD)
+def test_a_word_file_is_read_as_it_is_printed(tmp_path, name):
+    body, text = WORD[name]
+    (path := tmp_path / "a.docx").write_bytes(word_with(body))
+    assert word.read_word(path)[:2] == ([(text, ANY)], [])
+
+
+@pytest.mark.parametrize("name", HTML)
+def test_a_web_page_is_read_as_it_is_shown(tmp_path, name):
+    page, text = HTML[name]
+    (path := tmp_path / "a.html").write_text(page, encoding="utf-8")
+    assert markup.read_html(path)[:2] == ([(text, ANY)], [])
+
+
+@pytest.mark.parametrize(
+    "menu",
+    ["<div class=nav><a href=/>Home</a>", "<nav><p>Guides</p><a href=/>Home</a></nav>"],
+)
+def test_a_menu_ends_where_prose_begins(tmp_path, menu):
+    prose = "Refunds take fourteen days or so."
+    assert text_of(tmp_path, "a.html", f"{menu}<p>{prose}") == [prose]
 
 
 def test_a_word_file_is_read_with_its_changes_accepted_and_its_notes(tmp_path):
-    def part(name, content):
-        spaces = f'{nsdecls("w")} xmlns:v="urn:schemas-microsoft-com:vml"'
-        return {f"word/{name}.xml": f"<w:{name} {spaces}>{content}</w:{name}>"}
+    note = '<w:r><w:footnoteReference w:id="2"/></w:r>'
+    body = (
+        p(r("Contents 7"), '<w:pStyle w:val="Contents"/>')
+        + p(r("In "), "<w:rPr><w:del/></w:rPr>")
+        + p(f"<w:del><w:r><w:delText>30</w:delText></w:r></w:del><w:ins>{r('14')}</w:ins>{note}")
+    )
+    content = word_with(body, f'<w:footnote w:id="2">{p(r("Workdays"))}</w:footnote>')
+    assert text_of(tmp_path, "a.docx", content) == ["In 14[¹]", "1. Workdays"]
 
-    def run(text):
-        return f"<w:r><w:t>{text}</w:t></w:r>"
 
-    box = f"<v:shape><v:textbox><w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
-    body = f"""<w:body>
-    <w:p><w:pPr><w:pStyle w:val="T"/></w:pPr>{run("Contents 7")}</w:p>
-    <w:p><w:del><w:r><w:delText>30</w:delText></w:r></w:del><w:ins>{run("14")}</w:ins>
-    <w:r><w:footnoteReference w:id="2"/><w:pict>{box}</v:textbox></v:shape></w:pict></w:r></w:p>
-    </w:body>"""
-    style = '<w:style w:type="paragraph" w:styleId="T"><w:name w:val="toc 1"/></w:style>'
-    note = f'<w:footnote w:id="2"><w:p>{run("Workdays")}</w:p></w:footnote>'
-    content = zipped(part("document", body) | part("styles", style) | part("footnotes", note))
-    assert text_of(tmp_path, "a.docx", content) == ["14[¹]", "Boxed", "1. Workdays ↑"]
+def test_a_word_file_loses_no_word_however_its_runs_are_wrapped(tmp_path):
+    chance, count = random.Random(1), iter(range(10**6))
+    wrappers = ["ins", "sdt", "smartTag", "hyperlink", "dir", "fldSimple", "notYetInvented"]
+
+    def runs(depth):
+        if not depth:
+            return r(f"w{next(count)} ")
+        tag, inner = chance.choice(wrappers), "".join(runs(depth - 1) for _ in range(2))
+        gone = chance.choice([r("x", "<w:vanish/>"), f"<w:del>{r('x')}</w:del>", field("X")])
+        return chance.choice([f"<w:{tag}>{inner}</w:{tag}>", field("REF", inner)]) + gone
+
+    body = "".join(p(runs(chance.randrange(4))) for _ in range(100))
+    shown = " ".join(text_of(tmp_path, "a.docx", word_with(body))).split()
+    assert shown == [f"w{number}" for number in range(next(count))]
+
+
+@pytest.mark.parametrize(
+    ("equation", "text"),
+    [
+        (m(2) + o("f", o("num", m(1)), o("den", m(2))), "2 (1/2)"),
+        (o("sSup", o("e", m("x")), o("sup", m(2))) + m(3), "x^2 3"),
+        (o("rad", o("deg"), o("e", m("a+b"))), "√(a+b)"),
+        (o("rad", o("deg", m(3)), o("e", m(8))), "8^(1/3)"),
+        (o("d", o("dPr", '<m:begChr m:val="["/>'), o("e", m(0)), o("e", m(1))), "[0|1)"),
+        (o("nary", o("sub", m("i=1")), o("sup"), o("e", m("x"))), "∫_(i=1) x"),
+        (o("m", *[o("mr", o("e", m(1)), o("e", m(2)))] * 2), "1, 2; 1, 2"),
+    ],
+    ids=range(7),
+)
+def test_an_equation_keeps_its_meaning_on_one_line(tmp_path, equation, text):
+    assert text_of(tmp_path, "a.docx", word_with(o("oMath", equation))) == [text]
+
+
+def test_real_equations_and_checkboxes_are_read(real_data):
+    def text(name):
+        if not (path := real_data / "cases" / name).exists():
+            pytest.skip(f"{path} is missing")
+        return word.read_word(path).pages[0][0]
+
+    assert "The angle is θ=sin^(-1) (2.2×10^(-4))=2.2×10^(-4) rad." in text("equations.docx")
+    assert "☒ Orange juice ☐ Tea" in text("docx_checkboxes.docx")
+
+
+def test_what_is_dropped_is_named_in_one_line(tmp_path):
+    scan = drawing("picture", "<pic:pic/>").replace(
+        "<wp:docPr", '<wp:extent cy="9000000"/><wp:docPr'
+    )
+    body = p(
+        r("Fine") + drawing("chart") * 2 + drawing("diagram") + "<w:r><w:object/></w:r>" + scan
+    )
+    body += '<w:altChunk/><w:p><w:r><w:sym w:font="Webdings" w:char="F021"/></w:r></w:p>'
+    (tmp_path / "a.docx").write_bytes(word_with(body))
+    (tmp_path / "b.html").write_text(
+        "<iframe src=a></iframe><table><tr><td>A<td><i class=tick></i></table>"
+        + MACRO("excerpt-include", "")
+    )
+    (tmp_path / "c.docx").write_bytes(word_with(r("A logo") + drawing("picture", "<pic:pic/>")))
+    (tmp_path / "d.PNG").write_bytes(b"")
+    names = ("a.docx", "b.html", "c.docx", "d.PNG")
+    [first], [second], third, [fourth] = (
+        each.problems for each in read_all(tmp_path, *(tmp_path / name for name in names))
+    )
+    assert first == (
+        f"{tmp_path / 'a.docx'}: read without a chart; SmartArt; an embedded object; "
+        f"{markup.SCAN}; an embedded document; a symbol in Webdings. "
+        "If that matters, add its words as text."
+    )
+    assert all(what in second for what in ("embedded page", "Confluence fills", "no label"))
+    assert third == ()
+    assert "ocrmypdf" in fourth
 
 
 @pytest.mark.slow
@@ -156,11 +250,14 @@ def test_a_bad_file_gets_one_line_and_the_others_are_read(tmp_path):
     bad = {
         "cut.docx": (good[:2000], "is damaged"),
         "other.docx": (zipped({"a.txt": "Hello"}), "not a Word file"),
-        "torn.docx": (zipped({"word/document.xml": "<w:document"}), "is damaged"),
+        "torn.docx": (word_with("<w:r>"), "is damaged"),
+        "open.docx": (word_with(field("A").rpartition("<w:r>")[0] + r("B")), "is damaged"),
+        "entity.docx": (zipped({"_rels/.rels": "<!DOCTYPE a><a/>"}), "is damaged"),
+        "deep.docx": (word_with("<w:ins>" * 2000 + "</w:ins>" * 2000), "too deeply"),
         "locked.docx": (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504), "is encrypted"),
         "nothing.docx": (b"", "holds no text"),
         "blank.docx": (word_file(" "), "holds no text"),
-        "huge.docx": (zipped({"word/document.xml": too_much}), "limit of 32 MiB"),
+        "huge.docx": (zipped({"_rels/.rels": too_much}), "limit of 32 MiB"),
         "noise.html": (good, "is damaged"),
         "nothing.html": (b"", "holds no text"),
         "app.html": (b"<title>App</title><script>draw()</script>", "holds no text"),
@@ -182,6 +279,6 @@ def test_a_bad_file_gets_one_line_and_the_others_are_read(tmp_path):
 def test_a_moved_file_is_not_parsed_again(tmp_path, monkeypatch):
     content = word_file("Fine")
     text_of(tmp_path, "a.docx", content)
-    monkeypatch.setattr(markup, "read_word", lambda _: ([("Parsed again", [])], [], None))
+    monkeypatch.setattr(word, "read_word", lambda _: ([("Parsed again", [])], [], None))
     assert text_of(tmp_path, "b.docx", content) == ["Fine"]
     assert text_of(tmp_path, "b.docx", word_file("Edited")) == ["Parsed again"]
