@@ -74,6 +74,7 @@ class DeepLStandIn(Loopback):
             *["PT-BR", "PT-PT", "RO", "RU", "TH", "TR", "VI", "ZH", "ZH-HANS", "ZH-HANT"],
         ]
         self.unlisted = []
+        self.has_new_list = False  # That of v3, which also holds the unlisted.
         self.may_list = True
         self.seen = []
         self.n_language_requests = 0
@@ -90,6 +91,7 @@ class DeepLStandIn(Loopback):
         return [
             web.post("/v2/translate", self._translate),
             web.get("/v2/languages", self._list),
+            web.get("/v3/languages", self._list_anew),
             web.route("*", "/v3/glossaries{path:.*}", self._manage),
         ]
 
@@ -143,6 +145,14 @@ class DeepLStandIn(Loopback):
         if not (self._is_authorised(request) and self.may_list):
             return deepl_error(403)
         return web.json_response([{"language": code, "name": code} for code in self.languages])
+
+    async def _list_anew(self, request):
+        if not (self.has_new_list and request.query.get("resource") == "translate_text"):
+            return deepl_error(404)
+        if not (self._is_authorised(request) and self.may_list):
+            return deepl_error(403)
+        codes = [code[:2].lower() + code[2:] for code in self.languages + self.unlisted]
+        return web.json_response([{"lang": code, "usable_as_target": True} for code in codes])
 
     async def _translate(self, request):
         raw = await request.read()

@@ -35,9 +35,20 @@ _FAR_AHEAD = 5  # Times as likely.
 _FEWEST_LETTERS = 15
 _FEWEST_WORDS = 3
 # The identifier takes these for one another even in long texts.
-_ALIKE = ({"bs", "hr", "sr"}, {"id", "ms"}, {"xh", "zu"})
+_ALIKE = ({"bs", "hr", "sr"}, {"id", "ms"}, {"xh", "zu"}, {"nso", "st"})
 _NO_RIVALS = (_NO_LANGUAGE, "la", "sa")  # Learned terms pass for Latin or Sanskrit.
-_SAME = {"tl": "fil", "nb": "no", "nn": "no"}
+_SAME = {
+    "tl": "fil",
+    "nb": "no",
+    "nn": "no",
+    "bcl": "bik",
+    "fuv": "ff",
+    "gom": "kok",
+    "gug": "gn",
+    "kik": "ki",
+}
+# These take short texts from a far larger neighbour, so each counts only where it is expected.
+_DIALECTS = regex.compile("ary|arz|crh|ext|gcf|gcr|grc|hbo|lij|ltg|pcm|sdh|uzs|vec|wuu|yue")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LOWER_CASE_WORD = regex.compile(r"(?<![^\s(])\p{Ll}[\p{Ll}\p{M}'’]*(?=\p{P}*(?:\s|$))")
 
@@ -170,9 +181,9 @@ def english_chance(text: str, rival: str = "") -> float:
 
 
 def _chances(text: str, also: str = "") -> dict[str, float]:
-    """Return each language's probability, the highest first. `also` may name a longer label."""
+    """Return each language's probability, the highest first. `also` may name a dialect."""
     with _LOADING:
-        identifier = _identifier(also if len(also) > 2 else "")
+        identifier = _identifier(also if _DIALECTS.fullmatch(also) else "")
     chances: dict[str, float] = {}
     for label, chance in identifier.rank(text):
         language = _SAME.get(label, label)
@@ -183,11 +194,8 @@ def _chances(text: str, also: str = "") -> dict[str, float]:
 @cache
 def _identifier(also: str) -> Any:
     """Load the identifier. That takes most of a second, so it waits until a text needs it."""
-    if also and also not in _whole_model().labels:
-        return _identifier("")
     model = copy(_whole_model())
-    # The longer labels are mostly dialects, which take short texts from their standard language.
-    model.set_languages([x for x in model.labels if len(x) == 2 or x in (_NO_LANGUAGE, also)])
+    model.set_languages([x for x in model.labels if x == also or not _DIALECTS.fullmatch(x)])
     return model
 
 

@@ -38,6 +38,19 @@ _CLAUSE = rf"[,;:،؛–—]{_CLOSERS}\s++|(?<!\d)[、，；：፣፤၊]{_CLOSE
 _WORD = r"[[\s\u200b་፡]--[\u00a0\u202f]]\s*+"
 _BEST_FIRST = (_PARAGRAPH, _SENTENCE, _LINE, _CLAUSE, _WORD)
 
+_FENCED = regex.compile(
+    r"""(?mx)
+    # A bare mark between a line and a gap underlines a heading, or closes code that was cut off.
+    (?!(?<=\S[ \t\r]*\n) [ \t>]*+ [`~]++ [ \t\r]*+ (?:\n[ \t\r]*+\n|\s*+\Z))
+    (?:
+        ^[ \t>]*+ (?:(?:[-*+]|\d{1,3}[.)])[ ]++)? (?!~{6,}+\s*?$)  # More tildes draw a rule.
+      | (?<!`) (?=```++[\w+-]*+\r?$) (?<!```.*)  # Models also open a block at the end of a line.
+    )
+    (?P<fence>(?P<sign>`)`{2,}+(?=[^`\n]*+$) | (?P<sign>~)~{2,}+(?=[^~\n]*+$))
+    (?s:.*?) (?:^[ \t>]*+(?P=fence)(?P=sign)*+(?=[ \t\r]*+$) | \Z)
+    """
+)
+
 
 def split_text(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]:
     """Cut text into pieces of at most `limit`, each at the best border that it can reach.
@@ -64,6 +77,18 @@ def sentences(text: str) -> list[str]:
     """Cut text after each sentence and paragraph. A doubtful full stop is passed over."""
     cuts = {0, *_borders(_PARAGRAPH, text), *_borders(_SENTENCE, text), len(text)}
     return [text[start:end] for start, end in pairwise(sorted(cuts))]
+
+
+def around_code(text: str) -> list[str]:
+    """Cut text before and after each fenced block of code. An open one runs to the end."""
+    cuts = {0, len(text), *(cut for block in _FENCED.finditer(text) for cut in block.span())}
+    return [text[start:end] for start, end in pairwise(sorted(cuts))]
+
+
+def is_code(text: str) -> bool:
+    """Return whether a text is one fenced block of code."""
+    block = _FENCED.match(text := text.strip())
+    return bool(block and block.end() == len(text))
 
 
 def _borders(pattern: str, text: str) -> list[int]:

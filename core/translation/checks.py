@@ -1,16 +1,16 @@
 """Find what is wrong with a translation: its length, language or numbers. In doubt, nothing is."""
 
-import unicodedata
+from collections import Counter
 from dataclasses import dataclass
-from decimal import Decimal
 from difflib import SequenceMatcher
 from typing import Literal
 
 import langcodes
 import regex
 
-from langgap.core.text.language_id import other_language, rival_language
+from langgap.core.text.language_id import detect_language, other_language, rival_language
 from langgap.core.text.languages import base_language, language_name
+from langgap.core.text.prose import prose
 from langgap.core.text.scripts import (
     accepted_scripts,
     han_script,
@@ -20,6 +20,7 @@ from langgap.core.text.scripts import (
     scripts_of,
     stated_script,
 )
+from langgap.core.translation.numbers import lost_numbers, misscaled
 
 Fault = Literal[
     "chopped", "empty", "untranslated", "wrong_language", "chatter", "numbers_lost", "call_failed"
@@ -36,34 +37,12 @@ _COMMON_WORD = regex.compile(r"(?<!\S)\p{Ll}[\p{Ll}\p{M}]{3,}(?=\p{P}*(?:\s|$))"
 _WORD_OR_HAN = regex.compile(r"\p{Han}|[[\p{L}\p{M}]--\p{Han}]+", regex.V1)
 _LATIN_NAME = regex.compile(r"(?<!\p{L})\p{Latin}*(?=\p{Latin})\p{Lu}[\p{Latin}\p{M}]*")
 _CLAUSE_MARK = regex.compile(r"[。，？！]")
+_SOME, _MOST = 0.3, 0.6  # Of the original's words.
+_FEWEST_WORDS = 4  # Fewer may be a term.
 _FEWEST_LETTERS = 4  # By `length`. Fewer may be a symbol or a unit.
 _FEWEST_LATIN_LETTERS = 20  # Terms and abbreviations in Latin letters are at home anywhere.
 _FEWEST_HAN_IN_A_SENTENCE = 6
 _VOWEL_SHARE = 0.35  # Speech in Latin letters has at least this; codes and identifiers have less.
-
-_DIGIT = regex.compile(r"[^\D0-9]")
-_SEPARATOR = regex.compile(r"[.,'’٫٬]")
-_NUMBER = regex.compile(rf"\d+(?:{_SEPARATOR.pattern}\d+|\p{{Zs}}\d{{3}}\b)*")
-_JOINT = regex.compile(rf"(?<=\d)(?:{_SEPARATOR.pattern} ?|\p{{Zs}})(?=\d)")
-_PERCENT = regex.compile(r" ?[%％٪]")
-_DECADE = regex.compile(r"\d{3}0(?:['’-]?[\p{Latin}\p{Cyrillic}]| ?年代|년대)")
-_TIME = regex.compile(r"(?i)\b\d\d?(?:[:.h]\d\d)? ?(?:[ap]\.?m\b|uhr\b)|\b\d\d?[:h]\d\d\b")
-_UNITS = {
-    unit: 10**power
-    for units, power in [
-        ("十", 1),
-        ("百백", 2),
-        ("千천", 3),
-        ("万萬만", 4),
-        ("亿億억", 8),
-        ("兆조", 12),
-    ]
-    for unit in units
-}
-_HAN_DIGITS = str.maketrans("〇零一二两兩三四五六七八九点點", "0012223456789..")
-_COUNTED = regex.compile(rf"(?:(?:\d{{1,20}}(?:\.\d+)?)? ?[{''.join(_UNITS)}]){{1,12}}\d{{0,4}}")
-_BUDDHIST_ERA = 543
-_MANY = 4  # Small numbers may be written as words, but not this many with no digit left.
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,12 +58,14 @@ def find_flaw(original: str, text: str, source: str, target: str) -> Flaw | None
     if _is_too_short(original, text, target):
         share = length(text) / length(original)
         return Flaw("chopped", f"The translation is only {share:.0%} of the expected length.")
-    if _is_copy(original, text) and _must_change(original, source, target):
-        return Flaw("untranslated", "The text came back untranslated.")
+    if _is_untranslated(original, text, source, target):
+        return Flaw("untranslated", "The text came back untranslated, or nearly so.")
     if found := wrong_language(original, text, target):
         return Flaw("wrong_language", f"The reply is in {found}, not in {language_name(target)}.")
     if lost := lost_numbers(original, text):
         return Flaw("numbers_lost", f"The translation lacks {', '.join(lost[:5])}.")
+    if amounts := misscaled(original, text, source, target):
+        return Flaw("numbers_lost", "The translation turns {} into {}.".format(*amounts))
     return None
 
 
@@ -99,6 +80,39 @@ def _is_too_short(original: str, text: str, target: str) -> bool:
     ):
         least = _LEAST_SHARE_IF_UNFINISHED
     return length(text) < least * n_expected
+
+
+def _is_untranslated(original: str, text: str, source: str, target: str) -> bool:
+    """Say whether a text that had to change is still the original, but for some of its words."""
+    scripts = accepted_scripts(target)
+    is_across = set(scripts).isdisjoint(scripts_of(source))
+    lacks_script = is_across and not letters_in(text, *scripts)
+    is_copy = _is_copy(original, text)
+    if not (lacks_script or is_copy or _keeps(original, text, source, _SOME)):
+        return False
+    # Code, addresses, labels and quoted messages rightly stay as they are.
+    before, after = "\n".join(prose(original)), "\n".join(prose(text))
+    if is_copy:
+        return _must_change(before, source, target)
+    if lacks_script:
+        is_kept = _keeps(before, after, source, _SOME)
+        is_kept = is_kept or detect_language(after) == base_language(source)
+    else:
+        is_kept = _keeps(before, after, source, _MOST, _FEWEST_WORDS)
+        # Neighbouring languages share most of their words, so the identifier must agree.
+        is_kept = is_kept and (is_across or other_language(after, target) is not None)
+    return is_kept and _must_change(before, source, target)
+
+
+def _keeps(original: str, text: str, source: str, share: float, n_words: int = 1) -> bool:
+    """Say whether a text holds a share, by their letters, of the original's ordinary words."""
+    before, after = (
+        Counter(word for word in _WORD_OR_HAN.findall(each) if word == word.lower())
+        for each in (original, text)
+    )
+    kept, scripts = before & after, scripts_of(source)
+    n_kept, n_all = (len(letters_in("".join(c.elements()), *scripts)) for c in (kept, before))
+    return kept.total() >= n_words and n_kept >= share * max(1, n_all)
 
 
 def _is_copy(original: str, text: str) -> bool:
@@ -175,86 +189,6 @@ def _wrong_han(own: str, text: str, target: str) -> str | None:
         )
         return "Chinese" if is_sentence or is_simplified else None
     return None
-
-
-def lost_numbers(original: str, text: str) -> list[str]:
-    """Return the original's numbers that the text has really lost, however each writes them."""
-    original = _TIME.sub(" ", _western(original))  # 5 pm is 17:00.
-    if not (numbers := list(_NUMBER.finditer(original))):
-        return []
-    text = _western(text)
-    written = " ".join([_JOINT.sub("", text), *_counted(text.translate(_HAN_DIGITS))])
-    # 1万500 is one number, whose parts do not show in 10,500.
-    counted = [
-        m.span()
-        for m in _COUNTED.finditer(original)
-        if _significant(_counted_value(m[0])) in written
-    ]
-    missing = [
-        number
-        for number in numbers
-        if not _is_written(number[0], written)
-        and not any(start <= number.start() < end for start, end in counted)
-    ]
-    if len({number[0] for number in missing}) >= _MANY and not regex.search(r"\d", written):
-        return list(dict.fromkeys(number[0] for number in missing))
-    return list(dict.fromkeys(number[0] for number in missing if _needs_digits(number)))
-
-
-def _western(text: str) -> str:
-    return _DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), text)
-
-
-def _significant(number: str) -> str:
-    """Return the digits that stay the same in 1,200,000, 1.2 million, 12 lakh and 120万."""
-    return regex.sub(r"\D", "", number).strip("0")
-
-
-def _needs_digits(number: regex.Match[str]) -> bool:
-    """Say whether a number is one that nobody writes in words or Roman numerals."""
-    if _DECADE.match(number.string, number.start()):
-        return False
-    is_percentage = bool(_PERCENT.match(number.string, number.end()))
-    return len(_significant(number[0])) >= (2 if is_percentage or not number[0].isdigit() else 3)
-
-
-def _is_written(number: str, written: str) -> bool:
-    if _significant(number) in written:
-        return True
-    if len(number) == 4 and number.isdigit():
-        year = int(number)
-        if str(year + _BUDDHIST_ERA) in written or str(year - _BUDDHIST_ERA) in written:
-            return True
-        # The 1960s are "die 60er", and 1996–1997 is 1996–97.
-        short = rf"(?<!\d){number[2:]}(?!\d)" if year % 10 == 0 else rf"\d[-–/]{number[2:]}(?!\d)"
-        return 1000 < year < 2100 and bool(regex.search(short, written))
-    # A date or a list falls apart into its groups, and a month may become a word.
-    groups = regex.findall(r"\d+", number)
-    is_date = len(groups) == 3 and max(map(len, groups[1:])) != 3
-    long = [group for group in groups if len(group) > 2]
-    return len(groups) > 1 and all(
-        _significant(g) in written for g in (long if is_date else groups)
-    )
-
-
-def _counted(text: str) -> list[str]:
-    """Return the numbers that a text writes with 十, 万, 亿 and the like, or in Han digits."""
-    if text.isascii():
-        return []
-    return [*map(_counted_value, _COUNTED.findall(text)), *_NUMBER.findall(_JOINT.sub("", text))]
-
-
-def _counted_value(counted: str) -> str:
-    terms: list[Decimal] = []
-    for digits, unit in regex.findall(r"([\d.]*) ?([^\d. ]?)", counted):
-        size = _UNITS.get(unit, 1)
-        value = Decimal(digits or 0)
-        # A unit multiplies all the smaller terms before it, as in 三千五百万.
-        while terms and terms[-1] < size:
-            value += terms.pop()
-        if value or unit:
-            terms.append((value or Decimal(1)) * size)
-    return _significant(f"{sum(terms):f}")
 
 
 def chrf(hypothesis: str, reference: str) -> float:

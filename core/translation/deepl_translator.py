@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import logging
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +13,6 @@ from math import inf
 from typing import Any, TypeVar
 
 import deepl
-import langcodes
 
 from langgap.core.calls.caller import Call, Caller, Service
 from langgap.core.calls.endpoint import Endpoint, PassingFault, PendingCall, checked_address
@@ -26,16 +27,26 @@ from langgap.core.calls.network import (
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply, as_count
 from langgap.core.errors import InputError, RunStopped
+from langgap.core.files.digest import fingerprint
 from langgap.core.models.model import Generation
 from langgap.core.settings import EndpointSettings
 from langgap.core.store.interrupts import in_background
 from langgap.core.text.languages import base_language, language_name
 from langgap.core.text.scripts import is_romanised
 from langgap.core.text.segments import split_text
+from langgap.core.translation.deepl_languages import (
+    USUAL_VARIANTS,
+    exact_code,
+    list_targets,
+    nearest_code,
+    source_code,
+)
 from langgap.core.translation.glossaries import Dictionary, provide
 from langgap.core.translation.translator import Direction, Source, Translator
 
 T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
 
 Fields = dict[str, Any]  # The text, as `prompt`, the `terms` in it, and the SDK's options.
 
@@ -45,7 +56,6 @@ _MOST_BYTES = 128 * 1024 - 64  # Less what the SDK adds of its own.
 _LONGEST_PIECE = 5000
 _LONGEST_CONTEXT = 2000
 _MOST_OF_BUDGET = 0.05  # A request that the budget could not cover would stop every rerun too.
-_CODES = {"no": "NB", "fil": "TL", "ku": "KMR", "kok": "GOM"}
 _FORMALITY = {"formal": "prefer_more", "informal": "prefer_less"}  # No language fails for these.
 
 
@@ -90,6 +100,13 @@ class DeepLClient:
             raise PassingFault("DeepL sent something other than a translation.") from None
         self._idle.append(client)
         return result
+
+    async def targets(self) -> list[str]:
+        """Return the account's target languages, or none if they cannot be had now."""
+        try:
+            return await self.request(partial(list_targets, key=self._key))
+        except (PassingFault, Rejected, RunStopped):  # A cached rerun needs no service.
+            return []
 
     def _connect(self) -> deepl.DeepLClient:
         prepare_network()  # The SDK reads the proxies' variables, but not the certificates'.
@@ -140,6 +157,8 @@ class DeepLTranslator(Translator):
         self._dictionaries: dict[tuple[str, str, str], Dictionary] = {}
         self._glossary_ids: dict[tuple[str, str, str], str | None] = {}
         self._glossary_lock = asyncio.Lock()
+        self._target_codes: dict[str, str] = {}
+        self._choosing = threading.Lock()
 
     def check(self, source: str, target: str) -> None:
         if is_romanised(target):  # It would be paid for text in the usual script.
@@ -158,7 +177,7 @@ class DeepLTranslator(Translator):
     def send(self, pieces: Sequence[Source], direction: Direction) -> list[Generation]:
         pair = {
             "source_lang": source_code(direction.source),
-            "target_lang": target_code(direction.target),
+            "target_lang": self._target_code(direction.target),
         }
         if formality := direction.style.formality:
             pair["formality"] = _FORMALITY[formality]
@@ -174,6 +193,31 @@ class DeepLTranslator(Translator):
                 self._dictionaries[key] = Dictionary(*codes, terms.pairs)
                 request |= {"terms": found, "glossary": key}
         return [_read(call) for call in self._caller.call(self._texts, requests, direction.job)]
+
+    def _target_code(self, language: str) -> str:
+        nearest = nearest_code(language)
+        if language == base_language(language) or exact_code(language, [nearest]):
+            return nearest
+        with self._choosing:
+            if language not in self._target_codes:
+                if not (code := self._variant(language)):
+                    logger.info(f"DeepL has no {language_name(language)}, and writes {nearest}.")
+                self._target_codes[language] = code or nearest
+            return self._target_codes[language]
+
+    def _variant(self, language: str) -> str | None:
+        """Return the account's code for a variant, if it has one.
+
+        The code is in each translation's key, so the last answer stands when the list fails.
+        """
+        cache, key = self._caller.cache, fingerprint(self.identity, language, "variant")
+        stored: dict[str, str | None] | None = cache.get([key]).get(key)
+        if not (listed := self._endpoint.wait_for(self._client.targets())):
+            return stored["code"] if stored else exact_code(language, USUAL_VARIANTS)
+        code = exact_code(language, listed)
+        cache.drop([key])
+        cache.put(key, "deepl", "", {"code": code})
+        return code
 
     def _confirm(self, pairs: Sequence[Fields], deliver: Deliver) -> None:
         pending_calls = [PendingCall(partial(self._look_up, pair["languages"])) for pair in pairs]
@@ -271,23 +315,6 @@ class DeepLTranslator(Translator):
                         "that allow glossaries, or choose a model as --translator."
                     ) from None
             return self._glossary_ids[key]
-
-
-def source_code(language: str) -> str:
-    base = base_language(language)
-    return _CODES.get(base, base.upper())
-
-
-def target_code(language: str) -> str:
-    """Return DeepL's nearest variant. Bare `en` and `pt` mean their largest: US and Brazil."""
-    code, full = source_code(language), langcodes.get(language).maximize()
-    if code == "EN":
-        return "EN-US" if full.territory in ("US", "CA") else "EN-GB"
-    if code == "PT":
-        return "PT-BR" if full.territory == "BR" else "PT-PT"
-    if code == "ES" and full.territory != "ES":
-        return "ES-419"
-    return "ZH-HANT" if code == "ZH" and full.script == "Hant" else code
 
 
 def _usage(request: Fields) -> Usage:

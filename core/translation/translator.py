@@ -10,7 +10,7 @@ from langgap.core.models.model import Generation, Model, Request
 from langgap.core.settings import Formality
 from langgap.core.text.languages import language_name, own_name
 from langgap.core.text.scripts import has_letters, length, scripts_of
-from langgap.core.text.segments import sentences, split_text
+from langgap.core.text.segments import around_code, is_code, sentences, split_text
 from langgap.core.translation.chatter import canned_replies, is_chatter, strip_chatter
 from langgap.core.translation.checks import Fault, Flaw, find_flaw
 from langgap.core.translation.terms import Terms
@@ -125,19 +125,25 @@ class Translator(ABC):
     ) -> list[Translation]:
         """Return one translation per source. With `single_call`, nothing is split or redone."""
         split = {
-            whole: [whole.text] if single_call else self.split(whole.text)
+            whole: [whole.text] if single_call else self._split_prose(whole.text)
             for whole in dict.fromkeys(sources)
         }
         done = self._in_pieces(split, Direction(source, target, job, single_call, style), 0)
         return [done[whole] for whole in sources]
 
+    def _split_prose(self, text: str) -> list[str]:
+        """Split a text, with each fenced block of code as one piece, which is never sent."""
+        parts = around_code(text)
+        return [
+            piece for part in parts for piece in ([part] if is_code(part) else self.split(part))
+        ]
+
     def _in_pieces(
         self, split: Mapping[Source, list[str]], direction: Direction, n_redone: int
     ) -> dict[Source, Translation]:
         pieces = (Source(text.strip(), whole.hint) for whole in split for text in split[whole])
-        done = self._checked(
-            [p for p in dict.fromkeys(pieces) if has_letters(p.text)], direction, n_redone
-        )
+        wanted = [p for p in dict.fromkeys(pieces) if has_letters(p.text) and not is_code(p.text)]
+        done = self._checked(wanted, direction, n_redone)
         joined = {}
         for whole, texts in split.items():
             parts = [done.get(Source(t.strip(), whole.hint), Translation(t.strip())) for t in texts]
@@ -220,7 +226,9 @@ def _join(originals: list[str], parts: list[Translation], target: str) -> Transl
         gap += original[: len(original) - len(original.lstrip())]
         if not part.text:
             continue
-        if text and gap.strip(" \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"):
+        if is_code(original):
+            text += gap if text else gap.rpartition("\n")[2]  # With its indentation.
+        elif text and gap.strip(" \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"):
             text += gap.strip(" ")
         elif text and (not is_unspaced or (text[-1] + part.text[0]).isascii()):
             text += " "

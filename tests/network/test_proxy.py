@@ -238,7 +238,7 @@ def test_a_whole_command_runs_behind_the_proxy(project, services, proxy, authori
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(authority.file))
     monkeypatch.setenv("ALL_PROXY", f"socks://{proxy.address}")
     project.write(".env", f"https_proxy='{proxy.url}'\nHTTP_PROXY='{proxy.url}'\n")
-    dataset = project.write("qa.jsonl", [question(1)])
+    dataset = project.write("qa.jsonl", [question(1, answer="1234")])
     outcome = project.execute(
         *("qa", "--dataset", dataset, "--models", "openai:m,app:desk", "--judge", "none"),
         *("--languages", "de", "--context-language", "en", "--test-translator", "deepl"),

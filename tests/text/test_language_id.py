@@ -36,6 +36,20 @@ def test_only_a_text_clearly_in_another_language_is_named(text, expected, found)
     assert other_language(text, expected) == found
 
 
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Azul fell-awen, ass-a ad nemmeslay ɣef tmurt n Leqbayel d tutlayt-nneɣ.", "kab"),
+        ("Batho ka moka ba swanetše go tšea dithoto tša bona gomme ba ye gae lehono.", "nso"),
+        ("Andũ othe nĩ magĩrĩirwo nĩ gũcookia indo icio thĩinĩ wa mĩthenya mũgwanja.", "ki"),
+        ("这所大学是什么时候成立的？学生有多少？", "zh"),
+    ],
+)
+def test_a_language_with_a_long_label_is_named_but_no_dialect_is(text, language):
+    assert detect_language(text) == language
+    assert other_language("the parcel comes in about two weeks", language) == "en"
+
+
 def test_a_document_is_told_by_its_body_and_not_its_cover():
     cover = "This is the annual report of the company for the last year. " * 70
     body = "Der Umsatz ist im vergangenen Jahr in allen Bereichen deutlich gestiegen. " * 900

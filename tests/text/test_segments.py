@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langgap.core.text.segments import sentences, split_text
+from langgap.core.text.segments import around_code, is_code, sentences, split_text
 
 TEXTS = st.text(
     st.sampled_from('aB3 .!?,\n\r\t"»。中ก้ि\u200d\u00a0') | st.characters(), max_size=80
@@ -99,3 +99,23 @@ def test_few_real_answers_are_cut_in_two(real_data, language):
         for question in paragraph["qas"]:
             is_whole.append(any(question["answers"][0]["text"] in piece for piece in pieces))
     assert sum(is_whole) > 0.98 * len(is_whole)
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("a\n```\nb\n\nc\n```\nd\n~~~ js\ne\n~~~~\n", ["```\nb\n\nc\n```", "~~~ js\ne\n~~~~"]),
+        ("a\r\n```\r\nb\r\n```\r\nc", ["```\r\nb\r\n```"]),
+        ("1. ```sh\n   ls\n   ```\n2. b", ["1. ```sh\n   ls\n   ```"]),
+        ("> a\n> ```\n> ls\n> ```\n> b", ["> ```\n> ls\n> ```"]),
+        ("Run: ```sh\nls\n```\nThen: ```\ncd\n```", ["```sh\nls\n```", "```\ncd\n```"]),
+        ("a\n\n```\ncut off", ["```\ncut off"]),
+        ("the end of some code\n```\n\nProse.\n\n```\nls\n```", ["```\nls\n```"]),
+        ("Use ```ls``` here.\nAnd ```cd```\nthere.", []),
+        ("FAQ\n~~~\n\nProse.\n\nReturns\n~~~~~~~\nProse.", []),
+    ],
+)
+def test_fenced_code_is_told_from_prose(text, code):
+    parts = around_code(text)
+    assert "".join(parts) == text
+    assert list(filter(is_code, parts)) == code

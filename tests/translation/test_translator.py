@@ -162,9 +162,12 @@ def test_the_papers_single_call_keeps_a_chopped_reply(translate, model):
 
 
 def test_deepl_gets_each_text_once_within_both_limits(translate, deepl):
-    deepl.script = lambda seen: [f"{text} x" for text in seen.texts]
+    def translated(text):
+        return scramble(text).replace("แม่น้ำไหลผ่านเมืองเก่า", "Der Fluss fließt durch die Stadt.")
+
+    deepl.script = lambda seen: list(map(translated, seen.texts))
     texts = [*SENTENCES, *(f"{n} {'แม่น้ำไหลผ่านเมืองเก่า ' * 60}end" for n in range(40))]
-    assert [done.text for done in translate("deepl", texts)] == [f"{text} x" for text in texts]
+    assert [done.text for done in translate("deepl", texts)] == list(map(translated, texts))
     assert sorted(deepl.texts) == sorted(texts)
     assert max(len(seen.texts) for seen in deepl.seen) == 50
     assert 120_000 < max(seen.n_bytes for seen in deepl.seen) <= 128 * 1024
@@ -213,6 +216,56 @@ def test_deepl_gets_the_hint_as_context_and_is_priced_without_it(translate, deep
 def test_language_variants_get_deepls_codes(translate, deepl, pair, codes):
     translate("deepl", ["river"], pair)
     assert [deepl.seen[0].body[name] for name in ("source_lang", "target_lang")] == codes.split()
+
+
+@pytest.mark.parametrize("has_new_list", [True, False])
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [("fr-CA", "FR-CA"), ("de-CH", "DE-CH"), ("it-CH", "IT-CH"), ("de-AT", "DE"), ("fa-AF", "PRS")],
+)
+def test_any_variant_of_the_accounts_is_used(translate, deepl, language, code, has_new_list):
+    deepl.has_new_list = has_new_list
+    deepl.languages.append("IT")
+    (deepl.unlisted if has_new_list else deepl.languages).extend(["FR-CA", "DE-CH", "IT-CH"])
+    deepl.unlisted.append("PRS")
+    translate("deepl", ["river"], f"en {language}")
+    assert deepl.seen[0].body["target_lang"] == code
+
+
+def test_a_variant_shares_its_translations_only_while_deepl_lacks_it(translate, deepl):
+    def targets(*languages):
+        for language in languages:
+            assert translate("deepl", ["river"], f"en {language}")[0].text
+        return [seen.body["target_lang"] for seen in deepl.seen]
+
+    assert targets("fr", "fr-CA", "fr-FR", "de", "de-CH") == ["FR", "DE"]
+    deepl.languages += ["FR-CA", "DE-DE"]
+    assert targets("fr-CA", "de-DE") == ["FR", "DE", "FR-CA"]
+    deepl.may_list = False
+    assert targets("fr-CA", "de-CH") == ["FR", "DE", "FR-CA"]
+
+
+def test_without_a_list_canadian_french_is_still_asked_for(translate, deepl):
+    deepl.languages = None
+    translate("deepl", ["river"], "en fr-CA")
+    assert deepl.seen[0].body["target_lang"] == "FR-CA"
+
+
+CODE = "\n\n".join(f"    retry({n})  # Try it again. And again." for n in range(200))
+
+
+@pytest.mark.parametrize("name", ["deepl", "openai:m"])
+@pytest.mark.parametrize(
+    "block",
+    [f"```python\n{CODE}\n```", f"  ~~~\n{CODE}\n  ~~~", "````md\n```sh\nls\n```\n````"],
+    ids=["backticks", "tildes", "nested"],
+)
+def test_fenced_code_is_kept_and_not_sent(translate, deepl, model, name, block):
+    first, last = SENTENCES[:2]
+    around, alone = translate(name, [f"{first}\n\n{block}\n{last}", block])
+    assert around.text == f"{scramble(first)}\n\n{block}\n{scramble(last)}"
+    assert (alone.text, alone.call_ids, alone.faults) == (block, (), frozenset())
+    assert sorted(deepl.texts + sent(model)) == [first, last]
 
 
 def test_a_language_is_refused_until_the_account_offers_it(translate, deepl):

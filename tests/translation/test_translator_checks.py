@@ -6,13 +6,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from langgap.core.documents.read import read_documents
+from langgap.core.qa.options import QaOptions
 from langgap.core.text.scripts import has_letters
+from langgap.core.text.segments import around_code, is_code
 from langgap.core.translation.chatter import canned_replies, is_chatter, strip_chatter
-from langgap.core.translation.checks import chrf, find_flaw, lost_numbers
+from langgap.core.translation.checks import chrf, find_flaw
+from langgap.core.translation.numbers import lost_numbers, misscaled
 from tests.standin_translation import XQUAD_LANGUAGES, scramble, xquad
 
 ENGLISH = "The river flows through the old town."
 GERMAN = "Der Fluss fließt durch die Altstadt."
+EVERY_FIFTH = re.compile(r"(\S+ \S+ \S+ \S+) \S+")
 # By XQuAD's language: one that a translator might take it for.
 NEIGHBOURS = {"ar": "fa", "de": "nl", "el": "ru", "es": "pt", "hi": "mr", "ro": "it"}
 NEIGHBOURS |= {"ru": "uk", "th": "lo", "tr": "az", "vi": "id", "zh": "ja"}
@@ -54,10 +59,57 @@ def test_a_number_is_lost_only_if_no_way_of_writing_it_is_there(original, text, 
     assert lost_numbers(original, text) == lost
 
 
+@pytest.mark.parametrize(
+    ("original", "pair", "right", "wrong"),
+    [
+        (
+            "35亿元",
+            "zh en",
+            "3.5 billion; 3,500 million; ¥3.5bn; 3,500,000,000",
+            "35 billion; 35 million; ¥35; "
+            "the company earned 35 yuan last year; 35,000,000,000; 4 billion",
+        ),
+        (
+            "三十五万人",
+            "zh en",
+            "350,000; 350 thousand; 0.35 million",
+            "35,000; 35 thousand; 3.5 million",
+        ),
+        (
+            "1億2000万円",
+            "ja de",
+            "120 Millionen; 120 Mio.; 0,12 Mrd.",
+            "1,2 Milliarden; 12 Millionen",
+        ),
+        ("3억 5천만 원", "ko en", "350 million", "35 million; 3.5 billion"),
+        ("2.5 billion", "en de", "2,5 Milliarden; 2.500 Millionen", "2,5 Billionen; 2,5 Millionen"),
+        ("2 billion", "en es", "2 mil millones; 2000 millones; dos mil millones", "2 billones"),
+        ("2 billion", "en pt-BR", "2 bilhões", "2 milhões"),
+        ("4 trillion", "en fr", "4 billions; 4 000 milliards", "4 milliards; 4 trillions"),
+        ("12 million", "en hi", "1.2 करोड़; १२० लाख; 12 मिलियन", "12 करोड़; 12 लाख"),
+        ("5 lakh", "en ru", "500 тысяч; 0,5 млн", "5 миллионов; 50 000"),
+        ("3.5 billion", "en th", "3.5 พันล้าน; 3,500 ล้าน", "3.5 ล้าน; 3.5 ล้านล้าน"),
+        ("7 million", "en he", "7 מיליון", "7 מיליארד"),
+        ("7 million", "en sw", "milioni 7", "70,000,000"),
+        ("30 to 40 million", "en zh", "3000万至4000万; 3000至4000万", "3亿至4亿"),
+        ("The coast is 10,000 km from here", "en zh", "1万千米", "10万千米"),
+        ("50 MW for 8 million", "en zh", "5万千瓦，800万", "5万千瓦，8000万"),
+    ],
+)
+def test_an_amount_must_keep_its_size(original, pair, right, wrong):
+    source, target = pair.split()
+    for text in right.split("; "):
+        assert not misscaled(original, text, source, target), text
+        assert not misscaled(text, original, target, source), text
+    for text in wrong.split("; "):
+        assert misscaled(original, text, source, target), text
+
+
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.text(st.sampled_from('0159٣๒ .,:%-\n万亿百十点三aח"«`*(') | st.characters()))
 def test_any_text_keeps_its_own_numbers_and_has_no_chatter(text):
     assert lost_numbers(text, text) == []
+    assert misscaled(text, text, "zh", "ja") is None
     assert strip_chatter(text, text, "de") == text
 
 
@@ -110,7 +162,45 @@ def test_what_the_original_says_is_not_chatter(original, reply):
         (GERMAN, GERMAN, "en de", None),
         (ENGLISH, ENGLISH, "en en-GB", None),
         (ENGLISH, ENGLISH.upper(), "en de", None),
-        (ENGLISH, f"[de] {ENGLISH}", "en de", None),
+        (ENGLISH, f"[de] {ENGLISH}", "en de", "untranslated"),
+        (ENGLISH, "The stream runs through the old city.", "en zh", "untranslated"),
+        (ENGLISH, "The river flows through the old 城.", "en zh", "untranslated"),
+        (ENGLISH, "The river flows through the alte town.", "en de", "untranslated"),
+        ("Refunds take about five days.", "Your Money is back in a week.", "en th", "untranslated"),
+        (
+            "河流穿过老城，然后流入大海。",
+            "河流穿过 old town，然后流入 sea。",
+            "zh en",
+            "untranslated",
+        ),
+        ("What does chloroplastidan mean?", "chloroplastidan 是什么意思？", "en zh", None),
+        (
+            "Run `npm run build with all the flags`.",
+            "运行 `npm run build with all the flags`。",
+            "en zh",
+            None,
+        ),
+        (
+            'It says "the file could not be found here".',
+            '显示 "the file could not be found here"。',
+            "en zh",
+            None,
+        ),
+        ("`make all the docs now`", "`make all the docs now`", "en ja", None),
+        (
+            "- Astro\n\n- Next.js\n\nnpm | pnpm | Yarn",
+            "- Astro\n\n- Next.js\n\nnpm | pnpm | Yarn",
+            "en ja",
+            None,
+        ),
+        (
+            "Vi sender pakken til dig i morgen tidlig.",
+            "Vi sender pakken til deg i morgen tidlig.",
+            "da nb",
+            None,
+        ),
+        ("去年公司的收入为35亿元。", "Its revenue was 35 billion yuan.", "zh en", "numbers_lost"),
+        ("去年公司的收入为35亿元。", "Its revenue was 3.5 billion yuan.", "zh en", None),
         (ENGLISH, "河流穿过老城。", "en zh", None),
         (ENGLISH * 10, "河流穿过老城。" * 4, "en zh", "chopped"),
         ("Which river flows through the old town of Basel?", "Rhein", "en de", "chopped"),
@@ -153,6 +243,8 @@ def test_human_translations_pass_and_damaged_ones_do_not(real_data):
                     "fifth": fault(original, text[: len(text) * 4 // 5], "en", code) is not None,
                     "copy": fault(text, text, code, "en") == "untranslated",
                     "English copy": fault(original, original, "en", code) == "untranslated",
+                    "few changed": fault(original, EVERY_FIFTH.sub(r"\1 new", original), "en", code)
+                    == "untranslated",
                     "other": fault(original, text, "en", NEIGHBOURS[code]) == "wrong_language",
                     "noted": strip_chatter(original, f"{text}\n\n※ {text[:40]}", code) == text,
                     "wrapped": strip_chatter(original, wrapped, code) == text,
@@ -168,7 +260,16 @@ def test_human_translations_pass_and_damaged_ones_do_not(real_data):
     print(n_cases, n_found, alarms, sep="\n")
     for kind, least in [("passages", 0.97), ("questions", 0.995), ("answers", 0.995)]:
         assert alarms[kind, None] > least * n_cases[kind]
-    for name in ("back", "half", "copy", "English copy", "wrapped", "long numbers", "other"):
+    for name in (
+        "back",
+        "half",
+        "copy",
+        "English copy",
+        "few changed",
+        "wrapped",
+        "long numbers",
+        "other",
+    ):
         assert n_found[name] > 0.95 * n_cases[name]
 
 
@@ -189,3 +290,27 @@ def test_the_fake_translation_passes_on_real_text(real_data, file, source, targe
     # Now and then, a few scrambled words happen to look like Welsh.
     assert faults.keys() <= {None, "wrong_language"}
     assert faults[None] > 0.99 * faults.total()
+
+
+@pytest.mark.parametrize("language", ["de", "ja"])
+def test_the_human_translations_of_a_manual_pass(direct, real_data, language):
+    site = real_data / "raw" / "docs-site"
+    own = sorted((site / language).rglob("*.md*"))
+    pages = {path: site / path.relative_to(site / language) for path in own}
+    pages = {path: original for path, original in pages.items() if original.exists()}
+    cache = direct.study(lambda run, _: run, QaOptions()).cache
+    read = read_documents([*pages, *pages.values()], cache)
+
+    def between_code(path):
+        parts = around_code("\n\n".join(page.text for page in read[path].pages))
+        return [part.strip() for part in parts if has_letters(part) and not is_code(part)]
+
+    faults = Counter()
+    for path, original in pages.items():
+        before, after = between_code(original), between_code(path)
+        for pair in zip(before, after, strict=True) if len(before) == len(after) else ():
+            if len({text.count("\n\n") for text in pair}) == 1:  # Or the translation is stale.
+                faults[fault(*pair, "en", language)] += 1
+    print(faults)
+    assert faults.keys() <= {None, "chatter"}
+    assert faults[None] > max(250, 0.99 * faults.total())
