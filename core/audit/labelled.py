@@ -1,11 +1,11 @@
 """Read a table of answers that someone has labelled, with a column for each check."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from langgap.core.datasets.history import read_history
 from langgap.core.datasets.table import all_or_none, row_language
 from langgap.core.errors import InputError
 from langgap.core.files.json_files import entries_as_texts, with_any_list, with_list
@@ -14,12 +14,9 @@ from langgap.core.files.tables import read_table
 from langgap.core.grading.grader import CORRECT, GROUNDED, Case
 from langgap.core.runs.label_sheet import read_label
 from langgap.core.text.languages import ENGLISH
-from langgap.core.text.messages import Message, Role
 
 _GOLDS, _SOURCES = ("gold_answers", "gold_answer"), ("sources", "context")
 _SHEET_ID = "row_id"  # Only a sheet of `langgap labels export` has it.
-_ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
-_TURN = re.compile(rf"^({'|'.join(_ROLES)}): *", re.IGNORECASE | re.MULTILINE | re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +62,7 @@ def _labelled(number: int, row: Row, columns: dict[str, tuple[str, ...]]) -> Lab
             )
         del labels[name]  # No judge was asked this in the sheet's run either.
     question = row.filled("question") if labels else ""
-    case = Case(question, golds, row.text("answer"), sources=sources, history=_history(row))
+    case = Case(question, golds, row.text("answer"), sources=sources, history=read_history(row))
     return Labelled(number, language, case, labels)
 
 
@@ -85,25 +82,3 @@ def _sources(row: Row, column: str) -> tuple[str, ...]:
         row = with_list(row, column)
     cell = row.cells.get(column)
     return entries_as_texts(cell if isinstance(cell, list | dict) else row.text(column))
-
-
-def _history(row: Row) -> tuple[Message, ...]:
-    """Return the turns of a list of role and content, or of lines that open with a role."""
-    if not isinstance(row.cells.get("history"), list):
-        before, *parts = _TURN.split(row.text("history"))
-        if not before:
-            return tuple(map(_turn, parts[::2], parts[1::2]))
-        if before.startswith("["):
-            row = with_list(row, "history")
-    if isinstance(turns := row.cells.get("history"), list):
-        with suppress(AttributeError, KeyError, TypeError):
-            return tuple(_turn(turn["role"], turn["content"]) for turn in turns)
-    raise row.error(
-        "history",
-        'these are not turns. Write [{"role": "user", "content": "…"}, …], or open each turn on '
-        'a line of its own with "user:" or "assistant:".',
-    )
-
-
-def _turn(role: str, content: object) -> Message:
-    return Message(_ROLES[role.lower()], "\n".join(entries_as_texts(content)))

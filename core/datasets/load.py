@@ -30,6 +30,7 @@ from langgap.core.files.digest import file_sha256, short_hash
 from langgap.core.files.json_files import read_json_object
 from langgap.core.files.rows import BadRows, Row, Skip
 from langgap.core.text.languages import ENGLISH, base_language, find_language
+from langgap.core.text.messages import Message
 
 # Returns the JSON value cached under a key, computing it if it is absent.
 Remember = Callable[[str, Callable[[], Any]], Any]
@@ -313,6 +314,7 @@ def _item(
         choices=tuple(record.get("choices", ())),
         right_choice=record.get("right_choice"),
         writer=record.get("writer"),
+        history=tuple(Message(*turn) for turn in record.get("history", ())),
     )
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import NotRequired, TypedDict
 
+from langgap.core.datasets.history import read_history
 from langgap.core.errors import InputError
 from langgap.core.files.digest import short_hash
 from langgap.core.files.json_files import with_any_list, with_list
 from langgap.core.files.rows import BadRows, Row, is_blank, spell
 from langgap.core.files.tables import read_table
 from langgap.core.text.languages import language_code
+from langgap.core.text.messages import Message, Role
 
 _PASSAGE = ("context", "document")
 _OPTIONAL = ("id", "language", "context_language", "is_impossible", "passage", "choices")
@@ -23,6 +25,7 @@ _FLAGS = {
 }
 
 _PLACES = {letter: place for place, letter in enumerate(ascii_uppercase)}
+_WRAPPED = re.compile(r"(?m)([|;])[ \t]*\n|^[ \t]*(\|)")  # A line breaks beside a mark.
 _OPENS_LIST = re.compile(r"""(?:array|c)?[(\[{]+\s*(?:['"“„]|np\.)|\[[^\[\]]*\]$""")
 
 
@@ -40,6 +43,7 @@ class Record(TypedDict):
     choices: NotRequired[list[str]]
     right_choice: NotRequired[int]
     writer: NotRequired[str]
+    history: NotRequired[list[tuple[Role, str]]]
 
 
 class Parsed(TypedDict):
@@ -72,7 +76,7 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
     rows = read_table(
         path,
         required=["question", ("answer", "answers"), *([_PASSAGE] if needs_passages else [])],
-        optional=[*_OPTIONAL, *_PASSAGE, "origin", "checksum"],
+        optional=[*_OPTIONAL, *_PASSAGE, "history", "origin", "checksum"],
         bad=bad,
     )
     contexts: dict[str, str] = {}
@@ -80,18 +84,20 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
     has_languages = any("language" in row.cells for row in rows)
     hint = "" if has_languages else " A translation needs the column 'language'."
     repeats = Repeats(f"Delete one of the two, or give each its own id.{hint}")
+    first_with_id: dict[str, Record] = {}
     is_multiple_choice = any(map(_has_choices, rows))
     by_letter = is_multiple_choice and _is_keyed_by_letter(rows)
 
     def read(row: Row) -> Record:
         question = row.filled("question")
         context, document = _context_or_document(row, needs_passages)
+        history = _earlier_turns(row, question)
         # A question without a passage is a cluster of its own.
         passage = short_hash(context or document or f"question {row.text('id') or question}")
         if context:
             contexts[passage] = context
         record = Record(
-            id=row.text("id") or short_hash(passage, question),
+            id=row.text("id") or short_hash(passage, question, *(text for _, text in history)),
             language=row_language(row),
             question=question,
             answers=_answers(row),
@@ -99,6 +105,14 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
             document=document or None,
             place=row.place,
         )
+        if history:
+            record["history"] = history
+        if ("history" in (twin := first_with_id.setdefault(record["id"], record))) != bool(history):
+            raise row.error(
+                "history",
+                f"{twin['place']} has the same id, and only one of the two has earlier turns. "
+                "Give them in every language, or in none.",
+            )
         if is_multiple_choice:
             choices, right = _read_choices(row, record["answers"], by_letter)
             record |= {"choices": choices, "right_choice": right, "answers": [choices[right]]}
@@ -123,6 +137,13 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
         faults=bad.faults,
         context_language=next(iter(stated), None),
     )
+
+
+def _earlier_turns(row: Row, question: str) -> list[tuple[Role, str]]:
+    """Return a row's history, without the question itself, with which a log's tends to end."""
+    turns = read_history(row)
+    is_repeated = turns[-1:] == (Message("user", question),)
+    return [(each.role, each.content) for each in (turns[:-1] if is_repeated else turns)]
 
 
 def checksum(question: str, answer: str) -> str:
@@ -261,8 +282,19 @@ def _as_typed(row: Row) -> Row:
     if _OPENS_LIST.match(text):
         quoted = re.sub("[“”„]", '"', text) if re.match(r"\[\s*[“„]", text) else text
         return with_list(replace(row, cells={"choices": quoted}), "choices")
-    mark = next((each for each in "\n|" if each in text), ";")
-    parts = re.split(r"\n\s*" if mark == "\n" else re.escape(mark), text.strip(mark))
+    if wrapped := _WRAPPED.search(text):
+        mark = wrapped[1] or wrapped[2]
+    else:
+        mark = next((each for each in "\n|" if each in text), ";")
+    between = {"\n": r"\n\s*", "|": r"\|(?:[ \t]*\n\s*\|)?", ";": ";"}[mark]
+    parts = [each.strip() for each in re.split(between, text.strip(mark))]
+    is_doubtful = any(("|" if mark == "\n" else "\n") in each for each in parts)
+    if is_doubtful and (mark != "\n" or row.text("answer") not in parts):
+        raise row.error(
+            "choices",
+            "lines and marks both seem to part the choices. Use one of the two, or write a list "
+            'such as ["Oslo", "Rome"].',
+        )
     return replace(row, cells={"choices": parts})
 
 

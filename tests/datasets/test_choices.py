@@ -61,6 +61,19 @@ def test_choices_are_read_as_they_are_typed_into_a_cell(tmp_path, suffix):
     ]
 
 
+@pytest.mark.parametrize("between", [" |\n", "\r\n| ", " | \n | ", ";\n"])
+def test_a_cell_may_wrap_beside_its_mark(tmp_path, between):
+    mark = between.strip()[0]
+    path = save(tmp_path / "qa.csv", (f"Oslo {mark} Rome{between}Bern {mark} Paris", "B"))
+    assert read(path) == [(["Oslo", "Rome", "Bern", "Paris"], 1, "Rome")]
+
+
+@pytest.mark.parametrize("cell", ["Oslo | Rome\nBern | Paris", "Oslo |\nRome\nBern"])
+def test_a_cell_with_both_lines_and_bars_is_not_guessed_at(tmp_path, cell):
+    with pytest.raises(InputError, match="column 'choices': lines and marks both"):
+        read(save(tmp_path / "qa.csv", (cell, "B")))
+
+
 def test_letters_for_answers_without_choices_get_a_warning(direct, caplog):
     caplog.set_level("INFO", "langgap")
     direct.ask([question(n, answer=key, A="x", B="y", C="z") for n, key in enumerate("ABC")])
