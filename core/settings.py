@@ -130,6 +130,10 @@ class AppSettings(Limits):
     answer: str = "@"
     sources: str | None = None
     cost: NonNegativeFloat | str | None = None
+    error: str | None = None
+    stream: Literal["join", "last"] = "join"
+    end: str | None = None
+    session: str | None = None
     version: str | None = None
 
     @property

@@ -47,6 +47,7 @@ class Service(Generic[R]):
     will_do: Callable[[R, Reply], bool | None] = lambda *_: None
     # If set, only this attempt's replies are reused, and they replace older ones in the cache.
     attempt: str = ""
+    is_text: bool = True  # If not, as with a vector, `calls` leaves its replies out.
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,7 +277,7 @@ def _row(order: _Order[Any], key: str, reply: Reply, is_cached: bool) -> Record:
         "prompt": request["prompt"],
         "continuation": request.get("continuation"),
         "request": to_json(reply.sent | _conversation(request)),
-        "reply": reply.text,
+        "reply": reply.text if service.is_text else None,
         "finish": reply.finish,
         "detail": reply.detail,
         "input_tokens": reply.input_tokens,
@@ -284,6 +285,7 @@ def _row(order: _Order[Any], key: str, reply: Reply, is_cached: bool) -> Record:
         "cached_tokens": reply.cached_tokens,
         "characters": len(order.asks[key].text),
         "latency_seconds": reply.latency_seconds,
+        "first_piece_seconds": reply.first_piece_seconds,
         "price": None if price is None else price + reply.wasted,
         "list_price": service.price.of(reply, at_list_price=True),
         "is_cached": is_cached,

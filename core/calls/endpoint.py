@@ -258,7 +258,9 @@ class Endpoint:
                 reply = await pending.attempt()
             n_tokens, cost = _used(pending, reply)
             self._n_replies += 1
-            return replace(reply, latency_seconds=time.monotonic() - sent_at)
+            return replace(
+                reply, latency_seconds=reply.latency_seconds or time.monotonic() - sent_at
+            )
         except TimeoutError:
             raise PassingFault(f"No reply in {seconds:g} s.") from None
         except PassingFault as fault:

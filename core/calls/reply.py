@@ -29,6 +29,7 @@ class Reply:
     is_over_allowance: bool = False  # It is `too_long` for a limit other than the model's window.
     wasted: float = 0.0  # Money for earlier attempts that were billed. It is not cached.
     attempt: str = ""  # The attempt that asked for it afresh, if one did.
+    first_piece_seconds: float | None = None  # Until a stream's answer began.
 
     @property
     def is_whole(self) -> bool:
@@ -46,7 +47,8 @@ class Reply:
 
     def stored(self) -> dict[str, Any]:
         """Return the fields that the cache keeps."""
-        left_out = {"wasted"} if self.attempt else {"wasted", "attempt"}
+        unset = (name for name in ("attempt", "first_piece_seconds") if not getattr(self, name))
+        left_out = {"wasted", *unset}
         return {name: getattr(self, name) for name in self.__slots__ if name not in left_out}
 
     def storable(self, token_limit: int) -> "Reply":

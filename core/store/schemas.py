@@ -72,6 +72,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         is_cached=_FLAG,
         received_at=_TIME,
         cached_tokens=_COUNT,
+        first_piece_seconds=_NUMBER,
     ),
     "qa_conditions": _table(
         condition_id=_TEXT,
@@ -151,6 +152,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         is_gold_before_translation=_FLAG,
         is_gold_in_answer=_FLAG,
         is_query_translated=_FLAG,
+        page_translation=_TEXT,
         choices=_TEXTS,
         key=_TEXT,
         choice=_TEXT,

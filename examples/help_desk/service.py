@@ -3,6 +3,8 @@
     python examples/help_desk/service.py examples/help_desk/pages --port 8000
 
 POST {"question": "..."} to /ask. The reply has an `answer`, and the passages under `sources`.
+With "stream": true they come as server-sent events, the answer word by word. With "session": "...",
+a question that finds nothing by itself is taken to follow up the one before.
 
 With --faq examples/help_desk/faq.csv it also answers that file's questions in four more languages.
 Those replies have faults to find: German often says "du", Spanish leaves out steps, Arabic adds a
@@ -14,10 +16,12 @@ import argparse
 import csv
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
 import bm25s
 import Stemmer
@@ -64,14 +68,25 @@ class HelpDesk:
         self, passages: list[Passage], faq: dict[str, tuple[str, str]] | None = None
     ) -> None:
         self.passages, self.faq = passages, faq or {}
+        self.sessions: dict[str, str] = {}  # What each one last searched for.
         self._index = bm25s.BM25()
         self._index.index([terms(each.text) for each in passages], show_progress=False)
 
-    def ask(self, question: str) -> dict[str, object]:
+    def ask(self, question: str, session: str = "") -> dict[str, Any]:
         question, translated = self.faq.get(question, (question, ""))
-        found = self.search(question)
+        if not (found := self.search(question)) and session in self.sessions:
+            found = self.search(question := f"{self.sessions[session]} {question}")
+        if session:
+            self.sessions[session] = question
         answer = translated or (self.write(question, found) if found else DECLINE)
         return {"answer": answer, "sources": list(map(asdict, found))}
+
+    def stream(self, question: str, session: str) -> Iterator[dict[str, Any]]:
+        reply = self.ask(question, session)
+        yield {"sources": reply["sources"], "done": False}
+        for word in re.findall(r"\s*\S+", reply["answer"]):
+            yield {"answer": word, "done": False}
+        yield {"done": True}
 
     def search(self, question: str) -> list[Passage]:
         """Return the best passages that share a term with the question."""
@@ -90,18 +105,28 @@ def make_server(desk: HelpDesk, port: int) -> ThreadingHTTPServer:
         def do_POST(self) -> None:
             if self.path != "/ask":
                 self._reply(HTTPStatus.NOT_FOUND, {"error": "POST to /ask."})
-            elif (question := self._question()) is None:
+            elif (asked := self._asked()) is None:
                 self._reply(HTTPStatus.BAD_REQUEST, {"error": 'Send {"question": "..."}.'})
+            elif asked.get("stream"):
+                self._stream(desk.stream(asked["question"], asked["session"]))
             else:
-                self._reply(HTTPStatus.OK, desk.ask(question))
+                self._reply(HTTPStatus.OK, desk.ask(asked["question"], asked["session"]))
 
-        def _question(self) -> str | None:
+        def _asked(self) -> dict[str, Any] | None:
             try:
                 size = min(MOST_BYTES, max(0, int(self.headers["Content-Length"])))
-                question = json.loads(self.rfile.read(size))["question"]
+                asked = json.loads(self.rfile.read(size))
+                is_valid = isinstance(asked["question"], str)
+                return asked | {"session": str(asked.get("session") or "")} if is_valid else None
             except (KeyError, TypeError, ValueError):
                 return None
-            return question if isinstance(question, str) else None
+
+        def _stream(self, events: Iterator[dict[str, Any]]) -> None:
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in events:
+                self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
 
         def _reply(self, status: HTTPStatus, content: dict[str, object]) -> None:
             body = json.dumps(content).encode()

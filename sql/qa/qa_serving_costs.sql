@@ -12,6 +12,9 @@
 --   first made; or what a file of answers states. Null if no question was timed.
 -- p95_latency_seconds: The time within which 95% of the timed questions were answered.
 -- n_timed: The questions behind those two.
+-- median_first_piece_seconds: How long a user waited until a streamed answer began, or for all of it if
+--   it was translated. Null unless an app streamed.
+-- p95_first_piece_seconds: The time within which 95% of those answers began.
 select
     dataset,
     dimensions('main'),
@@ -20,6 +23,7 @@ select
     tokens / nullif(n_items, 0) as tokens_per_question,
     characters / nullif(n_items, 0) as translated_characters_per_question,
     one_off_cost, one_off_characters, median_latency_seconds, p95_latency_seconds, n_timed,
+    median_first_piece_seconds, p95_first_piece_seconds,
     is_test_translated, is_stopped_early, dimensions('other'), run_id, condition_id
 from qa_conditions
 join summary('qa_serving_totals') using (run_id, condition_id)

@@ -12,9 +12,11 @@
 -- detail: Why the call failed, or why its reply is not whole.
 -- output_tokens: All that the service counts beyond the prompt, reasoning included.
 -- latency_seconds: How long the reply took when it was first made.
+-- first_piece_seconds: How long it took until the answer began, if an app streamed it.
 -- price: What the call costs when it is not cached, with any attempts in this run that were billed and
---   broken off. Null without a price. `runs` has its currency and source.
--- list_price: The same without those attempts, or the discounts for a batch and for cached tokens.
+--   broken off, and the earlier questions that an app's session was asked. Null without a price.
+--   `runs` has its currency and source.
+-- list_price: The same without those, or the discounts for a batch and for cached tokens.
 -- is_cached: Whether an earlier run had made the call.
 -- received_at: When the reply first came, in UTC. Null if the cache does not say.
 -- cached_tokens: The part of input_tokens that the service says it had seen before.

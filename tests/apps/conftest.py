@@ -1,5 +1,6 @@
 import pytest
 
+from langgap.core.calls.endpoint import Endpoint
 from tests.apps.standin import AppStandIn
 
 
@@ -7,3 +8,13 @@ from tests.apps.standin import AppStandIn
 def app():
     with AppStandIn() as server:
         yield server
+
+
+@pytest.fixture
+def at_once(monkeypatch):
+    """Retry without a pause."""
+
+    async def no_pause(*_):
+        pass
+
+    monkeypatch.setattr(Endpoint, "_back_off", no_pause)

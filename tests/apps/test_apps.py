@@ -203,7 +203,7 @@ def test_an_app_that_takes_the_context_gets_a_folders_best_passages(direct, app)
     section = app.section('body = {q = "{question}", text = "{context}"}')
     options = {"documents": "help", "retrieval": "lexical", "passages": 1}
     ask(direct, section, [bare(1, question="When is the train?")], **options)
-    assert app.seen[0].body["text"] == "The train leaves at six."
+    assert app.seen[0].body["text"].splitlines()[-1] == "The train leaves at six."
 
 
 @pytest.mark.parametrize(("routes", "taken"), [("pivot,documents", "pivot"), ("documents", "none")])

@@ -5,12 +5,15 @@ import runpy
 import sys
 import threading
 from contextlib import contextmanager
+from itertools import islice
 
 import pytest
+from more_itertools import map_reduce
 
 from langgap.core.text.segments import sentences
 from tests import standin
 from tests.conftest import ROOT
+from tests.docs.blocks import blocks
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +89,41 @@ def test_planted_faults_come_back_as_their_causes(direct, judge):
     counts = dict(direct.sql("select cause, n_rows from qa_failure_causes"))
     assert counts == {"not_retrieved": 3, "misread": 2, "declined": 1}
     assert direct.one("select count(*) filter (is_evidence_found) from qa_results") == 9
+
+
+def test_it_streams_keeps_sessions_and_a_stream_that_breaks_counts_against_it(
+    direct, judge, at_once
+):
+    example = runpy.run_path(str(EXAMPLE / "service.py"))
+    asked = []
+
+    class Breaking(example["HelpDesk"]):
+        def stream(self, question, session):
+            asked.append((question, session))
+            is_first = [each for each, _ in asked].count(question) == 1
+            breaks = "hotline" in question or (is_first and question == "How much is it?")
+            return islice(super().stream(question, session), 8 if breaks else None)
+
+    rows = [
+        {"id": "alone", "question": "How much is that?", "answer": "nineteen euros"},
+        {"id": "broken", "question": "When does the hotline open?", "answer": "seven"},
+        {"id": "follow-up", "question": "How much is it?", "answer": "nineteen euros"},
+    ]
+    rows[2]["history"] = "user: Is there a monthly pass?\nassistant: Yes."
+    with serving(example, Breaking(example["read_passages"](EXAMPLE / "pages"))) as url:
+        [section] = (e.text for e in blocks(ROOT / "docs/apps.md") if "helpdesk" in e.text)
+        section = section.replace("http://127.0.0.1:8000/ask", url)
+        direct.write("langgap.toml", f"{section}max_attempts = 2")
+        direct.qa(rows, "--judge", "openai:m", "--max-error-rate", 1, models="app:helpdesk")
+    found = "select item_id, status, is_served, len(sources) > 0 from qa_results order by 1"
+    assert direct.sql(found) == [
+        ("alone", "ok", False, False),
+        ("broken", "error", False, None),
+        ("follow-up", "ok", True, True),
+    ]
+    sessions = map_reduce(asked, lambda each: each[1], lambda each: each[0]).values()
+    assert list(sessions).count(["Is there a monthly pass?", "How much is it?"]) == 2
+    assert direct.one("select count(first_piece_seconds) from calls") == 2
 
 
 RULES = """

@@ -1,30 +1,29 @@
 """An app behind the call cache, within the limits and retries of an endpoint of its own."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections import Counter
+from collections.abc import Awaitable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from langgap.core.calls.caller import Call, Caller, Service
-from langgap.core.calls.endpoint import Endpoint, PendingCall
+from langgap.core.calls.endpoint import Endpoint, PassingFault, PendingCall, Retakes
 from langgap.core.calls.keys import MASK, Keys, masked
 from langgap.core.calls.money import Overbilling, Price, Usage
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply, most_characters
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint, to_json
+from langgap.core.models.apps.conversation import Conversation
+from langgap.core.models.apps.failures import is_cut_short, remedy_for, reported_failure
+from langgap.core.models.apps.paths import NoAnswer, Paths, parse, running_texts, unescaped
 from langgap.core.models.apps.section import (
-    PLACEHOLDERS,
-    NoAnswer,
-    Paths,
     marks_in,
-    parse,
     read_variables,
     request_of,
     shown_version,
-    unescaped,
 )
+from langgap.core.models.apps.streams import events_of
 from langgap.core.models.apps.transports import (
     FunctionTransport,
     HttpTransport,
@@ -33,10 +32,13 @@ from langgap.core.models.apps.transports import (
 )
 from langgap.core.models.model import Generation
 from langgap.core.settings import CONFIG_NAME, AppSettings
+from langgap.core.text.messages import Message
 from langgap.core.text.replies import strip_reasoning
 
 _MOST_TOKENS = 250_000  # Decides how much of a reply is kept, and its sources are part of it.
 _BYTES_PER_TOKEN = 4
+_N_TRIALS = 5  # If so many of the baseline's questions fail, and no other is answered, all would.
+_SECONDS_FOR_THE_BASELINE = 0.5  # To come forward, before a language that fails goes on.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,8 @@ class Query:
     id: str
     repeat: int
     run_id: str
+    history: tuple[Message, ...] = ()
+    is_baseline: bool = False  # It is in the language that the others are compared with.
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +84,11 @@ class _StatedPrice(Price):
     def of(self, reply: Reply, *, at_list_price: bool = False) -> float | None:
         if reply.finish in ("stop", "length") or reply.text:
             return self.paths.cost(parse(reply.text))
-        return 0.0 if self.paths.has_cost else None
+        return None if self.paths.settings.cost is None else 0.0
 
     def of_usage(self, usage: Usage) -> float | None:
-        return self.paths.cost(None)
+        each = self.paths.cost(None)
+        return each and each * usage.n_questions
 
 
 class App:
@@ -116,8 +121,12 @@ class App:
         self._overbilling = (
             Overbilling(self._price) if has_budget and isinstance(settings.cost, str) else None
         )
-        self._first_call = threading.Lock()
-        self._was_called = self._has_answered = False
+        self._trials = threading.Lock()
+        self._n_tried: Counter[str] = Counter()  # By language.
+        self._failed: set[str] = set()  # The baseline's questions, while none has an answer.
+        self._misfit: str | None = None  # Why the section does not fit the app.
+        self._has_replied = threading.Event()  # With an answer, and not from the cache.
+        self._has_answered = self._has_cached = self._ends_streams = False
         self.identity, cache_identity = self._identities()
         self._service: Service[Query] = Service(
             name,
@@ -126,14 +135,25 @@ class App:
             self._price,
             self._send,
             self._describe,
-            lambda _: Usage(),
+            lambda query: Usage(n_questions=len(self.earlier_questions(query.history)) + 1),
             cache_identity,
+            will_do=self._will_do,
             attempt=reuse.attempt,
         )
 
     @property
     def reads_context(self) -> bool:
         return "context" in self.transport.marks
+
+    @property
+    def takes_history(self) -> bool:
+        marks = self.transport.marks
+        return "messages" in marks or marks >= {"session", "question"}
+
+    def earlier_questions(self, history: Sequence[Message]) -> list[str]:
+        """Return what must be asked before a follow-up, for the app to have its history."""
+        is_told = "messages" in self.transport.marks
+        return [] if is_told else [each.content for each in history if each.role == "user"]
 
     def ask(self, queries: Sequence[Query], job: Job) -> list[AppReply]:
         calls = self._caller.call(self._service, queries, job)
@@ -156,8 +176,10 @@ class App:
             if settings.url
             else FunctionTransport(settings, self._keys, section)
         )
-        if transport.marks.isdisjoint(("question", "id")):
+        if transport.marks.isdisjoint(("question", "messages", "id")):
             raise InputError(f"{section} sends no question. Put {{question}} in its body or url.")
+        if settings.session and "session" not in transport.marks:
+            raise InputError(f"{section} sends no session. Put {{session}} in its body or url.")
         return transport
 
     def _identities(self) -> tuple[str, str]:
@@ -165,78 +187,141 @@ class App:
         settings, variables = self.settings, self._variables
         version = [settings.version, [variables.get(e) for e in sorted(marks_in(settings.version))]]
         request, chosen = request_of(settings), [version, masked(variables)]
-        digest = fingerprint(masked(request), chosen, settings.answer)[:8]
+        reading = [settings.answer, *[settings.stream] * (settings.stream != "join")]
+        digest = fingerprint(masked(request), chosen, *reading)[:8]
         stated = f" version {shown_version(settings, variables)}" if settings.version else ""
         return f"{self.transport.address}{stated} ({digest})", to_json(["app", request, chosen])
 
     def _describe(self, query: Query) -> dict[str, Any]:
-        return {
+        values = self._sent(query, "")
+        fields = {
             "prompt": query.question,
-            "values": self._sent(query),
+            "values": {name: values[name] for name in values.keys() - {"session", "messages"}},
             "repeat": query.repeat,
             "max_tokens": _MOST_TOKENS,
             "run": None if self.reuse.is_across_runs else query.run_id,
         }
+        turns = (e for e in query.history if "messages" in values or e.role == "user")
+        if history := list(map(asdict, turns)):
+            fields |= {"history": history, "session": self.settings.session}
+        return fields
 
-    def _sent(self, query: Query) -> dict[str, str]:
-        return {name: getattr(query, name) for name in PLACEHOLDERS if name in self.transport.marks}
+    def _sent(self, query: Query, session: str) -> dict[str, Any]:
+        messages = list(map(asdict, [*query.history, Message("user", query.question)]))
+        values = {name: getattr(query, name) for name in ("question", "language", "context", "id")}
+        values |= {"session": session, "messages": messages}
+        return {name: each for name, each in values.items() if name in self.transport.marks}
+
+    def _will_do(self, query: Query, reply: Reply) -> bool | None:
+        """Refuse a cached reply that reports a failure, as by a path that was set since."""
+        if reply.finish == "stop" and self._failure(parse(reply.text), query, expects_end=False):
+            return False
+        self._has_cached = True
+        return None
 
     def _send(self, queries: Sequence[Query], deliver: Deliver) -> None:
-        # The first goes alone, so that a wrong section costs one call.
-        with self._first_call:
-            n_sent = 0 if self._was_called else 1
-            self._send_all(queries[:n_sent], deliver)
-            self._was_called = True
-        self._send_all(queries[n_sent:], lambda index, reply: deliver(n_sent + index, reply))
+        """Until the app has answered, try one question alone, and then a few from all over."""
+        waiting, language = dict(enumerate(queries)), queries[0].language
+
+        def send(places: list[int]) -> None:
+            chosen = list(map(waiting.pop, places))
+            self._send_all(chosen, lambda index, reply: deliver(places[index], reply))
+
+        with self._trials:
+            n_tried = self._n_tried
+            while waiting and n_tried[language] < _N_TRIALS and not self._has_replied.is_set():
+                size = _N_TRIALS - n_tried[language] if n_tried else 1
+                places = list(waiting)[:: max(1, len(waiting) // size)][:size]
+                n_tried[language] += len(places)
+                send(places)
+        if waiting and not queries[0].is_baseline:
+            self._has_replied.wait(_SECONDS_FOR_THE_BASELINE)
+        with self._trials:
+            places = list(waiting)
+        send(places)
 
     def _send_all(self, queries: Sequence[Query], deliver: Deliver) -> None:
         def check(index: int, reply: Reply) -> None:
-            fault = self._fault(reply)
-            deliver(index, replace(reply, finish="error", detail=fault) if fault else reply)
-            if fault and not self._has_answered:
-                raise RunStopped(f"{self.name}: {fault}")
+            deliver(index, reply)
+            if reply.finish != "stop":
+                self._stop_if_all_will_fail(queries[index], reply.detail or "")
 
-        pending_calls = [
-            PendingCall(
-                partial(self._attempt, query),
-                n_tokens=len("".join(self._sent(query).values()).encode()) // _BYTES_PER_TOKEN,
-                ceiling=self._price.of_usage(Usage()) or 0.0,
-                price=self._price.of,
-                overbilling=self._overbilling,
-            )
-            for query in queries
-        ]
-        self._endpoint.send(pending_calls, check)
+        self._endpoint.send(list(map(self._calls, queries)), check)
 
-    async def _attempt(self, query: Query) -> Reply:
+    def _calls(self, query: Query) -> Retakes:
+        def ask(question: str, session: str) -> Awaitable[Reply]:
+            return self._attempt(replace(query, question=question), session)
+
+        questions = [*self.earlier_questions(query.history), query.question]
+        conversation = Conversation(questions, ask, self._paths)
+        call = PendingCall(
+            conversation.attempt,
+            n_tokens=len("".join(map(str, self._sent(query, "").values())).encode())
+            // _BYTES_PER_TOKEN,
+            ceiling=self._price.of_usage(Usage()) or 0.0,
+            price=self._price.of,
+            overbilling=self._overbilling,
+        )
+        return conversation.calls(call)
+
+    def _stop_if_all_will_fail(self, query: Query, failure: str) -> None:
+        if self._misfit:
+            raise RunStopped(f"{self.name}: {self._misfit}")
+        self._stop_if_lasting(query, failure, is_final=True)
+        if query.is_baseline and not (self._has_answered or self._has_cached):
+            self._failed.add(query.id)
+            if len(self._failed) >= _N_TRIALS:
+                raise RunStopped(
+                    f"{self.name} has answered nothing, and failed {_N_TRIALS} questions in "
+                    f"'{query.language}'. {failure} Mend the app, or check {self.section}."
+                )
+
+    def _stop_if_lasting(self, query: Query, failure: str, *, is_final: bool) -> None:
+        asked = " ".join([query.question, query.context, *(e.content for e in query.history)])
+        if remedy := remedy_for(failure, asked, self.section, is_final=is_final):
+            raise RunStopped(f"{self.name}: {failure} {remedy}")
+
+    async def _attempt(self, query: Query, session: str) -> Reply:
+        sent, reply = self._sent(query, session), Reply("", "error")
         try:
-            reply = await self.transport.send({**self._variables, **self._sent(query)})
-        except SectionFault as fault:
+            arrival = await self.transport.send({**self._variables, **sent})
+            reply = replace(arrival.reply, text=self._keys.hide(unescaped(arrival.reply.text)))
+            if reply.finish == "stop":
+                reply = self._checked(query, reply, arrival.times)
+        except PassingFault as fault:
+            self._stop_if_lasting(query, fault.detail, is_final=False)
+            raise
+        except (SectionFault, NoAnswer) as fault:
             if not self._has_answered:
-                raise RunStopped(str(fault)) from None
-            reply = Reply("", "error", detail=str(fault))
-        text = self._keys.hide(unescaped(reply.text))
-        if len(text) > (most := most_characters(_MOST_TOKENS)):
-            try:
-                text = self._paths.shortened(parse(text), most)
-            except NoAnswer as fault:
-                if not self._has_answered:
-                    raise RunStopped(f"{self.name}: {fault}") from None
-                text, reply = "", Reply("", "error", detail=str(fault))
-        return replace(reply, text=text, sent=self._sent(query))
+                self._misfit = str(fault)
+            reply = replace(reply, finish="error", detail=str(fault))
+        return replace(reply, sent=sent)
 
-    def _fault(self, reply: Reply) -> str | None:
-        """Say what is amiss with a new reply. It then counts as failed, and is not cached."""
-        if reply.finish != "stop":
-            return None
-        value = parse(reply.text)
-        try:
-            self._paths.answer(value)
-        except NoAnswer as fault:
-            return str(fault)
-        if self._overbilling and not self._has_answered and self._paths.cost(value) is None:
-            return f"--budget needs the cost. {self._paths.missing('cost', value)}"
+    def _checked(self, query: Query, reply: Reply, times: Sequence[float]) -> Reply:
+        """Return a new reply as it is to be cached. Raise what says why it is not to be."""
+        paths, value = self._paths, parse(reply.text)
+        if failure := self._failure(value, query, expects_end=self._ends_streams):
+            raise PassingFault(failure, billed=reply)
+        paths.answer(value)
+        hide, most = self._keys.hide, most_characters(_MOST_TOKENS)
+        if len(reply.text) > most or any(hide(each) != each for each in running_texts(value)):
+            reply = replace(reply, text=hide(paths.shortened(value, most)))
+        if self._overbilling and not self._has_answered and paths.cost(value) is None:
+            raise SectionFault(f"--budget needs the cost. {paths.missing('cost', value)}")
         self._has_answered = True
+        self._has_replied.set()
+        self._ends_streams |= any(map(paths.is_end, reversed(events_of(value) or ())))
+        place = paths.first_piece(value) if times else None
+        return replace(reply, first_piece_seconds=None if place is None else times[place])
+
+    def _failure(self, reply: Any, query: Query, *, expects_end: bool) -> str | None:
+        if (said := reported_failure(self._paths, reply, query.question)) is not None:
+            return f"The reply reports a failure: {self._keys.quote(said).rstrip('.')}."
+        if is_cut_short(self._paths, reply, expects_end=expects_end):
+            return (
+                "The stream closed before its last event. If it was whole, set end under "
+                f"{self.section}."
+            )
         return None
 
     def _read(self, call: Call) -> AppReply:

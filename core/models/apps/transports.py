@@ -2,15 +2,17 @@
 
 import asyncio
 import inspect
+import json
 import logging
 import pkgutil
 import re
 import string
 import sys
-from collections.abc import Callable
-from contextlib import aclosing
+import time
+from collections.abc import Callable, Sequence
+from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote, urlsplit
 
 import httpx2
@@ -18,14 +20,19 @@ from pydantic import TypeAdapter
 
 from langgap.core.calls.endpoint import PassingFault, retry_after
 from langgap.core.calls.keys import Keys, secrets_in, secrets_in_address
+from langgap.core.calls.network import check_proxy_status, client_options, connection_fault
 from langgap.core.calls.reply import Reply
 from langgap.core.errors import InputError, RunStopped
-from langgap.core.models.apps.section import PLACEHOLDERS, Values, fill, marks_in, unescaped
+from langgap.core.models.apps import streams
+from langgap.core.models.apps.paths import unescaped
+from langgap.core.models.apps.section import PLACEHOLDERS, Values, fill, marks_in
 from langgap.core.settings import AppSettings
 from langgap.core.store.interrupts import in_background
 
 _USUAL_BODY = {"question": "{question}", "language": "{language}"}
 _MOST_BYTES = 2**25
+_LAST_EVENT = re.compile(rb"[\r\n]data: ?\[DONE\]\s+$")
+_SECONDS_TO_CLOSE = 0.5  # After that event. A connection that the app closes can be used again.
 _PLAIN_IN_HEADER = " " + string.punctuation.replace("%", "")
 _ANY_VALUE: TypeAdapter[Any] = TypeAdapter(Any)
 
@@ -34,11 +41,16 @@ class SectionFault(Exception):
     """A failure that points to a wrong section, unless the app has answered other questions."""
 
 
+class Arrival(NamedTuple):
+    reply: Reply
+    times: Sequence[float] = ()  # The seconds after which each event of a stream came.
+
+
 class Transport(Protocol):
     address: str  # Without a secret.
     marks: set[str]  # Those that a request holds.
 
-    async def send(self, values: Values) -> Reply:
+    async def send(self, values: Values) -> Arrival:
         """Make one attempt. Raise PassingFault, SectionFault or RunStopped if it fails."""
 
     async def close(self) -> None: ...
@@ -53,7 +65,7 @@ class HttpTransport:
         self._body: object = settings.body
         self._keys = keys
         self._section = section
-        has_question = "question" in marks_in([self._url, self._headers])
+        has_question = marks_in([self._url, self._headers]) & {"question", "messages"}
         if self._body is None and not has_question and settings.method != "GET":
             self._body = _USUAL_BODY
         self._method = settings.method or ("GET" if self._body is None else "POST")
@@ -67,31 +79,43 @@ class HttpTransport:
         logging.getLogger("httpx2").setLevel(logging.WARNING)  # Or it logs each address whole.
         # Retries, time-outs and the number of connections are left to `Endpoint`.
         limits = httpx2.Limits(max_connections=None)
-        self._client = httpx2.AsyncClient(limits=limits, timeout=httpx2.Timeout(None, connect=10))
+        timeout = httpx2.Timeout(None, connect=10)
+        self._client = httpx2.AsyncClient(
+            limits=limits, timeout=timeout, **client_options(str(sent.url))
+        )
 
-    async def send(self, values: Values) -> Reply:
+    async def send(self, values: Values) -> Arrival:
+        response, sent_at = None, time.monotonic()
         try:
-            response = await self._client.send(self._request(values), stream=True)
-            text = await _text_of(response)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
-            raise PassingFault(f"Cannot reach {self.address}.", is_unreachable=True) from None
-        except httpx2.HTTPError:
-            raise PassingFault(f"The connection to {self.address} broke.") from None
+            request = self._request(values)
+            response = await self._client.send(request, stream=True)
+            chunks = await _chunks_of(response, sent_at)
+        except httpx2.HTTPError as error:
+            if response and response.is_success:
+                detail = f"The connection to {self.address} broke during the reply."
+                raise PassingFault(detail, billed=Reply("", "length")) from None
+            raise connection_fault(error, str(request.url), self.address) from None
         except httpx2.InvalidURL:
-            return Reply("", "too_long", detail="The text is too long for an address.")
-        if text is None:
-            detail = f"The reply is over {_MOST_BYTES // 2**20} MiB. Have the app send less."
-            return Reply("", "error", detail=detail)
-        if not response.is_success:
-            return self._failed(response, text)
-        media_type = response.headers.get("content-type", "")
-        is_page = re.match(r"(?i)\s*<(!doctype|html)", text)
-        if is_page or media_type.startswith("text/event-stream"):
+            return Arrival(Reply("", "too_long", detail="The text is too long for an address."))
+        check_proxy_status(response.status_code, str(request.url))
+        if chunks is None:
+            return _too_large(f"is over {_MOST_BYTES // 2**20} MiB")
+        body = b"".join(part for _, part in chunks)
+        text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+        if not response.is_success or response.status_code == 202:
+            return Arrival(self._failed(response, text))
+        if re.match(r"(?i)\s*<(!doctype|html)", text):
             raise SectionFault(
-                f"{self.address} sent a {'web page' if is_page else 'stream of events'}. Give "
-                f"{self._section} a url that replies with JSON or plain text."
+                f"{self.address} sent a web page. Give {self._section} a url that replies with "
+                "JSON, plain text or a stream."
             )
-        return Reply(text, "stop")
+        events = []
+        if kind := streams.format_of(response.headers.get("content-type", ""), text):
+            if len(events := streams.split(chunks, kind)) > streams.MOST_EVENTS:
+                return _too_large(f"has over {streams.MOST_EVENTS:,} events")
+            text = json.dumps({streams.EVENTS: [each for _, each in events]})
+        reply = Reply(text, "stop", latency_seconds=chunks[-1][0] if chunks else None)
+        return Arrival(reply, [seconds for seconds, _ in events])
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -115,7 +139,7 @@ class HttpTransport:
         try:
             url = self._request(values).url
             is_valid = url.scheme in ("http", "https") and url.host and urlsplit(str(url)).port != 0
-            other = self._request(values | dict.fromkeys(("question", "context", "id"), "b")).url
+            other = self._request(values | dict.fromkeys({*PLACEHOLDERS} - {"language"}, "b")).url
         except (httpx2.InvalidURL, ValueError):
             is_valid = False
         if not is_valid:
@@ -138,6 +162,11 @@ class HttpTransport:
         if status in (408, 429) or status >= 500:
             wait = retry_after(response.headers)
             raise PassingFault(said, status in (429, 529), retry_after=wait, is_free=True)
+        if status == 202:
+            raise SectionFault(
+                f"{self.address} took the question, but has not finished. {said} Give "
+                f"{self._section} a url that waits for the answer, or a function that fetches it."
+            )
         if status < 400 or status in (404, 405, 415):
             raise SectionFault(
                 f"{self.address} does not serve this request. {said} Check the url and method of "
@@ -146,18 +175,34 @@ class HttpTransport:
         return Reply("", "too_long" if status in (413, 414, 431) else "error", detail=said)
 
 
-async def _text_of(response: httpx2.Response) -> str | None:
-    """Return a body, or None if it is over the limit, packed or unpacked.
+async def _chunks_of(response: httpx2.Response, sent_at: float) -> list[streams.Chunk] | None:
+    """Return a body as it came, or None if it is over the limit, packed or unpacked.
 
     httpx2 unpacks a megabyte at a time, where httpx would unpack all that has arrived.
     """
-    body = bytearray()
-    async with aclosing(response), aclosing(response.aiter_bytes()) as parts:
-        async for part in parts:
-            body += part
-            if max(len(body), response.num_bytes_downloaded) > _MOST_BYTES:
-                return None
-    return body.decode(response.encoding or "utf-8", errors="replace")
+    chunks, n_bytes, tail = [], 0, b""
+    with suppress(TimeoutError):
+        async with (
+            aclosing(response),
+            aclosing(response.aiter_bytes()) as parts,
+            asyncio.timeout(None) as closing,
+        ):
+            try:
+                async for part in parts:
+                    chunks.append((time.monotonic() - sent_at, part))
+                    n_bytes, tail = n_bytes + len(part), (tail + part[-32:])[-32:]
+                    if max(n_bytes, response.num_bytes_downloaded) > _MOST_BYTES:
+                        return None
+                    if _LAST_EVENT.search(tail) and closing.when() is None:
+                        closing.reschedule(asyncio.get_running_loop().time() + _SECONDS_TO_CLOSE)
+            except httpx2.HTTPError:
+                if closing.when() is None:
+                    raise
+    return chunks
+
+
+def _too_large(how: str) -> Arrival:
+    return Arrival(Reply("", "error", detail=f"The reply {how}. Have the app send less."))
 
 
 def _in_address(value: str, mark: re.Match[str]) -> str:
@@ -192,7 +237,7 @@ class FunctionTransport:
             ) from None
         self.marks = marks_in(self._arguments)
 
-    async def send(self, values: Values) -> Reply:
+    async def send(self, values: Values) -> Arrival:
         positional, named = (fill(each, values) for each in self._arguments)
         try:
             result = await self._in_thread(lambda: self._function(*positional, **named))
@@ -204,7 +249,7 @@ class FunctionTransport:
             )
         except (Exception, SystemExit) as error:
             raise PassingFault(f"{self.address} raised {self._quote(error)}.") from None
-        return Reply(text.decode(), "stop")
+        return Arrival(Reply(text.decode(), "stop"))
 
     async def close(self) -> None:
         """A function holds no connection."""
@@ -235,6 +280,14 @@ class FunctionTransport:
 
 
 def _usual_arguments(signature: inspect.Signature) -> tuple[list[str], dict[str, Any]]:
-    """Give each placeholder to the parameter of its name. Without one, the question goes first."""
-    named = {name: f"{{{name}}}" for name in PLACEHOLDERS if name in signature.parameters}
-    return [] if "question" in named else ["{question}"], named
+    """Give each placeholder to the parameter of its name. Without one, the question goes first.
+
+    A `session` or `messages` with a default may be anything, such as a database's, and keeps it.
+    """
+    named = {
+        name: f"{{{name}}}"
+        for name, each in signature.parameters.items()
+        if name in PLACEHOLDERS
+        and (name not in ("session", "messages") or each.default is each.empty)
+    }
+    return [] if named.keys() & {"question", "messages"} else ["{question}"], named

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.models.apps.app import AppReply, Query
+from langgap.core.datasets.items import Dataset
+from langgap.core.errors import InputError
+from langgap.core.models.apps.app import App, AppReply, Query
 from langgap.core.qa.answerers.answerer import Answerer, with_passages, with_sources
 from langgap.core.qa.conditions import Way
 from langgap.core.qa.forms import generated
@@ -36,6 +38,8 @@ def with_apps(run: Run, options: QaOptions) -> QaOptions:
 
 @dataclass
 class AppAnswerer(Answerer):
+    dataset: Dataset
+
     def __post_init__(self) -> None:
         self._run_id = self.run.id  # A Dask worker's run has none.
         self._remarked: set[str] = set()
@@ -44,6 +48,21 @@ class AppAnswerer(Answerer):
         self.states_sources = bool(app.settings.sources)
         if not app.reuse.is_across_runs:
             self.run.note(f"{self.name} has no version, so its replies serve this run only.")
+        self._check_follow_ups(app)
+
+    def _check_follow_ups(self, app: App) -> None:
+        follow_ups = [item for own in self.dataset.items.values() for item in own if item.history]
+        if follow_ups and not app.takes_history:
+            raise InputError(
+                f"{self.options.dataset}: question '{follow_ups[0].id}' has a history, which "
+                f"{self.name} would not get. Put {{messages}} in the body of {app.section}, or "
+                "{session} beside {question} if the app keeps its own history."
+            )
+        if any(app.earlier_questions(item.history) for item in follow_ups):
+            self.run.note(
+                f"{self.name} keeps its own history, so a follow-up's earlier questions are asked "
+                "first. They count as one call with it, and each is paid for."
+            )
 
     def serves(self, wanted: list[Way]) -> list[Way]:
         ways = [way for way in wanted if self.reads_documents or not way.route.translates_documents]
@@ -58,14 +77,14 @@ class AppAnswerer(Answerer):
 
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         app, language = self.run.providers.app(self.name), shard.condition.model_language
-        message = self.form.message
+        is_baseline = language == shard.condition.home_language
+
+        def query(row: Row) -> Query:
+            values = self.form.message(row), language, row.context, row.item.id
+            return Query(*values, row.repeat, self._run_id, row.history, is_baseline)
 
         def ask(rows: list[Row]) -> list[Row]:
-            queries = [
-                Query(message(row), language, row.context, row.item.id, row.repeat, self._run_id)
-                for row in rows
-            ]
-            return list(map(self._read, rows, app.ask(queries, job)))
+            return list(map(self._read, rows, app.ask(list(map(query, rows)), job)))
 
         # Some routes search only now, with what they have translated.
         return self._search(shard, library, language).update(ask)

@@ -35,6 +35,7 @@ class Serving(Row):
     n_timed: int
     median_latency_seconds: float  # This and the next are known only if some were timed.
     p95_latency_seconds: float
+    median_first_piece_seconds: float | None
 
 
 @dataclass(frozen=True)

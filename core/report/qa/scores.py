@@ -9,6 +9,7 @@ from more_itertools import map_reduce
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import (
     BETWEEN,
+    DASH,
     counted,
     counted_rate,
     interval,
@@ -230,11 +231,12 @@ def speed_section(results: Results, serving: list[Serving]) -> Section:
         timed = []
     if results.is_long:
         timed.sort(key=lambda each: -each.median_latency_seconds)
-    rows = []
+    rows, has_streams = [], any(each.median_first_piece_seconds for each in timed)
     for each in timed:
-        seconds = each.median_latency_seconds, each.p95_latency_seconds
-        cells = [*(Cell(f"{own:,.2f}") for own in seconds), Cell(number(each.n_timed))]
-        rows.append((each.condition, cells))
-    header = ["Median", "95th percentile", "Questions"]
+        seconds: list[float | None] = [each.median_latency_seconds, each.p95_latency_seconds]
+        seconds += [each.median_first_piece_seconds] * has_streams
+        cells = [Cell(DASH if own is None else f"{own:,.2f}") for own in seconds]
+        rows.append((each.condition, [*cells, Cell(number(each.n_timed))]))
+    header = ["Median", "95th percentile", *["First piece, median"] * has_streams, "Questions"]
     table = results.table("Seconds to an answer", header, rows, view="qa_serving_costs")
     return Section("", [table], nav="Speed", style="diagnosis")

@@ -7,6 +7,7 @@ with first_results as (
         item_id,
         answer_call_id,
         translation_call_ids,
+        len(calls_of(steps, 'translate answer')) > 0 as is_answer_translated,
         status not in ('error', 'filtered', 'too_long', 'translation_failed')
             and not (status = 'no_verdict' and answer is null) as got_through,
         -- What a single call translates is put together anew for each question that retrieves.
@@ -74,7 +75,9 @@ waits as (
         run_id,
         condition_id,
         item_id,
-        case when count(calls.latency_seconds) = count(*) then sum(calls.latency_seconds) end as seconds
+        case when count(calls.latency_seconds) = count(*) then sum(calls.latency_seconds) end as seconds,
+        -- The part of that in which the user was already reading. A translator waits for the whole answer.
+        max((calls.latency_seconds - first_piece_seconds) * (not is_answer_translated)::integer) as streaming
     from (
         select *, unnest(list_distinct(list_append(translation_call_ids, answer_call_id))) as call_id
         from first_results
@@ -92,11 +95,14 @@ latencies as (
         condition_id,
         count(wait) as n_timed,
         median(wait) as median_latency_seconds,
-        quantile_disc(wait, 0.95) as p95_latency_seconds
+        quantile_disc(wait, 0.95) as p95_latency_seconds,
+        median(wait - streaming) as median_first_piece_seconds,
+        quantile_disc(wait - streaming, 0.95) as p95_first_piece_seconds
     from (
         select
             run_id,
             condition_id,
+            streaming,
             case when answer_call_id is null then latency_seconds else seconds end as wait
         from stored('qa_results')
         left join waits using (run_id, condition_id, item_id)

@@ -1,0 +1,225 @@
+"""Find the answer, the sources and the cost in an app's reply, or in the events of its stream."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate, pairwise
+from math import inf
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+
+from langgap.core.errors import InputError, RunStopped
+from langgap.core.files.json_files import entries_as_texts
+from langgap.core.files.rows import spell
+from langgap.core.models.apps import streams
+from langgap.core.models.apps.streams import events_of
+from langgap.core.settings import AppSettings
+from langgap.core.text.replies import strip_reasoning
+
+_KINDS = {str: "text", int: "number", float: "number", bool: "true or false", type(None): "null"}
+_FOUND = "langgap:found"  # Holds, by path, all that is kept of a very long reply.
+_LONGEST_SHAPE = 600
+_DEEPEST_SHAPE = 8
+_FEWEST_GROWING_PIECES = 3
+# Objects with nothing between them, and the lines of Vercel's data stream.
+_OTHER_STREAM = re.compile(r'\{".*\}\s*\{"|\w:["{\[].*\n\w:["{\[]')
+
+
+class NoAnswer(Exception):
+    """A reply has neither a text nor a null where its answer should be."""
+
+
+class Paths:
+    """The JMESPath expressions of one section. Each method takes what `parse` gives."""
+
+    def __init__(self, settings: AppSettings, section: str) -> None:
+        self.settings = settings
+        self.section = section
+        for name in ("answer", "sources", "cost", "error", "end", "session"):
+            if isinstance(path := getattr(settings, name), str):
+                try:
+                    jmespath.compile(path)
+                except JMESPathError:
+                    raise InputError(
+                        f"{section}: {name} is not JMESPath. Write a path such as data.text or "
+                        'choices[0].text, with double quotes around a name like "top-hit".'
+                    ) from None
+
+    def pieces(self, reply: Any) -> dict[int, str]:
+        """Return what each event holds of the answer, by its place. A plain reply is one event."""
+        if (events := events_of(reply)) is None:
+            found = search(self.settings.answer, reply)
+            is_text = isinstance(found, str) and not _OTHER_STREAM.match(found)
+            return {0: spell(found)} if is_text or isinstance(found, int | float) else {}
+        pieces: dict[int, str] = {}
+        for place, event in enumerate(events):
+            found = search(self.settings.answer, event)
+            if type(found) in (str, int, float) and found != streams.DONE:
+                # As Dify's moderation does with what it has let through so far.
+                if any(kind.endswith("replace") for kind in streams.kinds_of(event)):
+                    pieces.clear()
+                pieces[place] = spell(found)
+        return pieces
+
+    def answer(self, reply: Any) -> str | None:
+        """Return the answer, or None if the app gives null for it."""
+        if pieces := self.pieces(reply):
+            return self._joined(list(filter(None, pieces.values())))
+        events = events_of(reply)
+        # JMESPath gives null both for a null and for what is not there.
+        nulls = (search(self.settings.answer, _without_nulls(e)) == "" for e in events or [reply])
+        if (events is None or any(map(self.is_end, events))) and any(nulls):
+            return None
+        raise NoAnswer(self.missing("answer", reply))
+
+    def _joined(self, pieces: list[str]) -> str:
+        if self.settings.stream == "last":
+            return "".join(pieces[-1:])
+        is_growing = all(after.startswith(before) for before, after in pairwise(pieces))
+        if is_growing and len(set(pieces)) >= _FEWEST_GROWING_PIECES:
+            raise RunStopped(
+                f'Each event repeats the text so far. Set stream = "last" under {self.section}.'
+            )
+        is_summed_up = len(pieces) > 2 and "".join(pieces[:-1]).strip() == pieces[-1].strip()
+        return "".join(pieces[-1:] if is_summed_up else pieces)
+
+    def first_piece(self, reply: Any) -> int | None:
+        """Return the place of the event with the answer's first sign, after any reasoning."""
+        pieces = self.pieces(reply)
+        if self.settings.stream == "last":
+            return next((at for at, piece in pieces.items() if strip_reasoning(piece)), None)
+        whole = "".join(pieces.values())
+        if not (spoken := strip_reasoning(whole)):
+            return None
+        start = len(whole) - len(whole.lstrip()) if spoken == whole.strip() else whole.rfind(spoken)
+        ends = zip(pieces, accumulate(map(len, pieces.values())), strict=True)
+        return next(place for place, end in ends if end > start)
+
+    def is_end(self, event: Any) -> bool:
+        path = self.settings.end
+        return bool(search(path, event)) if path else streams.is_end(event)
+
+    def sources(self, reply: Any) -> tuple[str, ...] | None:
+        if not (path := self.settings.sources):
+            return None
+        found = list(_found(path, reply))
+        if texts := [text for each in found for text in entries_as_texts(each)]:
+            return tuple(dict.fromkeys(texts) if events_of(reply) else texts)
+        # `chunks[].txt` gives an empty list where the chunks have `text`, as if there were none.
+        is_amiss = not found or ([] in found and any(_found(path[: path.rfind("]") + 1], reply)))
+        return None if is_amiss else ()
+
+    def cost(self, reply: Any) -> float | None:
+        path = self.settings.cost
+        found: Any = next(_found(path, reply, -1), None) if isinstance(path, str) else path
+        with suppress(TypeError, ValueError, OverflowError):
+            if not isinstance(found, bool) and 0 <= float(found) < inf:
+                return float(found)
+        return None
+
+    def session(self, reply: Any) -> str | None:
+        """Return the name that the app has given to a conversation."""
+        named = (e for e in _found(self.settings.session or "", reply) if type(e) in (str, int))
+        return next(filter(None, map(str, named)), None)
+
+    def shortened(self, reply: Any, most: int) -> str:
+        """Return a reply of at most so many characters, in which the paths find the same.
+
+        The sources are left out if they do not fit. Raise NoAnswer if the answer does not.
+        """
+        settings, answer = self.settings, self.answer(reply)
+        kept: dict[object, object] = {settings.cost: self.cost(reply), settings.answer: answer}
+        kept |= {settings.session: self.session(reply)} if settings.session else {}
+        for found in ({settings.sources: self.sources(reply)} | kept, kept):
+            if len(text := json.dumps({_FOUND: found}, ensure_ascii=False)) <= most:
+                return text
+        raise NoAnswer(
+            f"The answer has {len(answer or ''):,} characters, and {most:,} can be kept. Set "
+            f"answer under {self.section} to the path of the answer alone."
+        )
+
+    def missing(self, name: str, reply: Any) -> str:
+        """Say that one of the paths leads nowhere, and show where it could lead."""
+        path = getattr(self.settings, name)
+        return f"'{path}' finds no {name} in {_describe(reply)}. Check {name} under {self.section}."
+
+
+def parse(text: str) -> Any:
+    """Return a reply's JSON, or else its text. A bare number stays as it was written."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        if kind := streams.format_of("", text):  # A cache may hold a stream as it came.
+            return {streams.EVENTS: [e for _, e in streams.split([(0, text.encode())], kind)]}
+        return text
+    return text if isinstance(value, int | float) else value
+
+
+def unescaped(text: str) -> str:
+    """Return a reply without JSON's needless escapes, behind which a secret would not be found."""
+    return text if (value := parse(text)) == text else json.dumps(value, ensure_ascii=False)
+
+
+def running_texts(reply: Any) -> list[str]:
+    """Return, for each field of a stream's events, its texts joined. A secret may span several."""
+    texts = defaultdict(list)
+    for event in events_of(reply) or ():
+        pending = [("", event)]
+        for place, value in pending:
+            if isinstance(value, str):
+                texts[place].append(value)
+            elif isinstance(value, dict | list):
+                parts = value.items() if isinstance(value, dict) else enumerate(value)
+                pending += [(f"{place}.{name}", each) for name, each in parts]
+    return list(map("".join, texts.values()))
+
+
+def search(path: str, reply: Any) -> Any:
+    if isinstance(reply, dict) and isinstance(found := reply.get(_FOUND), dict):
+        return found.get(path)
+    try:
+        return jmespath.search(path, reply)
+    except (JMESPathError, TypeError):  # A function or a comparison met another kind of value.
+        return None
+
+
+def _found(path: str, reply: Any, step: int = 1) -> Iterator[Any]:
+    """Yield what a path finds in a reply, or in each event. A false condition is nothing."""
+    found = (search(path, each) for each in (events_of(reply) or [reply])[::step])
+    return (each for each in found if each is not None and each is not False)
+
+
+def _describe(reply: Any) -> str:
+    """Describe a reply by its fields and their kinds, without any of its values."""
+    if events := events_of(reply):
+        shapes = dict.fromkeys(_shape(each, 0) for each in events)
+        whole = f"a stream with events of these shapes: {'; '.join(shapes)}"
+    elif isinstance(reply, str) and _OTHER_STREAM.match(reply):
+        whole = "a stream that is neither server-sent events nor JSON lines"
+    else:
+        shape = "plain text" if isinstance(reply, str) else _shape(reply, 0)
+        whole = f"a reply of this shape: {shape}"
+    return whole if len(whole) <= _LONGEST_SHAPE else f"{whole[:_LONGEST_SHAPE]}…"
+
+
+def _shape(value: Any, depth: int) -> str:
+    if depth > _DEEPEST_SHAPE:
+        return "…"
+    if isinstance(value, dict):
+        fields = (f"{json.dumps(name)}: {_shape(each, depth + 1)}" for name, each in value.items())
+        return f"{{{', '.join(fields)}}}"
+    if isinstance(value, list):
+        return f"[{_shape(value[0], depth + 1)}, …]" if value else "[]"
+    return _KINDS[type(value)]
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_nulls, value))
+    return "" if value is None else value
