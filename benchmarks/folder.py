@@ -18,6 +18,7 @@ from more_itertools import chunked
 from langgap.core.qa.library import Library
 from langgap.core.runs.options import RunOptions
 from langgap.core.runs.run import open_run
+from langgap.core.runs.searcher import Searcher
 from langgap.core.settings import Config, Settings
 
 PAGE_BYTES = 3000  # At least.
@@ -43,7 +44,7 @@ def measure(root: Path, questions: list[str]) -> tuple[float, float, float]:
     folder = root / "documents"
     with open_run("benchmark", RunOptions(), Settings(root, root / "processed", Config())) as run:
         started = time.process_time()
-        library = Library(run, [], "lexical", folder)
+        library = Library(run, [], Searcher(run, "lexical", None), folder)
         language = library.languages[folder] or "en"
         library.rank(folder, questions[0], language, 10)
         indexed = time.process_time()

@@ -42,7 +42,7 @@ class Case(NamedTuple):
 
 def esg_cases(folder: Path, run: Run) -> Iterator[Case]:
     """Every report is asked the same questions, which speak only of "the company"."""
-    pages = read_folder(run, folder).pages
+    pages = read_folder(run, folder).as_one().pages
     files = {page.file for page in pages}
     cited: dict[str, Questions] = defaultdict(list)
     named: Questions = []
@@ -59,13 +59,13 @@ def esg_cases(folder: Path, run: Run) -> Iterator[Case]:
 
 
 def xquad_cases(folder: Path, run: Run, pairs: str, translator: str | None) -> Iterator[Case]:
-    """Take each article as a file of one folder, and each paragraph as a page."""
+    """Take each article as a file, named by its English title, and each paragraph as a page."""
 
     def read(language: str) -> tuple[list[Passage], Questions]:
         articles = json.loads((folder / f"xquad.{language}.json").read_bytes())["data"]
         found = [
-            (Passage(page, paragraph["context"], f"{number}.txt"), paragraph["qas"])
-            for number, article in enumerate(articles)
+            (Passage(page, paragraph["context"], f"{article['title']}.txt"), paragraph["qas"])
+            for article in articles
             for page, paragraph in enumerate(article["paragraphs"], 1)
         ]
         questions = [(qa["question"], {page.source}) for page, own in found for qa in own]

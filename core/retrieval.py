@@ -8,7 +8,8 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import count, groupby
+from itertools import chain, count, groupby
+from typing import Protocol
 
 import numpy as np
 import regex
@@ -17,17 +18,14 @@ from numpy.typing import NDArray
 from langgap.core.calls.cache import Cache
 from langgap.core.documents.document import Passage
 from langgap.core.files.digest import fingerprint, library_version
-from langgap.core.models.local.encoder import Encoder
-from langgap.core.models.local.loading import has_extra, require_extra
 from langgap.core.text.languages import base_language
 from langgap.core.text.segments import split_text
 from langgap.core.text.spelling import fold, new_stemmer
 
 PASSAGE_CHARACTERS = 3000
 
-# Sentence encoders are trained on about 128 tokens. Bytes follow tokens across scripts better
-# than characters do, and counting them needs no tokenizer.
-_WINDOW_BYTES = 500
+# These join words into one, so a stem may stand inside another: Frist in Kündigungsfrist.
+_COMPOUNDING = {"da", "de", "et", "fi", "hu", "nb", "nl", "no", "sv"}
 
 # Korean has spaces, but joins particles to its words.
 _SYLLABLE = r"[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}]]"
@@ -40,11 +38,16 @@ _RUN = rf"""(?V1x)
 """
 
 
-def choose_retrieval(asked: str) -> str:
-    """Return lexical or hybrid for a value of --retrieval."""
-    if asked == "hybrid":
-        require_extra("--retrieval hybrid")
-    return "hybrid" if asked != "lexical" and has_extra() else "lexical"
+class Embeds(Protocol):
+    """An encoder, local or hosted."""
+
+    window_bytes: int  # How much text to give it at once.
+
+    def fetch(self, texts: Sequence[str], language: str) -> None:
+        """Get ready to embed these texts."""
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32] | None:
+        """Return a unit vector for each, unless this run only plans the calls that it takes."""
 
 
 def split_pages(pages: Sequence[Passage], limit: int = PASSAGE_CHARACTERS) -> list[Passage]:
@@ -59,21 +62,21 @@ class Index:
         self,
         passages: Sequence[Passage],
         language: str,
-        encoder: Encoder | None = None,
+        encoder: Embeds | None = None,
         cache: Cache | None = None,
     ) -> None:
         """Index the passages. They are cached by file, so editing one leaves the rest cached."""
         self._passages = tuple(passages)
         by_file = groupby(self._passages, lambda passage: passage.file)
-        files = [[passage.text for passage in own] for _, own in by_file]
-        self._words = WordScores(files, language, cache)
-        self._meaning = MeaningScores(files, encoder) if encoder and files else None
+        files = [list(own) for _, own in by_file]
+        self._words = WordScores([list(map(_searched, own)) for own in files], language, cache)
+        self._meaning = MeaningScores(files, language, encoder) if encoder and files else None
 
     def rank(self, question: str, language: str, limit: int | None = None) -> list[Passage]:
         """Return all the passages, or so many, best first. Equals keep their order."""
         scores = self._words.score(question, language)
         if self._meaning:
-            scores = scores + self._meaning.score(question)
+            scores = scores + self._meaning.score(question, language)
         return [self._passages[index] for index in (-scores).argsort(kind="stable")[:limit]]
 
 
@@ -112,21 +115,23 @@ class WordScores:
 
 
 class MeaningScores:
-    """The cosine between the question and the nearest few sentences of each text."""
+    """The cosine between the question and the nearest few sentences of each passage."""
 
-    def __init__(self, files: Sequence[Sequence[str]], encoder: Encoder) -> None:
+    def __init__(self, files: Sequence[Sequence[Passage]], language: str, encoder: Embeds) -> None:
         self._encoder = encoder
-        counts, vectors = [], []
-        for texts in files:
-            windows = list(map(_windows, texts))
-            counts += list(map(len, windows))
-            vectors.append(encoder.embed([window for own in windows for window in own]))
-        self._starts = np.cumsum([0, *counts[:-1]])
-        self._vectors = np.concatenate(vectors)
+        windows = [[_windows(each, encoder.window_bytes) for each in own] for own in files]
+        by_file = [list(chain(*own)) for own in windows]
+        encoder.fetch(list(chain(*by_file)), language)
+        vectors = [each for own in by_file if (each := encoder.embed(own)) is not None]
+        self._starts = np.cumsum([0, *map(len, chain(*windows))][:-1])
+        self._vectors = np.concatenate(vectors) if len(vectors) == len(files) else None
 
-    def score(self, question: str) -> NDArray[np.float32]:
-        cosines = self._vectors @ self._encoder.embed([question])[0]
-        return np.maximum.reduceat(cosines, self._starts)
+    def score(self, question: str, language: str) -> NDArray[np.float32]:
+        self._encoder.fetch([question], language)
+        asked = self._encoder.embed([question])
+        if self._vectors is None or asked is None:
+            return np.zeros(len(self._starts), np.float32)
+        return np.maximum.reduceat(self._vectors @ asked[0], self._starts)
 
 
 def _term_lines(texts: Sequence[str], language: str, cache: Cache | None) -> list[str]:
@@ -139,8 +144,12 @@ def _term_lines(texts: Sequence[str], language: str, cache: Cache | None) -> lis
     return list(cache.remember(f"terms:{key}", find))
 
 
-def _windows(text: str) -> list[str]:
-    return split_text(" ".join(text.split()), _WINDOW_BYTES, _n_bytes) or [""]
+def _searched(passage: Passage) -> str:
+    return f"{passage.title}\n{passage.lead}{passage.text}"
+
+
+def _windows(passage: Passage, limit: int) -> list[str]:
+    return split_text(" ".join(_searched(passage).split()), limit, _n_bytes) or [""]
 
 
 def _n_bytes(text: str) -> int:
@@ -165,6 +174,8 @@ def terms(text: str, language: str, skipped: Collection[str] = ()) -> list[str]:
             found.append(stem)
             if run.lastgroup == "prefixed" or not (stemmer or run.lastgroup == "number"):
                 found += _grams(f"<{stem}>", 3)
+            elif language in _COMPOUNDING and run.lastgroup != "number":
+                found += _grams(f"<{word}>", 5)
     return found
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from langgap.core.qa import drift, translating
+from langgap.core.qa import documents_route, drift, translating
 from langgap.core.qa.answering import answer_shard, retrieve_shard
 from langgap.core.qa.auditing import Audit, audit_shard
 from langgap.core.qa.checks import judge_shard
@@ -21,7 +21,7 @@ from langgap.tasks.stage import ingestion, stage, whole
 
 ingest = ingestion(QaStudy)
 check_baselines = stage("check-baselines", require_verdicts)
-translate_documents = stage(translating.STAGE, translating.translate_parts)
+translate_documents = stage(documents_route.STAGE, documents_route.translate_parts)
 translate_test = stage("translate-test", translating.translate_test)
 retrieve = stage("retrieve", retrieve_shard)
 translate = stage("translate", translating.translate_inputs)
@@ -52,9 +52,9 @@ def document_qa(run: Run, options: QaOptions) -> Summary:
 
 def ask(study: QaStudy, sampler: Sampler, audit: Audit) -> None:
     """Have the sampler's conditions answered and judged, and their graders audited."""
-    documents = translating.document_rounds(study, sampler.new)
+    documents = documents_route.document_rounds(study, sampler.new)
     for parts in run_stages(study, documents, [translate_documents]):
-        translating.store_parts(study, parts)
+        documents_route.store_parts(study, parts)
     going = sampler.going
     is_needed = {
         translate_test: any(each.test_translator for each in going),

@@ -168,6 +168,8 @@ class OpenAiStandIn(Loopback):
         self.declines = lambda reply: False
         self.delay = 0
         self.seen = []
+        self.embedder = lambda text: [1, 0]
+        self.embedded = []
         self.in_flight = 0
         self.most_in_flight = 0
 
@@ -181,7 +183,20 @@ class OpenAiStandIn(Loopback):
         return [seen for seen in self.seen if seen.is_judge]
 
     def routes(self):
-        return [web.post("/{prefix:.*}chat/completions", self._complete)]
+        return [
+            web.post("/{prefix:.*}chat/completions", self._complete),
+            web.post("/{prefix:.*}embeddings", self._embed),
+        ]
+
+    async def _embed(self, request):
+        """`embedder` gives a text's vector, or a whole response. A token is a word."""
+        self.embedded.append(texts := (await request.json())["input"])
+        vectors = list(map(self.embedder, texts))
+        if isinstance(vectors[0], web.Response):
+            return vectors[0]
+        data = [{"index": n, "embedding": each} for n, each in enumerate(vectors)]
+        usage = {"prompt_tokens": sum(len(text.split()) for text in texts)}
+        return web.json_response({"data": data[::-1], "usage": usage})
 
     def findings(self, seen, is_right):
         """Return a strong judge's reply. A test may replace this, to spoil it."""

@@ -104,6 +104,7 @@ class AdviceInputs:
             language=self._home,
             unanswerable=options.unanswerable,
             retrieval=options.retrieval,
+            encoder=options.encoder,
             concurrency=options.concurrency,
             batch=options.batch,
         )

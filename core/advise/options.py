@@ -20,8 +20,8 @@ class AdviseOptions(QaOptions):
     """Find the cheapest model and route that serves each language from your documents."""
 
     documents: str | None = None
-    """A folder of PDF, Word, HTML, text or Markdown files, or one file. By default, a sample: the
-    model-written help centre of an invented shop."""
+    """A folder of pages, slides or FAQ tables in any languages, or one file. By default, a sample:
+    the model-written help centre of an invented shop."""
 
     languages: Listed[str | None] = None
     """The languages of your users, as codes or names, such as de,th,sw. For the sample, de,fr."""
@@ -105,6 +105,10 @@ class AdviseOptions(QaOptions):
     @property
     def needs_no_translator(self) -> bool:
         return False
+
+    @property
+    def test_files(self) -> list[str | None]:
+        return [self.questions, self.out]
 
     @property
     def is_on_sample(self) -> bool:

@@ -1,6 +1,7 @@
 """Try each language's options, cheapest first, until one is within the margin."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import chain, filterfalse, takewhile
 from math import inf
 from statistics import fmean
@@ -204,6 +205,7 @@ class Costing:
         items = study.items(study.reference)
         passages = study.library.texts() or {item.context for item in items if item.context}
         self._n_passages = len(passages)
+        self._to_translate = cache(study.library.to_translate)
         n_read = min(study.options.passages, len(passages)) if self._has_documents else 1
         # Mean sizes, in UTF-8 bytes.
         self._passage = _mean_size(passages)
@@ -229,8 +231,11 @@ class Costing:
         each, once = self._call("answer", option.model, asked, reply), 0.0
         if translator and route.translates_documents:
             # Passages that belong to a question are translated with it.
-            stage = "translate-documents" if self._has_documents else "translate"
-            once = self._n_passages * self._call(stage, translator, self._passage, self._passage)
+            stage, n_passages, size = "translate", self._n_passages, self._passage
+            if self._has_documents:  # The team may have translated some.
+                texts = [text for text, _ in self._to_translate(option.language)]
+                stage, n_passages, size = "translate-documents", len(texts), _mean_size(texts)
+            once = n_passages * self._call(stage, translator, size, size) if n_passages else 0.0
         elif translator:
             each += sum(self._call("translate", translator, n, n) for n in self._asked)
             if option.translates_answer:

@@ -1,19 +1,21 @@
 """What a document is read into."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from operator import attrgetter
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
 from langgap.core.text.language_id import detect_language
 from langgap.core.text.segments import split_text
 
-WORD_SUFFIX = ".docx"
 _SAMPLED_PAGES, _SAMPLED_CHARS = 20, 5000  # By which a language is told.
+_FENCE = re.compile(r"(?m)^ *(`{3,}|~{3,})[^`\n]*$")
+_LONGEST_LEAD = 400  # Of the headings that a piece repeats, and of a table's head.
 
 
 class Heading(NamedTuple):
@@ -39,11 +41,11 @@ class TextLanguage:
         pages = list(filter(None, pages))
         share = _SAMPLED_CHARS // max(1, min(_SAMPLED_PAGES, len(pages)))
         self._sample = [text[:share] for text in pages[:: max(1, len(pages) // _SAMPLED_PAGES)]]
-        self._stated = stated
+        self.stated = stated
 
     @cached_property
     def code(self) -> str | None:
-        return self._stated or detect_language("\n".join(self._sample))
+        return self.stated or detect_language("\n".join(self._sample))
 
 
 _UNKNOWN = TextLanguage()
@@ -64,6 +66,8 @@ class Passage:
     headings: tuple[str, ...] = field(default=(), compare=False)
     sections: tuple[Section, ...] = field(default=(), compare=False)  # Those that begin within it.
     original: str | None = field(default=None, compare=False)  # What it is a translation of.
+    # What a piece needs to be read alone: its headings, and its table's head or code's fence.
+    lead: str = field(default="", compare=False)
 
     @property
     def language(self) -> str | None:
@@ -71,22 +75,44 @@ class Passage:
 
     @property
     def source(self) -> str:
-        """Name its file and page. A Word file does not say where its pages end."""
+        """Name its file, and its page or slide. Other formats have pages only past a form feed."""
         file = self.file or ""
-        return file if file.lower().endswith(WORD_SUFFIX) else f"{file}, page {self.page}"
+        unit = {".pdf": "page", ".pptx": "slide"}.get(Path(file).suffix.lower())
+        return f"{file}, {unit or 'page'} {self.page}" if unit or self.page > 1 else file
+
+    @property
+    def title(self) -> str:
+        """Its file's path without the suffix. Only that may say which product a page is about."""
+        return self.file.removesuffix(PurePosixPath(self.file).suffix) if self.file else ""
+
+    def titled(self, text: str | None = None) -> str:
+        """Return its text, or its original's, as a model reads it: under its file's name."""
+        return (f"File: {self.title}\n" if self.title else "") + (text or self.text).strip()
+
+    def framed(self) -> Self:
+        """Return it with its lead in its text, for when it is read apart from its page."""
+        if not self.lead:
+            return self
+        sections = tuple(Section(at + len(self.lead), own) for at, own in self.sections)
+        return replace(self, text=self.lead + self.text, lead="", sections=sections)
 
     def split(self, limit: int, size: Callable[[str], int] = len) -> list[Self]:
-        """Cut it as `split_text` does, into pieces that each know their own headings."""
+        """Cut it as `split_text` does, into pieces that each know their own headings and lead."""
         ends = accumulate(map(len, split_text(self.text, limit, size)), initial=0)
-        return [self.part(start, stop) for start, stop in pairwise(ends)]
+        pieces = [self.part(start, stop) for start, stop in pairwise(ends)]
+        for n, piece in enumerate(pieces[1:], 1):
+            carried = _still_open(pieces[n - 1].lead + pieces[n - 1].text, piece.text)
+            pieces[n] = replace(piece, lead=_heading_line(piece.headings, piece.text) + carried)
+        return pieces
 
     def stripped(self) -> Self:
         return self.part(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
 
     def translated(self, text: str, language: str) -> Self:
-        """Return it with another text. Its headings stay as they were written."""
+        """Return it with another text, in which the places of its headings are unknown."""
         written_in, original = TextLanguage(stated=language), self.original or self.text
-        return replace(self, text=text, written_in=written_in, sections=(), original=original)
+        headings = self.headings[:1] if self.sections else self.headings
+        return type(self)(self.page, text, self.file, written_in, headings, original=original)
 
     def part(self, start: int, stop: int) -> Self:
         """Return a stretch of it, which knows its own headings."""
@@ -129,4 +155,29 @@ def as_pages(
             starts[start] = tuple(titles.values())
         opening, *sections = map(Section._make, starts.items())
         if text:
-            yield Passage(number, text, None, language, opening.headings, tuple(sections))
+            lead = _heading_line(opening.headings, text)
+            yield Passage(number, text, None, language, opening.headings, (*sections,), lead=lead)
+
+
+def _heading_line(headings: Sequence[str], text: str) -> str:
+    """Return one line for the headings that a text stands under, but for one that opens it."""
+    first_line = text.lstrip().partition("\n")[0]
+    opens_with_last = headings and first_line.startswith("#") and headings[-1] in first_line
+    above = headings[:-1] if opens_with_last else headings
+    return f"# {' > '.join(above)[:_LONGEST_LEAD]}\n\n" if above else ""
+
+
+def _still_open(before: str, after: str) -> str:
+    """Return the fence of the code, or the head of the table, that a cut has parted."""
+    fence = ""
+    for mark in _FENCE.findall(before):
+        fence = "" if fence and mark.startswith(fence) else fence or mark
+    if fence:
+        return f"{fence}\n"
+    rows = list(takewhile(_is_row, reversed(before.strip().split("\n\n"))))
+    goes_on = not before.endswith("\n\n") or _is_row(after.strip().partition("\n\n")[0])
+    return f"{rows[-1]}\n\n" if rows and goes_on and len(rows[-1]) <= _LONGEST_LEAD else ""
+
+
+def _is_row(paragraph: str) -> bool:
+    return "| " in paragraph and "\n" not in paragraph and not paragraph.startswith("# ")

@@ -1,20 +1,19 @@
-"""A folder of documents: which files are read, and which translate which."""
+"""Which of a folder's files are read as documents."""
 
 import os
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
-from langgap.core.documents.document import Document, TextLanguage
 from langgap.core.documents.read import KINDS, SUFFIXES
-from langgap.core.files.digest import fingerprint
 
 
-def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
+def list_folder(
+    folder: Path, own_folder: Path, tests: Collection[Path]
+) -> tuple[list[Path], list[str]]:
     """Return the documents at any depth, and lines that name all else, with the reason.
 
-    `own_folder` is where runs are stored. Its report holds the gold answers.
+    `own_folder` is where runs are stored. Its report holds the gold answers, as do `tests`.
     """
     found: list[Path] = []
     left_out: dict[str, list[str]] = defaultdict(list)
@@ -34,7 +33,7 @@ def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
                 leave_out(path, reason)
         for name in files:
             path = Path(parent, name)
-            if reason := _why_not_named(name) or _why_not_read(path):
+            if reason := _why_not_named(name) or _why_not_read(path, tests):
                 leave_out(path, reason)
             else:
                 found.append(path)
@@ -42,18 +41,6 @@ def list_folder(folder: Path, own_folder: Path) -> tuple[list[Path], list[str]]:
         f"Left out of {folder}, as {reason}: {', '.join(sorted(names))}"
         for reason, names in sorted(left_out.items())
     ]
-
-
-def as_one(folder: Path, documents: Collection[Document]) -> Document:
-    """Return one document with the pages of all. Its hash follows their content alone."""
-    pages = []
-    for document in documents:
-        inside = document.path != folder and document.path.is_relative_to(folder)
-        file = document.path.relative_to(folder).as_posix() if inside else document.path.name
-        pages += [replace(page, file=file) for page in document.pages]
-    sha256 = fingerprint(sorted(each.sha256 for each in documents if each.pages))
-    language = TextLanguage([page.text for page in pages])
-    return Document(folder, sha256, tuple(pages), (), language)
 
 
 def _why_not_named(name: str) -> str | None:
@@ -69,5 +56,7 @@ def _why_not_entered(path: Path, own_folder: Path) -> str | None:
     return "langgap keeps its results there" if path.resolve() == own_folder.resolve() else None
 
 
-def _why_not_read(path: Path) -> str | None:
+def _why_not_read(path: Path, tests: Collection[Path]) -> str | None:
+    if path.resolve() in tests:
+        return "this run takes its questions or answers from there"
     return None if path.suffix.lower() in SUFFIXES else f"only {KINDS} files are read"

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from langgap.core.calls.progress import Job
 from langgap.core.qa.answerers.answerer import usual_reply
+from langgap.core.qa.documents_route import in_users_language
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
-from langgap.core.qa.translating import in_users_language
 
 
 def retrieve_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     """Choose passages before translating, so that no unused page is paid for."""
     if shard.condition.context_language and shard.condition.route.translates_input:
         return shard  # Such a route searches with what it has translated.
+    _expect_questions(study, shard, shard.condition.item_language)
     return study.answerers[shard.condition.model].retrieve(shard, study.library, job)
 
 
@@ -20,6 +21,8 @@ def answer_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     # A pivot's English prompts must not pass for the cost of its users' language.
     job.language = shard.condition.model_language
     library = study.library
+    if shard.condition.context_language and shard.condition.route.translates_input:
+        _expect_questions(study, shard, job.language)
     if shard.condition.route.translates_documents and library.documents:
         shard, library = in_users_language(study, shard, job)
     answerer = study.answerers[shard.condition.model]
@@ -32,3 +35,9 @@ def answer_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
     shard = answerer.answer(shard, library, job)
     return shard.map(lengthened, lambda row: row.is_planned and is_long)
+
+
+def _expect_questions(study: QaStudy, shard: QaShard, language: str) -> None:
+    if study.options.folder and study.answerers[shard.condition.model].reads_documents:
+        questions = [row.question for row in shard.rows if row.status == "ok"]
+        study.library.searcher.expect(questions, language)

@@ -10,12 +10,14 @@ import regex
 
 from langgap.core.datasets.items import points_of
 from langgap.core.documents.document import Document
+from langgap.core.documents.folder_languages import version_in
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import CORRECT
 from langgap.core.grading.lexical import contains, exact_match, tokens
 from langgap.core.qa.conditions import Condition, direct_in
 from langgap.core.qa.forms import gives_gold, is_gold, is_telling
 from langgap.core.qa.rows import QaShard, Row
+from langgap.core.qa.stale_pages import find_page, state_of
 from langgap.core.qa.study import QaStudy
 from langgap.core.text.language_id import detect_language, other_language
 
@@ -193,7 +195,7 @@ def _prose(text: str) -> str:
     return "\n".join(line for line in text.splitlines() if _SENTENCE_END.search(line))
 
 
-def signs_of_causes(study: QaStudy, shard: QaShard) -> list[dict[str, bool | None]]:
+def signs_of_causes(study: QaStudy, shard: QaShard) -> list[dict[str, object]]:
     condition = shard.condition
     language = condition.model_language
     twins = study.own_items(language) if condition.translates_answer else []
@@ -224,8 +226,28 @@ def signs_of_causes(study: QaStudy, shard: QaShard) -> list[dict[str, bool | Non
                 is_by_route or (condition.test_translator and not row.is_question_vouched)
             ),
         }
+        | (_signs_of_page(study, condition, row, is_found) if is_wrong(row) else {})
         for row, is_found in zip(shard.rows, find_evidence(study, shard), strict=True)
     ]
+
+
+def _signs_of_page(
+    study: QaStudy, condition: Condition, row: Row, is_found: bool | None
+) -> dict[str, object]:
+    """Return what the team's translations had to do with a wrong answer."""
+    folder, language = study.library.folder, condition.language
+    if not (folder and condition.route.translates_documents and row.item.answers):
+        return {}
+    page = find_page(folder, row.item)
+    pages = [page] if page else folder.pages
+    own = {file.pages[0].file for each in pages for file in version_in(each, language)}
+    # Which part of the original a passage of the team's stands for is only an estimate.
+    is_read = any(each.file in own for each in row.passages)
+    unplaced = "unchecked" if is_read else None
+    return {
+        "page_translation": state_of(folder, page, row.item, language) if page else unplaced,
+        "is_evidence_found": None if is_read and not is_found else is_found,
+    }
 
 
 def untranslated_id(study: QaStudy, condition: Condition) -> str | None:

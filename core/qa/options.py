@@ -71,10 +71,14 @@ class QaOptions(TableOptions):
     """Translate each text in one call, and keep it even if chopped."""
 
     documents: str | None = None
-    """A folder of PDF, Word, HTML, text or Markdown files, all searched for every question."""
+    """A folder of pages, slides or FAQ tables in any languages, searched for every question."""
 
     retrieval: str = "auto"
-    """lexical, hybrid (with embeddings), or auto: hybrid if the local extra is installed."""
+    """lexical, hybrid (with embeddings), or auto: hybrid given --encoder or the local extra."""
+
+    encoder: str | None = None
+    """The embedding model, such as openai:text-embedding-3-small or hf:NAME. By default, a local
+    one that covers the language."""
 
     passages: int = 10
     """How many passages to retrieve at most from a folder, or a document that does not fit."""
@@ -156,6 +160,8 @@ class QaOptions(TableOptions):
             "models",
             "given with --translation, since --answers are scored as they are",
         )
+        is_lexical = self.retrieval == "lexical"
+        require(not (self.encoder and is_lexical), "encoder", "left out with --retrieval lexical")
         require(self.audit >= 0, "audit", "a number from 0 up")
         require(self.passages > 0, "passages", "a number above 0")
         require(self.test_translator != "self", "test-translator", "a model or deepl")
@@ -182,6 +188,10 @@ class QaOptions(TableOptions):
     @property
     def is_gate(self) -> bool:
         return self.gate or self.min_accuracy is not None
+
+    @property
+    def test_files(self) -> list[str | None]:
+        return [self.dataset, self.answers]
 
     @property
     def fresh_command(self) -> str | None:

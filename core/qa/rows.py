@@ -49,7 +49,7 @@ class Row(Outcome):
 
     @property
     def context(self) -> str:
-        return "\n\n".join(passage.text.strip() for passage in self.passages)
+        return "\n\n".join(passage.titled() for passage in self.passages)
 
     @property
     def translated_context(self) -> list[tuple[str, str]]:

@@ -42,6 +42,8 @@ def describe_setup(
     }
     if options.folder:
         setup[_FOLDER] = options.folder.name
+    if retrieval and options.encoder:
+        setup["--encoder"] = options.encoder
     if dataset.context_language:
         setup["--context-language"] = dataset.context_language
     if dataset.found_language:  # A run that took the same text for English is no baseline.

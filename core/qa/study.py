@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from itertools import chain, pairwise, product
+from pathlib import Path
 from typing import Any
 
 from langgap.core.datasets.catalogue import PUBLIC
@@ -12,7 +13,7 @@ from langgap.core.datasets.load import DatasetRequest, asked_of, load_dataset, w
 from langgap.core.documents.document import Passage, TextLanguage
 from langgap.core.errors import InputError, require
 from langgap.core.files.digest import fingerprint, to_json
-from langgap.core.grading.grader import CORRECT, Grader
+from langgap.core.grading.grader import CORRECT, GROUNDED, Grader
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.spec import GraderSpec
 from langgap.core.qa.answerers.answerer import Answerer
@@ -29,6 +30,7 @@ from langgap.core.qa.rows import Row
 from langgap.core.qa.setups import describe_setup, identify, moved_answers
 from langgap.core.runs.options import EMBEDDED_MODEL, split_list
 from langgap.core.runs.run import Run
+from langgap.core.runs.searcher import Searcher, is_one_language
 from langgap.core.runs.study import Round, Study, in_turn
 from langgap.core.store.writer import Record
 from langgap.core.text.languages import language_code, language_name, own_name
@@ -71,10 +73,12 @@ class QaStudy(Study[QaOptions]):
             self._open_helpers(condition)
         reading = [each for each in self.conditions if self.answerers[each.model].reads_documents]
         paths = [item.document for each in reading for item in self.items(each) if item.document]
-        self.library = Library(run, paths, options.retrieval, options.folder)
+        searcher = Searcher(run, options.retrieval, options.encoder)
+        self.library = Library(run, paths, searcher, options.folder, self.dataset.context_language)
         samples = {text for each in reading for text in self._samples(each)}
         for answerer in self.answerers.values():
             answerer.expect(samples)
+        searcher.require(set(self._crossings()))
         if options.folder:
             self.dataset = with_edition(self.dataset, self.library.documents[options.folder].sha256)
         dataset = self.dataset
@@ -206,6 +210,34 @@ class QaStudy(Study[QaOptions]):
                 row = replace(row, status="error", detail=problem)
             yield row
 
+    def _crossings(self) -> Iterator[tuple[str, str]]:
+        """Yield a question's language and its documents', wherever a search must cross them."""
+        library = self.library
+        for condition in self.conditions if library.documents else ():
+            answerer, items = self.answerers[condition.model], self.items(condition)
+            asked: set[tuple[Path | None, str]] = set()
+            if not answerer.reads_documents:
+                # The check `grounded` looks for the sources that it does not state.
+                grader = self.grader_of(condition)
+                if GROUNDED in self.checklist and grader and grader.can_check(GROUNDED):
+                    twins = (self.in_documents_language(condition, each) for each in items)
+                    bare = (
+                        each for each in twins if not (each.evidence or answerer.states_sources)
+                    )
+                    asked = {(each.document, each.language) for each in bare}
+            elif not (condition.context_language and condition.route.translates_input):
+                language = condition.item_language
+                firsts = {each.document: each for each in items if each.document}
+                far = [item for path, item in firsts.items() if not library.is_in(path, language)]
+                rows = (row for row in self._rows(condition, far) if row.status == "ok")
+                searched = (e for e in rows if not answerer.takes_whole(condition, e, library))
+                asked = {(row.item.document, language) for row in searched}
+            for path, language in asked:
+                if path in library.documents and not library.is_in(path, language):
+                    written = condition.context_language or library.languages[path] or language
+                    if not is_one_language(language, written):
+                        yield language, written
+
     def _samples(self, condition: Condition) -> Iterator[str]:
         """Yield a little text in each language that a condition's passages come in."""
         if condition.route.translates_input:
@@ -221,7 +253,9 @@ class QaStudy(Study[QaOptions]):
         given = {own: FileAnswerer(run, options, form, own, self.dataset)} if own else {}
         names = options.model_names()
         apps = filter(run.providers.config.is_app, names)
-        systems = {name: AppAnswerer(run, options, form, name) for name in apps} | given
+        systems = {
+            name: AppAnswerer(run, options, form, name, self.dataset) for name in apps
+        } | given
         # Before the models, since opening one may download it.
         for system in systems.values():
             self._require_grader(system)

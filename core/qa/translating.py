@@ -1,20 +1,16 @@
 """The translation stages, before and after the answer.
 
-The route `documents` translates each document whole, once, and then searches the translation.
 A reply is held against the original gold answers, since a translator that wrote both would agree
 with its own mistakes.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 from langgap.core.calls.progress import Job
 from langgap.core.documents.document import Passage
 from langgap.core.grading.lexical import contains
-from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.library import Library
-from langgap.core.qa.records import translation_record
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.vetting import vet_questions
@@ -25,20 +21,13 @@ from langgap.core.runs.asking import (
     texts_by_kind,
     translate_rows,
 )
-from langgap.core.runs.study import Round, Shard
 from langgap.core.text.languages import base_language
 from langgap.core.text.scripts import has_letters, is_in_other_script
 from langgap.core.translation.translator import Source, Style, Translation
 
 Texts = dict[str, list[str]]  # By kind.
-STAGE = "translate-documents"
-_OF_A_ROUTE = {
-    "question",
-    "choice",
-    "history",
-    "context",
-    "answer",
-}  # The kinds that a user waits for.
+# The kinds that a user waits for.
+_OF_A_ROUTE = {"question", "choice", "history", "context", "answer"}
 
 
 def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -82,7 +71,7 @@ def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     def parts(row: Row) -> tuple[Passage, ...]:
         if condition.is_single_call:
             return (Passage(row.passages[0].page, row.context),)
-        return row.passages
+        return tuple(each.framed() for each in row.passages)
 
     def originals(row: Row) -> list[Untranslated]:
         needed = []
@@ -107,7 +96,7 @@ def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         row = _with_history(_with_choices(row, texts["choice"], is_test=is_test), texts["history"])
         return replace(row, question=next(iter(texts["question"]), row.question))
 
-    return _translate(_by_route(study, condition, job), shard, originals, apply)
+    return _translate(by_route(study, condition, job), shard, originals, apply)
 
 
 def translate_answers(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -131,10 +120,10 @@ def translate_answers(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
             row = _with_golds(study, condition, row, texts["gold_answer"])
         return replace(row, answer=next(iter(texts["answer"]), row.answer))
 
-    return _translate(_by_route(study, condition, job), shard, originals, apply)
+    return _translate(by_route(study, condition, job), shard, originals, apply)
 
 
-def _by_route(study: QaStudy, condition: Condition, job: Job) -> Translate:
+def by_route(study: QaStudy, condition: Condition, job: Job) -> Translate:
     assert condition.translator
     return _with_style(study, condition, condition.translator, job, is_route=True)
 
@@ -247,80 +236,3 @@ def _translate(
     return shard.update(
         lambda rows: [finish(*each) for each in translate_rows(translate, rows, originals_of)]
     )
-
-
-@dataclass(frozen=True, slots=True)
-class Part:
-    """A passage of a document."""
-
-    text: str
-    translated: Translated | None = None
-    status: Status = "ok"
-
-
-PartShard = Shard[Condition, Part]
-
-
-def document_rounds(study: QaStudy, asked: list[Condition]) -> Iterator[Round[Condition, Part]]:
-    conditions = [each for each in asked if each.route.translates_documents]
-    if conditions and (parts := list(map(Part, study.library.texts()))):
-        # A passage that fails shows in the rows that read it.
-        yield study.round_of(dict.fromkeys(conditions, parts), is_tallied=False)
-
-
-def translate_parts(study: QaStudy, shard: PartShard, job: Job) -> PartShard:
-    texts = [part.text for part in shard.rows]
-    done = _translate_texts(study, shard.condition, texts, job)
-    return replace(shard, rows=list(map(Part, texts, done)))
-
-
-def store_parts(study: QaStudy, shard: PartShard) -> None:
-    records = (translation_record(part.translated) for part in shard.rows if part.translated)
-    key = {"condition_id": study.condition_id(shard.condition)}
-    study.run.writer.add("translations", [{**key, **each} for each in records])
-
-
-def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard, Library]:
-    """Return the rows with the translated passages that they read, and the translated library."""
-    condition = shard.condition
-
-    def replay(texts: list[str]) -> list[str | None]:
-        done = _translate_texts(study, condition, texts, Job(STAGE, condition.language, len(texts)))
-        return [each.translation.text for each in done]
-
-    library = study.library.translated(condition.language, condition.translator or "", replay)
-
-    n_failed, n_texts = len(library.untranslated), len(library.originals)
-    failure = f"{n_failed:,} of {n_texts:,} passages have no usable translation"
-    if n_failed:
-        study.run.note(f"For {condition}, {failure}, and a search will hardly find them.")
-
-    def swap(row: Row) -> Row:
-        path = row.item.document
-        return replace(row, passages=library.passages(path)) if path and row.passages else row
-
-    def check(row: Row) -> Row:
-        if not row.item.document:
-            return row
-        needed = [*(each.text for each in row.passages), *row.item.context_answers]
-        if n_failed > study.options.max_error_rate * n_texts or any(
-            each in text for each in needed for text in library.untranslated
-        ):
-            detail = f"{failure}."
-            return replace(row, status="translation_failed", detail=detail, is_option_fault=True)
-        if not library.originals.keys() >= set(row.passages):  # Some were cut to fit.
-            return row
-        originals = (library.originals[each].text for each in row.passages)
-        return replace(row, retrieved_text="\n\n".join(originals))
-
-    shard = study.answerers[condition.model].retrieve(shard.map(swap), library, replace(job))
-    return shard.map(check), library
-
-
-def _translate_texts(
-    study: QaStudy, condition: Condition, texts: list[str], job: Job
-) -> list[Translated]:
-    assert condition.context_language
-    sources, pair = list(map(Source, texts)), (condition.context_language, condition.language)
-    originals = (Untranslated("document", each, *pair) for each in sources)
-    return list(map(Translated, originals, _by_route(study, condition, job)(sources, *pair)))

@@ -14,7 +14,7 @@ class QuestionOptions(RunOptions):
     """Write questions and answers from your documents, as a file that `langgap qa` reads."""
 
     documents: Listed[str | None] = None
-    """PDF, Word, HTML, text or Markdown files, or folders of them. By default, a sample."""
+    """Pages, slides or FAQ tables, or folders of them. By default, a sample."""
 
     out: str = "questions.jsonl"
     """The file to write: .jsonl, .json, .csv, .xlsx or .parquet."""
@@ -37,6 +37,13 @@ class QuestionOptions(RunOptions):
 
     retrieval: str = "auto"
     """How the documents are searched to check those: lexical, hybrid or auto, as in qa."""
+
+    encoder: str | None = None
+    """The embedding model of that search, as in qa."""
+
+    @property
+    def test_files(self) -> list[str | None]:
+        return [self.out]
 
     @property
     def n_unanswerable(self) -> int:

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from more_itertools import map_reduce
 
 from langgap.core.calls.progress import Job
 from langgap.core.datasets.table import WRITTEN_BY, checksum
+from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
 from langgap.core.files.json_files import as_one_text
@@ -30,8 +31,9 @@ from langgap.core.questions.writing import (
     write_answers,
     write_questions,
 )
-from langgap.core.runs.inputs import find_documents, read_inputs
+from langgap.core.runs.inputs import find_documents, read_folder, read_inputs
 from langgap.core.runs.run import Run
+from langgap.core.runs.searcher import Searcher
 from langgap.core.runs.study import PlainCondition, Round, Shard, Study
 from langgap.core.summary import Cell, Table
 from langgap.core.text.languages import ENGLISH, language_code
@@ -62,15 +64,14 @@ class QuestionStudy(Study[QuestionOptions]):
         self._written: list[Draft] = []
         self._out = Path(options.out).absolute()
         self._rejections: Counter[str] = Counter()
-        found = (find_documents(run, path) for path in named_paths(options.documents))
-        read = read_inputs(run, list(chain(*found)))
-        documents = [document for document in read.values() if document.pages]
         chosen = options.language and language_code(options.language)
-        languages = {each.path: chosen or each.language or ENGLISH for each in documents}
+        documents, sources = _read(run, named_paths(options.documents), chosen or None)
+        languages = {each.path: chosen or each.language or ENGLISH for each in sources}
         self._search = None
         if options.unanswerable:
-            self._search = Search(run, documents, options.retrieval, [chosen] if chosen else [])
-        passages = Passages(documents)
+            searcher = Searcher(run, options.retrieval, options.encoder)
+            self._search = Search(searcher, documents, set(languages.values()))
+        passages = Passages(sources)
         self._product = passages.product() if self.is_support else None
         if not self._draw(passages, languages):
             raise InputError(f"{options.documents} holds too little text to ask about.")
@@ -207,6 +208,23 @@ class QuestionStudy(Study[QuestionOptions]):
             passage.text,
             WRITTEN_BY + self.model.name,
         )
+
+
+def _read(
+    run: Run, paths: list[Path], language: str | None
+) -> tuple[list[Document], list[Document]]:
+    """Return the documents that are searched, and those to ask about. Neither has translations."""
+    folders = [read_folder(run, path, language) for path in paths if path.is_dir()]
+    files = [file for path in paths if not path.is_dir() for file in find_documents(run, path)]
+    loose = [each for each in read_inputs(run, files).values() if each.pages] if files else []
+    searched = {each.path: each for each in loose}
+    sources = dict(searched)
+    for folder in folders:
+        own = {each.path: each for each in folder.all_searched}
+        is_chosen = language and folder.language == language
+        searched |= own
+        sources |= {each.path: each for each in folder.originals} if is_chosen else own
+    return list(searched.values()), list(sources.values())
 
 
 def _place(draft: Draft) -> tuple[Path, int, str, bool]:

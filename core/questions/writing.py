@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from itertools import chain, islice
+from itertools import chain, islice, product
 from math import ceil
 from pathlib import Path
 
@@ -17,13 +17,12 @@ from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.grading.verdict import parse_verdict
-from langgap.core.models.local.encoder import DEFAULT_ENCODER, Encoder
 from langgap.core.models.model import Generation, Model, Request
 from langgap.core.questions.passages import Source
-from langgap.core.retrieval import Index, choose_retrieval, split_pages
+from langgap.core.retrieval import Index, split_pages
 from langgap.core.runs.options import split_paths
 from langgap.core.runs.outcome import Check, Outcome, Step
-from langgap.core.runs.run import Run
+from langgap.core.runs.searcher import Searcher, is_one_language
 from langgap.core.runs.study import update_where
 from langgap.core.text.language_id import detect_language, other_language, rival_language
 from langgap.core.text.languages import ENGLISH, base_language, language_name
@@ -224,34 +223,42 @@ class Search:
     """All of a run's documents, with one index for each of their languages."""
 
     def __init__(
-        self, run: Run, documents: Sequence[Document], retrieval: str, asked_in: Collection[str]
+        self, searcher: Searcher, documents: Sequence[Document], asked_in: Collection[str]
     ) -> None:
         found = {each.path: each.language for each in documents}
         usual = next((code for code, _ in Counter(found.values()).most_common() if code), ENGLISH)
         self._documents = dict(map_reduce(documents, lambda each: found[each.path] or usual))
-        self._cache = run.cache
-        self._indexes: list[Index] = []
+        self._searcher = searcher
+        self._indexes: dict[tuple[str, str | None], Index] = {}
         self._lock = threading.Lock()
-        self._encoder = None
-        if choose_retrieval(retrieval) == "hybrid":
-            self._encoder = Encoder(DEFAULT_ENCODER, run.cache, run.providers.halt)
-        elif len(languages := {*self._documents, *map(base_language, asked_in)}) > 1:
-            raise InputError(
-                f"--unanswerable: the questions and documents are in {', '.join(sorted(languages))}"
-                ", and lexical search finds no answer in another language. Use --retrieval hybrid."
-            )
+        pairs = product(asked_in, self._documents)
+        if crossings := [pair for pair in pairs if not is_one_language(*pair)]:
+            if searcher.retrieval == "lexical":
+                languages = ", ".join(sorted(set(chain(*crossings))))
+                raise InputError(
+                    f"--unanswerable: the questions and documents are in {languages}, and lexical "
+                    "search finds no answer in another language. Use --retrieval hybrid."
+                )
+            searcher.require(crossings)
 
     def best(self, question: str, language: str) -> list[str]:
         """Return the passages most likely to answer a question."""
-        with self._lock:
-            self._indexes = self._indexes or list(map(self._index, self._documents))
-        ranked = (index.rank(question, language, _PASSAGES) for index in self._indexes)
-        return [passage.text for own in ranked for passage in own]
+        indexes = [self._index(written, language) for written in self._documents]
+        ranked = (index.rank(question, language, _PASSAGES) for index in indexes)
+        return [passage.framed().titled() for own in ranked for passage in own]
 
-    def _index(self, language: str) -> Index:
-        documents = self._documents[language]
-        pages = [replace(page, file=str(each.path)) for each in documents for page in each.pages]
-        return Index(split_pages(pages), language, self._encoder, self._cache)
+    def _index(self, written: str, asked: str) -> Index:
+        encoder = self._searcher.encoder_for(asked, written)
+        with self._lock:
+            if (written, encoder) not in self._indexes:
+                pages = [
+                    replace(page, file=page.file or each.path.name)
+                    for each in self._documents[written]
+                    for page in each.pages
+                ]
+                index = self._searcher.index(split_pages(pages), written, encoder)
+                self._indexes[written, encoder] = index
+        return self._indexes[written, encoder]
 
 
 def confirm_unanswerable(

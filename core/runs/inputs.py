@@ -1,15 +1,18 @@
 """Documents as the inputs of a run."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from langgap.core.datasets.items import SourceFile
 from langgap.core.documents.document import Document
-from langgap.core.documents.folder import as_one, list_folder
+from langgap.core.documents.folder import list_folder
+from langgap.core.documents.folder_languages import Folder, sort_by_language
 from langgap.core.documents.read import KINDS, read_documents
 from langgap.core.errors import InputError
 from langgap.core.runs.run import Run
+from langgap.core.text.languages import language_name
 
 
 def find_documents(run: Run, path: Path) -> list[Path]:
@@ -18,7 +21,8 @@ def find_documents(run: Run, path: Path) -> list[Path]:
         return [path]
     if not os.path.isdir(path):  # noqa: PTH112
         raise InputError(f"{path} is no file and no folder. Check the path.")
-    found, left_out = list_folder(path, run.settings.processed_dir)
+    tests = {Path(os.path.realpath(each)) for each in run.options.test_files if each}
+    found, left_out = list_folder(path, run.settings.processed_dir, tests)
     for line in left_out:
         run.note(line)
     if not found:
@@ -26,9 +30,23 @@ def find_documents(run: Run, path: Path) -> list[Path]:
     return found
 
 
-def read_folder(run: Run, folder: Path) -> Document:
-    """Read a folder as one document, whose pages know their files."""
-    return as_one(folder, read_inputs(run, find_documents(run, folder)).values())
+def read_folder(run: Run, path: Path, language: str | None = None) -> Folder:
+    """Read a folder, and say what languages it has. `language` may name that of its documents."""
+    documents = read_inputs(run, find_documents(run, path))
+    folder = sort_by_language(path, documents.values(), language, run.cache)
+    counts = Counter(tag for page in folder.pages for tag in page if tag)
+    if folder.language and len(counts) > 1:
+        listed = ", ".join(f"{n:,} in {language_name(tag)}" for tag, n in counts.most_common())
+        n_alone = sum(folder.language not in page for page in folder.pages)
+        run.note(
+            f"{path.name} has pages in several languages: {listed}. The documents' language is "
+            f"{language_name(folder.language)}."
+            + (f" {n_alone:,} pages have no original in it, and are searched too." * bool(n_alone))
+        )
+    if folder.copies:
+        names = ", ".join(folder.copies)
+        run.note(f"Left out of {path}, as they are untranslated copies of other pages: {names}")
+    return folder
 
 
 def read_inputs(run: Run, paths: Sequence[Path]) -> dict[Path, Document]:

@@ -78,6 +78,11 @@ class RunOptions:
         return "" if self.cache_namespace in _DATED else self.cache_namespace or ""
 
     @property
+    def test_files(self) -> list[str | None]:
+        """The files that hold gold answers or replies, and so are never searched as documents."""
+        return []
+
+    @property
     def fresh_command(self) -> str | None:
         """If answerers are to be asked afresh, what a run shares with one that it may resume."""
         return None

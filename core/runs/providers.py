@@ -22,6 +22,7 @@ from langgap.core.translation.translator import ModelTranslator, Translator
 if TYPE_CHECKING:
     from langgap.core.models.apps.app import App
     from langgap.core.models.openai.clients import Connection
+    from langgap.core.models.openai.embeddings import HostedEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ class Providers:
         self._endpoints: dict[str, Endpoint] = {}
         self._connections: dict[str, Connection] = {}
         self._apps: dict[str, App] = {}
+        self._encoders: dict[str, HostedEncoder] = {}
         self._prices: dict[str, Price] = {}
         self.terms = cache(partial(Terms, self.config))
 
@@ -69,6 +71,20 @@ class Providers:
         if name not in self._translators:
             self._translators[name] = self._new_translator(name)
         return self._translators[name]
+
+    def encoder(self, name: str) -> "HostedEncoder":
+        from langgap.core.models.openai.embeddings import HostedEncoder
+
+        if name not in self._encoders:
+            self._encoders[name] = HostedEncoder(
+                name,
+                self.config.models.get(name, ModelSettings()),
+                self._connection(name),
+                partial(self._price, name, is_encoder=True),
+                self.caller,
+                self.options.translation_namespace,
+            )
+        return self._encoders[name]
 
     def app(self, name: str) -> "App":
         from langgap.core.models.apps.app import App, Reuse
@@ -201,13 +217,15 @@ class Providers:
         price, endpoint, budget = self._price(DEEPL), self.endpoint(DEEPL), self.options.budget
         return DeepLTranslator(endpoint, self.keys, price, self.caller, namespace, budget)
 
-    def _price(self, name: str, listed: Price | None = None) -> Price:
+    def _price(self, name: str, listed: Price | None = None, *, is_encoder: bool = False) -> Price:
         """Return the user's price, or else the table's where that mixes no currencies."""
         if name in self._prices:
             return self._prices[name]
         own = self.config.models.get(name, ModelSettings())
         if name == DEEPL:
             price, needed = Price(character=own.character_price), "character_price"
+        elif is_encoder:
+            price, needed = Price(own.input_price, 0), "input_price"
         else:
             price = Price(own.input_price, own.output_price, cached_input=own.cached_input_price)
             needed = "input_price and output_price"
@@ -228,13 +246,10 @@ class Providers:
         self._prices[name] = replace(price, is_batch=is_batch)
         return self._prices[name]
 
-    def _backend(self, full_name: str) -> Backend:
-        if self.config.is_app(full_name):
-            raise InputError(
-                f"{full_name} is an app, which only answers, and only in `qa` and `advise`. "
-                "Name a model to judge, translate or do any other work."
-            )
-        settings = self.config.models.get(full_name, ModelSettings())
+    def _connection(self, full_name: str) -> "Connection":
+        """Return the connection to a hosted model's provider."""
+        from langgap.core.models.openai.clients import connect
+
         provider, _, name = full_name.partition(":")
         known = dict.fromkeys([*_BUILT_IN, *self.config.endpoints])
         if provider not in known or not name:
@@ -243,17 +258,26 @@ class Providers:
                 f"{', '.join(known)} or the NAME of an [endpoints.NAME] in {CONFIG_NAME}, "
                 "with its base_url."
             )
-        if provider == "hf":
+        if provider not in self._connections:
+            self._connections[provider] = connect(self.endpoint(provider), self.keys)
+        return self._connections[provider]
+
+    def _backend(self, full_name: str) -> Backend:
+        if self.config.is_app(full_name):
+            raise InputError(
+                f"{full_name} is an app, which only answers, and only in `qa` and `advise`. "
+                "Name a model to judge, translate or do any other work."
+            )
+        settings = self.config.models.get(full_name, ModelSettings())
+        provider, _, name = full_name.partition(":")
+        if provider == "hf" and name:
             from langgap.core.models.local.backend import LocalBackend
 
             return LocalBackend(name, settings, self.halt, self.caller.cache.remember)
 
         from langgap.core.models.openai.backend import HostedBackend
-        from langgap.core.models.openai.clients import connect
 
-        if provider not in self._connections:
-            self._connections[provider] = connect(self.endpoint(provider), self.keys)
-        connection, choose = self._connections[provider], partial(self._price, full_name)
+        connection, choose = self._connection(full_name), partial(self._price, full_name)
         own_limit, cache = getattr(self.options, "max_tokens", None), self.caller.cache
         hosted = HostedBackend(
             full_name,

@@ -1,8 +1,8 @@
 -- One row per condition, from its latest run, and cause for which its users were not served.
 --
 -- cause: not_retrieved, declined, wrong_language, lost_in_translation, answered_unanswerable, misread,
---   missed_point, unknown, the name of another check, or the status of a row without a reply.
---   qa_failures has each row's.
+--   stale_translation, missing_translation, missed_point, unknown, the name of another check, or the
+--   status of a row without a reply. qa_failures has each row's.
 -- n_rows: Rows with this cause.
 select
     dataset, dimensions('main'), cause, n_rows, is_test_translated, dimensions('other'),

@@ -1,9 +1,9 @@
 -- One row per run, condition, item and repeat whose user was not served.
 --
 -- cause: Where the user got no reply, the row's status, such as error or translation_failed.
---   For a wrong answer, the first that applies of answered_unanswerable, not_retrieved, declined,
---   wrong_language, lost_in_translation, missed_point and misread, or else unknown. For any other,
---   wrong_language or the name of the first check that it failed.
+--   For a wrong answer, the first that applies of answered_unanswerable, stale_translation,
+--   not_retrieved, declined, wrong_language, missing_translation, lost_in_translation, missed_point
+--   and misread, or else unknown. For any other, wrong_language or the name of the first check that it failed.
 -- failed_step: Where it went wrong: retrieve, translate_input (the question, choices or passage),
 --   answer, translate_answer or judge. translate if it was one of the two translations. Null if unknown.
 -- failed_checks: The names of the checks that it failed.
@@ -14,6 +14,7 @@ with failed as (
             as failed_checks,
         starts_with(results.gold_answers[1], '- ') and contains(results.gold_answers[1], chr(10) || '- ') as has_points,
         list_contains(list_transform(results.steps, lambda step: step.name), 'translate answer') as is_reply_translated,
+        has_passed(results.checks, 'grounded') as is_grounded,
         -- The same question, put to the same answerer with nothing translated.
         untranslated.score as untranslated_score,
         lower(untranslated.gold_answers[1]) as untranslated_gold,
@@ -40,6 +41,9 @@ select
         when len(gold_answers) = 0 then 'answered_unanswerable'
         -- The judge may be all that is wrong.
         when exact_match = 1 or is_gold_in_answer then 'unknown'
+        when page_translation = 'stale' then 'stale_translation'
+        when page_translation = 'shorter' and untranslated_score = 1 and is_evidence_found is not false
+            then 'stale_translation'
         -- No search finds, and no model answers, what a question has ceased to ask.
         when is_query_translated and not is_evidence_found and is_found_untranslated is not false then
             case when translation = 'pivot' and is_found_untranslated then 'lost_in_translation' else 'unknown' end
@@ -57,6 +61,11 @@ select
         when is_evidence_found is null or is_abstention is null then 'unknown'
         when is_direct(translation) and is_query_translated then 'unknown'
         when is_direct(translation) or is_misread_untranslated then 'misread'
+        when page_translation = 'current' then case when is_query_translated then 'unknown' else 'misread' end
+        -- The reply keeps to the team's page, and is right only from the original.
+        when page_translation in ('shorter', 'unchecked') then
+            case when untranslated_score = 1 and is_grounded then 'stale_translation' else 'unknown' end
+        when page_translation = 'missing' and untranslated_score = 1 then 'missing_translation'
         when untranslated_score = 1 or not is_gold_in_context then 'lost_in_translation'
         else 'unknown'
     end as cause,
@@ -69,6 +78,7 @@ select
         when cause = 'not_retrieved' then 'retrieve'
         when cause = 'translation_failed' and model_answer is null then 'translate_input'
         when cause = 'translation_failed' then 'translate_answer'
+        when cause in ('stale_translation', 'missing_translation') then 'translate_input'
         when cause <> 'lost_in_translation' then 'answer'
         when is_reply_translated is not true then 'translate_input'
         when is_gold_before_translation or translation = 'partial' then 'translate_answer'

@@ -1,17 +1,11 @@
 """What a passage knows of its file: the language and the headings. The texts are model-written."""
 
-from contextlib import closing
-
 import docx
 import pytest
 
-from langgap.core.calls.cache import Cache, Sqlite
 from langgap.core.documents import document as module
-from langgap.core.documents.folder import as_one
-from langgap.core.documents.read import read_documents
 from langgap.core.retrieval import split_pages
-from langgap.core.store.layout import Store
-from tests.documents.test_documents import SAMPLE, read_all
+from tests.documents.test_documents import read_all
 from tests.documents.test_word_and_html import saved
 
 GERMAN = "Sie können jeden Artikel innerhalb von vierzehn Tagen kostenlos an uns zurückschicken."
@@ -35,24 +29,37 @@ def body(word):
     return f"{word} ".ljust(28, ".")
 
 
-def test_each_file_of_a_folder_keeps_its_own_language(tmp_path):
-    texts = {"a.md": "\f".join([GERMAN] * 9), "b.txt": HEBREW, "c.html": f"<p>{THAI}", "d.txt": "7"}
-    for name, text in texts.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    (store := Store(tmp_path / "store")).create()
-    with closing(Cache(Sqlite(store))) as cache:
-        documents = read_documents([*(tmp_path / name for name in texts), SAMPLE], cache).values()
-        folder = as_one(tmp_path, [*documents][:1])
-        mixed = as_one(tmp_path, documents)
-    assert [each.language for each in documents] == ["de", "he", "th", None, "de"]
-    assert folder.language == "de"
-    assert {each.file: each.language for each in split_pages(mixed.pages, 30)} == {
-        "a.md": "de",
-        "b.txt": "he",
-        "c.html": "th",
-        "d.txt": None,
-        "sample.pdf": "de",
-    }
+def pieces_of(tmp_path, text, limit):
+    pages = read_one(tmp_path, "page.md", text).pages
+    return [each.framed().text for each in split_pages(pages, limit)]
+
+
+def test_a_piece_repeats_its_headings_and_its_tables_head(tmp_path):
+    rows = "".join(f"| Model {n} | {n}0 kg |\n" for n in range(1, 7))
+    text = f"# Bikes\n\n## Weights\n\n| Name | Weight |\n|-|-|\n{rows}\nAll of them are for adults only."
+    assert pieces_of(tmp_path, text, 58) == [
+        "# Bikes\n\n## Weights\n\nName | Weight\n\nModel 1 | 10 kg",
+        "# Bikes > Weights\n\nName | Weight\n\nModel 2 | 20 kg\n\nModel 3 | 30 kg\n\nModel 4 | 40 kg",
+        "# Bikes > Weights\n\nName | Weight\n\nModel 5 | 50 kg\n\nModel 6 | 60 kg",
+        "# Bikes > Weights\n\nAll of them are for adults only.",
+    ]
+
+
+def test_a_piece_of_code_opens_its_fence_again_and_prose_after_it_does_not(tmp_path):
+    text = (
+        "```\nfirst --long-flag\nsecond --long-flag\nthird --long-flag\n```\n\nThen wait a minute."
+    )
+    assert pieces_of(tmp_path, text, 24) == [
+        "```\nfirst --long-flag",
+        "```\nsecond --long-flag",
+        "```\nthird --long-flag\n```",
+        "Then wait a minute.",
+    ]
+
+
+def test_a_heading_that_opens_a_piece_is_not_repeated(tmp_path):
+    text = f"# Bikes\n\n{body('one')}\n\n## Care\n\n{body('two')}"
+    assert pieces_of(tmp_path, text, 39)[1] == f"# Bikes\n\n## Care\n\n{body('two')}"
 
 
 @pytest.mark.parametrize(("text", "language"), [(GERMAN, "de"), ("12345", None)])

@@ -40,9 +40,9 @@ def test_every_question_is_asked_of_the_whole_folder(direct, service):
     assert direct.sql(
         "select sources, context, document, pages, is_retrieved from qa_results order by item_id"
     ) == [
-        (["south/park.md, page 6"], PAGES[11], "help", None, True),
-        (["north.txt, page 4"], PAGES[3], "help", None, True),
-        (["south/park.md, page 4"], PAGES[9], "help", None, True),
+        (["south/park.md, page 6"], f"File: south/park\n{PAGES[11]}", "help", None, True),
+        (["north.txt, page 4"], f"File: north\n{PAGES[3]}", "help", None, True),
+        (["south/park.md, page 4"], f"File: south/park\n{PAGES[9]}", "help", None, True),
     ]
     assert direct.one("select len(inputs) from runs") == 3
 
@@ -63,7 +63,7 @@ def test_a_row_holds_only_what_the_model_reads(direct, n_tokens, n_sources):
     [row] = pass_through(study, retrieve_shard, answer_shard)
     assert (row.sources[0], len(row.sources)) == ("north.txt, page 4", n_sources)
     assert {passage.source for passage in row.passages} == set(row.sources)
-    assert row.context.startswith("The lynx lives near hut 4.")
+    assert row.context.startswith("File: north\nThe lynx lives near hut 4.")
 
 
 def test_every_file_that_is_left_out_is_named_with_the_reason(direct, folder):
@@ -81,7 +81,8 @@ def test_every_file_that_is_left_out_is_named_with_the_reason(direct, folder):
         "Left out of help, as a name must be in UTF-8: \ufffd.txt",
         "Left out of help, as hidden or temporary: .git, ~$pen.docx",
         "Left out of help, as links to folders are not followed: loop",
-        "Left out of help, as only PDF, Word (.docx), HTML, text and Markdown files are read: "
+        "Left out of help, as only PDF, Word (.docx), PowerPoint (.pptx), Excel (.xlsx), CSV, "
+        "HTML, text and Markdown files are read: "
         "a.png, south/b.doc",
         "help/cut.docx is damaged, or is not a Word file. Download or save it again.",
         "help/gone.md does not exist. Check the path.",
@@ -145,10 +146,9 @@ def test_a_run_on_a_folder_is_another_setup_than_one_on_each_questions_document(
 
 def test_only_an_edited_file_is_indexed_again(direct, monkeypatch, tiny_encoder):
     def search():
-        study = study_of(direct, retrieval="hybrid")
+        study = study_of(direct, encoder=str(tiny_encoder), retrieval="auto")
         pass_through(study, retrieve_shard)
 
-    monkeypatch.setattr("langgap.core.qa.library.DEFAULT_ENCODER", str(tiny_encoder))
     search()
     from langgap.core.models.local.encoder import Embedder
 
@@ -159,7 +159,7 @@ def test_only_an_edited_file_is_indexed_again(direct, monkeypatch, tiny_encoder)
     search()
     assert [call.args[1] for call in embed.mock_calls] == [["The lynx has left."]]
     assert [call.args[0] for call in terms.mock_calls] == [
-        "The lynx has left.",
+        "north\nThe lynx has left.",
         "Where does the lynx live?",
     ]
 

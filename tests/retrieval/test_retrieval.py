@@ -178,3 +178,26 @@ def test_a_halted_run_embeds_nothing(cache):
     halt.set()
     with pytest.raises(RunStopped):
         Encoder(DEFAULT_ENCODER, cache, halt).embed(["a"])
+
+
+@pytest.mark.parametrize(
+    ("language", "question", "texts"),
+    [
+        (
+            "de",
+            "Welche Frist gilt für die Kündigung?",
+            [
+                "Die Frist für eine Rücksendung ist zwei Wochen.",
+                "Für die Lieferung gilt ein Aufpreis.",
+                "Die Kündigungsfrist beträgt sechs Wochen.",
+            ],
+        ),
+        (
+            "nl",
+            "Hoe hoog zijn de verzendkosten?",
+            ["De winkel is hoog.", "Wij zijn open.", "Verzenden is gratis, zonder kosten."],
+        ),
+    ],
+)
+def test_a_word_is_found_within_a_compound_and_a_compound_by_its_words(language, question, texts):
+    assert pages_for(Index(numbered(texts), language), question, language)[0] == 3

@@ -1,6 +1,7 @@
 """Sentence embeddings and BERTScore from a Hugging Face model that runs in this process."""
 
 import base64
+import json
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,7 +16,9 @@ from langgap.core.calls.cache import Cache
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint
 from langgap.core.models.local.loading import (
+    POOLING,
     ModelFiles,
+    blame_model,
     holding,
     importing_transformers,
     locate,
@@ -23,6 +26,18 @@ from langgap.core.models.local.loading import (
 )
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+WIDE_ENCODER = "sentence-transformers/LaBSE"
+# The languages that their cards list. The first is the better one where both have a language.
+COVERED = {
+    DEFAULT_ENCODER: """
+        ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr
+        ms my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh""".split(),  # noqa: SIM905
+    WIDE_ENCODER: """
+        af am ar as az be bg bn bo bs ca ceb co cs cy da de el en eo es et eu fa fi fil fr fy ga gd
+        gl gu ha haw he hi hmn hr ht hu hy id ig is it ja jv ka kk km kn ko ku ky la lb lo lt lv mg
+        mi mk ml mn mr ms mt my nb ne nl no ny or pa pl pt ro ru rw si sk sl sm sn so sq sr st su sv
+        sw ta te tg th tk tr tt ug uk ur uz vi wo xh yi yo zh zu""".split(),  # noqa: SIM905
+}
 _STORED = "<f4"
 Vectors = NDArray[np.float32]
 Pair = tuple[str, str]
@@ -31,6 +46,10 @@ _PAIRS_AT_ONCE = 64  # A vector per token takes much memory.
 
 class Encoder:
     """A model by hub name or folder, opened only when needed. Threads may share it."""
+
+    # Sentence encoders are trained on about 128 tokens. Bytes follow tokens across scripts better
+    # than characters do, and counting them needs no tokenizer.
+    window_bytes = 500
 
     def __init__(self, name: str, cache: Cache, halt: threading.Event) -> None:
         self.name = name.removeprefix("hf:")
@@ -46,6 +65,13 @@ class Encoder:
         with suppress(InputError):  # A run whose documents all fit does without.
             expected = self._version
         return Encoder, (self.name, self._cache, self._halt), {"_expected": expected}
+
+    def check(self) -> None:
+        """Raise unless the model can be found."""
+        assert self._files
+
+    def fetch(self, texts: Sequence[str], language: str) -> None:
+        """Do nothing: only a hosted encoder gains by knowing its texts beforehand."""
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Return a unit vector for each text, of which the model reads as much as fits its window.
@@ -99,7 +125,7 @@ class Encoder:
 
 
 class Embedder:
-    """An open encoder: the mean of its vectors for a text's tokens, and BERTScore."""
+    """An open encoder: a text's vector, pooled as the model's makers state, and BERTScore."""
 
     def __init__(self, files: ModelFiles, halt: threading.Event) -> None:
         from transformers import AutoModel
@@ -114,6 +140,7 @@ class Embedder:
 
         config = read_encoder_config(files)
         self._name = files.name
+        self._pooling = _pooling(files)
         self._n_layers: int = config.num_hidden_layers
         self._tokenizer = Tokenizer(files)
         self._weights = Weights(files, config, "float32", halt, AutoModel)
@@ -160,13 +187,27 @@ class Embedder:
 
     def _pool(self, model: Any, rows: Sequence[Sequence[int]]) -> list[Vectors]:
         inputs = self._pad(model, rows)
-        states = model(**inputs).last_hidden_state * inputs["attention_mask"].unsqueeze(-1)
-        return list(_unit_vectors(states.sum(dim=1)))
+        output = model(**inputs)
+        if self._pooling == "pooler":
+            return list(_unit_vectors(output.pooler_output))
+        states = output.last_hidden_state * inputs["attention_mask"].unsqueeze(-1)
+        return list(_unit_vectors(states[:, 0] if self._pooling == "first" else states.sum(dim=1)))
 
     def _tokens(self, layer: int, model: Any, rows: Sequence[Sequence[int]]) -> list[Vectors]:
         inputs = self._pad(model, rows)
         vectors = _unit_vectors(model(**inputs, output_hidden_states=True).hidden_states[layer])
         return [own[: len(row)] for own, row in zip(vectors, rows, strict=True)]
+
+
+def _pooling(files: ModelFiles) -> str:
+    """Return how a text's vector is made: from its first token, or as the mean of all."""
+    if files.name == WIDE_ENCODER:
+        return "pooler"  # Its last layer, which is kept apart too, is BERT's own pooler.
+    path = files.folder / POOLING
+    with blame_model(files.name, f"has a damaged {POOLING}"):
+        stated = json.loads(path.read_bytes()) if path.is_file() else {}
+        is_first = stated.get("pooling_mode_cls_token") or stated.get("pooling_mode") == "cls"
+    return "first" if is_first else "mean"
 
 
 def _unit_vectors(states: Any) -> Vectors:

@@ -26,6 +26,7 @@ _WEIGHTS = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+POOLING = "1_Pooling/config.json"  # Where a sentence encoder says how its tokens are pooled.
 _TOKENIZERS = {"tokenizer.json", "tokenizer_config.json", "vocab.json", "spiece.model"}
 _SETTINGS_SUFFIXES = (".json", ".jinja", ".model", ".spm", ".tiktoken", ".txt")
 _TRAINING_LOGS = ("_results.json", "trainer_state.json")  # They can outweigh the tokenizer.
@@ -120,6 +121,7 @@ def _on_hub(name: str) -> ModelFiles:
     with _hub_faults(name):
         listing = hub.model_info(name, timeout=_HUB_TIMEOUT_SECONDS).siblings or []
     names = {file.rfilename for file in listing if "/" not in file.rfilename}
+    names |= {POOLING} & {file.rfilename for file in listing}
     _check_listing(name, names)
     with _hub_faults(name):
         # Asking by branch records its commit in the cache, where an offline run looks for it.

@@ -67,6 +67,7 @@ class HostedBackend(Backend):
         connection.keys.add(extra.secrets)
         self.connection, self.endpoint = connection, connection.endpoint
         self.faults = Faults(name, connection, extra)
+        self._post = partial(post, connection, self.faults)
         self.batch_queue = BatchQueue(settings.batch_tokens)
         self.fixed = extra.fixed
         self.can_score = self.endpoint.settings.log_likelihood
@@ -228,25 +229,32 @@ class HostedBackend(Backend):
         outcome = await self._post("/completions", body, lambda got: read_echo(got, request, sent))
         return outcome if isinstance(outcome, Reply) else self.faults.failed(outcome, sent)
 
-    async def _post(
-        self, path: str, body: dict[str, Any], read: Callable[[Any], Reply | None]
-    ) -> Reply | Failure:
-        import openai
 
-        try:
-            # As bytes: the SDK's typed replies take longer to build than all else in a call.
-            got = json.loads(await self.connection.open().post(path, cast_to=bytes, body=body))
-            if (reply := read(got)) is None and is_error(got):
-                return Failure.read(200, got, {})
-        except openai.APIStatusError as error:
-            return Failure.read(error.status_code, error.body, error.response.headers)
-        except (openai.APIConnectionError, OSError) as error:
-            raise self.faults.of_connection(error) from None
-        except (ValueError, RecursionError):
-            reply = None
-        if reply is None:
-            raise PassingFault(f"{self.endpoint.name} sent something other than a completion.")
-        return reply
+async def post(
+    connection: Connection,
+    faults: Faults,
+    path: str,
+    body: dict[str, Any],
+    read: Callable[[Any], Reply | None],
+) -> Reply | Failure:
+    """Make one request. `read` gives None for a body that is not what was asked for."""
+    import openai
+
+    try:
+        # As bytes: the SDK's typed replies take longer to build than all else in a call.
+        got = json.loads(await connection.open().post(path, cast_to=bytes, body=body))
+        if (reply := read(got)) is None and is_error(got):
+            return Failure.read(200, got, {})
+    except openai.APIStatusError as error:
+        return Failure.read(error.status_code, error.body, error.response.headers)
+    except (openai.APIConnectionError, OSError) as error:
+        raise faults.of_connection(error) from None
+    except (ValueError, RecursionError):
+        reply = None
+    if reply is None:
+        wanted = "embeddings" if path == "/embeddings" else "a completion"
+        raise PassingFault(f"{connection.endpoint.name} sent something other than {wanted}.")
+    return reply
 
 
 def _reasoning_tokens(settings: ModelSettings, window: int | None) -> int:

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, Provider
 
 # Nobody else can run these, so at any address the name means the maker's model.
-_MAKERS = {"gpt-(?!oss)|chatgpt|o[1-9]|ft:": "openai", "claude": "anthropic", "gemini": "google"}
+_MAKERS = {
+    "gpt-(?!oss)|chatgpt|o[1-9]|ft:|text-embedding-(3|ada)": "openai",
+    "claude": "anthropic",
+    "gemini": "google",
+}
 _EDITION = re.compile(r"(-(latest|preview|\d{8}|(\d{4}-)?\d\d-\d\d|00\d))+$")
 
 
@@ -24,14 +28,14 @@ class Listing:
     provider: "Provider"
     model: "ModelInfo"
 
-    def price(self, tier: str | None = None) -> Price | None:
+    def price(self, tier: str | None = None, *, is_encoder: bool = False) -> Price | None:
         """Return its price, unless it is billed for other things than tokens."""
         import genai_prices
 
         context = {"service_tier": tier} if tier else {}
         direct, batch = (self._rates(context | more) for more in ({}, {"processing": "batch"}))
         has_fees = direct.requests_kcount or re.search(r"(?<!re)search|sonar", self.model.id)
-        if has_fees or not (direct.input_mtok and direct.output_mtok):
+        if has_fees or not (direct.input_mtok and (direct.output_mtok or is_encoder)):
             return None
         return _ListedPrice(
             input=_cost(direct, Usage(1, 0)) * 1e6,

@@ -50,6 +50,10 @@ class Answerer(ABC):
     def expect(self, texts: Iterable[str]) -> None:  # noqa: B027
         """Take note of a sample of each language that the run's passages are read in."""
 
+    def takes_whole(self, condition: Condition, row: Row, library: Library) -> bool:
+        """Return whether it reads all of a question's document, so that no search is made."""
+        return bool(row.passages)
+
     def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         """Keep only the passages that it will read."""
         return shard
@@ -76,7 +80,7 @@ def with_passages(row: Row, passages: Sequence[Passage], ranked: Sequence[Passag
     found = "\n".join(sources or (f"page {page}" for page in pages))
     return replace(
         row.after(Step("retrieve", row.question, found or None)),
-        passages=tuple(passages),
+        passages=tuple(each.framed() for each in passages),
         ranked_pages=pages,
         sources=sources or None,
         retrieved_text=None,

@@ -92,23 +92,26 @@ class Asker:
         """
         if row.item.document is None and not (row.passages and self.model.backend.window):
             return row
-        room = self._spare(replace(row, passages=()))
-        n_characters = sum(len(passage.text) for passage in row.passages)
-        may_fit = row.passages and n_characters <= room * _MOST_CHARACTERS_PER_TOKEN
-        if may_fit and self._spare(row) >= 0:
+        if self.fits(row):
             return row
+        room = self._spare(replace(row, passages=()))
         if room < _FEWEST_USEFUL_TOKENS:
             if self.width > 1:  # Less evidence in another language is better than none in this.
                 return replace(self, width=1).fit(row)
             return replace(row, status="too_long", detail="The question alone fills the window.")
         return self.narrow(row, room)
 
+    def fits(self, row: Row) -> bool:
+        n_characters = sum(len(passage.text) for passage in row.passages)
+        most = self._spare(replace(row, passages=())) * _MOST_CHARACTERS_PER_TOKEN
+        return bool(row.passages) and n_characters <= most and self._spare(row) >= 0
+
     def _spare(self, row: Row) -> int:
         request, backend = self.request(row), self.model.backend
         spare = self.model.spare_tokens(request)
         if backend.is_local:
             return spare
-        originals = [self.library.originals.get(each, each).text.strip() for each in row.passages]
+        originals = [each.titled(self.library.originals.get(each)) for each in row.passages]
         text = request.text
         original = text.replace(row.context, "\n\n".join(originals), 1)
         return spare + backend.count_tokens(text) - self.size(text, original)
@@ -123,7 +126,8 @@ class Asker:
         """Return the row with as many of its best passages as take up this many tokens."""
 
         def count(passage: Passage) -> int:
-            return self.size(passage.text, self.library.originals.get(passage, passage).text)
+            whole = passage.framed()
+            return self.size(whole.titled(), whole.titled(self.library.originals.get(whole)))
 
         passages = list(row.passages)
         ranked = self._rank(row, passages)
@@ -151,8 +155,7 @@ class Asker:
         if not passages or tuple(passages) == library.passages(path):
             limit = max(self.options.passages, _PASSAGES_TO_CUT_FINER)
             return library.rank(path, row.question, language, limit)
-        index = Index(passages, library.languages[path] or language, library.encoder)
-        return index.rank(row.question, language)
+        return library.index(passages, path, language).rank(row.question, language)
 
 
 def _english_length(text: str) -> int:
@@ -218,8 +221,11 @@ class ModelAnswerer(Answerer):
         widths = (len(text.encode()) / _english_length(text) for text in texts if text)
         self.width = max([1, *(each for each in widths if each > _CLEARLY_WIDER)])
 
+    def takes_whole(self, condition: Condition, row: Row, library: Library) -> bool:
+        return self._asker(condition, library).fits(row)
+
     def retrieve(self, shard: QaShard, library: Library, job: Job) -> QaShard:
-        asker = self._asker(shard, library)
+        asker = self._asker(shard.condition, library)
 
         def fit(row: Row) -> Row:
             job.advance(1 / len(shard.rows))
@@ -237,7 +243,7 @@ class ModelAnswerer(Answerer):
         return shard.map(fit)
 
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
-        asker = self._asker(shard, library)
+        asker = self._asker(shard.condition, library)
         ask = partial(asker.ask, job=job)
 
         def ask_with_less(rows: list[Row]) -> list[Row]:
@@ -265,11 +271,11 @@ class ModelAnswerer(Answerer):
     def _model(self) -> Model:
         return self.run.providers.answerer(self.name)
 
-    def _asker(self, shard: QaShard, library: Library) -> Asker:
-        language = shard.condition.model_language
-        prompts = self.wordings[shard.condition.wording].prompts
-        kind = Weigher if shard.condition.scoring == "likelihood" else Asker
-        rules = self._rules(shard.condition)
+    def _asker(self, condition: Condition, library: Library) -> Asker:
+        language = condition.model_language
+        prompts = self.wordings[condition.wording].prompts
+        kind = Weigher if condition.scoring == "likelihood" else Asker
+        rules = self._rules(condition)
         return kind(
             self.options, prompts, library, self._model, language, self.form, self.width, rules
         )

@@ -70,12 +70,12 @@ def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...
     stated = row.sources if row.sources and row.retrieved_text == "\n\n".join(row.sources) else ()
     texts = [each for each in stated if _is_text(each)]
     if study.answerers[condition.model].reads_documents:
-        texts += [each.original or each.text for each in row.passages]
+        texts += [each.titled(each.original) for each in row.passages]
     # An object's title, date and the like have a line each, and are as long as a text together.
     if not texts or not all(any(map(_is_text, each.splitlines())) for each in stated):
         item = study.in_documents_language(condition, row.item)
         texts += [item.evidence or item.context or ""]
-        texts += [each.text for each in _best(study, item, stated)]
+        texts += [each.framed().titled() for each in _best(study, item, stated)]
         if not any(texts):
             is_empty = row.sources == () and study.answerers[condition.model].states_sources
             return NOTHING_FOUND if is_empty else ()

@@ -22,6 +22,16 @@ CAUSES = {
     "not_retrieved": Cause(
         "Not retrieved", "The answer was not in the text that the search found.", "Mend the search."
     ),
+    "stale_translation": Cause(
+        "Stale translation",
+        "Your translation of the page lacks the answer that its original gives, or gives another.",
+        "Bring that page up to date.",
+    ),
+    "missing_translation": Cause(
+        "Missing translation",
+        "You have no translation of the page, and the answer was right until a machine made one.",
+        "Translate that page.",
+    ),
     "lost_in_translation": Cause(
         "Lost in translation",
         "The answer was right until something was translated.",

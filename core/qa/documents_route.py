@@ -1,0 +1,118 @@
+"""The route `documents`: search the documents in the user's language.
+
+The team's own translation of a page is used where there is one. The rest is translated once.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from more_itertools import map_reduce
+
+from langgap.core.calls.progress import Job
+from langgap.core.errors import InputError
+from langgap.core.models.model import Status
+from langgap.core.qa.conditions import Condition
+from langgap.core.qa.library import Library, Text
+from langgap.core.qa.records import translation_record
+from langgap.core.qa.rows import QaShard, Row
+from langgap.core.qa.study import QaStudy
+from langgap.core.qa.translating import by_route
+from langgap.core.runs.asking import Translated, Untranslated
+from langgap.core.runs.study import Round, Shard
+from langgap.core.translation.translator import Source
+
+STAGE = "translate-documents"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A passage of a document."""
+
+    text: Text
+    translated: Translated | None = None
+    status: Status = "ok"
+
+
+PartShard = Shard[Condition, Part]
+
+
+def document_rounds(study: QaStudy, asked: list[Condition]) -> Iterator[Round[Condition, Part]]:
+    parts = {
+        each: list(map(Part, study.library.to_translate(each.language)))
+        for each in asked
+        if each.route.translates_documents
+    }
+    if any(parts.values()):
+        # A passage that fails shows in the rows that read it.
+        yield study.round_of(parts, is_tallied=False)
+
+
+def translate_parts(study: QaStudy, shard: PartShard, job: Job) -> PartShard:
+    texts = [part.text for part in shard.rows]
+    done = _translate_texts(study, shard.condition, texts, job)
+    return replace(shard, rows=list(map(Part, texts, done)))
+
+
+def store_parts(study: QaStudy, shard: PartShard) -> None:
+    records = (translation_record(part.translated) for part in shard.rows if part.translated)
+    key = {"condition_id": study.condition_id(shard.condition)}
+    study.run.writer.add("translations", [{**key, **each} for each in records])
+
+
+def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard, Library]:
+    """Return the rows with the translated passages that they read, and the translated library."""
+    condition = shard.condition
+
+    def replay(texts: list[Text]) -> list[str | None]:
+        done = _translate_texts(study, condition, texts, Job(STAGE, condition.language, len(texts)))
+        # A page in a third language, which the translator does not read, stays as it is.
+        return [e.translation.text if e else text for e, (text, _) in zip(done, texts, strict=True)]
+
+    library = study.library.translated(condition.language, condition.translator or "", replay)
+
+    n_failed, n_texts = len(library.untranslated), len(library.originals)
+    failure = f"{n_failed:,} of {n_texts:,} passages have no usable translation"
+    if n_failed:
+        study.run.note(f"For {condition}, {failure}, and a search will hardly find them.")
+
+    def swap(row: Row) -> Row:
+        path = row.item.document
+        return replace(row, passages=library.passages(path)) if path and row.passages else row
+
+    def check(row: Row) -> Row:
+        if not row.item.document:
+            return row
+        needed = [*(each.text for each in row.passages), *row.item.context_answers]
+        if n_failed > study.options.max_error_rate * n_texts or any(
+            each in text for each in needed for text in library.untranslated
+        ):
+            detail = f"{failure}."
+            return replace(row, status="translation_failed", detail=detail, is_option_fault=True)
+        if not library.originals.keys() >= set(row.passages):  # Some were cut to fit.
+            return row
+        originals = (library.originals[each] for each in row.passages)
+        return replace(row, retrieved_text="\n\n".join(originals))
+
+    shard = study.answerers[condition.model].retrieve(shard.map(swap), library, replace(job))
+    return shard.map(check), library
+
+
+def _translate_texts(
+    study: QaStudy, condition: Condition, texts: list[Text], job: Job
+) -> list[Translated | None]:
+    assert condition.context_language
+    assert condition.translator
+    done: dict[Text, Translated] = {}
+    for language, own in map_reduce(texts, lambda each: each[1]).items():
+        pair = language or condition.context_language, condition.language
+        try:
+            if language:  # The study has checked the documents' own.
+                study.run.providers.translator(condition.translator).check(*pair)
+        except InputError as error:
+            study.run.note(f"The pages in '{language}' are left untranslated. {error}")
+            continue
+        sources = [Source(text) for text, _ in own]
+        originals = (Untranslated("document", each, *pair) for each in sources)
+        results = by_route(study, condition, job)(sources, *pair)
+        done.update(zip(own, map(Translated, originals, results), strict=True))
+    return list(map(done.get, texts))

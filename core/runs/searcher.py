@@ -1,0 +1,99 @@
+"""Choose how a run searches, so that it never searches a language that it cannot."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from langgap.core.documents.document import Passage
+from langgap.core.errors import InputError
+from langgap.core.models.local.encoder import COVERED, DEFAULT_ENCODER, Encoder
+from langgap.core.models.local.loading import has_extra, require_extra
+from langgap.core.retrieval import Embeds, Index
+from langgap.core.runs.run import Run
+from langgap.core.text.language_id import is_taken_for
+from langgap.core.text.languages import base_language, language_name
+from langgap.core.text.scripts import is_romanised
+
+
+class Searcher:
+    """--retrieval and --encoder. Left to choose, it takes an encoder for each pair of languages.
+
+    So a language's results do not depend on which others are in the run.
+    """
+
+    def __init__(self, run: Run, retrieval: str, encoder: str | None) -> None:
+        self._run, self.named = run, encoder
+        self._is_told = retrieval == "lexical" or bool(encoder)
+        if retrieval == "hybrid" and not encoder:
+            require_extra("--retrieval hybrid")
+        is_hybrid = encoder or (retrieval != "lexical" and has_extra())
+        self.retrieval = "hybrid" if is_hybrid else "lexical"
+        names = [encoder] if encoder else [*COVERED] if is_hybrid else []
+        self._local = {
+            name: Encoder(name, run.cache, run.providers.halt) for name in filter(_is_local, names)
+        }
+        if encoder in self._local:
+            self._local[encoder].check()
+        elif encoder:
+            run.providers.encoder(encoder)
+
+    def require(self, crossings: Collection[tuple[str, str]]) -> None:
+        """Refuse to search across these pairs, of a question's language and its documents'.
+
+        A search that the user chose stands, since it may be what their own app does.
+        """
+        if self._is_told:
+            return
+        names = {pair: self.encoder_for(*pair) for pair in sorted(crossings)}
+        if lacking := [pair for pair, name in names.items() if name is None]:
+            asked, written = (_listed(each) for each in zip(*lacking, strict=True))
+            local = "" if has_extra() else " install langgap with its `local` extra;"
+            raise InputError(
+                f"The search cannot find documents in {written} for questions in {asked}, and its "
+                f"misses would decide the verdict. Either{local} give --encoder a model that knows "
+                "the language, such as openai:text-embedding-3-large; or give --retrieval lexical "
+                "if your own search goes by keywords."
+            )
+        for name in set(names.values()) - {DEFAULT_ENCODER}:
+            asked = _listed([pair[0] for pair in names if names[pair] == name])
+            self._run.note(f"Questions in {asked} are searched with {name}, which covers them.")
+
+    def encoder_for(self, asked: str, written: str) -> str | None:
+        """Return the encoder for a question's language and its documents', if any is used."""
+        if self.named or self.retrieval == "lexical":
+            return self.named
+        # Within one language words will do, where the usual encoder would only add noise.
+        names = [DEFAULT_ENCODER] if is_one_language(asked, written) else COVERED
+        return next((n for n in names if _covers(n, asked) and _covers(n, written)), None)
+
+    def index(
+        self, passages: Sequence[Passage], language: str, encoder: str | None, *, keep: bool = True
+    ) -> Index:
+        """Index passages. Their terms are cached if they are to `keep`."""
+        cache = self._run.cache if keep else None
+        return Index(passages, language, self._open(encoder) if encoder else None, cache)
+
+    def expect(self, questions: Sequence[str], language: str) -> None:
+        """Embed many questions in one go, if that takes calls."""
+        if self.named:
+            self._open(self.named).fetch(questions, language)
+
+    def _open(self, name: str) -> Embeds:
+        return self._local.get(name) or self._run.providers.encoder(name)
+
+
+def is_one_language(asked: str, written: str) -> bool:
+    """Return whether a question's words can be found in the documents."""
+    is_alike = is_taken_for(asked, base_language(written))
+    return asked == written or (is_alike and is_romanised(asked) == is_romanised(written))
+
+
+def _covers(encoder: str, language: str) -> bool:
+    return base_language(language) in COVERED[encoder] and not is_romanised(language)
+
+
+def _is_local(name: str) -> bool:
+    return ":" not in name or name.startswith("hf:") or Path(name).is_dir()
+
+
+def _listed(languages: Sequence[str]) -> str:
+    return ", ".join(map(language_name, dict.fromkeys(languages)))
