@@ -1,10 +1,11 @@
 """How the time to read a document grows with its size: python benchmarks/readers.py [NAME ...]
 
-Each input is read at one size and at ten times that, and the best processor time of a few readings
-is taken. The garbage collector's share is part of it. Needs the `dev` extra.
+Each input is read ten times over at one size, and once at ten times that size. The best processor
+time of a few rounds is taken. Needs the `dev` extra.
 """
 
 import argparse
+import gc
 import time
 import zipfile
 from collections.abc import Callable
@@ -24,7 +25,7 @@ from langgap.core.documents.slides import read_slides
 from langgap.core.documents.word import read_word
 from langgap.core.errors import InputError
 
-N_READINGS = 5
+N_ROUNDS = 5
 READERS = {
     ".md": read_markdown,
     ".mdx": read_markdown,
@@ -125,27 +126,30 @@ INPUTS: dict[str, tuple[Callable[[Path, int], None], int]] = {
 }
 
 
-def seconds(path: Path) -> tuple[float, bool]:
-    """Return the time of the quickest reading, and whether the file was read or refused."""
+def seconds(path: Path, n_times: int) -> tuple[float, bool]:
+    """Return the time of one reading at best, and whether the file was read or refused."""
     times, is_read = [], False
-    for _ in range(N_READINGS):
+    for _ in range(N_ROUNDS):
         started = time.process_time()
-        with suppress(InputError):
-            is_read = bool(READERS[path.suffix](path))
-        times.append(time.process_time() - started)
+        for _ in range(n_times):
+            with suppress(InputError):
+                is_read = bool(READERS[path.suffix](path))
+        times.append((time.process_time() - started) / n_times)
     return min(times), is_read
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"Of: {', '.join(INPUTS)}")
+    gc.set_threshold(50_000)  # As the command sets it.
+    gc.freeze()
     with TemporaryDirectory() as folder:
         for name in parser.parse_args().names or INPUTS:
             (write, n), path = INPUTS[name], Path(folder, name)
             write(path, n)
-            small, _ = seconds(path)
+            small, _ = seconds(path, 10)
             write(path, 10 * n)
-            large, is_read = seconds(path)
+            large, is_read = seconds(path, 1)
             size, outcome = path.stat().st_size / 2**20, "read" if is_read else "refused"
             print(f"{name:22}{size:5.1f} MiB {outcome:8}{large:6.2f} s {large / small:5.1f} times")
 

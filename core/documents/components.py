@@ -19,16 +19,16 @@ _COMMENT = r"(?<![:\w])//.*|/\*[\s\S]*?(?:\*/|\Z)"
 _SCRIPT = re.compile(rf"\w'\w|{_STRING}|{_COMMENT}|(?P<open>[{{(\[])|(?P<close>[}})\]])|\n\s*\n")
 _MODULE = re.compile(
     r"import\s+(?:[\w$]+\s*,\s*)?(?:[{*'\"]|[\w$]+\s+from\s*['\"])"
-    r"|export\s+(?:[{*]|default\s|(?:const|let|var)\s+\S+\s*[=:]|(?:async\s+)?function\b|class\s)"
+    r"|export\s+(?:[{*]|(?:const|let|var)\s+\S+\s*[=:]|default\s+(?:[({]|\w+;?$)"
+    r"|(?:default\s+)?(?:(?:async\s+)?function\s*+\w*+\s*\(|class\s+\w+\s*(?:\{|extends)))"
 )
 _CONSTANT = re.compile(rf"(?m)^export const (\w+) *=\s*({_STRING}|[\d.]+);?$")
-_PAGE_IMPORT = re.compile(r"import (\w+) from ['\"][^'\"\n]*\.mdx?['\"]")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.-]*+|(?=>))")
 _ATTRIBUTE = re.compile(
     r"""\s++(?:(?=\{)|([\w:@#.-]++)(?:\s*=\s*("[^"]*"|'[^']*'|(?=\{)|[^\s"'<>`]+))?)"""
 )
 _TAG_END = re.compile(r"\s*(/?)>")
-_CLOSED = re.compile(r"</([\w.-]+)")
+_CLOSED = re.compile(r"(?:</|\{(?:\{[<%]|%)-?\s*(?:/|end))([\w.-]*)")
 _NEVER_CLOSED = re.compile("(?i)[bh]r|wbr|p|li|d[dt]|t[dhr]")
 _RAW = re.compile(r"(?i)<(?:!|\?|(?:script|style|pre|textarea)(?![\w-])(?![^<>]*/>))")
 # Props that a reader sees. One of a field in an API's reference shows them all.
@@ -37,16 +37,26 @@ _SHOWN_KEY = re.compile(rf"""\b(?:{_SHOWN})["']?\s*:\s*({_STRING})""")
 _SHORTCODE = re.compile(r"(?s)\{(\{[<%]|%)-?\s*+(/?[\w.-]*+)((?:(?!\{\{[<%]|\{%).)*?)[%>]\}\}?")
 _SHORTCODE_PROP = re.compile(r"""(?:(?<![\w-])([\w-]++)=)?("[^"]*"|'[^']*')""")
 _SHORTCODE_ENDS = {"comment": "endcomment", "highlight": "(?:end|/)highlight"}
-_INCLUDES = re.compile("(?i)include.*|partial|render|param|readfile")
+# Components and shortcodes that stand alone, and yet for no words.
+_WORDLESS = re.compile(
+    r"(?i).*(?:icon|image|img|picture|figure|logo|divider|spacer|toc).*|(?:/|end).*|"
+    r"els.*|elif|when|assign|set|break|"
+)
 _STYLING = re.compile(
     r"""\{:?\s*(?:(?:[#.][\w-]++|[\w-]++=(?:"[^"\n]*"|[\w%]++))\s*)+\}|\{:\w+\}"""
 )
-_DIRECTIVE = re.compile(r":{3,}+\s*+(?:\{?[\w-]++\}?)?\s*+(?:\[(.*)\]|([^{]*+))\s*+(\{.*)?")
+_DIRECTIVE = re.compile(
+    r"(?::{3,}+|/{3,}+)\s*+(?:\{?[\w-]++\}?)?[\s|]*+(?:\[(.*)\]|([^{]*+))\s*+(\{.*)?"
+)
 _CALLOUT = re.compile(r"""(?:!!!|\?\?\?\+?) [\w -]++(?:"(.*)")?|===[!+]? "(.*)\"""")
 _LITERAL = re.compile(r"\$\$[^$]+\$\$|\$(?=[^$\n]*[\\^_]\w*\{)[^\s$][^$\n]*(?<=\S)\$")
-_TEMPLATED_LINK = re.compile(r"!?\[([^\[\]]*)\]\(\s*\{[{%][^()\[\n]*\)|\[!([A-Za-z]+)\][+-]?")
+_TEMPLATED_LINK = re.compile(
+    r"!?\[([^\[\]]*)\]\(\s*\{[{%][^()\[\n]*\)|^\[!([A-Za-z]+)\](?!\()[+-]?"
+)
 _SPACE = re.compile(r"[ \t]*")
 _MOST_SCANS = 20  # Of a whole text, in search of closing braces.
+
+_Props = list[tuple[str, str]]
 
 
 class UnclosedError(Exception):
@@ -65,7 +75,6 @@ class Page:
     def __post_init__(self) -> None:
         self.has_components = self.is_mdx  # Docusaurus has them in .md too.
         self.closed = {name.lower() for name in _CLOSED.findall(self.source)}
-        self.included = set(_PAGE_IMPORT.findall(self.source))
         self.n_left = _MOST_SCANS * len(self.source)
 
     def script_end(self, text: str, start: int, *, is_module: bool = False) -> int | None:
@@ -98,7 +107,11 @@ class Page:
             return None
         if found := _SHORTCODE.match(text, start):
             return self._shortcode(found)
-        if found := _STYLING.match(text, start):
+        found = _STYLING.match(text, start)
+        # It follows what it styles, or ends a line. Elsewhere it is prose, as in "the set {x=1}".
+        if found and (
+            text[start - 1 : start] in ")]*`" or text[found.end() : found.end() + 1] in "\n"
+        ):
             return found.end(), ""
         is_script = self.is_mdx or text.startswith("{/*", start)
         if not is_script or not (end := self.script_end(text, start)):
@@ -112,7 +125,7 @@ class Page:
         if not (tag := _TAG.match(text, start)):
             return None
         name, at = tag[2], tag.end()
-        props: list[tuple[str, str]] = []
+        props: _Props = []
         while found := _ATTRIBUTE.match(text, at):
             key, at = found[1] or "", found.end()
             if found[2] or not text.startswith("{", at):
@@ -133,9 +146,7 @@ class Page:
         if re.fullmatch(r"[a-z][a-z\d]*|[A-Z][A-Z\d]*", name) and not _is_component(name, props):
             attributes = "".join(f' {key}="{escape(value)}"' for key, value in props)
             return close.end(), f"<{tag[1]}{name}{attributes}{close[1]}>"
-        if name in self.included or name == "Snippet":
-            self.unfilled.append(f"<{name} />")
-        return close.end(), _shown(name, props, has_children=not close[1])
+        return close.end(), self._shown(name, props, text[start : close.end()], not close[1])
 
     def _shortcode(self, found: re.Match[str]) -> tuple[int, str]:
         name, text = found[2], found.string
@@ -146,15 +157,26 @@ class Page:
             if end:
                 code = text[found.end() : end.start()]
                 return end.end(), "" if name == "comment" else _code(code)
-        if _INCLUDES.fullmatch(name):
-            self.unfilled.append(found[0])
         is_titled = name in ("tab", "details", "expand")  # By their first argument.
         props = [
             (key or "title", _unquoted(value))
             for key, value in _SHORTCODE_PROP.findall(found[3])
             if key or is_titled
         ]
-        return found.end(), _shown(name, props, has_children=is_titled)
+        return found.end(), self._shown(name, props, found[0], name.lower() in self.closed)
+
+    def _shown(self, name: str, props: _Props, written: str, has_children: bool) -> str:
+        """Return the words in a component's props, as HTML."""
+        if name.endswith("Field"):
+            return f"<p>{escape(', '.join(value or key for key, value in props))}</p>"
+        keys = f"{_SHOWN}|name" if has_children else _SHOWN
+        words = [escape(value) for key, value in props if re.fullmatch(keys, key)]
+        code = "".join(_code(value) for key, value in props if key == "code")
+        if not (has_children or words or code or _WORDLESS.fullmatch(name)):
+            self.unfilled.append(written)
+        if len(words) == 1 and not has_children:  # Such as a badge within a sentence.
+            return f" {words[0]} {code}"
+        return "".join(f"<p>{each}</p>" for each in words) + code
 
 
 def components_plugin(parser: MarkdownIt) -> None:
@@ -170,25 +192,13 @@ def _unquoted(value: str) -> str:
     return value[1:-1] if value.startswith(("'", '"')) else value
 
 
-def _is_component(name: str, props: list[tuple[str, str]]) -> bool:
+def _is_component(name: str, props: _Props) -> bool:
     """Tell <FAQ question="…"> from HTML in capitals."""
     return name.isupper() and name != "IMG" and any(re.fullmatch(_SHOWN, key) for key, _ in props)
 
 
 def _code(code: str) -> str:
     return f"<pre>{escape(dedent(code))}</pre>"
-
-
-def _shown(name: str, props: list[tuple[str, str]], *, has_children: bool) -> str:
-    """Return the words in a component's props, as HTML."""
-    if name.endswith("Field"):
-        return f"<p>{escape(', '.join(value or key for key, value in props))}</p>"
-    keys = f"{_SHOWN}|name" if has_children else _SHOWN
-    words = [escape(value) for key, value in props if re.fullmatch(keys, key)]
-    code = "".join(_code(value) for key, value in props if key == "code")
-    if len(words) == 1 and not has_children:  # Such as a badge within a sentence.
-        return f" {words[0]} {code}"
-    return "".join(f"<p>{each}</p>" for each in words) + code
 
 
 def _indented(state: StateBlock, first: int, last: int, silent: bool) -> bool:
@@ -221,7 +231,7 @@ def _block(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     if titled := _DIRECTIVE.fullmatch(line) or _CALLOUT.fullmatch(line):
         named = re.search(r'title="([^"]*)"', line)
         title = named[1] if named else titled[1] or titled[2] or ""
-        html = state.md.renderInline(title, state.env)
+        html = state.md.renderInline(title, {"page": page})
     elif not silent and _MODULE.match(line):
         if not (stop := page.script_end(text, start, is_module=True)):
             return False
@@ -245,7 +255,7 @@ def _block(state: StateBlock, first: int, last: int, silent: bool) -> bool:
         state.line = min(first + 1 + text.count("\n", start, end), state.lineMax)
         token = state.push("html_block", "", 0)
         token.content = f"<p>{html}</p>" if titled or html[:1] != "<" else html
-        token.meta = {"end": state.line, "is_callout": bool(titled) and line[0] != ":"}
+        token.meta = {"end": state.line, "is_callout": bool(titled) and line[0] in "!?="}
     return True
 
 
@@ -260,7 +270,8 @@ def _literal(state: StateInline, silent: bool) -> bool:
         return _emit(state, silent, found.end(), escape(found[0]))
     if found := _TEMPLATED_LINK.match(state.src, state.pos):
         words = f"{found[2].title()}:" if found[2] else found[1]
-        return _emit(state, silent, found.end(), state.md.renderInline(words, state.env))
+        html = "" if silent else state.md.renderInline(words, {"page": state.env["page"]})
+        return _emit(state, silent, found.end(), html)
     return False
 
 

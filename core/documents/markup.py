@@ -24,23 +24,27 @@ _BLOCKS = re.compile(
     "figcaption|figure|footer|form|header|hr|legend|li|main|option|p|section|summary|table|t[dhr]|"
     "nav|textarea|ac:(?:rich-text-body|layout-cell|task|adf-content)"
 )
-_NESTING = re.compile(
-    r"(?i)<(/?)(?!(?:a|[bh]r|col|d[dt]|img|input|li|link|meta|option|p|source|t[dhr]|wbr)\b)[a-z]"
-)
+# How many elements may be open. Many pages leave it to a paragraph's end to close the lesser ones.
+_MOST_OPEN = {
+    r"(?:article|blockquote|center|div|footer|header|main|nav|[ou]l|section)\b": 1000,
+    r"(?!(?:a|[bh]r|col|d[dt]|img|input|li|link|meta|option|p|source|t[dhr]|wbr)\b)[a-z]": 20_000,
+}
 _CDATA = re.compile(r"(?s)<!\[CDATA\[(.*?)(?:\]\]>|\Z)")
 # In XHTML and JSX these are empty. Read as HTML, they would hold the rest of the page.
 _SELF_CLOSED = re.compile(r"(?i)<(?!br)([a-z][\w:-]*+)((?:\s[^<>]*)?(?<=[\s\"'])|)/>")
-_DEEPEST_PARSED = 20_000
+_DEEPEST = 400
 _BREAK = "\N{PARAGRAPH SEPARATOR}"
 # A heading's # while the text is put together, to tell it from any other. No parsed text holds it.
 _MARK = "\0"
-_MARKED_HEADING = re.compile(rf"(?m)^(?:(?:-|\d+\.) )*({_MARK}+) (.*)")
+_MARKED_HEADING = re.compile(rf"(?m)^(?:(?:-|\w+\.) )*({_MARK}+) (.*)")
 _FENCED = re.compile(rf"(?<={_BREAK})(`{{3,}}+)\n([^{_BREAK}]*)\n\1(?={_BREAK})")
 _PERMALINK = " ¶\u200b"  # Generators of sites end a heading with a link to it.
 _WIDE = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
 # A soft hyphen, or the end of a line within Chinese or Japanese.
 _UNSEEN = re.compile(rf"\xad|(?<={_WIDE})\n[ \t]*(?={_WIDE})")
 _RAISED = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
+_ROMAN = {"c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _MOST_COLUMNS = 100
 _MOST_REPEATED = 200  # Characters of a cell that each further row of its span repeats.
 
@@ -79,16 +83,37 @@ def too_deep(path: Path) -> InputError:
     )
 
 
+def numeral(number: int, style: str) -> str:
+    """Write a number in letters or Roman numerals if a style names them, or else in digits."""
+    if not 0 < number < 400:
+        return str(number)
+    text = ""
+    if "roman" in style.lower():
+        for signs, value in _ROMAN.items():
+            text, number = text + signs * (number // value), number % value
+    elif "Letter" in style or style.startswith("alpha"):
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    else:
+        text = f"{number:02}" if style == "decimalZero" else str(number)
+    return text.upper() if style.startswith("upper") or "Uc" in style else text
+
+
 def _page_text(path: Path, markup: str, dropped: list[str]) -> tuple[str, list[Heading]]:
     markup = _CDATA.sub(lambda found: escape(found[1]), markup)
     markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup).replace(_BREAK, " ")
     # The parser's time grows with the square of the depth.
-    depths = accumulate(-1 if is_end else 1 for is_end in _NESTING.findall(markup))
-    if max(depths, default=0) > _DEEPEST_PARSED:
-        raise too_deep(path)
+    for names, most in _MOST_OPEN.items():
+        ends = re.findall(f"(?i)<(/?){names}", markup)
+        if max(accumulate(-1 if is_end else 1 for is_end in ends), default=0) > most:
+            raise too_deep(path)
     page = LexborHTMLParser(markup)
     if page.body is None:
         return "", []
+    nodes = [page.body]
+    for _ in range(_DEEPEST):
+        nodes = [child for node in nodes for child in node.iter()]
+    if nodes:
+        raise too_deep(path)
     dropped += keep_content(page.body)
     try:
         text = _text(page.body)
@@ -182,12 +207,12 @@ def _heading(level: int, text: str) -> str:
 
 
 def _items(node: LexborNode) -> Iterator[str]:
-    number = _number(node, "start")
+    number, style = _number(node, "start"), _LIST_TYPES.get(node.attributes.get("type") or "", "")
     for child in node.iter(include_text=True):
         text = _text(child)
         if child.tag == "li":
             number = _number(child, "value") if "value" in child.attributes else number
-            mark = f"{number}." if node.tag == "ol" else "-"
+            mark = f"{numeral(number, style)}." if node.tag == "ol" else "-"
             gap = _BREAK if text.strip().startswith("```") else " "  # A fence opens its line.
             text = _block(text.strip() and f"{mark}{gap}{text.strip()}")
             number += 1

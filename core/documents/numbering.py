@@ -1,27 +1,12 @@
-"""The numbers that Word and PowerPoint put before paragraphs, by which a text refers to them."""
+"""The numbers that Word puts before paragraphs, by which a text refers to them."""
 
 from collections import defaultdict
 from xml.etree.ElementTree import Element
 
+from langgap.core.documents.markup import numeral
 from langgap.core.documents.office import setting
 
-_ROMAN = {"c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _LONGEST_LABEL = 60
-
-
-def numeral(number: int, style: str) -> str:
-    """Write a number in letters or Roman numerals if a style names them, or else in digits."""
-    if not 0 < number < 400:
-        return str(number)
-    text = ""
-    if "roman" in style.lower():
-        for signs, value in _ROMAN.items():
-            text, number = text + signs * (number // value), number % value
-    elif "Letter" in style or style.startswith("alpha"):
-        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
-    else:
-        text = f"{number:02}" if style == "decimalZero" else str(number)
-    return text.upper() if style.startswith("upper") or "Uc" in style else text
 
 
 class Lists:

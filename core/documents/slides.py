@@ -8,13 +8,13 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from langgap.core.documents.formulas import office_formula
-from langgap.core.documents.markup import SCAN, Reading, read_markup
-from langgap.core.documents.numbering import numeral
+from langgap.core.documents.markup import SCAN, Reading, numeral, read_markup
 from langgap.core.documents.office import Package, children, is_on, open_package, setting
 from langgap.core.documents.sheet import name_pages
 
 _MARGINS = ("dt", "ftr", "hdr", "sldNum", "sldImg")  # Placeholders that every slide repeats.
 _TITLES = ("title", "ctrTitle")
+_WIDE = 3_600_000  # 10 cm. A narrower picture is most often a logo.
 _PLACEHOLDER = "*/nvPr/ph"
 
 
@@ -48,6 +48,10 @@ class _Slides:
     def __init__(self, package: Package, *, is_rtl: bool) -> None:
         self._package, self._is_rtl = package, is_rtl
         self._layouts: dict[str | None, dict[str, Element]] = {None: {}}
+        # Of the slide that is being read:
+        self._places: dict[str, Element] = {}
+        self._titles: list[str] = []
+        self._from_right = is_rtl
 
     def html(self, name: str) -> str:
         slide, links = self._package.part(name), self._package.links(name)
@@ -56,9 +60,10 @@ class _Slides:
         self._places = self._placed(links.get("slideLayout"))
         directions = [is_on(each.get("rtl")) for each in slide.iter("pPr") if "rtl" in each.attrib]
         self._from_right = 2 * sum(directions) > len(directions) if directions else self._is_rtl
-        self._titles: list[str] = []
+        self._titles = []
         body = "".join(self._group(tree) for tree in slide.findall("cSld/spTree"))
-        if not body and slide.find(".//pic") is not None:
+        widths = [setting(each, "spPr/xfrm/ext", "cx") or _WIDE for each in slide.iter("pic")]
+        if not body and any(float(width) >= _WIDE for width in widths):
             self._package.dropped.append(SCAN)
         title, self._places = "".join(self._titles), {}
         notes = self._package.part(links.get("notesSlide")).findall("cSld/spTree")

@@ -25,6 +25,10 @@ _SETTINGS = re.compile(
     "name|basedOn|[pr]Style|outlineLvl|numId|ilvl|vanish|d?strike|vertAlign|rFonts|del|moveFrom|"
     "gridBefore|gridSpan|vMerge|checked|default|result"
 )
+# Fields that store no result, and are drawn from their code. The first is a word with furigana.
+_DRAWN = re.compile(
+    r"EQ\b[^(]*\(\\s\\up[^()]*\([^()]*\)[,;](.*)\)$|MACROBUTTON +\S+ +(.*)|EQ\b|SYMBOL\b"
+)
 _PAGE_HIGH = 7_200_000  # 20 cm. So tall a picture is most often a scanned page.
 _MOST_BASES = 20  # Of a style.
 
@@ -58,13 +62,13 @@ class _Text:
         }
         self._cited: list[Element] = []
         self._boxes: list[Element] = []  # They follow the paragraph that they are anchored in.
-        self._fields: list[bool] = []  # Of each open field, whether its code is being read.
+        self._fields: list[list[str] | None] = []  # Each open one's code, or None in its result.
         self._begun: list[str] = []  # Paragraphs that run on, as their mark is deleted.
         self._in_cell = False
 
     def whole(self) -> str:
         body = self._within(self._body, {})
-        if True in self._fields:
+        if any(self._fields):
             raise ValueError("A field's code never ends, and would hide the rest.")
         notes = "".join(f"<li>{self._within(each, {})}</li>" for each in self._cited)
         return f"{body}<p>{self._run_on()}</p><ol>{notes}</ol>"
@@ -83,9 +87,11 @@ class _Text:
         if tag == "r":
             return self._run(element, style)
         if tag == "fldChar":
-            return self._field(element)
-        is_hidden = is_on(style.get("vanish")) or is_on(style.get("dstrike"))
-        if "run" in style and (is_hidden or self._fields[-1:] == [True]):
+            return self._field(element, style)
+        code = self._fields[-1] if self._fields else None
+        if tag == "instrText" and code:
+            code.append(element.text or "")
+        if "run" in style and (code or _is_hidden(style)):
             return ""
         return self._content(element, style)
 
@@ -138,15 +144,20 @@ class _Text:
             html = f"<sup>{html}</sup>"
         return f"<s>{html}</s>" if html and is_on(style.get("strike")) else html
 
-    def _field(self, mark: Element) -> str:
+    def _field(self, mark: Element, style: _Format) -> str:
         """Follow where fields begin and end. One of a form has its value in its first mark."""
-        kind = mark.get("fldCharType")
-        if kind == "begin":
-            self._fields.append(True)
-        elif self._fields:
-            self._fields.pop()
-            # Within another's code, a field's result is code too.
-            self._fields += [self._fields[-1:] == [True]] * (kind == "separate")
+        kind, code = mark.get("fldCharType"), None
+        if kind != "begin" and self._fields:
+            code = self._fields.pop()
+        is_in_code = bool(self._fields and self._fields[-1])  # There, a result is code too.
+        if kind == "begin" or (kind == "separate" and code):
+            self._fields.append([""] if kind == "begin" or is_in_code else None)
+        if is_in_code or _is_hidden(style):
+            return ""
+        if kind == "end" and (drawn := _DRAWN.match("".join(code or ()).strip())):
+            if not (words := drawn[1] or drawn[2] or ""):
+                self._package.dropped.append("an equation or a symbol in an old kind of field")
+            return escape(words)
         if (box := mark.find("ffData/checkBox")) is not None:
             state = _format(box)
             return "☒" if is_on(state.get("checked", state.get("default"))) else "☐"
@@ -203,6 +214,10 @@ class _Text:
             for row in rows
         )
         return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def _is_hidden(style: _Format) -> bool:
+    return is_on(style.get("vanish")) or is_on(style.get("dstrike"))
 
 
 def _format(*properties: Element | None) -> _Format:

@@ -159,7 +159,7 @@ def test_a_slide_is_a_page_under_its_title(tmp_path):
     data.add_series("B", [1])
     last.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, 9, 9, data)
     Image.new("1", (1, 1)).save(picture := BytesIO(), "png")
-    scan.shapes.add_picture(picture, 0, 0)
+    scan.shapes.add_picture(picture, 0, 0, Cm(20))
     deck.save(path := tmp_path / "a.pptx")
     [document] = read_all(tmp_path, path)
     assert [(page.page, page.headings, page.text.split("\n\n")) for page in document.pages] == [

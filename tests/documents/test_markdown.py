@@ -83,6 +83,13 @@ SHOWN = {
     "---\ntitle: Fees\nslug: a\n---\n# Fees\nA": ["# Fees", "A"],
     "---\ntitle: Fees: all\n---\nA": ["# Fees: all", "A"],
     "+++\ntitle = 'Fees'\n[menu]\na = 1\n+++\nA": ["# Fees", "A"],
+    "- export class lists\n\nA\xa0B\n\n/// tip | Mind\nC\n///": [
+        "- export class lists",
+        "A B",
+        "Mind",
+        "C",
+    ],
+    "A[^a]\n\n> [!TIP]\n> B\n\n[^a]: C": ["A[¹]", "Tip: B", "1. C"],
     "---\n---\nA": ["A"],
 }
 
@@ -106,14 +113,14 @@ def test_a_page_is_read_as_its_site_shows_it(tmp_path, text, shown):
 
 
 def test_plain_markdown_keeps_its_braces_and_indented_code(tmp_path):
-    reading = read(tmp_path, "Hello {name}\n\n    <A b={c} />", ".md")
-    assert paragraphs(reading) == ["Hello {name}", "```\n<A b={c} />\n```"]
+    reading = read(tmp_path, "Hello {name}, {x=1}.\n\n    <A b={c} />", ".md")
+    assert paragraphs(reading) == ["Hello {name}, {x=1}.", "```\n<A b={c} />\n```"]
 
 
 def test_a_value_is_filled_in_or_else_named(tmp_path):
     (path := tmp_path / "a.mdx").write_text(
         "---\nplan: Basic\n---\nimport Terms from './_terms.mdx'\nexport const days = 14;\n\n"
-        "{frontmatter.plan}:{' '}{days} days for {price(1)} euros\n\n<Terms />"
+        "{frontmatter.plan}:{' '}{days} days for {price(1)} euros\n\n<Terms />\n{{< version >}}"
     )
     [document] = read_all(tmp_path, path)
     assert document.pages[0].text == "Basic: 14 days for euros"
@@ -121,6 +128,7 @@ def test_a_value_is_filled_in_or_else_named(tmp_path):
     assert problem.startswith(f"{path}: read without what the site fills in (")
     assert "{price(1)}" in problem
     assert "<Terms />" in problem
+    assert "{{< version >}}" in problem
 
 
 @pytest.mark.parametrize(
@@ -179,7 +187,7 @@ def test_a_real_docs_site_leaves_no_markup_outside_its_code(real_data):
     paths = sorted((real_data / "raw/docs-site").rglob("*.md*"))
     assert len(paths) > 100
     for path in paths:
-        [(text, headings)], dropped, _ = read_markdown(path)
+        [(text, headings)] = read_markdown(path).pages
         prose = re.sub(r"(`+).+?\1", "", re.sub(r"(?ms)^(`{3,})\n.*?^\1$", "", text))
         assert not re.findall(r"(?m)[<{}`]|:::|\]\(|\*\*|^(?:im|ex)port ", prose), path
-        assert (headings[0][:2], dropped) == ((0, 1), [])
+        assert headings[0][:2] == (0, 1)

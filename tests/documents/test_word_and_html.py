@@ -30,7 +30,7 @@ PAGE = """<!doctype html><title>Help</title><style>p {color: red}</style>
 <main><script>track("visit")</script><!-- draft -->
 <h2>When <em>is</em>
    it paid?</h2><div hidden>Within <b>14</b> days &amp; no later.<br>שלום สวัสดี 你好</div>
-<ol start=3><li><p>Ask<li>Wait<ul><li>a week</ul></ol>
+<ol start=3><li><p>Ask<li>Wait<ul><li>a week</ul></ol><ol type=i><li value=14>Pay</ol>
 <p>In 2022<sup>1</sup> it cost <s>9</s> <del>8</del>7.<pre>a:
   b</pre><footer>By Ada</footer></main><footer>Cookies</footer>"""
 
@@ -68,6 +68,7 @@ def test_a_web_page_keeps_its_content_and_loses_scripts_and_navigation(tmp_path)
         "3. Ask",
         "4. Wait",
         "- a week",
+        "xiv. Pay",
         "In 2022¹ it cost ~~9~~ 7.",
         "```\na:\n  b\n```",
         "By Ada",
@@ -172,6 +173,12 @@ def test_a_word_file_is_read_with_its_changes_accepted_and_its_notes(tmp_path):
     assert text_of(tmp_path, "a.docx", content) == ["In 14[¹]", "1. Workdays"]
 
 
+def test_a_field_with_no_result_is_read_from_its_code(tmp_path):
+    ruby = field(r'EQ \* jc2 \* "Font:MS Mincho" \o\ad(\s\up 9(へんぴん),返品)')
+    body = ruby + r("は") + field(" MACROBUTTON NoMacro 受付で ") + field('XE "index"')
+    assert text_of(tmp_path, "a.docx", word_with(body)) == ["返品は受付で"]
+
+
 def test_a_word_file_loses_no_word_however_its_runs_are_wrapped(tmp_path):
     chance, count = random.Random(1), iter(range(10**6))
     wrappers = ["ins", "sdt", "smartTag", "hyperlink", "dir", "fldSimple", "notYetInvented"]
@@ -261,8 +268,8 @@ def test_a_bad_file_gets_one_line_and_the_others_are_read(tmp_path):
         "noise.html": (good, "is damaged"),
         "nothing.html": (b"", "holds no text"),
         "app.html": (b"<title>App</title><script>draw()</script>", "holds no text"),
-        "deep.html": (b"<div>" * 2000, "too deeply"),
-        "deeper.html": (b"<div>" * 10**6, "too deeply"),
+        "deep.html": (b"<div>" * 500, "too deeply"),
+        "deeper.html": (b"<b>" * 10**6, "too deeply"),
         "huge.html": (too_much, "limit of 32 MiB"),
     }
     for name, (content, _) in (bad | {"good.docx": (good, "")}).items():
