@@ -35,15 +35,15 @@ _SCALES = {
     (0, 3): r"(?:k|tsd|mil|mille|bin)\b",
     (4,): "[万萬만]|หมื่น",
     (5,): r"la(?:kh|c)s?\b|लाख|লাখ|লক্ষ|لاکھ|แสน",
-    (6,): r"mil{1,2}[ijyh]{0,2}(?:[óõã]|[ou][nei]|oo)\w*|m(?:io|ln|lj)\b|млн\b|мил+ио\w+|мільйо\w+"
-    r"|εκατομμ\w+|م[یي]?ل[یي]و?ن\w*|ملايين|מי?ליו[ןנ]\w*|मिलियन|ล้าน|triệu\b|juta\b",
+    (6,): r"mil{1,2}[ijyh]{0,2}(?:[óõã]|[ou][anei]|oo)\w*|m(?:io|ln|lj)\b|млн\b|мил+ио\w+|мільйо\w+"
+    r"|εκατομμ\w+|م[یي]?ل[یي]و?ن\w*|ملايين|מי?ליו[ןנ]\w*|मिलियन|ล้าน|triệu\b|juta\b|ሚ[ሊል][ዮየ]ን",
     (0, 6): r"(?:m|mn|mm|mi|mill?|mwh?|mb)\b|εκατ\b|m[eé]ga|мега",
     (7,): r"crores?\b|करोड़?|কোটি|کروڑ",
     (8,): "[亿億억]",
     (9,): r"mil{1,2}[ijy]{1,2}ar\w*|m(?:rd|ld|d|ds|ia)\b|bn\b|bilh(?:ão|ões)|млрд\b|мил+и[ая]рд\w*"
     r"|мільярд\w*|δισ(?:εκατομμ\w+)?\b|م[یي]?ل[یي]ار\w*|מי?ליארד\w*|अरब|ارب\b|t[ỷỉ]\b",
     (0, 9): r"(?:b|bi|gwh?|g[bt])\b|giga|гига",
-    (9, 12): r"bil{1,2}[ijy]?[oóõãu]\w+|bio\b|бил+ио\w+|بل[یي]و?ن\w*|ביליון|बिलियन",
+    (9, 12): r"bil{1,2}[ijy]?[oóõãu]\w+|bio\b|бил+ио\w+|بل[یي]و?ن\w*|ביליון|बिलियन|ቢ[ሊል][ዮየ]ን",
     (11,): "खरब|کھرب",
     (12, 18): r"tril{1,2}[ijyh]?[oóõãu]\w+|trln\b|трлн\b|трил[ьл]?[ий]о\w+|τρισεκατομμ\w+"
     r"|تر[یي]ل[یي]ون\w*|טריליון|ट्रिलियन",
@@ -112,7 +112,7 @@ def misscaled(original: str, text: str, source: str, target: str) -> tuple[str, 
             # A round amount may be in words on one side, and another one on the other.
             is_wrong = old.is_scaled and new.is_scaled and min(map(len, old.digits)) > 1
         else:
-            is_wrong = _is_whole(old, original, source) and _is_whole(new, text, target)
+            is_wrong = _is_whole(old, new, original, source) and _is_whole(new, old, text, target)
         if is_wrong:
             return old.text, new.text
     return None
@@ -123,9 +123,10 @@ def _unmatched(amounts: list[_Amount], others: list[_Amount]) -> list[_Amount]:
     return [each for each in amounts if values.isdisjoint(each.values)]
 
 
-def _is_whole(amount: _Amount, text: str, language: str) -> bool:
+def _is_whole(amount: _Amount, other: _Amount, text: str, language: str) -> bool:
     """Say whether an amount lacks no scale word, as the 30 of "30 to 40 million" does."""
-    if amount.is_scaled or min(amount.values) >= 10**_LARGE:
+    is_rewritten = regex.findall(r"\d", amount.text) != regex.findall(r"\d", other.text)
+    if amount.is_scaled or (is_rewritten and min(amount.values) >= 10**_LARGE):
         return True
     around = text[max(0, amount.start - _NEARBY) : amount.start + len(amount.text) + _NEARBY]
     if any(_powers(word, language)[-1] >= _LARGE for word in _scale().finditer(around)):
@@ -157,7 +158,8 @@ def _value(parts: list[regex.Match[str]], powers: list[int], has_decimals: bool)
     for part, power in zip(parts, powers, strict=True):
         if part["number"]:
             *groups, last = regex.split(r"\D", part[0])
-            is_decimal = groups and (len(last) != 3 or (has_decimals and len(groups) == 1))
+            is_unclear = regex.fullmatch(r"\d+[.,٫]\d{3}", part[0])
+            is_decimal = has_decimals if is_unclear else groups and len(last) != 3
             value = Decimal("".join(groups) + "." * bool(is_decimal) + last)
             continue
         # A word multiplies the smaller terms before it, as in 三千五百万, and any word before it.
