@@ -1,6 +1,7 @@
 """How often retrieval finds the evidence: python benchmarks/retrieval.py FOLDER [--encoder]
 
-FOLDER holds Climate Finance Bench's questions and some of its reports, or XQuAD's files.
+FOLDER holds Climate Finance Bench's questions and some of its reports, or XQuAD's or
+Belebele's files.
 """
 
 import argparse
@@ -23,11 +24,13 @@ from langgap.core.runs.inputs import read_folder
 from langgap.core.runs.options import EMBEDDED_MODEL, RunOptions
 from langgap.core.runs.run import Run, open_run
 from langgap.core.settings import Config, Settings
+from langgap.core.text.languages import language_code
 from langgap.core.translation.translator import Source
 
 ESG_QUESTIONS = "Climate Finance Bench - Dataset.json"
 XQUAD_PAIRS = "en/en,zh/zh,th/th,ar/ar,hi/hi,en/de,en/zh,en/th,en/ar,zh/en,th/en"
 XQUAD_STEP = 5
+BELEBELE_QUESTIONS = 120
 
 Questions = list[tuple[str, set[str]]]  # Each with the sources of its evidence.
 
@@ -85,6 +88,17 @@ def xquad_cases(folder: Path, run: Run, pairs: str, translator: str | None) -> I
             yield Case(f"{pair}, pivot", written, written, pages, done)
 
 
+def belebele_cases(folder: Path) -> Iterator[Case]:
+    """Ask each language's first questions of all the English passages."""
+    rows = {path.stem: path.read_text("utf-8").splitlines() for path in folder.glob("*.jsonl")}
+    texts = {row["link"]: row["flores_passage"] for row in map(json.loads, rows["eng_Latn"])}
+    pages = {link: Passage(n, text, "all.txt") for n, (link, text) in enumerate(texts.items(), 1)}
+    for name, lines in sorted(rows.items()):
+        asked = map(json.loads, lines[:BELEBELE_QUESTIONS])
+        questions = [(row["question"], {pages[row["link"]].source}) for row in asked]
+        yield Case(name, "en", language_code(name[:3]), list(pages.values()), questions)
+
+
 def plain_places(pages: Sequence[Passage], questions: Questions) -> Iterator[float]:
     """The baseline: the library's defaults, over whole pages."""
     search = bm25s.BM25()
@@ -127,12 +141,14 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         root = options.cache or Path(scratch)
         with open_run("benchmark", RunOptions(), Settings(root, root, Config())) as run:
-            report(
-                esg_cases(options.folder, run)
-                if (options.folder / ESG_QUESTIONS).is_file()
-                else xquad_cases(options.folder, run, options.pairs, options.pivot),
-                options.encoder and Encoder(options.encoder, run.cache, run.providers.halt),
-            )
+            folder, name = options.folder, options.encoder
+            if (folder / ESG_QUESTIONS).is_file():
+                cases = esg_cases(folder, run)
+            elif (folder / "eng_Latn.jsonl").is_file():
+                cases = belebele_cases(folder)
+            else:
+                cases = xquad_cases(folder, run, options.pairs, options.pivot)
+            report(cases, name and Encoder(name, run.cache, run.providers.halt))
 
 
 if __name__ == "__main__":

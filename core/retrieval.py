@@ -1,6 +1,7 @@
 """Rank a document's passages for a question, by their words and by their meaning.
 
-Both scores reach about 1 at best, so they can be added.
+Both scores reach about 1 at best, so they can be added. Meaning counts half, since it is the less
+sure sign where words match at all.
 """
 
 import logging
@@ -23,6 +24,8 @@ from langgap.core.text.segments import split_text
 from langgap.core.text.spelling import fold, new_stemmer
 
 PASSAGE_CHARACTERS = 3000
+
+_LEAST_SPREAD = 0.2
 
 # These join words into one, so a stem may stand inside another: Frist in Kündigungsfrist.
 _COMPOUNDING = {"da", "de", "et", "fi", "hu", "nb", "nl", "no", "sv"}
@@ -76,7 +79,7 @@ class Index:
         """Return all the passages, or so many, best first. Equals keep their order."""
         scores = self._words.score(question, language)
         if self._meaning:
-            scores = scores + self._meaning.score(question, language)
+            scores = scores + self._meaning.score(question, language) / 2
         return [self._passages[index] for index in (-scores).argsort(kind="stable")[:limit]]
 
 
@@ -124,7 +127,12 @@ class MeaningScores:
         encoder.fetch(list(chain(*by_file)), language)
         vectors = [each for own in by_file if (each := encoder.embed(own)) is not None]
         self._starts = np.cumsum([0, *map(len, chain(*windows))][:-1])
-        self._vectors = np.concatenate(vectors) if len(vectors) == len(files) else None
+        self._vectors = None
+        if len(vectors) == len(files):
+            joined = np.concatenate(vectors)
+            # Some encoders give any two texts a cosine of 0.7, and so use little of the scale.
+            usual_cosine = float(np.square(joined.mean(axis=0)).sum())
+            self._vectors = joined / max(_LEAST_SPREAD, 1 - usual_cosine)
 
     def score(self, question: str, language: str) -> NDArray[np.float32]:
         self._encoder.fetch([question], language)
@@ -149,7 +157,8 @@ def _searched(passage: Passage) -> str:
 
 
 def _windows(passage: Passage, limit: int) -> list[str]:
-    return split_text(" ".join(_searched(passage).split()), limit, _n_bytes) or [""]
+    """Cut a passage for an encoder. Its file's name would blur its meaning, so is left to words."""
+    return split_text(" ".join(passage.framed().text.split()), limit, _n_bytes) or [""]
 
 
 def _n_bytes(text: str) -> int:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from langgap.core.documents.read import KINDS, SUFFIXES
+from langgap.core.documents.read import KINDS, PICTURE_SUFFIXES, SUFFIXES
 
 
 def list_folder(
@@ -59,4 +59,6 @@ def _why_not_entered(path: Path, own_folder: Path) -> str | None:
 def _why_not_read(path: Path, tests: Collection[Path]) -> str | None:
     if path.resolve() in tests:
         return "this run takes its questions or answers from there"
+    if path.suffix.lower() in PICTURE_SUFFIXES:
+        return "pictures are not read (ocrmypdf makes a PDF with text of a scan)"
     return None if path.suffix.lower() in SUFFIXES else f"only {KINDS} files are read"

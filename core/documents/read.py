@@ -30,7 +30,7 @@ SUFFIXES = {".pdf", *_READERS, *filter(None, _TEXT_SUFFIXES)}
 KINDS = "PDF, Word (.docx), PowerPoint (.pptx), Excel (.xlsx), CSV, HTML, text and Markdown"
 _OCR = "Run the file through OCR, such as ocrmypdf"
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".heic"}
-PICTURE_REMEDY = f"If it shows text: {_OCR}, which makes a PDF of it."
+_PICTURE_REMEDY = f"If it shows text: {_OCR}, which makes a PDF of it."
 _FAULTS: dict[Fault, str] = {
     "scanned": f"only a picture, perhaps a scan, so left out. If it shows text: {_OCR} --redo-ocr.",
     "stamped": "a picture with a few words, of which only those are read. If it shows more text: "
@@ -94,7 +94,7 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
         remedy = "Save it as PDF, .docx, .pptx, .xlsx, .csv, .html, .txt or .md."
         raise InputError(
             f"{path}: {path.suffix} files are not supported. "
-            + (PICTURE_REMEDY if suffix in PICTURE_SUFFIXES else remedy)
+            + (_PICTURE_REMEDY if suffix in PICTURE_SUFFIXES else remedy)
         )
     reader, library = _READERS[suffix]
     key = f"{suffix}:{library_version(library)}:{library_version('selectolax')}:{sha256}"

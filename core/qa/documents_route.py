@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from more_itertools import map_reduce
 
 from langgap.core.calls.progress import Job
+from langgap.core.documents.folder_languages import version_in
 from langgap.core.errors import InputError
 from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
@@ -19,6 +20,7 @@ from langgap.core.qa.study import QaStudy
 from langgap.core.qa.translating import by_route
 from langgap.core.runs.asking import Translated, Untranslated
 from langgap.core.runs.study import Round, Shard
+from langgap.core.text.languages import language_name
 from langgap.core.translation.translator import Source
 
 STAGE = "translate-documents"
@@ -42,6 +44,15 @@ def document_rounds(study: QaStudy, asked: list[Condition]) -> Iterator[Round[Co
         for each in asked
         if each.route.translates_documents
     }
+    pages = study.library.folder.pages if study.library.folder else []
+    for language in dict.fromkeys(each.language for each in parts):
+        if n_own := sum(bool(version_in(page, language)) for page in pages):
+            study.run.note(
+                f"The route documents reads your own {language_name(language)} for {n_own:,} of "
+                f"{len(pages):,} pages"
+                + ", and has the rest translated" * (n_own < len(pages))
+                + "."
+            )
     if any(parts.values()):
         # A passage that fails shows in the rows that read it.
         yield study.round_of(parts, is_tallied=False)

@@ -1,4 +1,4 @@
-"""Choose the passages to ask about: a collection's own prose, without markup or boilerplate."""
+"""Choose the passages to ask about: a collection's own prose, without boilerplate."""
 
 import re
 from collections import Counter
@@ -21,8 +21,6 @@ _GOLDEN_RATIO = 0.6180339887
 _FEWEST_PAGES = 3  # That a line must stand on to be boilerplate.
 
 _FENCE = r"^[ \t]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+$(?s:.*?)(?:^[ \t]*+(?P=fence)[`~]*+[ \t]*+$|\Z)"
-_ATTRIBUTES = r"""[\w.:-]*+(?:\s(?:"[^"]*+"|\{[^{}]*+\}|[^<>"]){0,999}+)?/?>"""
-_LINK = r"!?\[[^\]\[]*+\]\([^\s()]++\)"
 _NOTICE = r"""
     ©\ ?\d | copyright\ (?:©|\(c\)|\d{4}) | all\ rights\ reserved | alle\ rechte\ vorbehalten
   | tous\ droits\ réservés | todos\ l?os\ d\w+\ reservados | 無断転載 | 版权所有 | spdx-license
@@ -31,21 +29,9 @@ _NOTICE = r"""
   | (?:usa|utiliza)(?:mos)?\ cookies | accept\ (?:all\ )?cookies
   | (?:cookie|クッキー)を(?:使用|利用)
 """
-_MARKUP = re.compile(
-    rf"""(?mx)
-    {_FENCE}  # Kept whole, whatever it shows.
-  | \A(?P<rule>---|\+\+\+)[ \t]*\n(?:\#.*\n)*[\w-]+[ ]?[:=](?s:.*?)^(?:(?P=rule)|\.\.\.)[ \t]*$
-  | ^import\s(?:[^'"]{{1,300}}\sfrom\s)?['"].* | ^export\s(?:const|default|function)\s.*(?:\n.+)*
-  | ^[ \t]*+(?:
-        (?s:<!--.*?--> | \{{/\*.*?\*/\}} | <(?P<tag>script|style)\b.*?</(?P=tag)>)
-      | (?:(?:</?[a-zA-Z]{_ATTRIBUTES} | \{{[%{{].*[%}}]\}} | {_LINK})[ \t|·•>/»]*+)++$
-      | <[A-Z][\w.]*+$(?s:.*?)^[ \t]*+/?> | </?[A-Z]{_ATTRIBUTES} | \[[^\]\n]++\]:[ ]\S++$
-    )
-  | (?:^[ \t]*+(?:[-*+]|\d+\.)[ ]\**{_LINK}.*+\n*){{3,}}  # A list of links.
-  | ^.*?(?i:{_NOTICE}).*(?:(?<![.。])\n.+){{0,9}}
-    """
-)
+_CODE_OR_NOTICE = re.compile(rf"(?mx){_FENCE} | ^.*?(?i:{_NOTICE}).*(?:(?<![.。])\n.+){{0,9}}")
 _UNASKED = re.compile(rf"(?m){_FENCE}|^#+ .*")
+_LINK = re.compile(r"(?m)^- [^\d\n.:।。]{1,30}$")  # All that is left of one in a list of links.
 _LEGAL_FILE = re.compile(r"(?i)licen[cs]e(?:-\w+)?|copying")
 # Capitals within a sentence. Sie and Ihr are German for "you" and "your".
 _NAME = regex.compile(
@@ -122,21 +108,24 @@ def _standing_lines(text: str) -> set[str]:
 
 
 def _own_spans(text: str, repeated: set[str]) -> Iterator[tuple[int, int]]:
-    """Yield where a page's text starts and stops between its markup and its boilerplate."""
-    text = _MARKUP.sub(lambda m: m[0] if m["fence"] else _blank(m[0]), text.replace("\0", " "))
+    """Yield where a page's text starts and stops between its notices and its boilerplate."""
+    text = text.replace("\0", " ")
+    text = _CODE_OR_NOTICE.sub(lambda found: found[0] if found["fence"] else _blank(found[0]), text)
     lines = zip(text.split("\n"), _body(text).split("\n"), strict=True)
     masked = "\n".join(_blank(line) if body in repeated else line for line, body in lines)
     return (each.span() for each in re.finditer(r"[^\0\s][^\0]*", masked))
 
 
 def _with_prose(stretch: Passage, limit: int, least: int) -> Iterator[Passage]:
-    """Yield the pieces that say something outside their code, headings, links and tags."""
+    """Yield the pieces that say something outside their code, headings and links."""
     rest = _body(stretch.text)
     for piece in stretch.split(limit, _size):
         own, rest = rest[: len(piece.text)], rest[len(piece.text) :]
-        sizes = accumulate(_size("".join(filter(str.isalpha, each))) for each in prose(own))
+        said = prose(_LINK.sub("", own))
+        sizes = accumulate(_size("".join(filter(str.isalpha, each))) for each in said)
         if any(size >= least for size in sizes):
-            yield piece
+            is_in_code = piece.lead.endswith(("```\n", "~~~\n"))
+            yield piece.part(len(own) - len(own.lstrip()), len(own)) if is_in_code else piece
 
 
 def _body(text: str) -> str:

@@ -41,7 +41,7 @@ def read_folder(run: Run, path: Path, language: str | None = None) -> Folder:
         run.note(
             f"{path.name} has pages in several languages: {listed}. The documents' language is "
             f"{language_name(folder.language)}."
-            + (f" {n_alone:,} pages have no original in it, and are searched too." * bool(n_alone))
+            + (f" Pages with no original in it are searched too: {n_alone:,}." * bool(n_alone))
         )
     if folder.copies:
         names = ", ".join(folder.copies)

@@ -35,11 +35,12 @@ def pieces_of(tmp_path, text, limit):
 
 
 def test_a_piece_repeats_its_headings_and_its_tables_head(tmp_path):
-    rows = "".join(f"| Model {n} | {n}0 kg |\n" for n in range(1, 7))
-    text = f"# Bikes\n\n## Weights\n\n| Name | Weight |\n|-|-|\n{rows}\nAll of them are for adults only."
+    rows = [f"Model {n} | {n}0 kg" for n in range(1, 7)]
+    table = "\n".join(["Name | Weight", "--|--", *rows])
+    text = f"# Bikes\n\n## Weights\n\n{table}\n\nAll of them are for adults only."
     assert pieces_of(tmp_path, text, 58) == [
         "# Bikes\n\n## Weights\n\nName | Weight\n\nModel 1 | 10 kg",
-        "# Bikes > Weights\n\nName | Weight\n\nModel 2 | 20 kg\n\nModel 3 | 30 kg\n\nModel 4 | 40 kg",
+        "\n\n".join(["# Bikes > Weights", "Name | Weight", *rows[1:4]]),
         "# Bikes > Weights\n\nName | Weight\n\nModel 5 | 50 kg\n\nModel 6 | 60 kg",
         "# Bikes > Weights\n\nAll of them are for adults only.",
     ]
@@ -151,4 +152,4 @@ def test_a_piece_that_is_cut_again_keeps_its_place_among_the_headings(tmp_path):
     )
     assert [each.headings[-1] for each in second.split(6)] == ["B", "C", "C"]
     german = second.translated("zwei\n\n## C\n\ndrei", "de")
-    assert (german.language, german.headings) == ("de", ("A", "B"))
+    assert (german.language, german.headings) == ("de", ("A",))  # Where C begins is unknown.

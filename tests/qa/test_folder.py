@@ -77,13 +77,14 @@ def test_every_file_that_is_left_out_is_named_with_the_reason(direct, folder):
     notes = [
         note.replace(f"{folder.resolve()}/", "") for note in direct.one("select notes from runs")
     ]
-    assert notes[:6] == [
+    assert notes[:7] == [
         "Left out of help, as a name must be in UTF-8: \ufffd.txt",
         "Left out of help, as hidden or temporary: .git, ~$pen.docx",
         "Left out of help, as links to folders are not followed: loop",
         "Left out of help, as only PDF, Word (.docx), PowerPoint (.pptx), Excel (.xlsx), CSV, "
-        "HTML, text and Markdown files are read: "
-        "a.png, south/b.doc",
+        "HTML, text and Markdown files are read: south/b.doc",
+        "Left out of help, as pictures are not read (ocrmypdf makes a PDF with text of a scan): "
+        "a.png",
         "help/cut.docx is damaged, or is not a Word file. Download or save it again.",
         "help/gone.md does not exist. Check the path.",
     ]

@@ -4,6 +4,7 @@ import pytest
 
 from langgap.core.documents.document import Document, Passage
 from langgap.core.questions.passages import Passages, Product
+from tests.documents.test_documents import read_all
 
 OWN = "You can return any unused sofa to one of our shops, and we pay you back within ten days."
 LONG = "every word of this line would be long enough to ask about, if it stood in the page's prose"
@@ -15,22 +16,22 @@ def passages(tmp_path, *texts, title=""):
 
 
 def asked(tmp_path, *texts):
-    return [source.passage.text for source in passages(tmp_path, *texts).spread(1)]
+    paths = [tmp_path / f"{n}.mdx" for n in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text, encoding="utf-8")
+    documents = [each for each in read_all(tmp_path, *paths) if each.pages]
+    return [source.passage.text for source in Passages(documents).spread(1)]
 
 
 @pytest.mark.parametrize(
     "markup",
     [
-        f"---\ntitle: Returns\ndescription: {LONG}\n---",
-        f'+++\ntitle = "{LONG}"\n+++',
+        f"---\nauthor: Ada\nkeywords: {LONG}\n---",
+        f'+++\nkeywords = "{LONG}"\n+++',
         "import {\n  Card,\n  CardGrid,\n} from '@shop/components';",
         f"export const note = {{\n  text: '{LONG}',\n}};",
-        f'<LinkCard\n\thref="/a"\n\tdescription="{LONG}"\n/>',
         f"<Grid\n\titems={{[{{ a: {{ b: '{LONG}' }} }}]}}\n/>",
-        f'<img src="a.png" alt="{LONG}">',
         f"<!--\n{LONG}\n-->",
-        "[Home](/) | [Delivery and returns](/a) | [Contact us](/b)",
-        "\n".join(f"- [Page {n}](/{n}): {LONG}" for n in range(3)),
         f"Licensed under the Apache License, and\n{LONG}.",
         f"We use cookies, and {LONG}.",
         "Diese Webseite verwendet Cookies, damit Sie die bestmögliche Erfahrung bei uns machen.",
@@ -41,11 +42,20 @@ def test_markup_and_notices_are_in_no_passage(tmp_path, markup):
     assert asked(tmp_path, f"{markup}\n\n{OWN}") == [OWN]
 
 
+def test_a_list_of_links_is_not_asked_about(tmp_path):
+    names = ["Delivery and returns", "Paying by card", "Your account", "Gift cards", "Contact us"]
+    assert asked(tmp_path, "\n".join(f"- [{name}](/{name[0]})" for name in names * 2)) == []
+
+
+def test_no_passage_begins_within_code(tmp_path):
+    assert asked(tmp_path, "```\n" + f"{LONG}\n\n" * 4 + f"```\n\n{OWN}") == [OWN]
+
+
 def test_code_is_asked_about_only_beside_prose_and_then_stays_whole(tmp_path):
-    code = f"```js\nimport a from 'b';\n// {LONG}\n<Card />\n```"
+    code = f"```\nimport a from 'b';\n// {LONG}\n<Card />\n```"
     assert asked(tmp_path, f"# Returns\n\n{code}") == []
     assert asked(tmp_path, "```\n" + f"{LONG}\n\n" * 30 + "```") == []
-    pad = "\n\n<Card />" * 60  # A longer page is cut into longer passages.
+    pad = "\n\nAll rights reserved." * 30  # A longer page is cut into longer passages.
     assert asked(tmp_path, f"{OWN}\n\n{code}{pad}") == [f"{OWN}\n\n{code}"]
 
 

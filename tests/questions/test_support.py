@@ -134,7 +134,8 @@ def test_advice_asks_for_whole_replies_also_when_the_file_comes_back(lockers, se
     def wording(*more):
         outcome = lockers.langgap(*flags, *more)
         assert outcome.status == 0, outcome.err
-        return lockers.column("select prompts from qa_conditions order by run_id desc")[0]
+        query = "select prompts from qa_conditions join runs using (run_id)"
+        return lockers.column(f"{query} order by runs.started_at desc")[0]
 
     assert wording("--out", "q.csv") == "support"
     n_calls = len(service.seen)

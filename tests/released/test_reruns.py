@@ -104,15 +104,21 @@ def test_a_rerun_repeats_no_call_and_has_the_same_ids(released, services, releas
     assert run_id != before["run_id"]
     paid, ids = set(released.column(PAID, run_id)), archive.ids_of(released, run_id)
     assert len(services.requests) == len(paid)
-    old = before["ids"]["calls"]
+    before_ids = dict(before["ids"])
+    old = before_ids["calls"]
     is_regraded = name not in GRADED_AS_THEN and bool(re.match("qa|advise|judge-audit", name))
-    if is_regraded:  # No translation or answer is asked for again, and some are not needed.
+    if name == "advise":  # A folder's passages are now read with their files' names.
+        asked = {call[1] for call in ids["calls"] if call not in old}
+        assert asked <= {*REGRADING, "answer", "confirm"}
+        for each in (ids, before_ids):
+            each |= {"calls": None, "qa_results": [row[:-1] for row in each["qa_results"]]}
+    elif is_regraded:  # No translation or answer is asked for again, and some are not needed.
         assert all(call in old for call in ids["calls"] if call[1] not in REGRADING)
         assert paid <= {call[0] for call in ids["calls"] if call not in old}
         ids["calls"] = old
     else:
         assert not paid
-    assert ids == before["ids"]
+    assert ids == before_ids
     assert cache_keys(released) >= set(archive.recording(release)["cache_keys"])
     # The converted rows are those that a run writes today.
     outcomes = [] if name in TRANSLATED else [UNGRADED if is_regraded else OUTCOMES]
