@@ -1,7 +1,6 @@
 """Rank a document's passages for a question, by their words and by their meaning.
 
-Both scores reach about 1 at best, so they can be added. Meaning counts half, since it is the less
-sure sign where words match at all.
+Both scores reach about 1 at best, so they can be added.
 """
 
 import logging
@@ -25,6 +24,7 @@ from langgap.core.text.spelling import fold, new_stemmer
 
 PASSAGE_CHARACTERS = 3000
 
+_WEIGHT_OF_MEANING = 0.5  # Where words match at all, they are the surer sign.
 _LEAST_SPREAD = 0.2
 
 # These join words into one, so a stem may stand inside another: Frist in Kündigungsfrist.
@@ -79,7 +79,7 @@ class Index:
         """Return all the passages, or so many, best first. Equals keep their order."""
         scores = self._words.score(question, language)
         if self._meaning:
-            scores = scores + self._meaning.score(question, language) / 2
+            scores = scores + self._meaning.score(question, language)
         return [self._passages[index] for index in (-scores).argsort(kind="stable")[:limit]]
 
 
@@ -132,7 +132,7 @@ class MeaningScores:
             joined = np.concatenate(vectors)
             # Some encoders give any two texts a cosine of 0.7, and so use little of the scale.
             usual_cosine = float(np.square(joined.mean(axis=0)).sum())
-            self._vectors = joined / max(_LEAST_SPREAD, 1 - usual_cosine)
+            self._vectors = joined * _WEIGHT_OF_MEANING / max(_LEAST_SPREAD, 1 - usual_cosine)
 
     def score(self, question: str, language: str) -> NDArray[np.float32]:
         self._encoder.fetch([question], language)

@@ -176,7 +176,10 @@ def _still_open(before: str, after: str) -> str:
         return f"{fence}\n"
     rows = list(takewhile(_is_row, reversed(before.strip().split("\n\n"))))
     goes_on = not before.endswith("\n\n") or _is_row(after.strip().partition("\n\n")[0])
-    return f"{rows[-1]}\n\n" if rows and goes_on and len(rows[-1]) <= _LONGEST_LEAD else ""
+    # A table that follows another at once shows by a row of words, with other columns.
+    starts = (row for row, above in pairwise(rows) if row.count("|") != above.count("|"))
+    head = next((row for row in starts if not re.search(r"\d", row)), "".join(rows[-1:]))
+    return f"{head}\n\n" if head and goes_on and len(head) <= _LONGEST_LEAD else ""
 
 
 def _is_row(paragraph: str) -> bool:

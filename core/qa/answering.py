@@ -39,5 +39,5 @@ def answer_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
 def _expect_questions(study: QaStudy, shard: QaShard, language: str) -> None:
     if study.options.folder and study.answerers[shard.condition.model].reads_documents:
-        questions = [row.question for row in shard.rows if row.status == "ok"]
+        questions = [row.query for row in shard.rows if row.status == "ok"]
         study.library.searcher.expect(questions, language)

@@ -240,12 +240,12 @@ def _signs_of_page(
         return {}
     page = find_page(folder, row.item)
     pages = [page] if page else folder.pages
-    own = {file.pages[0].file for each in pages for file in version_in(each, language)}
+    own = {file.pages[0].file for each in pages if (file := version_in(each, language))}
     # Which part of the original a passage of the team's stands for is only an estimate.
     is_read = any(each.file in own for each in row.passages)
     unplaced = "unchecked" if is_read else None
     return {
-        "page_translation": state_of(folder, page, row.item, language) if page else unplaced,
+        "page_translation": state_of(folder, page, row, language) if page else unplaced,
         "is_evidence_found": None if is_read and not is_found else is_found,
     }
 

@@ -104,8 +104,9 @@ class Library:
         if not (folder := self.folder):
             return
         for page in folder.pages:
-            own = split_pages([e for file in version_in(page, language) for e in file.pages])
-            original = paragraphs(page.get(folder.language or "", []))
+            if not (version := version_in(page, language)):
+                continue
+            own, original = split_pages(version.pages), paragraphs(page.get(folder.language or ""))
             n_own, start = sum(len(each.text.split("\n\n")) for each in own), 0
             for each in own:
                 stop = start + len(each.text.split("\n\n"))
@@ -146,5 +147,6 @@ class Library:
         return self._indexes[path, encoder].rank(question, language, limit)
 
 
-def paragraphs(documents: Sequence[Document]) -> list[str]:
-    return [each for file in documents for page in file.pages for each in page.text.split("\n\n")]
+def paragraphs(document: Document | None) -> list[str]:
+    pages = document.pages if document else ()
+    return [each for page in pages for each in page.text.split("\n\n")]

@@ -1,6 +1,7 @@
 """What passes from stage to stage."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from langgap.core.datasets.items import Item
@@ -52,6 +53,11 @@ class Row(Outcome):
         return "\n\n".join(passage.titled() for passage in self.passages)
 
     @property
+    def query(self) -> str:
+        """What is searched for. A follow-up may not name its subject, as earlier questions do."""
+        return query_of(self.question, self.history)
+
+    @property
     def translated_context(self) -> list[tuple[str, str]]:
         """Each passage that was translated for this row, with its translation."""
         own = (step for step in self.steps if step.name == "translate context")
@@ -76,6 +82,11 @@ class Row(Outcome):
 
 
 QaShard = Shard[Condition, Row]
+
+
+def query_of(question: str, history: Sequence[Message]) -> str:
+    earlier = [each.content for each in history if each.role == "user"]
+    return "\n".join([question, *earlier[-2:]])
 
 
 def user_question(condition: Condition, row: Row) -> str:

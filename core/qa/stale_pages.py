@@ -1,27 +1,29 @@
 """What became of a question's page on the route `documents`: a sign for a failure's cause."""
 
 import re
-import unicodedata
-from collections import Counter
+from decimal import Decimal
 from typing import Literal
 
 from more_itertools import split_before
 
 from langgap.core.datasets.items import Item
+from langgap.core.documents.document import Document
 from langgap.core.documents.folder_languages import Folder, Page, version_in
 from langgap.core.grading.lexical import contains
 from langgap.core.qa.forms import is_telling
 from langgap.core.qa.library import paragraphs
+from langgap.core.qa.rows import Row
+from langgap.core.text.scripts import length
 
 # missing: The team has other pages in the language, and a machine translated this one.
-# stale: The team's page lacks a number or some code that the gold answer takes from the original.
-# shorter: It lacks a section or a paragraph there, or the gold answer as its language words it.
-# current: It gives the gold answer, or its numbers and code.
+# stale: The reply repeats a number that the team's page has in place of the gold answer's.
+# shorter: That page lacks a section, or much of the one that has the answer.
+# current: It gives the gold answer, or has the same numbers there.
 # unchecked: None of that can be told.
 State = Literal["missing", "stale", "shorter", "current", "unchecked"]
 
-_NUMBER = re.compile(r"\d+(?:[.,'\u00a0\u202f]\d+|(?<=\d) \d{3}\b)*")
-_CODE = re.compile(r"(?<!`)`([^`\n]+)`")
+_NUMBER = re.compile(r"(\d+(?:[.,' \u00a0\u202f]\d{3}\b)*)(?:[.,](\d+))?")
+_LEAST_SHARE = 0.6  # Of its original's length. Whole translations have more.
 
 
 def find_page(folder: Folder, item: Item) -> Page | None:
@@ -38,50 +40,42 @@ def find_page(folder: Folder, item: Item) -> Page | None:
     return None
 
 
-def state_of(folder: Folder, page: Page, item: Item, language: str) -> State | None:
-    """Compare a page's translation with its original, as far as a question goes."""
-    if not (own := version_in(page, language)):
+def state_of(folder: Folder, page: Page, row: Row, language: str) -> State | None:
+    """Compare a page's translation with its original, as far as a wrong reply goes."""
+    item, golds = row.item, _home_golds(row.item)
+    if not (version := version_in(page, language)):
         return "missing" if any(version_in(each, language) for each in folder.pages) else None
-    originals, translated = paragraphs(folder.searched(page)), paragraphs(own)
+    originals, translated = _sections(folder.searched(page)[0]), _sections(version)
+    wanted = (item.evidence or golds[0]).strip().split("\n\n")
+    places = [n for n, each in enumerate(originals) if any(part in each for part in wanted)]
+    if places and len(originals) == len(translated):
+        originals, translated = ([own[n] for n in places] for own in (originals, translated))
     original, translation = "\n\n".join(originals), "\n\n".join(translated)
-    golds = _home_golds(item)
     theirs, ours = _numbers(original), _numbers(translation)
-    numbers = _numbers(" ".join(golds)).keys() & theirs
-    code = {each for each in _CODE.findall(" ".join(golds)) if each in original}
-    is_shorter = _is_shorter(originals, translated, item.evidence or golds[0])
-    # A number may be spelt out, so its loss counts only beside another change.
-    has_lost_number = any(ours[each] < theirs[each] for each in numbers)
-    if (has_lost_number and (is_shorter or ours - theirs)) or any(
-        each not in translation for each in code
-    ):
-        return "stale"
-    worded = [each for each in item.answers if each not in golds]
-    if any(contains(translation, each, language) for each in [*worded, *golds]):
+    needed, said = set(_numbers(" ".join(golds))) & set(theirs), set(_numbers(row.answer or ""))
+    if needed - said and any(ours.count(each) < theirs.count(each) for each in needed):
+        if said & (set(ours) - set(theirs)):
+            return "stale"
+    elif needed and ours == theirs:
         return "current"
-    if is_shorter or (worded and any(each in original for each in golds)):
-        return "shorter"
-    return "current" if (numbers or code) and not has_lost_number else "unchecked"
+    if not needed and any(contains(translation, each, language) for each in item.answers):
+        return "current"
+    is_short = length(translation) < _LEAST_SHARE * length(original)
+    return "shorter" if is_short or len(translated) < len(originals) else "unchecked"
 
 
 def _home_golds(item: Item) -> tuple[str, ...]:
     return item.context_answers or item.answers
 
 
-def _numbers(text: str) -> Counter[str]:
-    """Count the numbers in a text, whatever their digits and separators."""
-    found = (filter(str.isdecimal, each) for each in _NUMBER.findall(text))
-    return Counter("".join(str(unicodedata.digit(digit)) for digit in each) for each in found)
+def _numbers(text: str) -> list[Decimal]:
+    """Return the numbers in a text, whatever their digits and separators."""
+    return [
+        Decimal(f"{''.join(filter(str.isdecimal, whole))}.{fraction or 0}")
+        for whole, fraction in _NUMBER.findall(text)
+    ]
 
 
-def _is_shorter(originals: list[str], translated: list[str], evidence: str) -> bool:
-    """Return whether a translation has fewer sections, or fewer paragraphs in the evidence's."""
-    theirs, ours = (
-        list(split_before(own, lambda each: each.startswith("#")))
-        for own in (originals, translated)
-    )
-    if len(ours) != len(theirs):
-        return len(ours) < len(theirs)
-    return any(
-        len(own) < len(section) and any(each in evidence or evidence in each for each in section)
-        for section, own in zip(theirs, ours, strict=True)
-    )
+def _sections(document: Document) -> list[str]:
+    split = split_before(paragraphs(document), lambda each: each.startswith("#"))
+    return list(map("\n\n".join, split))

@@ -223,7 +223,11 @@ def _read(
         own = {each.path: each for each in folder.all_searched}
         is_chosen = language and folder.language == language
         searched |= own
-        sources |= {each.path: each for each in folder.originals} if is_chosen else own
+        sources |= {
+            path: each
+            for path, each in own.items()
+            if (each.language == language if is_chosen else path not in folder.unpaired)
+        }
     return list(searched.values()), list(sources.values())
 
 

@@ -43,6 +43,12 @@ def read_folder(run: Run, path: Path, language: str | None = None) -> Folder:
             f"{language_name(folder.language)}."
             + (f" Pages with no original in it are searched too: {n_alone:,}." * bool(n_alone))
         )
+    if folder.unpaired:
+        first = min(folder.unpaired).relative_to(path)
+        run.note(
+            f"{first} and {len(folder.unpaired) - 1:,} more are paired with no original. If they "
+            "are translations, give them their originals' names, or those are translated again."
+        )
     if folder.copies:
         names = ", ".join(folder.copies)
         run.note(f"Left out of {path}, as they are untranslated copies of other pages: {names}")

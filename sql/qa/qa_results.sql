@@ -27,7 +27,7 @@
 -- is_query_translated: Whether the search or the app got a machine translation of the question that
 --   no model has found faithful.
 -- page_translation: For a wrong answer under documents, how your own translation of its page stands:
---   missing; stale (it lacks a number or code of the answer); shorter; current; or unchecked.
+--   missing; stale (the reply repeats a number in which it differs); shorter; current; or unchecked.
 -- choices: A multiple-choice question's choices, as the answerer read them.
 -- key: The right choice's letter.
 -- choice: The picked choice's letter. answer is its text, and model_answer the reply.

@@ -10,6 +10,7 @@ from langgap.core.documents.read import read_documents
 from langgap.core.store.layout import Store
 
 EN = "You can send any item back to us within fourteen days, and we will refund your money."
+SHIPPING = "Shipping to Germany costs nine euros, and takes five days with our partner. "
 DE = "Sie können jeden Artikel innerhalb von vierzehn Tagen kostenlos an uns zurückschicken."
 FR = "Vous pouvez nous renvoyer chaque article dans les quatorze jours, sans aucun frais."
 JA = "商品は十四日以内であれば、無料で返品することができます。代金はお返しします。"
@@ -34,7 +35,7 @@ def sorted_out(tmp_path):
             (path := tmp_path / "help" / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
         run.folder = folder = sort(tmp_path / "help", tmp_path / "store", wanted)
-        pages = [{tag: own[0].pages[0].file for tag, own in page.items()} for page in folder.pages]
+        pages = [{tag: own.pages[0].file for tag, own in page.items()} for page in folder.pages]
         return folder.language, sorted(pages, key=lambda page: sorted(page.values()))
 
     return run
@@ -55,7 +56,13 @@ def sorted_out(tmp_path):
         ("hr/leave.md", "hr/de/leave.md", DE, "de"),
         ("docs/a.md", "i18n/de/docusaurus-plugin-content-docs/current/a.md", DE, "de"),
         ("returns.md", "de/returns.md", f"---\nlang: en\n---\n{DE}", "de"),
-        ("returns.md", "de/returns.md", "# 404", "de"),
+        ("content/a.md", "content.de/a.md", DE, "de"),
+        ("docs/a.md", "docs_fr/a.md", FR, "fr"),
+        ("blog/a.md", "i18n/de/docusaurus-plugin-content-blog/a.md", DE, "de"),
+        ("EN_returns_v2.md", "DE_returns_v2.md", DE, "de"),
+        ("returns.md", "jp/returns.md", JA, "ja-JP"),
+        ("en/360012-Returns.md", "de/360012-Rueckgabe.md", DE, "de"),
+        ("café.md", "de/cafe\u0301.md", DE, "de"),
     ],
 )
 def test_a_translation_is_paired_with_its_original(
@@ -84,12 +91,14 @@ def test_a_folder_that_only_reads_as_a_language_is_none(sorted_out, name, text, 
         ({"a.md": EN, "de/a.md": DE}, "de", "de"),
         ({"a.md": EN, "pt-br/a.md": PT}, "pt", "pt"),
         ({"a.md": EN}, "de", "en"),
+        ({"readme.md": DE, "en/a.md": EN * 20, "de/a.md": DE * 20}, None, "en"),
+        ({"licence.md": EN, "de/a.md": DE * 20, "fr/a.md": FR * 9}, None, "de"),
         ({"a.md": "12"}, None, None),
     ],
 )
 def test_the_documents_language(sorted_out, texts, wanted, language):
     assert sorted_out(texts, wanted)[0] == language
-    assert {each.language for each in sorted_out.folder.originals} == {language}
+    assert language in {each.language for each in sorted_out.folder.all_searched}
 
 
 def test_a_page_without_an_original_is_searched_and_an_untranslated_copy_is_not(sorted_out):
@@ -102,6 +111,33 @@ def test_a_page_without_an_original_is_searched_and_an_untranslated_copy_is_not(
         "de/b.md": "de",
         "retour.md": "fr",
     }
+
+
+def test_a_page_too_short_to_tell_goes_with_its_folder(sorted_out):
+    _, pages = sorted_out({"a.md": EN, "de/a.md": DE, "b.md": "Gone.", "de/b.md": "Weg."})
+    assert pages == [{"en": "a.md", "de": "de/a.md"}, {"en": "b.md", "de": "de/b.md"}]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"lexus.md": EN, "lexus-de.md": SHIPPING},
+        {"index.md": EN, "de/index.md": SHIPPING},
+        {"apple.md": EN, "apple-id.md": "- Sign in\n- Reset"},
+        {"docs/a.md": SHIPPING, "languages/a.md": SHIPPING * 2, "a.mdx": SHIPPING * 3},
+    ],
+)
+def test_no_page_is_lost_for_its_name(sorted_out, others):
+    _, pages = sorted_out({"a.md": EN, "de/a.md": DE, "b.md": EN, "b-de.md": DE} | others)
+    paired = [{"en": "a.md", "de": "de/a.md"}, {"en": "b.md", "de": "b-de.md"}]
+    assert sorted(pages, key=str) == sorted(paired + [{"en": e} for e in others], key=str)
+
+
+@pytest.mark.parametrize("body", [EN, "Monday to Friday"])
+def test_a_copy_is_no_translation_though_its_title_is(sorted_out, body):
+    texts = {"a.md": f"# Returns\n\n{body}", "ja/a.md": f"# 返品について\n\n{body}", "b.md": EN}
+    assert sorted_out(texts) == ("en", [{"en": "a.md"}, {"en": "b.md"}])
+    assert sorted_out.folder.copies == ["ja/a.md"]
 
 
 def test_front_matter_names_a_language_that_the_text_cannot(sorted_out):
@@ -127,7 +163,7 @@ def test_a_renamed_file_or_an_edited_translation_is_another_edition(sorted_out, 
 def test_every_page_of_a_real_manual_has_its_language(tmp_path, real_data):
     root = real_data / "raw/docs-site"
     folder = sort(root, tmp_path)
-    found = {e.path: tag for page in folder.pages for tag, own in page.items() for e in own}
+    found = {each.path: tag for page in folder.pages for tag, each in page.items()}
     tags = {"de": "de", "ja": "ja", "hi": "hi", "pt-br": "pt-BR"}
     assert found == {
         path: tags.get(path.relative_to(root).parts[0], "en") for path in root.rglob("*.md*")

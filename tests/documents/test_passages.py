@@ -46,6 +46,14 @@ def test_a_piece_repeats_its_headings_and_its_tables_head(tmp_path):
     ]
 
 
+def test_a_table_that_follows_another_repeats_its_own_head(tmp_path):
+    rows = "".join(f"item {n} | {n} | {n}\n" for n in range(9))
+    text = f"Foo | Bar\n--|--\na | b\n\nName | Net | Gross\n--|--|--\n{rows}"
+    assert {each.split("\n")[0] for each in pieces_of(tmp_path, text, 70)[1:]} == {
+        "Name | Net | Gross"
+    }
+
+
 def test_a_piece_of_code_opens_its_fence_again_and_prose_after_it_does_not(tmp_path):
     text = (
         "```\nfirst --long-flag\nsecond --long-flag\nthird --long-flag\n```\n\nThen wait a minute."

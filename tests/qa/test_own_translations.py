@@ -2,11 +2,17 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from langgap.core.datasets.items import Item
+from langgap.core.documents.document import Document, Passage
+from langgap.core.documents.folder_languages import Folder
 from langgap.core.qa.answering import retrieve_shard
 from langgap.core.qa.options import QaOptions
+from langgap.core.qa.rows import Row
+from langgap.core.qa.stale_pages import state_of
 from langgap.core.qa.study import QaStudy
 from tests.direct import pass_through
 from tests.standin import field, judge, written
@@ -129,6 +135,40 @@ def test_the_file_of_questions_is_never_searched(direct):
     direct.write("help/test.csv", "question,answer\nWhat does the Milvus weigh?,12 kilograms\n")
     [row] = pass_through(study_of(direct, "help/test.csv"), retrieve_shard)
     assert row.sources == ("weight.md",)
+
+
+def test_a_follow_up_is_searched_with_the_question_before_it(direct):
+    history = [{"role": "user", "content": "Tell me of the Milvus."}]
+    row = {"question": "And in numbers?", "answer": "12", "history": history}
+    [found] = pass_through(study_of(direct, direct.write("qa.jsonl", [row])), retrieve_shard)
+    assert found.sources == ("weight.md",)
+
+
+@pytest.mark.parametrize(
+    ("original", "translation", "gold", "reply", "state"),
+    [
+        ("It weighs 25 kg.", "Es wiegt 2,5 kg.", "25 kg", "2,5 kg", "stale"),
+        ("It costs 1,200 euros.", "Es kostet १४०० Euro.", "1,200", "1400", "stale"),
+        ("It costs 1,200 euros.", "Es kostet 1.200,00 Euro.", "1,200", "12", "current"),
+        ("We close at 5 pm.", "Wir schließen um 17 Uhr.", "5 pm", "Nachts", "unchecked"),
+        ("It has 2 years.", "Es hat zwei Jahre. Stand: 2024.", "2 years", "Neun", "unchecked"),
+        ("S costs 10, L 20.", "S kostet 20, L 10.", "10", "20", "unchecked"),
+        (
+            "It is sold.\n\nIt is green.",
+            "Man verkauft es. Es ist grün.",
+            "green",
+            "Rot",
+            "unchecked",
+        ),
+        ("It is sold.\n\n# Colour\n\nGreen.", "Es wird hier verkauft.", "Green", "Rot", "shorter"),
+    ],
+)
+def test_a_translation_is_stale_only_on_evidence(original, translation, gold, reply, state):
+    texts = {"en": original, "de": translation}
+    page = {tag: Document(Path(tag), "", (Passage(1, text),), ()) for tag, text in texts.items()}
+    folder = Folder(Path(), "en", [page], frozenset(), [], "")
+    row = Row(Item("q", "de", "p", "?", (gold,)), 0, (), "?", (gold,), answer=reply)
+    assert state_of(folder, page, row, "de") == state
 
 
 def test_a_product_that_only_a_files_name_gives_is_found_and_shown(direct):

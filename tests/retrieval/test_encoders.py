@@ -82,6 +82,14 @@ def test_a_model_that_gives_no_embeddings_stops_the_run(direct, service):
         pass_through(study_of(direct, encoder="openai:m"), retrieve_shard)
 
 
+def test_another_model_behind_the_same_name_stops_the_run(direct, service):
+    pass_through(study_of(direct, encoder=HOSTED), retrieve_shard)
+    service.embedder = lambda _: [1, 0]
+    direct.write("help/d.txt", "The zebra is new here.")
+    with pytest.raises(RunStopped, match=f"another size.*cache prune --model {HOSTED}"):
+        pass_through(study_of(direct, encoder=HOSTED), retrieve_shard)
+
+
 def test_an_encoder_makes_another_setup(direct):
     studies = [study_of(direct, encoder=name) for name in (HOSTED, "openai:other")]
     assert studies[0].setup_id != studies[1].setup_id

@@ -66,6 +66,7 @@ class HostedEncoder:
             cache_identity=whole,
             is_text=False,
         )
+        self._sizes: set[int] = set()
         self._vectors: dict[str, NDArray[np.float16] | None] = {}
 
     def fetch(self, texts: Sequence[str], language: str) -> None:
@@ -81,6 +82,12 @@ class HostedEncoder:
                 )
             stored = base64.b64decode(reply.text)
             self._vectors[text] = np.frombuffer(stored, _STORED) if stored else None
+            self._sizes.add(len(stored))
+        if len(self._sizes - {0}) > 1:
+            raise RunStopped(
+                f"{self._service.name} now gives vectors of another size than those in the cache, "
+                f"so it is another model. Run: langgap cache prune --model {self._service.name}"
+            )
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32] | None:
         """Return a unit vector for each fetched text, or None in a plan that lacks any."""

@@ -79,7 +79,7 @@ def with_passages(row: Row, passages: Sequence[Passage], ranked: Sequence[Passag
     pages = tuple(dict.fromkeys(each.page for each in ranked))
     found = "\n".join(sources or (f"page {page}" for page in pages))
     return replace(
-        row.after(Step("retrieve", row.question, found or None)),
+        row.after(Step("retrieve", row.query, found or None)),
         passages=tuple(each.framed() for each in passages),
         ranked_pages=pages,
         sources=sources or None,

@@ -95,7 +95,7 @@ class AppAnswerer(Answerer):
         def search(row: Row) -> Row:
             if not (self.reads_documents and row.item.document) or row.passages:
                 return row
-            found = library.rank(row.item.document, row.question, language, self.options.passages)
+            found = library.rank(row.item.document, row.query, language, self.options.passages)
             return with_passages(row, found, found)
 
         return shard.map(search)

@@ -150,12 +150,12 @@ class Asker:
         # Passages that keep their language are searched after any translation, and others before.
         is_crossed = row.item.context_language is not None
         if path is None or (passages and row.translations and not is_crossed):
-            return Index(passages, self.language).rank(row.question, self.language)
+            return Index(passages, self.language).rank(row.query, self.language)
         language = self.language if is_crossed else row.item.language
         if not passages or tuple(passages) == library.passages(path):
             limit = max(self.options.passages, _PASSAGES_TO_CUT_FINER)
-            return library.rank(path, row.question, language, limit)
-        return library.index(passages, path, language).rank(row.question, language)
+            return library.rank(path, row.query, language, limit)
+        return library.index(passages, path, language).rank(row.query, language)
 
 
 def _english_length(text: str) -> int:

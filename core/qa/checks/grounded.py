@@ -8,7 +8,7 @@ from langgap.core.datasets.items import POINT, Item
 from langgap.core.documents.document import Passage
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.qa.conditions import Condition
-from langgap.core.qa.rows import Row
+from langgap.core.qa.rows import Row, query_of
 from langgap.core.qa.study import QaStudy
 from langgap.core.retrieval import function_words
 from langgap.core.text.prose import ends_a_sentence
@@ -103,7 +103,7 @@ def _best(study: QaStudy, item: Item, cited: tuple[str, ...]) -> list[Passage]:
     library, limit = study.library, study.options.passages
     if item.document not in library.documents:
         return []
-    query = " ".join([item.question, *item.answers])
+    query = " ".join([query_of(item.question, item.history), *item.answers])
     is_home = library.is_in(item.document, item.language)
     ranked = library.rank(item.document, query, item.language, by_words=is_home)
     names = {word for each in cited for word in regex.findall(r"[\w-]+", each.casefold())}
