@@ -69,10 +69,13 @@ def server_process(
 ) -> Iterator[ServerProcess]:
     """Start a server that ends with the block, and do not wait for it."""
     url = f"sqlite+aiosqlite:///{quote(os.fsencode(folder / DATABASE))}"
+    # The server reads this as it imports Prefect, so `langgap.tasks` would opt out too late there.
+    defaults = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+    settings = settings | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": url}
     with writing_to(folder), (folder / "log").open("wb") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, kind, str(port), str(folder)],
-            env=os.environ | settings | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": url},
+            env=defaults | os.environ | settings,
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

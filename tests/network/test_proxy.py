@@ -37,6 +37,9 @@ def authority(tmp_path_factory):
 def proxy(authority, monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
+    # This process has opted out of telemetry, and a user's shell has not.
+    for name in ("DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS_ENABLED", "CI"):
+        monkeypatch.delenv(name, raising=False)
     for name in VARIABLES:
         monkeypatch.setenv(name, "")
     with Proxy(authority) as server:
@@ -250,7 +253,8 @@ def test_a_whole_command_runs_behind_the_proxy(project, services, proxy, authori
         assert b"pr0xy" not in content
 
 
-def test_a_flow_that_is_called_from_python_reaches_its_server(project, proxy):
+def test_a_flow_that_is_called_from_python_reaches_only_its_server(project, proxy, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL")
     program = (
         "from langgap.flows.document_qa import document_qa as f; f(models='openai:m', plan=True)"
     )
