@@ -42,12 +42,20 @@ _FENCED = regex.compile(
     r"""(?mx)
     # A bare mark between a line and a gap underlines a heading, or closes code that was cut off.
     (?!(?<=\S[ \t\r]*\n) [ \t>]*+ [`~]++ [ \t\r]*+ (?:\n[ \t\r]*+\n|\s*+\Z))
+    # So do bare tildes with no gap after them, unless the line above leads in to code.
+    (?!(?<=[^\s:：.。~][ \t\r]*\n) ~++ [ \t\r]*+$)
     (?:
         ^[ \t>]*+ (?:(?:[-*+]|\d{1,3}[.)])[ ]++)? (?!~{6,}+\s*?$)  # More tildes draw a rule.
       | (?<!`) (?=```++[\w+-]*+\r?$) (?<!```.*)  # Models also open a block at the end of a line.
     )
     (?P<fence>(?P<sign>`)`{2,}+(?=[^`\n]*+$) | (?P<sign>~)~{2,}+(?=[^~\n]*+$))
-    (?s:.*?) (?:^[ \t>]*+(?P=fence)(?P=sign)*+(?=[ \t\r]*+$) | \Z)
+    (?s:.*?)
+    (?:
+        ^[ \t>]*+ (?P=fence)(?P=sign)*+ (?=[ \t\r]*+$|[ ]\S++[ ]\S)  # A sentence may follow.
+        # Models also close a block on its last line. A mark that is all of a comment closes none.
+      | (?<!`) (?=```++[ \t\r]*+$) (?<!```.*|^[ \t/\#*!>]*) (?P=fence)`*+
+      | \Z
+    )
     """
 )
 

@@ -113,6 +113,12 @@ def test_few_real_answers_are_cut_in_two(real_data, language):
         ("the end of some code\n```\n\nProse.\n\n```\nls\n```", ["```\nls\n```"]),
         ("Use ```ls``` here.\nAnd ```cd```\nthere.", []),
         ("FAQ\n~~~\n\nProse.\n\nReturns\n~~~~~~~\nProse.", []),
+        ("Title\n~~~~~\nProse.\n\nOther\n~~~~~\nProse.", []),
+        ("Run:\n~~~\nls\n~~~\nProse.", ["~~~\nls\n~~~"]),
+        ("Run:\n```sh\nls```\nProse.\n```\ncd ```\nProse.", ["```sh\nls```", "```\ncd ```"]),
+        ("```sh\nls\n``` Then go on.", ["```sh\nls\n```"]),
+        ("```rs\n/// ```\nf()\n```\nProse.", ["```rs\n/// ```\nf()\n```"]),
+        ("````md\nRun: ```\nls```\n````\nProse.", ["````md\nRun: ```\nls```\n````"]),
     ],
 )
 def test_fenced_code_is_told_from_prose(text, code):
