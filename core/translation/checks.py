@@ -35,6 +35,9 @@ _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _COMMON_WORD = regex.compile(r"(?<!\S)\p{Ll}[\p{Ll}\p{M}]{3,}(?=\p{P}*(?:\s|$))")
 
 _WORD_OR_HAN = regex.compile(r"\p{Han}|[[\p{L}\p{M}]--\p{Han}]+", regex.V1)
+_FUNCTION_WORD = regex.compile(
+    r"\b(?:the|an?|of|to|in|on|at|by|for|with|and|or|is|are|was|be|can|not|it|that|we|your?)\b"
+)
 _LATIN_NAME = regex.compile(r"(?<!\p{L})\p{Latin}*(?=\p{Latin})\p{Lu}[\p{Latin}\p{M}]*")
 _CLAUSE_MARK = regex.compile(r"[。，？！]")
 _SOME, _MOST = 0.3, 0.6  # Of the original's words.
@@ -99,18 +102,28 @@ def _is_untranslated(original: str, text: str, source: str, target: str) -> bool
         is_kept = is_kept or detect_language(after) == base_language(source)
     else:
         is_kept = _keeps(before, after, source, _MOST, _FEWEST_WORDS)
-        # Neighbouring languages share most of their words, so the identifier must agree.
-        is_kept = is_kept and (is_across or other_language(after, target) is not None)
+        if is_across:
+            is_kept = is_kept and _is_speech(" ".join(_words(before) & _words(after)), source)
+        else:  # Neighbouring languages share most of their words, so the identifier must agree.
+            is_kept = is_kept and other_language(after, target) is not None
     return is_kept and _must_change(before, source, target)
+
+
+def _is_speech(words: str, source: str) -> bool:
+    """Say whether kept words are more than a command or a list of values, which are English."""
+    if base_language(source) == "en":
+        return bool(_FUNCTION_WORD.search(words))
+    return "Latn" not in scripts_of(source) or detect_language(words) not in (None, "en")
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(word for word in _WORD_OR_HAN.findall(text) if word == word.lower())
 
 
 def _keeps(original: str, text: str, source: str, share: float, n_words: int = 1) -> bool:
     """Say whether a text holds a share, by their letters, of the original's ordinary words."""
-    before, after = (
-        Counter(word for word in _WORD_OR_HAN.findall(each) if word == word.lower())
-        for each in (original, text)
-    )
-    kept, scripts = before & after, scripts_of(source)
+    before = _words(original)
+    kept, scripts = before & _words(text), scripts_of(source)
     n_kept, n_all = (len(letters_in("".join(c.elements()), *scripts)) for c in (kept, before))
     return kept.total() >= n_words and n_kept >= share * max(1, n_all)
 

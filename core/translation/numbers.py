@@ -12,6 +12,7 @@ import regex
 
 from langgap.core.text.language_id import detect_language
 from langgap.core.text.languages import base_language
+from langgap.core.text.scripts import is_romanised
 
 _DIGIT = regex.compile(r"[^\D0-9]")
 _SEPARATOR = regex.compile(r"[.,'’٫٬]")
@@ -21,6 +22,12 @@ _PERCENT = regex.compile(r" ?[%％٪]")
 _DECADE = regex.compile(r"\d{3}0(?:['’-]?[\p{Latin}\p{Cyrillic}]| ?年代|년대)")
 _TIME = regex.compile(r"(?i)\b\d\d?(?:[:.h]\d\d)? ?(?:[ap]\.?m\b|uhr\b)|\b\d\d?[:h]\d\d\b")
 _LATIN_WORD = regex.compile(r"\W?\p{Latin}{2}")
+_AFTERNOON = regex.compile(r"(1[3-9]|2[0-3])\.([0-5]\d)")
+_HALF = regex.compile(r"\d[.,]5")
+_DECIMAL = regex.compile(r"\d[.,٫]\d\d?(?!\d)")
+_TO_PAY = regex.compile(r"(\d)\.?(\d) ?折")  # 八五折 and 8.5折 are 15% off.
+_SIGN_BEFORE = regex.compile(r"(?<=([%\p{Sc}])\p{Zs}?)")
+_SIGN_AFTER = regex.compile(r"\p{Zs}?([%％٪\p{Sc}])")
 _HAN_DIGITS = str.maketrans("〇零一二两兩三四五六七八九点點", "0012223456789..")
 _BUDDHIST_ERA = 543
 _MANY = 4  # Small numbers may be written as words, but not this many with no digit left.
@@ -65,6 +72,7 @@ class _Amount:
     start: int
     values: frozenset[Decimal]
     is_scaled: bool  # By a word that leaves no doubt, for ten thousand or more.
+    sign: str  # The percent or currency sign beside it, if any.
 
     @property
     def digits(self) -> set[str]:
@@ -74,6 +82,7 @@ class _Amount:
 def lost_numbers(original: str, text: str) -> list[str]:
     """Return the original's numbers that the text has really lost, however each writes them."""
     original = _TIME.sub(" ", _western(original))  # 5 pm is 17:00.
+    original = _TO_PAY.sub(" ", original)
     if not (numbers := list(_NUMBER.finditer(original))):
         return []
     text = _western(text)
@@ -81,7 +90,8 @@ def lost_numbers(original: str, text: str) -> list[str]:
     counted = (
         digits for each in _amounts(text) if not each.text.isdigit() for digits in each.digits
     )
-    written = " ".join([_JOINT.sub("", text), *in_digits, *counted])
+    off = (str(100 - int(a + b)) for a, b in _TO_PAY.findall(_in_digits(text)))
+    written = " ".join([_JOINT.sub("", text), *in_digits, *counted, *off])
     # 1万500 is one number, whose parts do not show in 10,500.
     found = {
         place
@@ -96,23 +106,23 @@ def lost_numbers(original: str, text: str) -> list[str]:
     ]
     if len({number[0] for number in missing}) >= _MANY and not regex.search(r"\d", written):
         return list(dict.fromkeys(number[0] for number in missing))
-    return list(dict.fromkeys(number[0] for number in missing if _needs_digits(number)))
+    return list(dict.fromkeys(number[0] for number in missing if _needs_digits(number, text)))
 
 
 def misscaled(original: str, text: str, source: str, target: str) -> tuple[str, str] | None:
     """Return an amount and what it became, if that is another: 35亿 is not 35 billion."""
     original, text = _western(original), _western(text)
     before, after = list(_amounts(original, source)), list(_amounts(text, target))
-    if not any(each.is_scaled for each in before + after):
-        return None
     for old, new in product(_unmatched(before, after), _unmatched(after, before)):
-        if not (old.is_scaled or new.is_scaled):
-            continue
         if old.digits.isdisjoint(new.digits):
             # A round amount may be in words on one side, and another one on the other.
             is_wrong = old.is_scaled and new.is_scaled and min(map(len, old.digits)) > 1
         else:
-            is_wrong = _is_whole(old, new, original, source) and _is_whole(new, old, text, target)
+            is_wrong = (
+                _has_same_unit(old, new)
+                and _is_whole(old, new, original, source)
+                and _is_whole(new, old, text, target)
+            )
         if is_wrong:
             return old.text, new.text
     return None
@@ -123,18 +133,32 @@ def _unmatched(amounts: list[_Amount], others: list[_Amount]) -> list[_Amount]:
     return [each for each in amounts if values.isdisjoint(each.values)]
 
 
+def _has_same_unit(old: _Amount, new: _Amount) -> bool:
+    """Say whether no change of unit explains two sizes, as it does 1.5 km and 1,500 m."""
+    if old.is_scaled or new.is_scaled or (old.sign and old.sign == new.sign):
+        return True
+    less, more = sorted(max(each.values) for each in (old, new))
+    return less >= 100 and more == 10 * less  # Below that are centimetres, and centuries.
+
+
 def _is_whole(amount: _Amount, other: _Amount, text: str, language: str) -> bool:
     """Say whether an amount lacks no scale word, as the 30 of "30 to 40 million" does."""
     is_rewritten = regex.findall(r"\d", amount.text) != regex.findall(r"\d", other.text)
-    if amount.is_scaled or (is_rewritten and min(amount.values) >= 10**_LARGE):
+    is_large = other.is_scaled and is_rewritten and min(amount.values) >= 10**_LARGE
+    if amount.is_scaled or is_large or amount.sign == "%":
         return True
     around = text[max(0, amount.start - _NEARBY) : amount.start + len(amount.text) + _NEARBY]
-    if any(_powers(word, language)[-1] >= _LARGE for word in _scale().finditer(around)):
+    if amount.sign:  # The M of $35M is no unit.
+        around = around.replace(amount.text, " ")
+    least = _LARGE if other.is_scaled else 1
+    if any(_powers(word, language)[-1] >= least for word in _scale().finditer(around)):
         return False
-    # The next word may be another language's for a scale.
+    # After the same bare digits, the next word may be another language's for a scale.
     has_word = _LATIN_WORD.match(text, amount.start + len(amount.text))
+    is_doubtful = has_word and other.is_scaled and not is_rewritten and amount.text[-1].isdigit()
     code = base_language(language)
-    return code in _COVERED and (not has_word or detect_language(text) == code)
+    is_covered = code in _COVERED and not is_romanised(language)
+    return is_covered and (not is_doubtful or detect_language(text) == code)
 
 
 def _amounts(text: str, language: str = "und") -> Iterator[_Amount]:
@@ -148,7 +172,10 @@ def _amounts(text: str, language: str = "und") -> Iterator[_Amount]:
         }
         is_counted = bool(regex.search(r"\d|^十", match[0]))  # 千万 is also "by all means".
         is_scaled = is_counted and any(each[0] >= _LARGE for each in powers)
-        yield _Amount(text[slice(*match.span())], match.start(), frozenset(values), is_scaled)
+        is_fraction = text.endswith(".", 0, match.start())  # The 5 of .5% is not 5%.
+        beside = _SIGN_BEFORE.match(text, match.start()) or _SIGN_AFTER.match(text, match.end())
+        sign = _PERCENT.sub("%", beside[1]) if beside and not is_fraction else ""
+        yield _Amount(text[slice(*match.span())], match.start(), frozenset(values), is_scaled, sign)
 
 
 def _value(parts: list[regex.Match[str]], powers: list[int], has_decimals: bool) -> Decimal:
@@ -199,10 +226,11 @@ def _amount() -> regex.Pattern[str]:
     whole = r"\d{1,3}(?:\p{Zs}\d{3}(?!\d)){1,6}|\d{1,20}"
     number = rf"(?:{whole})(?:{_SEPARATOR.pattern}\d{{1,20}}){{0,6}}"
     word, han = "|".join(_SCALES.values()), "[十百千万萬亿億兆백천만억조]"
-    # "30多亿", "20 de milioane", and the 500 of "1万500".
+    # "30多亿" and "20 de milioane".
     scales = rf"(?:(?:[\p{{Zs}}多余餘여-]| de )?(?:{word})){{1,3}}"
     terms = rf"(?:{number}{scales}|(?={han}){scales})(?: ?{number}{scales}){{0,8}}"
-    return regex.compile(rf"(?i){terms}(?:(?<={han})\d{{1,4}})?|{number}")
+    rest = rf"(?<={han})(?:(?<=[천만억]) )?(?:\d,\d{{3}}|\d{{1,4}})"  # Of "1万500" and "1만 2,500".
+    return regex.compile(rf"(?i){terms}(?:{rest})?|{number}")
 
 
 def _western(text: str) -> str:
@@ -218,17 +246,28 @@ def _significant(number: str) -> str:
     return regex.sub(r"\D", "", number).strip("0")
 
 
-def _needs_digits(number: regex.Match[str]) -> bool:
+def _needs_digits(number: regex.Match[str], text: str) -> bool:
     """Say whether a number is one that nobody writes in words or Roman numerals."""
     if _DECADE.match(number.string, number.start()):
         return False
     is_percentage = bool(_PERCENT.match(number.string, number.end()))
+    if _HALF.fullmatch(number[0]) and not is_percentage:
+        # Languages have words for halves, so one is lost only if another decimal has its place.
+        found, given = (
+            {_significant(each) for each in _DECIMAL.findall(side)}
+            for side in (text, number.string)
+        )
+        return bool(found - given)
     return len(_significant(number[0])) >= (2 if is_percentage or not number[0].isdigit() else 3)
 
 
 def _is_written(number: str, written: str) -> bool:
     if _significant(number) in written:
         return True
+    if time := _AFTERNOON.fullmatch(number):
+        hour, minutes = int(time[1]) - 12, _significant(time[2])
+        if regex.search(rf"(?<!\d)0?{hour}\D{{0,2}}0?{minutes}0?(?!\d)", written):
+            return True
     if len(number) == 4 and number.isdigit():
         year = int(number)
         if str(year + _BUDDHIST_ERA) in written or str(year - _BUDDHIST_ERA) in written:

@@ -18,6 +18,8 @@ from tests.standin_translation import XQUAD_LANGUAGES, scramble, xquad
 ENGLISH = "The river flows through the old town."
 GERMAN = "Der Fluss fließt durch die Altstadt."
 EVERY_FIFTH = re.compile(r"(\S+ \S+ \S+ \S+) \S+")
+SWAPS = {"million": "billion", "billion": "million"}
+AMOUNT = re.compile(r"(?<=\d\s)[mb]illion\b")
 # By XQuAD's language: one that a translator might take it for.
 NEIGHBOURS = {"ar": "fa", "de": "nl", "el": "ru", "es": "pt", "hi": "mr", "ro": "it"}
 NEIGHBOURS |= {"ru": "uk", "th": "lo", "tr": "az", "vi": "id", "zh": "ja"}
@@ -50,7 +52,23 @@ def fault(original, text, source, target):
         ("1996–1997", "1996/97", []),
         ("308 points in 1999", "Punkte im Jahr 1999", ["308"]),
         ("in 1999", "im Jahr 1998", ["1999"]),
-        ("up 45% to 3.5", "上升", ["45", "3.5"]),
+        ("up 45% to 3.6", "上升", ["45", "3.6"]),
+        ("19,800 yen", "1万9,800円", []),
+        ("1万9,800円", "19,800 yen", []),
+        ("19,800 yen", "1万9,700円", ["19,800"]),
+        ("12,500 won", "1만 2500원", []),
+        ("12,500 won", "1만 2,500원", []),
+        ("15% off", "八五折", []),
+        ("15% off", "75折", ["15"]),
+        ("打8.5折", "15% off", []),
+        ("1.5 hours", "1時間半", []),
+        ("1.5 hours", "eineinhalb Stunden", []),
+        ("1.5 hours", "2,5 Stunden", ["1.5"]),
+        ("up 1.5%", "上升", ["1.5"]),
+        ("um 14.30", "at 2:30 pm", []),
+        ("um 14.05", "午後2時5分", []),
+        ("um 14.00", "at 2 pm", []),
+        ("um 14.30", "at 3:30 pm", ["14.30"]),
         ("בשנת ١٩٤٨", "in that year", ["1948"]),
         ("5, 7, 11 and 13", "einige", ["5", "7", "11", "13"]),
     ],
@@ -102,6 +120,19 @@ def test_a_number_is_lost_only_if_no_way_of_writing_it_is_there(original, text, 
         ("30 to 40 million", "en zh", "3000万至4000万; 3000至4000万", "3亿至4亿"),
         ("The coast is 10,000 km from here", "en zh", "1万千米", "10万千米"),
         ("50 MW for 8 million", "en zh", "5万千瓦，800万", "5万千瓦，8000万"),
+        ("1.5%", "en tr", "%1,5", "%15"),
+        ("1.5%", "en de", "1,5 %; 15 Promille", "15 %; 0,15 %"),
+        ("0.5%", "de en", ".5%", "5%"),
+        ("$2 million", "en es", "$2 MDD", "$2"),
+        ("$12.50", "en de", "12,50 $; 1250 Cent", "1250 $"),
+        ("125 euros", "en de", "125 Euro", "1250 Euro"),
+        ("50,000 euros", "en de", "50.000 Euro; 50 Tsd. Euro", "5.000 Euro"),
+        ("1.5 km, 17 cm, 400", "en de", "1500 m, 170 mm, 400", "4000"),
+        ("$5 to 10 thousand", "en de", "5000 $ bis 10.000 $", "5 bis 10 Millionen $"),
+        ("3万円", "ja en", "The fee is 30,000 yen.", "The fee is 300,000 yen.; 3,000 yen"),
+        ("3万円", "ja hi-Latn", "30 hazaar yen", "3 lakh yen"),
+        ("$35M", "en zh", "3500万美元", "35万美元; 35亿美元"),
+        ("5 thousand dollars", "en zh", "5千美元; 5000美元", "5万美元"),
     ],
 )
 def test_an_amount_must_keep_its_size(original, pair, right, wrong):
@@ -182,6 +213,25 @@ def test_what_the_original_says_is_not_chatter(original, reply):
             "zh en",
             "untranslated",
         ),
+        (
+            "Run git pull origin main first.",
+            "まず git pull origin main を実行します。",
+            "en ja",
+            None,
+        ),
+        ("Führe git pull origin main aus.", "运行 git pull origin main。", "de zh", None),
+        (
+            "Run npm install and then npm run build.",
+            "运行 npm install，然后运行 npm run build。",
+            "en zh",
+            None,
+        ),
+        (
+            "Er fließt durch die Stadt und dann ins Meer.",
+            "Er fließt durch die Stadt und dann ins 海.",
+            "de zh",
+            "untranslated",
+        ),
         ("What does chloroplastidan mean?", "chloroplastidan 是什么意思？", "en zh", None),
         (
             "Run `npm run build with all the flags`.",
@@ -244,6 +294,10 @@ def test_human_translations_pass_and_damaged_ones_do_not(real_data):
             alarms[kind, "canned"] += len(canned_replies(dict(pairs)))
             if kind != "passages":
                 continue
+            for original, text in pairs:
+                if (swapped := AMOUNT.sub(lambda m: SWAPS[m[0]], original)) != original:
+                    n_cases["swapped"] += 1
+                    n_found["swapped"] += fault(swapped, text, "en", code) == "numbers_lost"
             for original, text in pairs[::4]:
                 wrapped = f"Here is the translation:\n\n{text}\n\nNote: names are kept."
                 cases = {
@@ -269,6 +323,7 @@ def test_human_translations_pass_and_damaged_ones_do_not(real_data):
     print(n_cases, n_found, alarms, sep="\n")
     for kind, least in [("passages", 0.97), ("questions", 0.995), ("answers", 0.995)]:
         assert alarms[kind, None] > least * n_cases[kind]
+    assert n_found["swapped"] >= 0.8 * n_cases["swapped"]
     for name in (
         "back",
         "half",
