@@ -92,12 +92,12 @@ def test_plain_text_needs_no_path(direct, app, text):
     assert ask(direct, app.section(answer=None))[0].answer == text
 
 
-def test_a_wrong_path_stops_at_the_first_reply_and_shows_its_shape(direct, app):
+def test_a_wrong_path_stops_after_five_replies_and_shows_its_shape(direct, app):
     app.script = lambda _: {"data": {"text": "Oslo", "chunks": [{"score": 1}]}}
     with pytest.raises(RunStopped) as caught:
         ask(direct, app.section(answer="data.answer"), [bare(n) for n in range(20)])
     assert '{"data": {"text": text, "chunks": [{"score": number}, …]}}' in str(caught.value)
-    assert ("'data.answer'" in str(caught.value), len(app.seen)) == (True, 1)
+    assert ("'data.answer'" in str(caught.value), len(app.seen)) == (True, 5)
 
 
 def test_a_new_path_reads_the_cached_replies_or_stops(direct, app):
@@ -118,11 +118,11 @@ def test_a_new_path_reads_the_cached_replies_or_stops(direct, app):
         (200, "<!DOCTYPE html><p>Sign in", "sent a web page"),
     ],
 )
-def test_a_wrong_address_or_key_costs_one_call(direct, app, status, text, message):
+def test_a_wrong_address_or_key_costs_few_calls(direct, app, status, text, message):
     app.script = lambda _: web.Response(status=status, text=text, headers={"Location": "/else"})
     with pytest.raises(RunStopped, match=message):
-        ask(direct, app.section(answer=None), [bare(1), bare(2)])
-    assert len(app.seen) == 1
+        ask(direct, app.section(answer=None), [bare(n) for n in range(9)])
+    assert len(app.seen) == (1 if status == 401 else 5)
 
 
 @pytest.mark.parametrize(

@@ -124,11 +124,11 @@ def test_a_products_failure_is_no_answer(direct, app, monkeypatch, name):
     assert "It is down." in row.detail
 
 
-def test_a_dify_agent_that_is_not_asked_to_stream_costs_one_call(direct, app, monkeypatch):
+def test_a_dify_agent_that_is_not_asked_to_stream_is_quoted(direct, app, monkeypatch):
     section = section_of("dify", app, monkeypatch).replace("streaming", "blocking")
-    with pytest.raises(RunStopped, match="Ask for a stream"):
-        ask(direct, section, [bare(1), bare(2)])
-    assert len(app.seen) == 1
+    with pytest.raises(RunStopped, match="does not support blocking mode"):
+        ask(direct, section, [bare(n) for n in range(9)])
+    assert len(app.seen) == 5
 
 
 def test_the_passages_in_azures_first_line_are_no_part_of_the_answer(direct, app):

@@ -6,7 +6,7 @@ import pytest
 
 from langgap.core.errors import RunStopped
 from langgap.core.models.apps import streams
-from langgap.core.models.apps.paths import Paths, parse
+from langgap.core.models.apps.paths import NoAnswer, Paths, parse
 from langgap.core.settings import AppSettings
 from tests.apps.standin import Stream, events, lines
 from tests.apps.test_apps import ask, bare
@@ -52,6 +52,72 @@ def test_events_of_plain_text_need_no_path():
     assert read(f"{body}event: ping\ndata: x\n\n{DONE}", "text/event-stream") == "See [1] 1.50\na"
 
 
+def test_quotes_and_brackets_are_json_only_if_the_other_events_are():
+    for pieces, answer in [
+        (['"Save"', " or ", "[]", " it"], '"Save" or [] it'),
+        (['"Save"', '" it"', "[DONE]"], "Save it"),
+    ]:
+        assert read("".join(f"data: {e}\n\n" for e in pieces), "text/event-stream") == answer
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_a_stated_charset_counts_unless_the_stream_is_utf_8(direct, app, encoding):
+    body = '{"text": "Grüße"}\n'.encode(encoding)
+    app.script = lambda _: Stream([body], "application/x-ndjson; charset=iso-8859-1")
+    assert ask(direct, app.section())[0].answer == "Grüße"
+
+
+def test_raw_text_that_is_labelled_as_events_is_plain_text(direct, app):
+    app.script = lambda _: Stream(["It costs", " 19 euros."])
+    assert ask(direct, app.section(answer=None))[0].answer == "It costs 19 euros."
+
+
+@pytest.mark.parametrize(
+    ("last", "answer"),
+    [
+        ({"done": True}, "19"),
+        ({"type": "answer"}, "19"),
+        ({}, "1919"),
+        ({"choices": [{"finish_reason": "stop"}]}, "1919"),
+    ],
+)
+def test_a_single_piece_is_repeated_only_by_an_event_of_another_sort(last, answer):
+    reply = {streams.EVENTS: [{"text": "19"}, {"text": "19"} | last]}
+    assert Paths(AppSettings(answer="text"), "").answer(reply) == answer
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [["19", "19 euros"], ["Searching...", "19", "19 euros"], ["It▌", "It is▌", "It is 19"]],
+)
+def test_pieces_that_grow_are_not_joined(pieces):
+    with pytest.raises(NoAnswer, match='Set stream = "last"'):
+        Paths(AppSettings(), "").answer({streams.EVENTS: pieces})
+
+
+def test_a_piece_may_begin_with_the_one_before_by_chance():
+    pieces = ["It", " is", " the", " theory"]
+    assert Paths(AppSettings(), "").answer({streams.EVENTS: pieces}) == "It is the theory"
+
+
+@pytest.mark.parametrize(
+    ("text", "last", "status", "n_calls"),
+    [
+        ("It", {"choices": [{"finish_reason": "length"}]}, "ok", 1),
+        ("It", {"type": "response.incomplete"}, "ok", 1),
+        ("<think>It", {"done": True, "done_reason": "length"}, "cut_off", 1),
+        ("It", {"choices": [{"finish_reason": "content_filter"}]}, "filtered", 2),
+        (None, {"candidates": [{"finishReason": "SAFETY"}]}, "filtered", 2),
+    ],
+)
+def test_a_limit_or_a_filter_counts_as_a_models_does(direct, app, text, last, status, n_calls):
+    app.script = lambda _: events({"text": text}, last)
+    for _ in range(2):
+        [row] = ask(direct, app.section("version = '1'"))
+        assert (row.status, row.is_chopped) == (status, status == "ok")
+    assert len(app.seen) == n_calls
+
+
 def test_a_path_can_choose_by_an_events_name():
     body = "event: status\ndata: Searching\n\nevent: token\ndata: Oslo\n\n"
     assert read(body, "text/event-stream", answer="event == 'token' && data") == "Oslo"
@@ -83,7 +149,7 @@ def test_a_stream_is_never_taken_whole_for_the_answer(direct, app, reply):
     app.script = lambda _: reply
     with pytest.raises(RunStopped, match="'@' finds no answer in a stream"):
         ask(direct, app.section(answer=None), [bare(1), bare(2)])
-    assert len(app.seen) == 1
+    assert len(app.seen) == 2
 
 
 def test_a_stream_that_was_cached_as_it_came_is_read_as_one():
@@ -112,6 +178,8 @@ BROKEN = {
     "half a line": Stream(['{"text": "word"}\n{"te'], "application/x-ndjson"),
     "never finished": events(HALF | {"choices": [{"finish_reason": None}]}),
     "never done": lines(HALF | {"done": False}),
+    "only a step done": events({"type": "search", "status": "completed"}, HALF | {"done": False}),
+    "only a tool called": events(HALF, {"choices": [{"finish_reason": "tool_calls"}]}),
     "no message_end": events(HALF | {"event": "message", "task_id": "t"}),
     "no event": Stream([": hi\n\n"]),
     "stalls": events(HALF, ending=[5.0]),
@@ -161,6 +229,16 @@ def test_a_secret_that_comes_in_pieces_is_not_kept(direct, app, monkeypatch, fie
     [row] = ask(direct, app.section("headers = {X-Key = '${DESK_TOKEN}'}", "version = '1'"))
     assert row.answer == "word" + "[key]" * (field == "text")
     assert all(b"qzxw" not in each.read_bytes() for each in direct.processed.glob("cache*"))
+
+
+def test_a_secret_in_pieces_is_not_kept_of_a_reply_without_an_answer(direct, app, monkeypatch):
+    monkeypatch.setenv("DESK_TOKEN", "qzxw-1234-vbnm")
+    app.script = lambda _: (
+        events(HALF) if app.seen[1:] else events({"a": "qzxw-12"}, {"a": "34-vbnm"})
+    )
+    direct.write("langgap.toml", app.section("headers = {X-Key = '${DESK_TOKEN}'}"))
+    direct.qa([bare(1), bare(2)], "--judge", "none", "--max-error-rate", 1, models="app:desk")
+    assert "qzxw" not in repr(direct.sql("from calls"))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import threading
 from collections import Counter
 from collections.abc import Awaitable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from langgap.core.calls.caller import Call, Caller, Service
@@ -15,7 +17,7 @@ from langgap.core.calls.reply import Deliver, Reply, most_characters
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import fingerprint, to_json
 from langgap.core.models.apps.conversation import Conversation
-from langgap.core.models.apps.failures import is_cut_short, remedy_for, reported_failure
+from langgap.core.models.apps.failures import is_cut_short, reported_failure
 from langgap.core.models.apps.paths import NoAnswer, Paths, parse, running_texts, unescaped
 from langgap.core.models.apps.section import (
     marks_in,
@@ -23,14 +25,13 @@ from langgap.core.models.apps.section import (
     request_of,
     shown_version,
 )
-from langgap.core.models.apps.streams import events_of
 from langgap.core.models.apps.transports import (
     FunctionTransport,
     HttpTransport,
     SectionFault,
     Transport,
 )
-from langgap.core.models.model import Generation
+from langgap.core.models.model import Generation, Status
 from langgap.core.settings import CONFIG_NAME, AppSettings
 from langgap.core.text.messages import Message
 from langgap.core.text.replies import strip_reasoning
@@ -38,6 +39,8 @@ from langgap.core.text.replies import strip_reasoning
 _MOST_TOKENS = 250_000  # Decides how much of a reply is kept, and its sources are part of it.
 _BYTES_PER_TOKEN = 4
 _N_TRIALS = 5  # If so many of the baseline's questions fail, and no other is answered, all would.
+_N_IN_A_ROW = 10  # The same, once it has answered. Five in a row would befall a long run by chance.
+_GOLDEN_RATIO = 0.618034  # In the order of its multiples, any few questions come from all over.
 _SECONDS_FOR_THE_BASELINE = 0.5  # To come forward, before a language that fails goes on.
 
 
@@ -123,8 +126,8 @@ class App:
         )
         self._trials = threading.Lock()
         self._n_tried: Counter[str] = Counter()  # By language.
-        self._failed: set[str] = set()  # The baseline's questions, while none has an answer.
-        self._misfit: str | None = None  # Why the section does not fit the app.
+        self._failed: set[Query] = set()  # The baseline's questions, since the last answer.
+        self._misfits: set[str] = set()  # The failures that a wrong section would explain.
         self._has_replied = threading.Event()  # With an answer, and not from the cache.
         self._has_answered = self._has_cached = self._ends_streams = False
         self.identity, cache_identity = self._identities()
@@ -133,7 +136,7 @@ class App:
             self.identity,
             reuse.namespace,
             self._price,
-            self._send,
+            partial(self._send, ()),
             self._describe,
             lambda query: Usage(n_questions=len(self.earlier_questions(query.history)) + 1),
             cache_identity,
@@ -156,7 +159,11 @@ class App:
         return [] if is_told else [each.content for each in history if each.role == "user"]
 
     def ask(self, queries: Sequence[Query], job: Job) -> list[AppReply]:
-        calls = self._caller.call(self._service, queries, job)
+        places = sorted(range(len(queries)), key=lambda place: place * _GOLDEN_RATIO % 1)
+        order = [queries[place] for place in places]
+        service = replace(self._service, send=partial(self._send, order))
+        made = dict(zip(places, self._caller.call(service, order, job), strict=True))
+        calls = [made[place] for place in range(len(queries))]
         replies = list(map(self._read, calls))
         # The cache may hold replies from before the path was changed.
         for call, reply in zip(calls, replies, strict=True):
@@ -214,39 +221,45 @@ class App:
 
     def _will_do(self, query: Query, reply: Reply) -> bool | None:
         """Refuse a cached reply that reports a failure, as by a path that was set since."""
-        if reply.finish == "stop" and self._failure(parse(reply.text), query, expects_end=False):
+        value = parse(reply.text)
+        is_amiss = self._failure(value, query, expects_end=False)
+        if reply.finish == "stop" and (is_amiss or self._paths.finish(value) == "filtered"):
             return False
         self._has_cached = True
         return None
 
-    def _send(self, queries: Sequence[Query], deliver: Deliver) -> None:
-        """Until the app has answered, try one question alone, and then a few from all over."""
-        waiting, language = dict(enumerate(queries)), queries[0].language
+    def _send(self, order: Sequence[Query], queries: Sequence[Query], deliver: Deliver) -> None:
+        """Until the app has answered, try one question alone, and then a few.
 
-        def send(places: list[int]) -> None:
-            chosen = list(map(waiting.pop, places))
-            self._send_all(chosen, lambda index, reply: deliver(places[index], reply))
+        `order` has the queries together with those that the cache has answered.
+        """
+        waiting, language = list(range(len(queries))), queries[0].language
+
+        def send(size: int) -> None:
+            places, waiting[:] = waiting[:size], waiting[size:]
+
+            def check(index: int, reply: Reply) -> None:
+                deliver(places[index], reply)
+                query = queries[places[index]]
+                if reply.finish in ("stop", "filtered"):
+                    self._failed.clear()
+                elif query.is_baseline:
+                    self._failed.add(query)
+                    self._stop_if_all_will_fail(order, reply.detail or "")
+
+            self._endpoint.send([self._calls(queries[place]) for place in places], check)
 
         with self._trials:
             n_tried = self._n_tried
             while waiting and n_tried[language] < _N_TRIALS and not self._has_replied.is_set():
-                size = _N_TRIALS - n_tried[language] if n_tried else 1
-                places = list(waiting)[:: max(1, len(waiting) // size)][:size]
-                n_tried[language] += len(places)
-                send(places)
+                size = min(len(waiting), _N_TRIALS - n_tried[language] if n_tried else 1)
+                n_tried[language] += size
+                send(size)
         if waiting and not queries[0].is_baseline:
             self._has_replied.wait(_SECONDS_FOR_THE_BASELINE)
-        with self._trials:
-            places = list(waiting)
-        send(places)
-
-    def _send_all(self, queries: Sequence[Query], deliver: Deliver) -> None:
-        def check(index: int, reply: Reply) -> None:
-            deliver(index, reply)
-            if reply.finish != "stop":
-                self._stop_if_all_will_fail(queries[index], reply.detail or "")
-
-        self._endpoint.send(list(map(self._calls, queries)), check)
+        with self._trials:  # Another language's trials may yet stop the run.
+            size = len(waiting)
+        send(size)
 
     def _calls(self, query: Query) -> Retakes:
         def ask(question: str, session: str) -> Awaitable[Reply]:
@@ -264,22 +277,26 @@ class App:
         )
         return conversation.calls(call)
 
-    def _stop_if_all_will_fail(self, query: Query, failure: str) -> None:
-        if self._misfit:
-            raise RunStopped(f"{self.name}: {self._misfit}")
-        self._stop_if_lasting(query, failure, is_final=True)
-        if query.is_baseline and not (self._has_answered or self._has_cached):
-            self._failed.add(query.id)
-            if len(self._failed) >= _N_TRIALS:
-                raise RunStopped(
-                    f"{self.name} has answered nothing, and failed {_N_TRIALS} questions in "
-                    f"'{query.language}'. {failure} Mend the app, or check {self.section}."
-                )
+    def _stop_if_all_will_fail(self, order: Sequence[Query], failure: str) -> None:
+        """Stop if several of the baseline's questions in a row have failed, with no answer between.
 
-    def _stop_if_lasting(self, query: Query, failure: str, *, is_final: bool) -> None:
-        asked = " ".join([query.question, query.context, *(e.content for e in query.history)])
-        if remedy := remedy_for(failure, asked, self.section, is_final=is_final):
-            raise RunStopped(f"{self.name}: {failure} {remedy}")
+        They must be neighbours in the order of asking. Failures arrive together also when they are
+        only faster or slower than answers, or are all that a rerun has left to ask.
+        """
+        if self._has_answered or self._has_cached:
+            streaks = groupby(order, self._failed.__contains__)
+            n_failed = max((len(list(own)) for is_failed, own in streaks if is_failed), default=0)
+            is_lasting, state = n_failed >= _N_IN_A_ROW, "has stopped answering"
+        else:
+            n_failed, state = len(self._failed), "has answered nothing"
+            is_misfit = failure in self._misfits and self._failed.issuperset(order)
+            is_lasting = n_failed >= _N_TRIALS or is_misfit
+        if is_lasting:
+            remedy = f" Mend the app, or check {self.section}." * (failure not in self._misfits)
+            raise RunStopped(
+                f"{self.name} {state}, and failed {n_failed} question{'s' * (n_failed > 1)} in "
+                f"'{order[0].language}'. {failure}{remedy}"
+            )
 
     async def _attempt(self, query: Query, session: str) -> Reply:
         sent, reply = self._sent(query, session), Reply("", "error")
@@ -288,13 +305,10 @@ class App:
             reply = replace(arrival.reply, text=self._keys.hide(unescaped(arrival.reply.text)))
             if reply.finish == "stop":
                 reply = self._checked(query, reply, arrival.times)
-        except PassingFault as fault:
-            self._stop_if_lasting(query, fault.detail, is_final=False)
-            raise
         except (SectionFault, NoAnswer) as fault:
-            if not self._has_answered:
-                self._misfit = str(fault)
-            reply = replace(reply, finish="error", detail=str(fault))
+            self._misfits.add(str(fault))
+            text = "" if self._spells_secret(parse(reply.text)) else reply.text
+            reply = replace(reply, text=text, finish="error", detail=str(fault))
         return replace(reply, sent=sent)
 
     def _checked(self, query: Query, reply: Reply, times: Sequence[float]) -> Reply:
@@ -303,16 +317,23 @@ class App:
         if failure := self._failure(value, query, expects_end=self._ends_streams):
             raise PassingFault(failure, billed=reply)
         paths.answer(value)
+        if paths.finish(value) == "filtered":
+            reply = replace(reply, finish="filtered", detail="A content filter ended the reply.")
         hide, most = self._keys.hide, most_characters(_MOST_TOKENS)
-        if len(reply.text) > most or any(hide(each) != each for each in running_texts(value)):
+        if len(reply.text) > most or self._spells_secret(value):
             reply = replace(reply, text=hide(paths.shortened(value, most)))
         if self._overbilling and not self._has_answered and paths.cost(value) is None:
-            raise SectionFault(f"--budget needs the cost. {paths.missing('cost', value)}")
+            raise RunStopped(
+                f"{self.name}: --budget needs the cost. {paths.missing('cost', value)}"
+            )
         self._has_answered = True
         self._has_replied.set()
-        self._ends_streams |= any(map(paths.is_end, reversed(events_of(value) or ())))
+        self._ends_streams |= paths.has_ended(value)
         place = paths.first_piece(value) if times else None
         return replace(reply, first_piece_seconds=None if place is None else times[place])
+
+    def _spells_secret(self, reply: Any) -> bool:
+        return any(self._keys.hide(each) != each for each in running_texts(reply))
 
     def _failure(self, reply: Any, query: Query, *, expects_end: bool) -> str | None:
         if (said := reported_failure(self._paths, reply, query.question)) is not None:
@@ -329,7 +350,7 @@ class App:
         if reply.finish == "planned":
             return AppReply(Generation(call.id, "ok", f"planned {call.id[:12]}", is_planned=True))
         if reply.finish != "stop":
-            status = "error" if reply.finish == "length" else reply.finish
+            status: Status = "error" if reply.finish == "length" else reply.finish
             return AppReply(Generation(call.id, status, detail=reply.detail))
         paths, value = self._paths, parse(reply.text)
         try:
@@ -338,7 +359,9 @@ class App:
             return AppReply(Generation(call.id, "error", detail=str(fault)))
         self._has_answered = True
         text = strip_reasoning(answer or "").strip()
-        generation = Generation(call.id, "ok" if text or answer is None else "empty", text)
+        is_chopped = paths.finish(value) == "length"
+        status = "ok" if text or answer is None else "cut_off" if is_chopped else "empty"
+        generation = Generation(call.id, status, text, is_chopped=is_chopped)
         sources, cost = paths.sources(value), paths.cost(value)
         remarks = {
             name: paths.missing(name, value)

@@ -1,40 +1,24 @@
-"""Find the failure in a reply whose status says success, and those that will hit every question."""
+"""Find the failure in a reply whose status says success."""
 
 import re
 from typing import Any
 
 from langgap.core.files.json_files import entries_as_texts
 from langgap.core.models.apps.paths import Paths, search
-from langgap.core.models.apps.streams import end_flags, events_of, kinds_of, promises_end
+from langgap.core.models.apps.streams import NAME_FIELDS, events_of, kinds_of, promises_end
 
-_FAILED = re.compile(r"(\w+\.|run_?)?(error|abort(ed)?|fail(ed|ure)?)")
+_FAILED = re.compile(r"(?!tool)(\w+\.|run_?)?(error|abort(ed)?|fail(ed|ure)?|timed?[_ -]?out)")
 _UNFINISHED = {"accepted", "queued", "pending", "processing", "running", "in_progress"}
-_MESSAGE_FIELDS = ("code", "error", "errors", "errorText", "message", "msg", "detail")
+_ERROR_FIELD = re.compile(r"(?i)err(ors?)?_?(code|msg|message|text)?")
+_NO_ERROR = {"0", "200", "ok", "success", "none", "false"}
+_CODE_FIELDS = ("code", "status", "status_code", "statusCode")
+_MESSAGE_FIELDS = ("code", "message", "msg", "detail")
 # An exception, passed on in the place of the answer.
 _EXCEPTION = re.compile(r"\s*(\*\*ERROR\*\*:|Traceback \(most recent|Error code: \d{3} -)")
 _LIKE_AN_EXCEPTION = re.compile(
     r"(?i)\W{0,4}(error(\**:|\])|(an (unexpected )?error (has )?occurred|internal server error)"
-    r"(:|\W*$))"
+    r"(:|\W*$)|(?-i:[A-Za-z][\w.]*(Error|Exception))(?=: ))"
 )
-
-# Codes and prose alike: a space also stands for an underscore.
-_REMEDIES = {
-    re.compile(words.replace(" ", "[ _]"), re.IGNORECASE): remedy
-    for words, remedy in {
-        r"insufficient (quota|balance|credit|funds)|credit balance|out of credits|^HTTP 402"
-        r"|quota.{0,60}(exceeded|exhausted)|exceeded.{0,20}quota": (
-            "Its quota or credit is spent. Add some, and run again."
-        ),
-        r"(invalid|incorrect|no valid).{0,20}(api key|credentials)|provider not initiali[sz]e"
-        r"|api key.{0,10}(invalid|not valid|expired)|authentication error": (
-            "A key is wrong or missing: the app's own, or that in the headers of {section}."
-        ),
-        r"not support (blocking|non.?stream)|only supports? stream|stream\W* must be.{0,8}true": (
-            "It only streams. Ask for a stream in the body of {section}."
-        ),
-    }.items()
-}
-_MAY_PASS = re.compile(r"(?i)\b429\b|rate.?limit|minute|second")
 
 
 def reported_failure(paths: Paths, reply: Any, question: str) -> str | None:
@@ -43,58 +27,61 @@ def reported_failure(paths: Paths, reply: Any, question: str) -> str | None:
     pieces = {place: piece for place, piece in paths.pieces(reply).items() if piece.strip()}
     last = max(pieces, default=-1)
     for place, event in enumerate(events):
-        found = own_path and search(own_path, event)
-        # A field named `error` may be only a warning, if the answer comes with it or after it.
-        is_likely = place > last and not own_path and _has_error_field(event)
-        if found or is_likely or _says_it_failed(event):
-            fields = map(event.get, _MESSAGE_FIELDS) if isinstance(event, dict) else ()
-            said = [each for each in (found, *fields) if each and each is not True]
-            return " ".join(dict.fromkeys(entries_as_texts(said or event)))
-    if not pieces:
-        return next((f"Its status is {k}" for k in kinds_of(reply) if k in _UNFINISHED), None)
-    *earlier, ending = pieces.values()
+        if found := own_path and search(own_path, event):
+            return _words(event, found)
+        if place < last and place not in pieces and _is_step(event):
+            continue  # The app got over whatever befell it.
+        for each in paths.holders(event):
+            if _says_it_failed(each) or (not own_path and _has_error(each, place <= last)):
+                return _words(each)
+    if not (own_path and pieces):
+        for kind in (kind for each in paths.holders(reply) for kind in kinds_of(each)):
+            if kind in _UNFINISHED:
+                return f"Its status is {kind}"
+    *earlier, ending = pieces.values() or [""]
     whole = "".join(pieces.values())
     if paths.settings.stream == "last":
         whole, ending = ending, ending.removeprefix("".join(earlier[-1:]))
-    label = _EXCEPTION.match(whole) or (not own_path and _LIKE_AN_EXCEPTION.match(whole))
-    if label and label[0].strip(" \n*") not in question:  # The user may ask what it means.
-        return whole
-    return ending if _EXCEPTION.match(ending) and len(ending.split()) > 1 else None
+    for text in (whole, ending) if len(ending.split()) > 1 else (whole,):
+        label = _EXCEPTION.match(text) or (not own_path and _LIKE_AN_EXCEPTION.match(text))
+        if label and label[0].strip(" \n*") not in question:  # The user may ask what it means.
+            return text
+    return "Its text was broken off" if paths.finish(reply) == "error" else None
 
 
-def _says_it_failed(event: Any) -> bool:
-    if not isinstance(event, dict):
-        return False
-    is_flagged = event.get("error") is True or event.get("success") is False
-    is_named = any(map(_FAILED.fullmatch, kinds_of(event))) or "error" in end_flags(event)
-    is_a_tools = any("tool" in kind for kind in kinds_of(event))  # An agent can get over that.
-    return (is_flagged or is_named) and not is_a_tools
+def _is_step(event: Any) -> bool:
+    """Return whether an event has a name, and it is not that of a failure."""
+    names = kinds_of(event, NAME_FIELDS)
+    return bool(names) and not any(map(_FAILED.fullmatch, names))
 
 
-def _has_error_field(event: Any) -> bool:
-    if not isinstance(event, dict):
-        return False
-    code = event.get("code")
-    has_bad_code = type(code) is int and code not in (0, 1, 200) and "message" in event
-    return has_bad_code or bool(event.get("error") or event.get("errors"))
+def _says_it_failed(holder: dict[str, Any]) -> bool:
+    is_denied = holder.get("success") is False or holder.get("ok") is False
+    kinds = kinds_of(holder) + kinds_of(holder, ["finish_reason"])
+    return is_denied or holder.get("error") is True or any(map(_FAILED.fullmatch, kinds))
+
+
+def _has_error(holder: dict[str, Any], is_answered: bool) -> bool:
+    """Guess from the fields. Beside an answer, only HTTP's codes are known to mean a failure."""
+    code = holder.get("code")
+    is_odd = type(code) is int and code not in (0, 1, 200) and holder.keys() & {"message", "msg"}
+    has_bad_status = any(re.fullmatch(r"[45]\d\d", str(holder.get(name))) for name in _CODE_FIELDS)
+    errors = " ".join(entries_as_texts(_errors(holder))).lower().split()
+    return has_bad_status or bool(is_odd and not is_answered) or not _NO_ERROR.issuperset(errors)
+
+
+def _errors(holder: dict[str, Any]) -> list[Any]:
+    return [value for name, value in holder.items() if _ERROR_FIELD.fullmatch(name)]
+
+
+def _words(event: Any, found: Any = None) -> str:
+    fields = [*map(event.get, _MESSAGE_FIELDS), *_errors(event)] if isinstance(event, dict) else []
+    said = [each for each in (found, *fields) if each and each is not True]
+    return " ".join(dict.fromkeys(entries_as_texts(said or event)))
 
 
 def is_cut_short(paths: Paths, reply: Any, *, expects_end: bool) -> bool:
     """Return whether a stream closed before its end, as far as that can be told."""
-    if (events := events_of(reply)) is None or any(map(paths.is_end, reversed(events))):
+    if (events := events_of(reply)) is None or paths.has_ended(reply):
         return False
     return not events or expects_end or bool(paths.settings.end) or any(map(promises_end, events))
-
-
-def remedy_for(failure: str, asked: str, section: str, *, is_final: bool) -> str | None:
-    """Return the remedy, if a failure has a cause that no question can escape.
-
-    Words that were `asked` are no sign, since an app may repeat them. A quota may be one by the
-    minute, until the last attempt has failed.
-    """
-    if not is_final and _MAY_PASS.search(failure) and "insufficient" not in failure.lower():
-        return None
-    for words, remedy in _REMEDIES.items():
-        if any(found[0].lower() not in asked.lower() for found in words.finditer(failure)):
-            return remedy.format(section=section)
-    return None

@@ -12,11 +12,14 @@ from typing import Any
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from langgap.core.errors import InputError, RunStopped
+from langgap.core.calls.endpoint import PassingFault
+from langgap.core.calls.reply import Finish
+from langgap.core.errors import InputError
 from langgap.core.files.json_files import entries_as_texts
 from langgap.core.files.rows import spell
 from langgap.core.models.apps import streams
 from langgap.core.models.apps.streams import events_of
+from langgap.core.models.openai.replies import read_completion
 from langgap.core.settings import AppSettings
 from langgap.core.text.replies import strip_reasoning
 
@@ -24,13 +27,20 @@ _KINDS = {str: "text", int: "number", float: "number", bool: "true or false", ty
 _FOUND = "langgap:found"  # Holds, by path, all that is kept of a very long reply.
 _LONGEST_SHAPE = 600
 _DEEPEST_SHAPE = 8
-_FEWEST_GROWING_PIECES = 3
+_CURSORS = "▌▍▋▊█● \n"
+# Why the text ended, in the words of OpenAI, Gemini, Cohere, Ollama and Anthropic.
+_REASON = (
+    "choices[0].finish_reason || candidates[0].finishReason || finish_reason || finishReason"
+    " || done_reason || (delta || @).stop_reason || (response || @).incomplete_details.reason"
+    " || (type == 'response.incomplete' || status == 'incomplete') && 'length'"
+)
+_FINISHES: dict[Finish, Finish] = {"length": "length", "too_long": "length", "filtered": "filtered"}
 # Objects with nothing between them, and the lines of Vercel's data stream.
 _OTHER_STREAM = re.compile(r'\{".*\}\s*\{"|\w:["{\[].*\n\w:["{\[]')
 
 
 class NoAnswer(Exception):
-    """A reply has neither a text nor a null where its answer should be."""
+    """A reply has no text or null where its answer should be, or pieces that cannot be joined."""
 
 
 class Paths:
@@ -48,6 +58,13 @@ class Paths:
                         f"{section}: {name} is not JMESPath. Write a path such as data.text or "
                         'choices[0].text, with double quotes around a name like "top-hit".'
                     ) from None
+
+    def holders(self, event: Any) -> list[dict[str, Any]]:
+        """Return the objects on the way to the answer, and the `data` of a stream's last event."""
+        path = self.settings.answer
+        ways = [path[: dot.start()] for dot in re.finditer(r"\.", path)]
+        found = [event, *(search(way, event) for way in ways + ["data"] * streams.is_end(event))]
+        return [each for each in found if isinstance(each, dict)]
 
     def pieces(self, reply: Any) -> dict[int, str]:
         """Return what each event holds of the answer, by its place. A plain reply is one event."""
@@ -67,25 +84,36 @@ class Paths:
 
     def answer(self, reply: Any) -> str | None:
         """Return the answer, or None if the app gives null for it."""
-        if pieces := self.pieces(reply):
-            return self._joined(list(filter(None, pieces.values())))
         events = events_of(reply)
+        if (pieces := self.pieces(reply)) or self.finish(reply) in ("length", "filtered"):
+            return self._joined({at: each for at, each in pieces.items() if each}, events or [])
         # JMESPath gives null both for a null and for what is not there.
         nulls = (search(self.settings.answer, _without_nulls(e)) == "" for e in events or [reply])
-        if (events is None or any(map(self.is_end, events))) and any(nulls):
+        if (events is None or self.has_ended(reply)) and any(nulls):
             return None
         raise NoAnswer(self.missing("answer", reply))
 
-    def _joined(self, pieces: list[str]) -> str:
-        if self.settings.stream == "last":
+    def _joined(self, by_place: dict[int, str], events: list[Any]) -> str:
+        pieces = list(by_place.values())
+        if self.settings.stream == "last" or len(pieces) < 2:
             return "".join(pieces[-1:])
-        is_growing = all(after.startswith(before) for before, after in pairwise(pieces))
-        if is_growing and len(set(pieces)) >= _FEWEST_GROWING_PIECES:
-            raise RunStopped(
+        *earlier, last = pieces
+        first, final = events[min(by_place)], events[max(by_place)]
+        # "1" and "1" make 11, unless the second event is of another sort. A model's last token may
+        # come with the reason for its end.
+        is_apart = streams.kinds_of(first) != streams.kinds_of(final) or (
+            self._is_end(final) and not search(_REASON, final)
+        )
+        said = last if set(earlier) == {last} else "".join(earlier)
+        if said.strip() == last.strip() and (is_apart or len(set(earlier)) > 1):
+            return last
+        changes = [(old.rstrip(_CURSORS), new) for old, new in pairwise(pieces) if old != new]
+        n_growing = sum(bool(old) and new.startswith(old) for old, new in changes)
+        if n_growing and 2 * n_growing >= len(changes):
+            raise NoAnswer(
                 f'Each event repeats the text so far. Set stream = "last" under {self.section}.'
             )
-        is_summed_up = len(pieces) > 2 and "".join(pieces[:-1]).strip() == pieces[-1].strip()
-        return "".join(pieces[-1:] if is_summed_up else pieces)
+        return "".join(pieces)
 
     def first_piece(self, reply: Any) -> int | None:
         """Return the place of the event with the answer's first sign, after any reasoning."""
@@ -99,7 +127,26 @@ class Paths:
         ends = zip(pieces, accumulate(map(len, pieces.values())), strict=True)
         return next(place for place, end in ends if end > start)
 
-    def is_end(self, event: Any) -> bool:
+    def has_ended(self, reply: Any) -> bool:
+        """Return whether a reply is a stream that has its last event."""
+        return events_of(reply) is not None and any(map(self._is_end, self._tail(reply)))
+
+    def finish(self, reply: Any) -> Finish:
+        """Return how the text ended, read as a model's reason is. An unknown one is normal."""
+        reasons = (search(_REASON, each) for each in self._tail(reply))
+        reason = next((each for each in reasons if each and isinstance(each, str)), "")
+        try:
+            read = read_completion({"choices": [{"message": {}, "finish_reason": reason}]}, {})
+        except PassingFault:
+            return "error"
+        return _FINISHES.get(read.finish, "stop") if read else "stop"
+
+    def _tail(self, reply: Any) -> list[Any]:
+        """Return the events from the last piece on. An end before it is only that of a step."""
+        places = (place for place, piece in self.pieces(reply).items() if piece.strip())
+        return (events_of(reply) or [reply])[max(places, default=0) :]
+
+    def _is_end(self, event: Any) -> bool:
         path = self.settings.end
         return bool(search(path, event)) if path else streams.is_end(event)
 
@@ -134,6 +181,7 @@ class Paths:
         settings, answer = self.settings, self.answer(reply)
         kept: dict[object, object] = {settings.cost: self.cost(reply), settings.answer: answer}
         kept |= {settings.session: self.session(reply)} if settings.session else {}
+        kept |= {_REASON: "length"} if self.finish(reply) == "length" else {}
         for found in ({settings.sources: self.sources(reply)} | kept, kept):
             if len(text := json.dumps({_FOUND: found}, ensure_ascii=False)) <= most:
                 return text

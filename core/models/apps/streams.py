@@ -5,9 +5,11 @@ A stream is kept as one JSON object, which has the list of its events under `EVE
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from types import NoneType
 from typing import Any, Literal
 
 import httpx2
@@ -21,9 +23,11 @@ Chunk = tuple[float, bytes]  # With the seconds after which it came.
 
 _CUT = {"event": "error", "message": "The stream ends within an event, or one is not JSON."}
 _OPENS_EVENTS = re.compile(r"\s*(?:(?:event|id|retry)?:.*+\s++)*+data:.*\n")
+_MAY_BE_EVENTS = re.compile(r"\A\s*((event|id|retry)?:|\Z)|^data:", re.MULTILINE)
 _OPENS_LINES = re.compile(r"\s*\{.*\}[ \r]*\n\s*\{")
 _FILLERS = ("ping", "heartbeat", "keepalive", "keep-alive")
-_KIND_FIELDS = ("event", "type", "object", "status")
+NAME_FIELDS = ("event", "type", "event_type")
+_KIND_FIELDS = (*NAME_FIELDS, "object", "status")
 _END_FLAGS = ("finish_reason", "done", "close", "finished", "is_finished", "is_final")
 _END = re.compile(
     r"((message|workflow|response|stream|run|chat)[_.-]?)?"
@@ -38,7 +42,9 @@ def format_of(media_type: str, text: str) -> Format | None:
     if _OPENS_EVENTS.match(text):
         return "events"
     if "event-stream" in media_type.lower():
-        return "lines" if re.match(r"\s*\{", text) else "events"
+        if re.match(r"\s*\{", text):
+            return "lines"
+        return "events" if _MAY_BE_EVENTS.search(text) else None
     if re.search(r"(?i)json-?l(?!d)|nd-?json|json-seq|stream\+json", media_type):
         return "lines"
     return "lines" if _OPENS_LINES.match(text) and _decoded(text) is None else None
@@ -56,8 +62,9 @@ def split(chunks: Sequence[Chunk], kind: Format) -> list[tuple[float, Any]]:
     return events if is_whole else [*events, (chunks[-1][0], _CUT)]
 
 
-def _events(chunks: Sequence[Chunk], kind: Format) -> Iterator[tuple[float, Any]]:
-    seconds, has_text = 0.0, False
+def _frames(chunks: Sequence[Chunk], kind: Format) -> Iterator[tuple[float, str, str]]:
+    """Yield each event's time, name and data."""
+    seconds = 0.0
 
     def body() -> Iterator[bytes]:
         """Yield server-sent events. Each JSON line is made the data of one."""
@@ -73,9 +80,18 @@ def _events(chunks: Sequence[Chunk], kind: Format) -> Iterator[tuple[float, Any]
     response = httpx2.Response(200, headers=headers, content=body(), request=request)
     for each in httpx2.EventSource(response, max_event_size=None):
         data = each.data.strip("\x1e\ufeff \t") if kind == "lines" else each.data
-        if each.event in _FILLERS or (not data and each.event == "message"):
-            continue
-        if (value := _decoded(data)) is not None:
+        if each.event not in _FILLERS and (data or each.event != "message"):
+            yield seconds, each.event, data
+
+
+def _events(chunks: Sequence[Chunk], kind: Format) -> Iterator[tuple[float, Any]]:
+    frames, has_text = list(islice(_frames(chunks, kind), MOST_EVENTS + 1)), False
+    counts = Counter((name, type(_decoded(data))) for _, name, data in frames if data != DONE)
+    for seconds, name, data in frames:
+        value = _decoded(data)
+        # Among plain texts, `"Save"` and `[]` are texts too. Only objects keep their meaning.
+        is_plain = kind == "events" and counts[name, NoneType] >= max(1, counts[name, str])
+        if value is not None and (not is_plain or re.match(r'[\s\[]*\{\s*"', data)):
             values = [value]
         elif data != DONE and (kind == "lines" or (data.startswith('{"') and not has_text)):
             # Some servers put no empty line between two events.
@@ -83,8 +99,8 @@ def _events(chunks: Sequence[Chunk], kind: Format) -> Iterator[tuple[float, Any]
         else:
             values, has_text = [data], True
         for value in values:
-            if each.event != "message":
-                value = {"event": each.event} | (value if type(value) is dict else {"data": value})
+            if name != "message":
+                value = {"event": name} | (value if type(value) is dict else {"data": value})
             yield seconds, value
 
 
@@ -102,9 +118,9 @@ def events_of(reply: Any) -> list[Any] | None:
     return found if isinstance(found, list) else None
 
 
-def kinds_of(event: Any) -> list[str]:
+def kinds_of(event: Any, fields: Sequence[str] = _KIND_FIELDS) -> list[str]:
     """Return the words by which an event, or a whole reply, says what it is."""
-    named = map(event.get, _KIND_FIELDS) if isinstance(event, dict) else ()
+    named = map(event.get, fields) if isinstance(event, dict) else ()
     return [each.lower() for each in named if isinstance(each, str)]
 
 
@@ -119,7 +135,8 @@ def end_flags(event: Any) -> list[Any]:
 
 def is_end(event: Any) -> bool:
     data = event.get("data") if isinstance(event, dict) else event
-    return data == DONE or any(end_flags(event)) or any(map(_END.fullmatch, kinds_of(event)))
+    is_flagged = any(flag and flag != "tool_calls" for flag in end_flags(event))
+    return data == DONE or is_flagged or any(map(_END.fullmatch, kinds_of(event)))
 
 
 def promises_end(event: Any) -> bool:

@@ -1,6 +1,7 @@
 """Reach an app: at its address, or as a Python function."""
 
 import asyncio
+import codecs
 import inspect
 import json
 import logging
@@ -111,6 +112,7 @@ class HttpTransport:
             )
         events = []
         if kind := streams.format_of(response.headers.get("content-type", ""), text):
+            chunks = _in_utf8(chunks, response.encoding or "utf-8")
             if len(events := streams.split(chunks, kind)) > streams.MOST_EVENTS:
                 return _too_large(f"has over {streams.MOST_EVENTS:,} events")
             text = json.dumps({streams.EVENTS: [each for _, each in events]})
@@ -159,7 +161,7 @@ class HttpTransport:
                 f"{self._section}, and their variables."
             )
         said = f"HTTP {status}: {self._keys.quote(unescaped(text))}".rstrip(": .") + "."
-        if status in (408, 429) or status >= 500:
+        if (status in (408, 429) and "insufficient_quota" not in text) or status >= 500:
             wait = retry_after(response.headers)
             raise PassingFault(said, status in (429, 529), retry_after=wait, is_free=True)
         if status == 202:
@@ -199,6 +201,15 @@ async def _chunks_of(response: httpx2.Response, sent_at: float) -> list[streams.
                 if closing.when() is None:
                     raise
     return chunks
+
+
+def _in_utf8(chunks: list[streams.Chunk], charset: str) -> list[streams.Chunk]:
+    """Go by the stated charset only if a stream is not UTF-8, since servers add one by default."""
+    with suppress(UnicodeDecodeError):
+        b"".join(part for _, part in chunks).decode()
+        return chunks
+    decoder = codecs.getincrementaldecoder(charset)(errors="replace")
+    return [(seconds, decoder.decode(part).encode()) for seconds, part in chunks]
 
 
 def _too_large(how: str) -> Arrival:
