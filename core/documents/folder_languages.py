@@ -40,6 +40,7 @@ _CLEAR = 2 / 3  # Of the text.
 _FEWEST_LETTERS = 50
 _STRAY = 0.1  # Of the commonest language's text. A README or a licence has less.
 _WORD = re.compile(r"[^\s._()\[\]-]+")
+_TAG_OR_NAME = re.compile(r"[a-z]{2,3}( [a-z]{4})?( [a-z]{2}| \d{3})?|[^\s\d]{2,}")
 _HEADING = re.compile(r"(?m)^#+ .*")
 # Site generators keep a translation under other such folders than its original.
 _CONTAINER = re.compile(
@@ -166,9 +167,11 @@ class _File:
 
     def language_beside(self, home: str) -> str:
         """Return its language. A text that leaves a doubt is in the documents' own."""
+        if self.claimed:
+            return self.claimed
         is_other_chinese = {home, self.found} == {"zh", "zh-Hant"}
         is_home = home and self.may_be_in(home) and not is_other_chinese
-        return self.claimed or (home if is_home else self.found) or home
+        return home if is_home else self.found or home
 
     def settled(self, language: str) -> Document:
         written_in = TextLanguage(stated=language or None)
@@ -238,7 +241,7 @@ def _find_places(files: list[_File]) -> None:
         no_signs = {file.found} if can_identify(place.language) else {file.found, None}
         twins = (found[key] - no_signs for key in _loose_keys(place.words))
         is_stated = file.document.written_in.stated == place.language and not file.found
-        return (is_stated or file.is_found_in(place.language)) and (place.is_plain or any(twins))
+        return (place.is_plain or any(twins)) and (is_stated or file.is_found_in(place.language))
 
     def order(place: _Place) -> tuple[bool, bool]:
         # `how-to-de` is German before it is the Tongan of Germany.
@@ -312,7 +315,7 @@ def _languages_of(words: str) -> tuple[str | None, str | None]:
     """Return the language that some words name, and that of the country whose code they are."""
     language = of_country = None
     with suppress(InputError):
-        language = language_code(words.replace(" ", "-"))
+        language = language_code(words.replace(" ", "-")) if _TAG_OR_NAME.fullmatch(words) else None
     if len(words) == 2 and langcodes.tag_is_valid(tag := f"und-{words}"):
         usual = langcodes.get(tag).maximize()
         of_country = f"{usual.language}-{usual.territory}"

@@ -117,6 +117,7 @@ def rival_language(words: str, expected: str, *, whole: str) -> str | None:
     return language if is_likely and is_ruled_out else None
 
 
+@cache
 def can_identify(language: str) -> bool:
     """Return whether the identifier knows a language, in the script that its tag names."""
     is_usual = scripts_of(language) == scripts_of(base_language(language))

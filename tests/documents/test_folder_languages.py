@@ -123,6 +123,7 @@ def test_a_page_too_short_to_tell_goes_with_its_folder(sorted_out):
     [
         {"lexus.md": EN, "lexus-de.md": SHIPPING},
         {"index.md": EN, "de/index.md": SHIPPING},
+        {"model-x-ray.md": EN, "i-klingon.md": SHIPPING},
         {"apple.md": EN, "apple-id.md": "- Sign in\n- Reset"},
         {"docs/a.md": SHIPPING, "languages/a.md": SHIPPING * 2, "a.mdx": SHIPPING * 3},
     ],
