@@ -59,6 +59,10 @@ def text(piece: str, path: Path, n: int, opening: str = "", end: str = "") -> No
     path.write_text(opening + piece * n + end, encoding="utf-8")
 
 
+def footnotes(path: Path, n: int) -> None:
+    path.write_text("".join(f"a[^{i}]\n\n[^{i}]: b\n\n" for i in range(n)), encoding="utf-8")
+
+
 def insert(path: Path, part: str, before: str, content: str) -> None:
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
@@ -97,6 +101,10 @@ def workbook(path: Path, n: int) -> None:
 INPUTS: dict[str, tuple[Callable[[Path, int], None], int]] = {
     "pages.mdx": (partial(text, PAGE), 200),
     "one-paragraph.md": (partial(text, "They take *14* days.\n"), 2000),
+    "changes.md": (partial(text, "## v1\n\n- Fixed [a](b) `c` $5\n\n"), 1000),
+    "footnotes.md": (footnotes, 1000),
+    "icons.mdx": (partial(text, '|<Icon icon="a"/>|{"b"}|\n', opening="|a|b|\n|-|-|\n"), 1000),
+    "open-scripts.md": (partial(text, "<script> a <title> `b\n\n"), 1000),
     "open-braces.mdx": (partial(text, "{ a\n"), 5000),
     "open-braces.md": (partial(text, "{ a {% b {{< c {/* "), 2000),
     "open-tags.mdx": (partial(text, '<Tab a="b" '), 3000),
@@ -107,6 +115,7 @@ INPUTS: dict[str, tuple[Callable[[Path, int], None], int]] = {
     "front-matter.md": (partial(text, "a: b\n", opening="---\n", end="---\nText"), 2000),
     "pages.html": (partial(text, "<h2>A</h2><p>B <img alt=C><table><tr><td>D<td>E</table>"), 1000),
     "menus.html": (partial(text, "<header><a href=a>A</a></header><nav><p>B</nav>"), 1000),
+    "tabs.html": (partial(text, "<ul class=nav-tabs><li>A</ul><p class=tab-pane>B</p>"), 1000),
     "links.html": (partial(text, "<a href=a>A</a>", opening="<div><header>"), 2000),
     "open-tags.html": (partial(text, "<p a <![CDATA[ ]]> <b "), 5000),
     "open-elements.html": (partial(text, "<div class=nav><header><a href=a>A</a>"), 900),

@@ -29,8 +29,11 @@ _ATTRIBUTE = re.compile(
 )
 _TAG_END = re.compile(r"\s*(/?)>")
 _CLOSED = re.compile(r"(?:</|\{(?:\{[<%]|%)-?\s*(?:/|end))([\w.-]*)")
+_CODE = re.compile(r"(?ms)^[ \t>*-]*+(`{3,}+|~{3,}+)([^`\n]*+)$.*?(?:^[ \t>]*+\1|\Z)|`[^`\n]++`")
 _NEVER_CLOSED = re.compile("(?i)[bh]r|wbr|p|li|d[dt]|t[dhr]")
-_RAW = re.compile(r"(?i)<(?:!|\?|(?:script|style|pre|textarea)(?![\w-])(?![^<>]*/>))")
+_RAW = re.compile(r"(?i)<(?:!|\?|(script|style|pre|textarea)(?![\w-])(?![^<>]*/>))")
+_KINDS = re.compile(r"(?i)note|tip|info|hint|important|attention|caution|warning|danger|error")
+_TAB = re.compile(r"(?i)(?:\w+\.)?tab(?:item|panel?|scontent)?")
 # Props that a reader sees. One of a field in an API's reference shows them all.
 _SHOWN = "title|subtitle|label|description|text|caption|heading|header|summary|question|answer|alt"
 _SHOWN_KEY = re.compile(rf"""\b(?:{_SHOWN})["']?\s*:\s*({_STRING})""")
@@ -46,9 +49,10 @@ _STYLING = re.compile(
     r"""\{:?\s*(?:(?:[#.][\w-]++|[\w-]++=(?:"[^"\n]*"|[\w%]++))\s*)+\}|\{:\w+\}"""
 )
 _DIRECTIVE = re.compile(
-    r"(?::{3,}+|/{3,}+)\s*+(?:\{?[\w-]++\}?)?[\s|]*+(?:\[(.*)\]|([^{]*+))\s*+(\{.*)?"
+    r"(?::{3,}+|/{3,}+)\s*+(?:\{?([\w-]++)\}?)?[\s|]*+"
+    r"(?:\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\](?!\())?(?:\{[^{}]*+\})?(.*?)(?:\{[^{}]*+\}|:::)?"
 )
-_CALLOUT = re.compile(r"""(?:!!!|\?\?\?\+?) [\w -]++(?:"(.*)")?|===[!+]? "(.*)\"""")
+_CALLOUT = re.compile(r"""(?:(?:!!!|\?\?\?\+?) ([\w-]++)[\w -]*+|===[!+]? (?="))(?:"(.*)")?()""")
 _LITERAL = re.compile(r"\$\$[^$]+\$\$|\$(?=[^$\n]*[\\^_]\w*\{)[^\s$][^$\n]*(?<=\S)\$")
 _TEMPLATED_LINK = re.compile(
     r"!?\[([^\[\]]*)\]\(\s*\{[{%][^()\[\n]*\)|^\[!([A-Za-z]+)\](?!\()[+-]?"
@@ -74,7 +78,8 @@ class Page:
 
     def __post_init__(self) -> None:
         self.has_components = self.is_mdx  # Docusaurus has them in .md too.
-        self.closed = {name.lower() for name in _CLOSED.findall(self.source)}
+        prose = _CODE.sub(lambda code: code[0] if code[2] == "mdx-code-block" else "", self.source)
+        self.closed = {name.lower() for name in _CLOSED.findall(prose)}
         self.n_left = _MOST_SCANS * len(self.source)
 
     def script_end(self, text: str, start: int, *, is_module: bool = False) -> int | None:
@@ -136,6 +141,8 @@ class Page:
                 script, at = text[at + 1 : end - 1], end
                 if (value := self.value(script)) is not None:
                     props.append((key, value))
+                elif key == "items" and re.fullmatch(r"[\[\],\s]+", re.sub(_STRING, "", script)):
+                    props += [("item", self.value(x) or "") for x in re.findall(_STRING, script)]
                 else:  # Such as a list of cards.
                     props += [("text", self.value(x) or "") for x in _SHOWN_KEY.findall(script)]
         if not (close := _TAG_END.match(text, at)):
@@ -146,7 +153,8 @@ class Page:
         if re.fullmatch(r"[a-z][a-z\d]*|[A-Z][A-Z\d]*", name) and not _is_component(name, props):
             attributes = "".join(f' {key}="{escape(value)}"' for key, value in props)
             return close.end(), f"<{tag[1]}{name}{attributes}{close[1]}>"
-        return close.end(), self._shown(name, props, text[start : close.end()], not close[1])
+        written = text[start : close.end()]
+        return close.end(), "" if tag[1] else self._shown(name, props, written, not close[1])
 
     def _shortcode(self, found: re.Match[str]) -> tuple[int, str]:
         name, text = found[2], found.string
@@ -169,8 +177,18 @@ class Page:
         """Return the words in a component's props, as HTML."""
         if name.endswith("Field"):
             return f"<p>{escape(', '.join(value or key for key, value in props))}</p>"
-        keys = f"{_SHOWN}|name" if has_children else _SHOWN
+        keys, own = f"{_SHOWN}|item|name" if has_children else f"{_SHOWN}|item", dict(props)
         words = [escape(value) for key, value in props if re.fullmatch(keys, key)]
+        if not words and _TAB.fullmatch(name):  # With no value, its label is one of the `items`.
+            return f"<p>{escape(own['value'])}</p>" if "value" in own else "<hr><hr role=tabpanel>"
+        if "item" in own and name.endswith("Tabs"):
+            items = (f"<p>{escape(value)}</p>" for key, value in props if key == "item")
+            return f"<div role=tablist>{''.join(items)}</div>"
+        if not words and "icon" in name.lower():  # It is read only in a table's cell.
+            icon = own.get("icon") or own.get("name") or re.sub("(?i)icon", "", name)
+            return f'<i title="({escape(icon)})"></i>' if icon else "<i></i>"
+        if has_children and (kind := _kind(own.get("type") or own.get("style") or name)):
+            words[:1] = [" ".join([kind, *words[:1]])]
         code = "".join(_code(value) for key, value in props if key == "code")
         if not (has_children or words or code or _WORDLESS.fullmatch(name)):
             self.unfilled.append(written)
@@ -195,6 +213,11 @@ def _unquoted(value: str) -> str:
 def _is_component(name: str, props: _Props) -> bool:
     """Tell <FAQ question="…"> from HTML in capitals."""
     return name.isupper() and name != "IMG" and any(re.fullmatch(_SHOWN, key) for key, _ in props)
+
+
+def _kind(name: str | None) -> str:
+    """Return the word for what a callout's colour tells a reader."""
+    return f"{name.title()}:" if name and _KINDS.fullmatch(name) else ""
 
 
 def _code(code: str) -> str:
@@ -225,13 +248,17 @@ def _block(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     line = text[start:end].rstrip()
     if state.is_code_block(first):
         return False
-    if _RAW.match(line):
-        return html_block(state, first, last, silent)
+    if raw := _RAW.match(line):
+        # A sentence may open with the name of a tag. Then the next one of that name is no end.
+        after = raw[1] and re.compile(rf"(?i)(?<!`)<(/?){raw[1]}\b").search(text, start + 1)
+        if not raw[1] or (after and after[1]):
+            return html_block(state, first, last, silent)
     n_unfilled = len(page.unfilled)
     if titled := _DIRECTIVE.fullmatch(line) or _CALLOUT.fullmatch(line):
         named = re.search(r'title="([^"]*)"', line)
-        title = named[1] if named else titled[1] or titled[2] or ""
-        html = state.md.renderInline(title, {"page": page})
+        title, *rest = [named[1]] if named else [*filter(None, titled.groups()[1:])] or [""]
+        parts = (f"{_kind(titled[1])} {title}", *rest)
+        html = "<p>".join(state.md.renderInline(each, {"page": page}) for each in parts)
     elif not silent and _MODULE.match(line):
         if not (stop := page.script_end(text, start, is_module=True)):
             return False

@@ -19,6 +19,12 @@ _FENCE = re.compile(r"```\w*")  # Around a table that was copied from a chat.
 _NO_NAME = re.compile(
     r"[?？؟。!！।]$|\w{4}\.$|^\W*\d[\W\d]*$"
 )  # A sentence or a number. "No." is a name.
+# Columns that langgap writes together: in test questions, and in results and reviewers' sheets.
+_OWN_COLUMNS = (
+    {"question", "answer", "document", "passage", "origin"},
+    {"question", "answer", "language", "is_impossible"},
+    {"gold_answers"},
+)
 
 _Row = tuple[int, list[str]]  # Its number, and its cells up to the last that is filled.
 
@@ -54,9 +60,7 @@ def _as_text(rows: list[tuple[int, Cells]], dropped: list[str]) -> Iterator[_Row
 
 def _refuse_results(path: Path, rows: list[_Row]) -> None:
     for _, cells in rows[:HEADER_SEARCH_ROWS]:
-        names = set(map(column_name, cells))
-        is_marked = names & {"evidence", "is_impossible"} or names >= {"origin", "passage"}
-        if "gold_answers" in names or (names >= {"question", "answer"} and is_marked):
+        if any(map(set(map(column_name, cells)).issuperset, _OWN_COLUMNS)):
             raise InputError(
                 f"{path} holds test questions with their gold answers, as langgap writes them, "
                 "so it is left out. Keep it apart from the documents."
@@ -67,6 +71,13 @@ def _paragraphs(rows: list[_Row], dropped: list[str]) -> Iterator[str]:
     """Name each cell by its column. Where the names are in doubt, a row is `a | b | c`."""
     first = next((at for at, (_, cells) in enumerate(rows) if len(_filled(cells)) > 1), 0)
     (last, header), body = rows[first], rows[first + 1 :]
+    is_note = bool(re.search(r"\d", "".join(header)))  # Such as "Last updated, March 2024".
+    if rival := _rival_header(rows[first:], is_note):
+        table = rows[first + rival :]
+        is_sure = is_note and not any(_is_header(cells) for _, cells in table[1:])
+        yield from (_plain(cells) for _, cells in (rows[: first + rival] if is_sure else rows))
+        yield from _paragraphs(table, dropped) if is_sure else ()
+        return
     # A header that is merged over several columns leaves some of them without a name.
     n_unnamed = sum(not _fits(header, cells) for _, cells in body)
     if not _is_header(header) or 2 * n_unnamed >= len(body):
@@ -96,6 +107,18 @@ def _paragraphs(rows: list[_Row], dropped: list[str]) -> Iterator[str]:
                 named = zip(names, cells, strict=False)
                 yield "\n".join(f"{name}: {x}" if name else x for name, x in named if x)
         last = number
+
+
+def _rival_header(rows: list[_Row], is_note: bool) -> int | None:
+    """Return the place of a row of names that a blank line parts from the few rows above it."""
+    for at in range(1, min(_MOST_TITLE_ROWS + 1, len(rows) - 1)):
+        (before, _), (number, cells), (after, _) = rows[at - 1 : at + 2]
+        if not _is_header(cells):
+            if cells[1:] and not is_note:  # The first table has begun.
+                break
+        elif number > before + 1 and (is_note or after == number + 1) and cells != rows[0][1]:
+            return at
+    return None
 
 
 def _filled(cells: list[str]) -> list[str]:

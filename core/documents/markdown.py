@@ -1,5 +1,6 @@
 """Read Markdown and MDX as a docs site shows them, by way of HTML."""
 
+import json
 import re
 import tomllib
 from contextlib import suppress
@@ -26,6 +27,11 @@ _EMBEDDED = re.compile(r"(?<=;base64,)[\w+/=%]{200,}")
 _FRONT_MATTER = re.compile(r"(?s)\s*+(---|\+\+\+)[ \t]*\n(|.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"(?m)^([\w-]+) *[:=] *(.*)")
 _CODE_TITLE = re.compile(r"""\b(?:title|filename)=(["'])(.+?)\1""")
+# All that follows one of these tags is hidden, or is no markup, until its end.
+_ENCLOSING = re.compile(
+    r"(?is)<(script|style|title|template|iframe|textarea|no(?:script|frames|embed)|xmp|plaintext)"
+    r"(\s[^<>]*+)?(?<!/)>(?=(.*?)(?:<(/?)\1\b|\Z))"
+)
 _NOT_LANGUAGES = {"lua", "sh", "ts"}  # In front matter, these name the language of some code.
 
 
@@ -51,7 +57,7 @@ def read_markdown(path: Path) -> Reading:
             for name in ("frontmatter", "frontMatter")
         }
         page = Page(text, path.suffix.lower() == ".mdx", values)
-        bodies = [_html(path, each, page) for each in text.split("\f")]
+        bodies = [_ENCLOSING.sub(_ended, _html(path, each, page)) for each in text.split("\f")]
     except RecursionError:
         raise too_deep(path) from None
     except UnclosedError:
@@ -68,6 +74,10 @@ def read_markdown(path: Path) -> Reading:
 
 def _front_matter(text: str) -> tuple[dict[str, str], str]:
     """Return the plain values in a text's front matter, and the rest of the text."""
+    with suppress(ValueError):  # Hugo's may be JSON.
+        fields, end = json.JSONDecoder().raw_decode(text)
+        if isinstance(fields, dict) and "title" in fields:
+            return _plain(fields), text[end:]
     if not (found := _FRONT_MATTER.match(text)):
         return {}, text
     try:
@@ -79,8 +89,11 @@ def _front_matter(text: str) -> tuple[dict[str, str], str]:
         fields = {k: v.strip("\"' ") for k, v in _FIELD.findall(found[2])} if is_meant else ""
     if not isinstance(fields, dict) and found[2].strip():  # Prose between two rules.
         return {}, text
-    plain = {key.lower(): value for key, value in (fields or {}).items() if isinstance(value, str)}
-    return plain, text[found.end() :]
+    return _plain(fields or {}), text[found.end() :]
+
+
+def _plain(fields: dict[str, object]) -> dict[str, str]:
+    return {key.lower(): value for key, value in fields.items() if isinstance(value, str)}
 
 
 def _language(fields: dict[str, str]) -> str | None:
@@ -107,6 +120,15 @@ def _html(path: Path, text: str, page: Page) -> str:
         tokens.append(token)
     html: str = parser.renderer.render(tokens, parser.options, environment)
     return html
+
+
+def _ended(tag: re.Match[str]) -> str:
+    """Keep a tag that is left open, or only named in a sentence, from taking the page's rest."""
+    name, attributes, content, is_closed = tag.groups()
+    is_named = not attributes and tag.string[tag.start() - 1] not in ">\n" and "</p>" in content
+    if is_closed and not is_named:
+        return tag[0]
+    return f"{tag[0]}</iframe>" if attributes and name.lower() == "iframe" else escape(tag[0])
 
 
 @cache

@@ -124,10 +124,7 @@ def _page_text(path: Path, markup: str, dropped: list[str]) -> tuple[str, list[H
         text = _heading(1, title.text()) + text
     text = "\n\n".join(filter(None, map(str.strip, text.split(_BREAK))))
     found = _MARKED_HEADING.finditer(text)
-    headings = [
-        Heading(each.start(), len(each[1]), each[2].rstrip(_PERMALINK).replace("`", ""))
-        for each in found
-    ]
+    headings = [Heading(each.start(), len(each[1]), each[2].replace("`", "")) for each in found]
     return text.replace(_MARK, "#"), headings
 
 
@@ -154,8 +151,7 @@ def _text(node: LexborNode) -> str:
         return _block(text.replace(_MARK, "#"))
     if tag == "sup":  # A footnote's mark must not join a number.
         return text.translate(_RAISED)
-    is_struck = tag in ("s", "strike") or "line-through" in (node.attributes.get("style") or "")
-    if is_struck:
+    if tag in ("s", "strike", "del") or "line-through" in (node.attributes.get("style") or ""):
         text = _BREAK.join(
             x.replace(x.strip(), x.strip() and f"~~{_line(x)}~~") for x in text.split(_BREAK)
         )
@@ -203,7 +199,8 @@ def _line(text: str) -> str:
 
 
 def _heading(level: int, text: str) -> str:
-    return _block(_line(text) and f"{_MARK * level} {_line(text)}")
+    title = _line(text).rstrip(_PERMALINK)
+    return _block(title and f"{_MARK * level} {title}")
 
 
 def _items(node: LexborNode) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -151,6 +152,12 @@ def _fault(sheet: Sheet, text: str) -> Fault | None:
 def _document(path: Path, sha256: str, content: _Content) -> Document:
     language = TextLanguage(content["texts"], content.get("language"))
     pages = tuple(as_pages(content["texts"], content["headings"], language))
+    if path.suffix.lower() == ".pptx":  # A slide's title does not hold for the next.
+        pages = tuple(
+            replace(slide, page=number)
+            for number, text in enumerate(content["texts"], 1)
+            for slide in as_pages([text], [content["headings"][number - 1]], language)
+        )
     faulty: dict[Fault, list[int]] = defaultdict(list)
     for page, fault in enumerate(content["faults"], 1):
         if fault:

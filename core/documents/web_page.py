@@ -6,7 +6,8 @@ from selectolax.lexbor import LexborNode
 
 # Hidden elements stay, since a list of questions hides each answer until it is clicked.
 _UNSEEN = r"""
-    script, style, noscript, noframes, title, rt, rp, del, .footnote-backref, .katex-html,
+    script, style, noscript, noframes, title, rt, rp, .footnote-backref, .katex-html,
+    a.headerlink, pre :is(.linenos, .lineno, .ln),
     ac\:task-id, ac\:task-uuid, ac\:placeholder, ac\:adf-attribute, ac\:adf-fallback,
     ac\:parameter:not([ac\:name=title], [ac\:name=key]), svg, iframe
 """
@@ -27,6 +28,9 @@ _WIDGETS = r"""
     img, svg, input, time:empty, :is(td, th) :is(i, span, [role=img]):empty,
     ac\:link, ac\:emoticon, ac\:task-status, ac\:image
 """
+_TAB_LISTS = "[role=tablist], .nav-tabs, .nav-pills, .tabbed-labels"
+_PANELS = "[role=tabpanel], .tab-pane, .tabbed-block"
+_BESIDE_CODE = "tbody:only-child > tr:only-child > td:first-child:has(+ td pre)"
 _DROPPED = {
     "an embedded page or file": "iframe:not(noscript *), object:empty, embed",
     "a page or a list that Confluence fills in": r"""ac\:structured-macro:is(
@@ -52,6 +56,11 @@ def keep_content(body: LexborNode) -> list[str]:
         dropped.append("a table's pictures that have no label")
     for node in reversed(body.css(_UNSEEN)):
         node.decompose()
+    _label_tabs(body)
+    for cell in reversed(body.css(_BESIDE_CODE)):
+        if re.fullmatch(r"[\d\s]+", cell.text()) and cell.css_first("pre"):  # Its lines' numbers.
+            cell.parent.parent.parent.attrs["role"] = "presentation"  # type: ignore[union-attr]
+            cell.inner_html = ""
     for node in reversed(body.css(_BANNER_LINKS)):
         node.decompose()
     for menu in reversed(body.css(_MENUS)):
@@ -60,6 +69,37 @@ def keep_content(body: LexborNode) -> list[str]:
     if len(footers) == 1 and body.text(strip=True).endswith(footers[0].text(strip=True)):
         footers[0].decompose()
     return dropped
+
+
+def _label_tabs(body: LexborNode) -> None:
+    """Move each tab's label to its panel: the one that it links to, or else the next in turn."""
+    groups: list[tuple[list[LexborNode], list[LexborNode]]] = []  # Labels, and their panels.
+    waiting = groups.copy()  # Those that lack a panel yet, the innermost last.
+    lists = {node.mem_id for node in body.css(_TAB_LISTS)}
+    for node in body.css(f":is({_TAB_LISTS}, {_PANELS})"):
+        if node.mem_id not in lists:
+            if waiting:
+                labels, panels = waiting[-1]
+                panels.append(node)
+                if len(panels) == len(labels):
+                    waiting.pop()
+        # A list that holds its panels is an accordion, whose labels are in place.
+        elif not node.css_first(_PANELS) and (
+            labels := [x for x in node.iter() if x.text().strip()]
+        ):
+            groups.append((labels, []))
+            waiting.append(groups[-1])
+    for labels, panels in reversed(groups):
+        words = [" ".join(label.text().split()) for label in labels]
+        if len(panels) == len(labels):
+            by_id = {panel.id: panel for panel in panels if panel.id}
+            for label, own, panel in zip(labels, words, panels, strict=True):
+                links = re.findall(r'(?:href|target|controls)="#?([^"]*)', label.html or "")
+                next((by_id[x] for x in links if x in by_id), panel).insert_before(own)
+        elif panels:
+            panels[0].insert_before(", ".join(words))
+        for label in labels if panels else []:
+            label.decompose()
 
 
 def _drop_menu(menu: LexborNode) -> None:

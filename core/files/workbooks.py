@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +23,18 @@ from langgap.core.files.rows import (
 )
 from langgap.core.files.text import check_size, open_file
 
-_MAX_SHEET_ROWS = 2**20  # Excel's own limit.
+_MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS = 2**20, 2**14  # Excel's own limits.
 _MERGE = re.compile(rb"mergeCell\s+ref=[\"']([A-Z]+\d+:[A-Z]+\d+)")
+_HIDDEN_COLUMNS = re.compile(
+    rb"""<(?:\w+:)?col(?=[^<>]*\shidden=["'][1t])(?=[^<>]*\smin=.(\d+))(?=[^<>]*\smax=.(\d+))"""
+)
 _LITERAL = r'(?:"[^"]*"|\\.|[_*].|\[[^\]]*\]|[^0#?"\\_*\[/@])*'
 _PLAIN_NUMBER = re.compile(rf"({_LITERAL})[#,]*(0+)(?:\.(0+))?({_LITERAL})")
 _MARKUP = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 
 _MOST_CELLS = 5_000_000  # Of a workbook that is read whole, with the empty ones between.
 
-_Merges = dict[tuple[int, int], int]
+_Merges = dict[tuple[int, int], Any]  # openpyxl's ranges, by their first row and column index.
 Sheets = dict[str, list[tuple[int, Cells]]]  # By title: each row that is not empty, numbered.
 
 
@@ -52,7 +55,9 @@ def read_every_sheet(path: Path, limit: int) -> tuple[Sheets, list[str]]:
                 continue
             sheet.reset_dimensions()
             rows = sheets[sheet.title] = []
-            for number, cells in _grid(sheet, formulas[sheet.title], _merges(reader, sheet.title)):
+            source = _source(reader, sheet.title)
+            merges, hidden = _merges(source), _hidden_columns(source)
+            for number, cells in _spread(_grid(sheet, formulas[sheet.title], merges), merges):
                 n_cells += len(cells) or 1
                 n_chars += sum(len(cell) for cell in cells if isinstance(cell, str))
                 check_size(path, n_chars, limit)
@@ -60,8 +65,11 @@ def read_every_sheet(path: Path, limit: int) -> tuple[Sheets, list[str]]:
                     raise InputError(
                         f"{path} spans more than the limit of {_MOST_CELLS:,} cells. Split it."
                     )
-                if not all(map(is_blank, cells)):
-                    rows.append((number, cells))
+                if any(at in hidden and not is_blank(cell) for at, cell in enumerate(cells)):
+                    unread.append("its hidden columns")
+                shown = [cell for at, cell in enumerate(cells) if at not in hidden]
+                if not all(map(is_blank, shown)):
+                    rows.append((number, shown))
         for name in reader.archive.namelist():
             if name.startswith("xl/charts/"):
                 unread.append("a chart")
@@ -101,7 +109,8 @@ def _read_table(path: Path, columns: Columns, reader: Any, formulas: Any) -> lis
     sheet = f"sheet '{title}', " if len(results.sheetnames) > 1 else ""
     positions = columns.positions(header, f"{path}, {sheet}row {number}")
     width = max(positions.values()) + 1
-    grid = _grid(results[title], formulas[title], _merges(reader, title), number + 1, width)
+    merges = _merges(_source(reader, title))
+    grid = _grid(results[title], formulas[title], merges, number + 1, width)
     body = ((f"{sheet}row {row}", cells) for row, cells in grid)
     return list(rows_under(path, header, positions, body))
 
@@ -137,20 +146,58 @@ def _grid(
         cells = list(map(_value, shown, written))
         for at, cell in enumerate(cells):
             if (number, at) in merges:
-                covering[at] = merges[number, at], cell
+                covering[at] = merges[number, at].max_row, cell
             elif at in covering and number <= covering[at][0] and is_blank(cell):
                 cells[at] = covering[at][1]
         yield number, cells
 
 
-def _merges(reader: Any, title: str) -> _Merges:
-    """Return the last row of each merged range, by its first row and column index."""
+def _spread(grid: Iterator[tuple[int, Cells]], merges: _Merges) -> Iterator[tuple[int, Cells]]:
+    """Repeat a cell that is merged sideways under each further column that is named above it.
+
+    One that is alone in its row is a title, and stays as it is.
+    """
+    named: set[int] = set()
+    width = 0  # Of the widest row so far.
+    spans: dict[int, Any] = {}  # By first column.
+    for number, own in grid:
+        cells, filled = [*own], [at for at, cell in enumerate(own) if not is_blank(cell)]
+        spans |= {at: merges[number, at] for at in filled if (number, at) in merges}
+        if filled[1:]:
+            for at, following in pairwise([*filled, width]):
+                if at in spans and number <= spans[at].max_row:
+                    end = min(spans[at].max_col, following)
+                    cells += [None] * (end - len(cells))
+                    for column in named.intersection(range(at, end)):
+                        cells[column] = cells[at]
+            named.update(filled)
+            width = max(width, len(own))
+        yield number, cells
+
+
+def _source(reader: Any, title: str) -> bytes:
+    """Return a sheet's XML, for its merges and hidden columns.
+
+    openpyxl reports those only when it loads a whole workbook, which has no bound on memory.
+    """
+    part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
+    return bytes(reader.archive.read(part))
+
+
+def _merges(source: bytes) -> _Merges:
     from openpyxl.worksheet.cell_range import CellRange
 
-    # openpyxl reports merges only when it loads a whole workbook, which has no bound on memory.
-    part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
-    ranges = [CellRange(found.decode()) for found in _MERGE.findall(reader.archive.read(part))]
-    return {(each.min_row, each.min_col - 1): each.max_row for each in ranges}
+    ranges = [CellRange(found.decode()) for found in _MERGE.findall(source)]
+    return {(each.min_row, each.min_col - 1): each for each in ranges}
+
+
+def _hidden_columns(source: bytes) -> set[int]:
+    hidden: set[int] = set()
+    end = 0  # A damaged file's ranges may overlap.
+    for first, last in sorted((int(a), int(b)) for a, b in _HIDDEN_COLUMNS.findall(source)):
+        hidden.update(range(max(first - 1, end), min(last, _MAX_SHEET_COLUMNS)))
+        end = max(end, last)
+    return hidden
 
 
 def _value(shown: Any, written: Any) -> object:

@@ -16,6 +16,7 @@ from langgap.core.documents.faq import read_faq
 from langgap.core.documents.markup import MAX_MARKUP_BYTES
 from langgap.core.documents.slides import read_slides
 from langgap.core.errors import InputError
+from langgap.core.files.tables import read_table
 from tests.documents.markup_cases import zipped
 from tests.documents.test_documents import read_all
 
@@ -78,8 +79,13 @@ def test_a_row_keeps_its_columns_names_however_it_is_saved(tmp_path, name, delim
             [["Q", "A"], ["Fees"], ["Why?", "So."], ["How?", "Thus", "or so"], ["", "We."]],
             ["Fees", "Q: Why?\nA: So.", "How? | Thus | or so", "A: We."],
         ),
+        (
+            [["Last updated", "March 2024"], [], ["Q", "A"], ["How long?", "14 days"]],
+            ["Last updated | March 2024", "Q: How long?\nA: 14 days"],
+        ),
+        ([["By", "Ada"], [], ["Q", "A"], ["Why?", "So."]], ["By | Ada", "Q | A", "Why? | So."]),
     ],
-    ids=["no header", "two headers", "two tables", "a group and a cell too many"],
+    ids=["no header", "two headers", "two tables", "a group and a cell too many", "date", "author"],
 )
 def test_no_cell_is_given_a_name_that_is_in_doubt(tmp_path, rows, read):
     assert paragraphs(table(tmp_path / "a.csv", rows)) == read
@@ -104,6 +110,29 @@ def test_every_visible_sheet_is_read_under_its_title(tmp_path):
     ]
     assert page.sections == ((page.text.index("# Times"), ("Times",)),)
     assert "hidden sheets; cells that show an error, or a formula" in document.problems[0]
+
+
+def test_a_merged_cell_stands_under_each_named_column_and_a_hidden_column_is_named(tmp_path):
+    rows = [["Plan", "Month", "Year", None, "Note", "Cost"], ["All"], ["Free", 0]]
+    book = openpyxl.load_workbook(table(tmp_path / "a.xlsx", [*rows, ["Pro", 1, 9, None, "x", 5]]))
+    for cells in ("C1:D1", "A2:D2", "B3:D3", "C4:D4"):
+        book.active.merge_cells(cells)
+    book.active.column_dimensions.group("E", "F", hidden=True)
+    book.save(path := tmp_path / "a.xlsx")
+    assert paragraphs(path) == [
+        "All",
+        "Plan: Free\nMonth: 0\nYear: 0",
+        "Plan: Pro\nMonth: 1\nYear: 9",
+    ]
+    assert read_faq(path).dropped == ["its hidden columns"]
+    _, free, pro = read_table(path, required=["plan", "year", "note"])  # As questions are read.
+    assert (free.text("year"), pro.text("note")) == ("", "x")
+
+
+@pytest.mark.parametrize("more", [["Evidence"], ["Origin", "Passage"]])
+def test_an_faq_is_not_taken_for_langgaps_own(tmp_path, more):
+    path = table(tmp_path / "a.csv", [["Question", "Answer", *more], ["Why?", "So."]])
+    assert paragraphs(path) == ["Question: Why?\nAnswer: So."]
 
 
 def test_any_answer_stays_with_its_question(tmp_path):
@@ -169,6 +198,16 @@ def test_a_slide_is_a_page_under_its_title(tmp_path):
     [problem] = document.problems
     assert "without a chart (slide 3); a picture that may be a scan" in problem
     assert "(slide 4)" in problem
+
+
+def test_an_untitled_slide_has_no_heading(tmp_path):
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text = "Fees"
+    write(deck.slides.add_slide(deck.slide_layouts[6]).shapes, "Shipping", 1, 1)
+    deck.save(path := tmp_path / "a.pptx")
+    [document] = read_all(tmp_path, path)
+    shown = [(page.page, page.headings, page.lead) for page in document.pages]
+    assert shown == [(1, ("Fees",), ""), (2, (), "")]
 
 
 @pytest.mark.parametrize("is_rtl", [False, True])

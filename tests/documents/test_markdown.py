@@ -48,19 +48,21 @@ SHOWN = {
     '<div style={{a: 1}}>\n**In**\n</div>\n<script src="x" />\n\nAfter': ["In", "After"],
     "<details>\n<summary>Why?</summary>\n\nSo.\n\n</details>": ["Why?", "So."],
     ":::tip[Be *quick*]{icon=a}\nNow\n:::\n::: warning Slow\nLater\n:::": [
-        "Be quick",
+        "Tip: Be quick",
         "Now",
-        "Slow",
+        "Warning: Slow",
         "Later",
     ],
     '!!! note "Mind"\n\n    A **gap**\n\n=== "Mac"\n    B\n\n??? tip\n    C': [
-        "Mind",
+        "Note: Mind",
         "A gap",
         "Mac",
         "B",
+        "Tip:",
         "C",
     ],
     '{% hint style="info" %}\nA\n{% endhint %}\n{% tab title="Mac" %}\nB\n{% endtab %}': [
+        "Info:",
         "A",
         "Mac",
         "B",
@@ -86,11 +88,21 @@ SHOWN = {
     "- export class lists\n\nA\xa0B\n\n/// tip | Mind\nC\n///": [
         "- export class lists",
         "A B",
-        "Mind",
+        "Tip: Mind",
         "C",
     ],
     "A[^a]\n\n> [!TIP]\n> B\n\n[^a]: C": ["A[¹]", "Tip: B", "1. C"],
     "---\n---\nA": ["A"],
+    ":::danger\nA\n:::\n\n!!! warning\n    B\n\n::: tabs": ["Danger:", "A", "Warning:", "B"],
+    '<Callout type="error">A</Callout>\n\n<Warning>B</Warning>': ["Error:", "A", "Warning:", "B"],
+    ":::tip[Pro tip] See [fees](a) :::": ["Tip: Pro tip", "See fees"],
+    '| SSO | <Icon icon="xmark" /> | <CheckIcon /> |\n|-|-|-|': ["SSO | (xmark) | (Check)"],
+    '<TabItem value="Mac">A</TabItem><TabItem value="PC">B</TabItem>': ["Mac", "A", "PC", "B"],
+    '<Tabs items={["npm", "yarn"]}>\n<Tabs.Tab>\n<Tabs items={["Mac"]}><Tab>A</Tab></Tabs>\n'
+    "</Tabs.Tab>\n<Tabs.Tab>B</Tabs.Tab>\n</Tabs>": ["npm", "Mac", "A", "yarn", "B"],
+    "<Tab>A</Tab><Tab>B</Tab>": ["A", "B"],
+    "Write <Name> as `<Name>a</Name>`": ["Write <Name> as `<Name>a</Name>`"],
+    "<script>\na()\n\nb()\n</script>\n\nA <style>b</style>c": ["A c"],
 }
 
 
@@ -115,6 +127,30 @@ def test_a_page_is_read_as_its_site_shows_it(tmp_path, text, shown):
 def test_plain_markdown_keeps_its_braces_and_indented_code(tmp_path):
     reading = read(tmp_path, "Hello {name}, {x=1}.\n\n    <A b={c} />", ".md")
     assert paragraphs(reading) == ["Hello {name}, {x=1}.", "```\n<A b={c} />\n```"]
+
+
+def test_front_matter_may_be_json(tmp_path):
+    reading = read(tmp_path, '{\n"title": "Fees", "draft": false\n}\n\nA', ".md")
+    assert paragraphs(reading) == ["# Fees", "A"]
+
+
+@pytest.mark.parametrize("name", ["script", "style", "title", "template", "iframe", "textarea"])
+@pytest.mark.parametrize("sentence", ["Use a <X> tag.", "<X> tags help."])
+@pytest.mark.parametrize("later", ["```html\n<X>a</X>\n```", "    <X>a</X>", "<X>a</X>", "`</X>`"])
+def test_a_tag_that_a_sentence_names_takes_nothing_with_it(tmp_path, name, sentence, later):
+    text = f"{sentence}\n\nשלום\n\n{later}\n\nEnd".replace("X", name)
+    shown = paragraphs(read(tmp_path, text, ".md"))
+    assert (shown[:2], shown[-1]) == ([sentence.replace("X", name), "שלום"], "End")
+
+
+def test_a_tag_ends_in_its_own_paragraph_if_a_sentence_opens_it(tmp_path):
+    reading = read(tmp_path, "Open with <script>.\n\nThen\n\nEnd with </script>.", ".md")
+    assert paragraphs(reading)[:2] == ["Open with <script>.", "Then"]
+
+
+def test_a_frame_that_is_left_open_is_named_and_the_rest_is_read(tmp_path):
+    reading = read(tmp_path, '<iframe src="a">\n\nA\n\n<iframe src="b"></iframe>\n\nB', ".md")
+    assert (paragraphs(reading), reading.dropped) == (["A", "B"], ["an embedded page or file"])
 
 
 def test_a_value_is_filled_in_or_else_named(tmp_path):
@@ -165,7 +201,9 @@ def test_no_word_is_lost_and_no_markup_is_left_however_parts_nest(tmp_path):
     for _ in range(100):
         text = re.sub("WORD", lambda _: f"w{next(count)}", part(3))
         shown = [x for each in paragraphs(read(tmp_path, text)) for x in each.split()]
-        assert [x for x in shown if x not in ("-", "##")] == re.findall(r"w\d+", text), text
+        assert [x for x in shown if x not in ("-", "##", "Note:")] == re.findall(r"w\d+", text), (
+            text
+        )
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_web_page_keeps_its_content_and_loses_scripts_and_navigation(tmp_path)
         "4. Wait",
         "- a week",
         "xiv. Pay",
-        "In 2022¹ it cost ~~9~~ 7.",
+        "In 2022¹ it cost ~~9~~ ~~8~~7.",
         "```\na:\n  b\n```",
         "By Ada",
     ]
@@ -87,6 +87,34 @@ def test_each_cell_stays_under_its_heading(tmp_path):
         "Basic |  | 5",
         "Any other |  | 6",
     ]
+
+
+@pytest.mark.parametrize(
+    ("labels", "shown"),
+    [
+        ("<li>Mac<li>PC", ["Mac", "A", "PC", "B"]),
+        ("<li><a href=#b>PC</a><li><a href=#a>Mac</a>", ["Mac", "A", "PC", "B"]),
+        ("<li>Mac<li>PC<li>每月", ["Mac, PC, 每月", "A", "B"]),
+    ],
+)
+def test_a_tabs_label_stands_above_its_panel(tmp_path, labels, shown):
+    page = f"""<ul class="nav nav-tabs"><li><a href=/>Home</a></ul>
+    <nav><ul class="nav nav-tabs">{labels}</ul></nav>
+    <div id=a class=tab-pane>A</div><div id=b class=tab-pane>B</div>"""
+    assert text_of(tmp_path, "a.html", page) == shown
+
+
+def test_an_accordion_keeps_its_order(tmp_path):
+    page = "<div role=tablist><p role=tab>Why?<div role=tabpanel>So.</div></div>"
+    assert text_of(tmp_path, "a.html", page) == ["Why?", "So."]
+
+
+def test_permalinks_and_the_numbers_of_lines_are_dropped(tmp_path):
+    page = """<h1>Fees<a href=#a>¶</a></h1><dl><dt>pay()<a class=headerlink href=#b>¶</a></dl>
+    <table><tr><td><pre>1\n2</pre><td><pre>a\n b</pre></table>
+    <pre><span class=linenos>1</span>c</pre><table><tr><td>404<td><pre>d</pre></table>"""
+    shown = ["# Fees", "pay()", "```\na\n b\n```", "```\nc\n```", "404 | `d`"]
+    assert text_of(tmp_path, "a.html", page) == shown
 
 
 def test_a_table_that_lays_out_a_page_is_no_row(tmp_path):
