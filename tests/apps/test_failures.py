@@ -138,6 +138,15 @@ def test_a_lasting_fault_stops_the_run(direct, app, status, words, n_attempts, n
     assert len(app.seen) == n_good + n_failed * n_attempts
 
 
+def test_a_runs_only_language_stands_for_its_baseline(direct, app):
+    app.script = lambda _: refusal(404, "")()
+    rows = [bare(n) | {"language": language} for language in ("en", "de") for n in range(20)]
+    direct.write("langgap.toml", app.section())
+    with pytest.raises(RunStopped, match="5 questions in 'de'"):
+        direct.ask(rows, models="app:desk", judge="none", languages="de")
+    assert len(app.seen) == 5
+
+
 def test_an_answer_about_an_error_fails_its_row_at_most(direct, app):
     said = "Error: insufficient funds means that your bank declined the card."
     app.script = lambda asked: {"text": said if " 0 " in asked.body["question"] else "a"}

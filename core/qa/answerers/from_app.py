@@ -43,6 +43,7 @@ class AppAnswerer(Answerer):
     def __post_init__(self) -> None:
         self._run_id = self.run.id  # A Dask worker's run has none.
         self._remarked: set[str] = set()
+        self._languages: set[str] = set()
         app = self.run.providers.app(self.name)
         self.reads_documents = app.reads_context
         self.states_sources = bool(app.settings.sources)
@@ -65,6 +66,7 @@ class AppAnswerer(Answerer):
             )
 
     def serves(self, wanted: list[Way]) -> list[Way]:
+        self._languages |= {way.language for way in wanted}
         ways = [way for way in wanted if self.reads_documents or not way.route.translates_documents]
         if ways == wanted:
             return wanted
@@ -77,7 +79,7 @@ class AppAnswerer(Answerer):
 
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
         app, language = self.run.providers.app(self.name), shard.condition.model_language
-        is_baseline = language == shard.condition.home_language
+        is_baseline = language == shard.condition.home_language or self._languages == {language}
 
         def query(row: Row) -> Query:
             values = self.form.message(row), language, row.context, row.item.id
