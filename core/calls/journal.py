@@ -125,6 +125,11 @@ class Plan:
         self._tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._least: Counter[str] | None = None
 
+    @property
+    def has_calls_to_make(self) -> bool:
+        with self._lock:
+            return bool(self._total()["To make"])
+
     def mark_least(self) -> None:
         """Take the calls so far as certain, and all later ones as the most that may follow."""
         if self._least is None:

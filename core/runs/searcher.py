@@ -1,11 +1,13 @@
 """Choose how a run searches, so that it never searches a language that it cannot."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from langgap.core.calls.journal import Plan
 from langgap.core.documents.document import Passage
 from langgap.core.errors import InputError
-from langgap.core.models.local.encoder import COVERED, DEFAULT_ENCODER, Encoder
+from langgap.core.models.local.encoder import COVERED, DEFAULT_ENCODER, Encoder, Vectors
 from langgap.core.models.local.loading import has_extra, require_extra
 from langgap.core.retrieval import Embeds, Index
 from langgap.core.runs.run import Run
@@ -78,7 +80,25 @@ class Searcher:
             self._open(self.named).fetch(questions, language)
 
     def _open(self, name: str) -> Embeds:
-        return self._local.get(name) or self._run.providers.encoder(name)
+        if not (local := self._local.get(name)):
+            return self._run.providers.encoder(name)
+        return _Sparing(local, self._run.plan) if self._run.plan else local
+
+
+@dataclass
+class _Sparing:
+    """A local encoder in a plan. Once that holds placeholders, it embeds nothing new."""
+
+    encoder: Encoder
+    plan: Plan
+    window_bytes: int = Encoder.window_bytes
+
+    def fetch(self, texts: Sequence[str], language: str) -> None:
+        pass
+
+    def embed(self, texts: Sequence[str]) -> Vectors | None:
+        is_spared = self.plan.has_calls_to_make and not self.encoder.has_embedded(texts)
+        return None if is_spared else self.encoder.embed(texts)
 
 
 def is_one_language(asked: str, written: str) -> bool:

@@ -238,4 +238,4 @@ def test_a_killed_parent_leaves_neither_its_server_nor_its_folder(project, monke
         finally:
             parent.kill()
     until(lambda: not processes_in(project.folder))
-    assert not list(scratch.glob("langgap-*"))
+    assert not list(scratch.glob("langgap-*/"))

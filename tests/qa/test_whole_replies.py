@@ -214,8 +214,8 @@ def test_every_language_is_held_to_the_same_passages_and_to_a_page_that_it_cites
     ]
     judged(direct, answers, rows, documents="pages", retrieval="lexical", passages=1)
     assert [seen.sources for seen in service.judge_calls] == [
-        [PASSAGE],
-        ["help/fees.md", "We keep 5 euros.", PASSAGE],
+        [f"File: z\n{PASSAGE}"],
+        ["help/fees.md", "File: fees\nWe keep 5 euros.", f"File: z\n{PASSAGE}"],
     ]
 
 

@@ -1,5 +1,8 @@
 """--encoder, and which one a run takes by default. The texts are model-written."""
 
+from unittest.mock import Mock
+
+import numpy as np
 import pytest
 
 from langgap.core.errors import InputError, RunStopped
@@ -88,6 +91,19 @@ def test_another_model_behind_the_same_name_stops_the_run(direct, service):
     direct.write("help/d.txt", "The zebra is new here.")
     with pytest.raises(RunStopped, match=f"another size.*cache prune --model {HOSTED}"):
         pass_through(study_of(direct, encoder=HOSTED), retrieve_shard)
+
+
+def test_a_plan_embeds_no_placeholder(direct, tiny_encoder, monkeypatch):
+    embed = Mock(side_effect=lambda texts: np.ones((len(texts), 1)))
+    monkeypatch.setattr("langgap.core.models.local.encoder.Embedder.embed", embed)
+    flags = ("--documents", "help", "--encoder", tiny_encoder, "--plan")
+    direct.qa(questions("en"), *flags, "--translation", "none", "--languages", "en")
+    assert embed.call_count == len(PAGES) + len(SWAHILI)
+    embed.reset_mock()
+    direct.write("help/d.txt", "The zebra is new here.")
+    translated = ("--context-language", "en", "--languages", "de", "--translation", "documents")
+    direct.qa(questions("en"), *flags, *translated)
+    assert embed.call_count == 0
 
 
 def test_an_encoder_makes_another_setup(direct):

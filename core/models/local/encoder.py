@@ -87,6 +87,9 @@ class Encoder:
         )
         return np.frombuffer(base64.b64decode(stored), _STORED).reshape(len(texts), -1)
 
+    def has_embedded(self, texts: Sequence[str]) -> bool:
+        return self._cache.recall(self._key("embeddings", texts)) is not None
+
     def similarities(self, pairs: Sequence[Pair]) -> list[float]:
         """Return the cosine between the vectors of each pair of texts."""
         return list(self._remember("similarities", pairs, lambda: self._model.similarities(pairs)))
@@ -104,7 +107,10 @@ class Encoder:
         if not inputs:
             return []
         with holding(self._lock, self._halt):
-            return self._cache.remember(f"{kind}:{fingerprint(self._version, list(inputs))}", work)
+            return self._cache.remember(self._key(kind, inputs), work)
+
+    def _key(self, kind: str, inputs: Sequence[object]) -> str:
+        return f"{kind}:{fingerprint(self._version, list(inputs))}"
 
     @cached_property
     def _files(self) -> ModelFiles:
