@@ -87,7 +87,7 @@ class Passage:
 
     def titled(self, text: str | None = None) -> str:
         """Return its text, or its original's, as a model reads it: under its file's name."""
-        return (f"File: {self.title}\n" if self.title else "") + (text or self.text).strip()
+        return (f"File: {self.title}\n" if self.file else "") + (text or self.text).strip()
 
     def framed(self) -> Self:
         """Return it with its lead in its text, for when it is read apart from its page."""

@@ -248,10 +248,11 @@ def _find_places(files: list[_File]) -> None:
         return not place.is_plain, not can_identify(place.language)
 
     sure = {e: [p for p in sorted(e.places, key=order) if is_borne_out(e, p)] for e in files}
-    shown = {own[0][::2] for own in sure.values() if own}
+    shown = {(own[0].language, own[0].is_plain) for own in sure.values() if own}
     for each, own in sure.items():
         # A short page, or one full of names, goes with the others in its place.
-        likely = (p for p in each.places if p[::2] in shown and each.may_be_in(p.language))
+        usual = (p for p in each.places if (p.language, p.is_plain) in shown)
+        likely = (p for p in usual if each.may_be_in(p.language))
         paired = (p for p in likely if p.is_plain or not each.found)
         if place := next(iter(own), None) or next(paired, None):
             each.place, each.words = place.language, place.words

@@ -11,8 +11,8 @@ from langgap.core.qa.study import QaStudy
 
 def retrieve_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     """Choose passages before translating, so that no unused page is paid for."""
-    if shard.condition.context_language and shard.condition.route.translates_input:
-        return shard  # Such a route searches with what it has translated.
+    if shard.condition.searches_translated:
+        return shard
     _expect_questions(study, shard, shard.condition.item_language)
     return study.answerers[shard.condition.model].retrieve(shard, study.library, job)
 
@@ -21,7 +21,7 @@ def answer_shard(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     # A pivot's English prompts must not pass for the cost of its users' language.
     job.language = shard.condition.model_language
     library = study.library
-    if shard.condition.context_language and shard.condition.route.translates_input:
+    if shard.condition.searches_translated:
         _expect_questions(study, shard, job.language)
     if shard.condition.route.translates_documents and library.documents:
         shard, library = in_users_language(study, shard, job)

@@ -50,6 +50,11 @@ class Condition(Dimensions):
         return self.route.translates_answer and not self.scoring
 
     @property
+    def searches_translated(self) -> bool:
+        """Whether its route translates first, and then searches with what it has translated."""
+        return bool(self.context_language) and self.route.translates_input
+
+    @property
     def is_lexical(self) -> bool:
         """Whether its replies are graded by their words alone, with no judge model."""
         return self.judge in (None, CONTAINS)

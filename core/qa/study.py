@@ -73,7 +73,8 @@ class QaStudy(Study[QaOptions]):
             self._open_helpers(condition)
         reading = [each for each in self.conditions if self.answerers[each.model].reads_documents]
         paths = [item.document for each in reading for item in self.items(each) if item.document]
-        searcher = Searcher(run, options.retrieval, options.encoder)
+        has_documents = bool(paths or options.folder)
+        searcher = Searcher(run, options.retrieval, options.encoder, has_documents=has_documents)
         self.library = Library(run, paths, searcher, options.folder, self.dataset.context_language)
         samples = {text for each in reading for text in self._samples(each)}
         for answerer in self.answerers.values():
@@ -219,13 +220,11 @@ class QaStudy(Study[QaOptions]):
             if not answerer.reads_documents:
                 # The check `grounded` looks for the sources that it does not state.
                 grader = self.grader_of(condition)
-                if GROUNDED in self.checklist and grader and grader.can_check(GROUNDED):
+                is_sought = GROUNDED in self.checklist and not answerer.states_sources
+                if is_sought and grader and grader.can_check(GROUNDED):
                     twins = (self.in_documents_language(condition, each) for each in items)
-                    bare = (
-                        each for each in twins if not (each.evidence or answerer.states_sources)
-                    )
-                    asked = {(each.document, each.language) for each in bare}
-            elif not (condition.context_language and condition.route.translates_input):
+                    asked = {(each.document, each.language) for each in twins if not each.evidence}
+            elif not condition.searches_translated:
                 language = condition.item_language
                 firsts = {each.document: each for each in items if each.document}
                 far = [item for path, item in firsts.items() if not library.is_in(path, language)]
@@ -253,9 +252,7 @@ class QaStudy(Study[QaOptions]):
         given = {own: FileAnswerer(run, options, form, own, self.dataset)} if own else {}
         names = options.model_names()
         apps = filter(run.providers.config.is_app, names)
-        systems = {
-            name: AppAnswerer(run, options, form, name, self.dataset) for name in apps
-        } | given
+        systems = {e: AppAnswerer(run, options, form, e, self.dataset) for e in apps} | given
         # Before the models, since opening one may download it.
         for system in systems.values():
             self._require_grader(system)

@@ -22,21 +22,24 @@ class Searcher:
     So a language's results do not depend on which others are in the run.
     """
 
-    def __init__(self, run: Run, retrieval: str, encoder: str | None) -> None:
+    def __init__(
+        self, run: Run, retrieval: str, encoder: str | None, *, has_documents: bool = True
+    ) -> None:
         self._run, self.named = run, encoder
         self._is_told = retrieval == "lexical" or bool(encoder)
         if retrieval == "hybrid" and not encoder:
             require_extra("--retrieval hybrid")
         is_hybrid = encoder or (retrieval != "lexical" and has_extra())
         self.retrieval = "hybrid" if is_hybrid else "lexical"
-        names = [encoder] if encoder else [*COVERED] if is_hybrid else []
-        self._local = {
-            name: Encoder(name, run.cache, run.providers.halt) for name in filter(_is_local, names)
-        }
-        if encoder in self._local:
-            self._local[encoder].check()
+        # A Dask worker checks its files against each one's, which takes a look at the model's hub.
+        # So only those that the run may use are here.
+        self._local: dict[str, Encoder] = {}
+        if encoder and _is_local(encoder):
+            self._local_encoder(encoder).check()
         elif encoder:
             run.providers.encoder(encoder)
+        elif is_hybrid and has_documents:
+            self._local_encoder(DEFAULT_ENCODER)
 
     def require(self, crossings: Collection[tuple[str, str]]) -> None:
         """Refuse to search across these pairs, of a question's language and its documents'.
@@ -55,7 +58,8 @@ class Searcher:
                 "the language, such as openai:text-embedding-3-large; or give --retrieval lexical "
                 "if your own search goes by keywords."
             )
-        for name in set(names.values()) - {DEFAULT_ENCODER}:
+        for name in set(filter(None, names.values())) - {DEFAULT_ENCODER}:
+            self._local_encoder(name)
             asked = _listed([pair[0] for pair in names if names[pair] == name])
             self._run.note(f"Questions in {asked} are searched with {name}, which covers them.")
 
@@ -80,9 +84,15 @@ class Searcher:
             self._open(self.named).fetch(questions, language)
 
     def _open(self, name: str) -> Embeds:
-        if not (local := self._local.get(name)):
+        if not _is_local(name):
             return self._run.providers.encoder(name)
+        local = self._local_encoder(name)
         return _Sparing(local, self._run.plan) if self._run.plan else local
+
+    def _local_encoder(self, name: str) -> Encoder:
+        if name not in self._local:
+            self._local.setdefault(name, Encoder(name, self._run.cache, self._run.providers.halt))
+        return self._local[name]
 
 
 @dataclass

@@ -10,6 +10,7 @@ from langgap.core.models.local.encoder import DEFAULT_ENCODER, WIDE_ENCODER
 from langgap.core.qa.answering import retrieve_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
+from langgap.core.runs.worker_run import pack_study
 from tests.direct import pass_through
 from tests.standin import error
 
@@ -104,6 +105,24 @@ def test_a_plan_embeds_no_placeholder(direct, tiny_encoder, monkeypatch):
     translated = ("--context-language", "en", "--languages", "de", "--translation", "documents")
     direct.qa(questions("en"), *flags, *translated)
     assert embed.call_count == 0
+
+
+@pytest.mark.parametrize(
+    ("language", "documents", "expected"),
+    [
+        ("en", None, []),
+        ("en", "help", [DEFAULT_ENCODER]),
+        ("sw", "help", [DEFAULT_ENCODER, WIDE_ENCODER]),
+    ],
+)
+def test_a_study_for_workers_looks_up_only_the_encoders_that_it_uses(
+    direct, monkeypatch, language, documents, expected
+):
+    locate = Mock(side_effect=InputError("No hub."))
+    monkeypatch.setattr("langgap.core.models.local.encoder.locate", locate)
+    study = study_of(direct, questions(language, context="A tree."), documents=documents)
+    pack_study(study, study.run)
+    assert [call.args[0] for call in locate.mock_calls] == expected
 
 
 def test_an_encoder_makes_another_setup(direct):

@@ -102,9 +102,11 @@ class Asker:
         return self.narrow(row, room)
 
     def fits(self, row: Row) -> bool:
+        if not row.passages:
+            return False
         n_characters = sum(len(passage.text) for passage in row.passages)
         most = self._spare(replace(row, passages=())) * _MOST_CHARACTERS_PER_TOKEN
-        return bool(row.passages) and n_characters <= most and self._spare(row) >= 0
+        return n_characters <= most and self._spare(row) >= 0
 
     def _spare(self, row: Row) -> int:
         request, backend = self.request(row), self.model.backend
