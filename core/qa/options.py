@@ -160,8 +160,6 @@ class QaOptions(TableOptions):
             "models",
             "given with --translation, since --answers are scored as they are",
         )
-        is_lexical = self.retrieval == "lexical"
-        require(not (self.encoder and is_lexical), "encoder", "left out with --retrieval lexical")
         require(self.audit >= 0, "audit", "a number from 0 up")
         require(self.passages > 0, "passages", "a number above 0")
         require(self.test_translator != "self", "test-translator", "a model or deepl")

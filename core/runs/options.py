@@ -67,6 +67,10 @@ class RunOptions:
         for name, (is_valid, wanted) in _RULES.items():
             value = getattr(self, name, None)
             require(value is None or is_valid(value), name.replace("_", "-"), wanted)
+        if getattr(self, "retrieval", None) == "lexical":
+            require(
+                not getattr(self, "encoder", None), "encoder", "left out with --retrieval lexical"
+            )
 
     def namespace(self, moment: datetime) -> str:
         """Return the namespace of a run that is due at this moment."""

@@ -10,6 +10,7 @@ from langgap.core.models.local.encoder import DEFAULT_ENCODER, WIDE_ENCODER
 from langgap.core.qa.answering import retrieve_shard
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
+from langgap.core.questions.options import QuestionOptions
 from langgap.core.runs.worker_run import pack_study
 from tests.direct import pass_through
 from tests.standin import error
@@ -123,6 +124,12 @@ def test_a_study_for_workers_looks_up_only_the_encoders_that_it_uses(
     study = study_of(direct, questions(language, context="A tree."), documents=documents)
     pack_study(study, study.run)
     assert [call.args[0] for call in locate.mock_calls] == expected
+
+
+@pytest.mark.parametrize("kind", [QaOptions, QuestionOptions])
+def test_a_search_by_words_takes_no_encoder(kind):
+    with pytest.raises(InputError, match=r"encoder.*left out with --retrieval lexical"):
+        kind(encoder=HOSTED, retrieval="lexical")
 
 
 def test_an_encoder_makes_another_setup(direct):
