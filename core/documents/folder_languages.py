@@ -269,11 +269,14 @@ def _copies(files: list[_File], home: str) -> set[_File]:
         twins = (each for key in _loose_keys(place.words) for each in by_key.get(key, ()))
         return any(each is not file and each.body.split() == file.body.split() for each in twins)
 
+    # The `pro` of `kettle-pro` is a language too, and its page may differ only in its title.
+    shown = {each.place for each in files}
     return {
         each
         for each in files
         for place in each.places
-        if not (home and is_written_alike(each.place or place.language, home))
+        if (place.is_plain or place.language in shown)
+        and not (home and is_written_alike(each.place or place.language, home))
         and each.body.strip()
         and is_copy(each, place)
     }

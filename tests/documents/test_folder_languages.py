@@ -124,6 +124,7 @@ def test_a_page_too_short_to_tell_goes_with_its_folder(sorted_out):
         {"lexus.md": EN, "lexus-de.md": SHIPPING},
         {"index.md": EN, "de/index.md": SHIPPING},
         {"model-x-ray.md": EN, "i-klingon.md": SHIPPING},
+        {"kettle.md": f"# Kettle\n\n{EN}", "kettle-pro.md": f"# Kettle Pro\n\n{EN}"},
         {"apple.md": EN, "apple-id.md": "- Sign in\n- Reset"},
         {"docs/a.md": SHIPPING, "languages/a.md": SHIPPING * 2, "a.mdx": SHIPPING * 3},
     ],
