@@ -73,7 +73,7 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
         "seed": options.seed,
         "repeats": options.repeats,
         "n_unanswerable_left_out": study.n_left_out,
-        "n_in_dataset": max(dataset.n_questions - study.n_left_out, len(study.items(condition))),
+        "n_in_dataset": study.n_available(condition),
         "n_model_written": len(dataset.writers),
         "question_writers": sorted(set(dataset.writers.values())),
         "untranslated_condition_id": untranslated_id(study, condition),

@@ -40,6 +40,8 @@ _DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.
 
 
 class QaStudy(Study[QaOptions]):
+    is_paired = True  # Whether a condition and its baseline are asked the same questions.
+
     def __init__(self, run: Run, options: QaOptions) -> None:
         options = with_apps(run, options)
         self.dataset = load_crossed(options, partial(load_questions, run, options), run.note)
@@ -108,6 +110,8 @@ class QaStudy(Study[QaOptions]):
         return asdict(condition) | {
             "condition_id": self.condition_id(condition),
             "baseline_condition_id": baseline and self.condition_id(baseline),
+            "is_paired": self.is_paired,
+            "has_only_twins": self.has_only_twins(condition),
             "setup_id": self.setup_id,
             "setup": to_json(self.setup),
             "prompts": self.wordings[condition.wording].name,
@@ -178,6 +182,14 @@ class QaStudy(Study[QaOptions]):
 
     def items(self, condition: Condition) -> list[Item]:
         return self.dataset.items[condition.item_language]
+
+    def n_available(self, condition: Condition) -> int:
+        """Return how many questions it could be asked, drawn or not."""
+        return max(self.dataset.n_questions - self.n_left_out, len(self.items(condition)))
+
+    def has_only_twins(self, condition: Condition) -> bool:
+        """Return whether it serves no user, but is asked other languages' questions, translated."""
+        return False
 
     def own_items(self, language: str) -> list[Item]:
         """Return the questions written in a language. One that has none holds another's."""

@@ -112,6 +112,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         n_at_main_look=_COUNT,
         judged_checks=_TEXTS,  # Those that rest on its grader.
         has_grounded_replies=_FLAG,  # By its grader's word.
+        is_paired=_FLAG,  # Null stands for true.
+        has_only_twins=_FLAG,
     ),
     "qa_results": _table(
         condition_id=_TEXT,
@@ -167,6 +169,10 @@ SCHEMAS: dict[str, pa.Schema] = {
         unpriced=_TEXTS,
         translated_share=_NUMBER,
         documents=_TEXT,
+    ),
+    "traffic_languages": _table(
+        **_all(_TEXT, "language language_name left_out"),
+        **_all(_COUNT, "n_rows n_conversations n_detected"),
     ),
     "planted_answers": _table(
         judge=_TEXT,

@@ -1,0 +1,14 @@
+-- One row per run of `traffic` and language in its log, judged or not.
+--
+-- language: The language's BCP 47 code. Null for the rows whose language could not be told.
+-- share: Its share of the rows, within --since.
+-- n_rows: Its rows, sampled or not.
+-- n_conversations: The conversations that they belong to.
+-- n_detected: Those of its rows whose language was detected, and not stated in the log.
+-- left_out: Why none of its rows was judged: unknown, too_few or not_named. Null if they were sampled.
+select
+    run_id, language, language_name,
+    n_rows / sum(n_rows) over (partition by run_id) as share,
+    n_rows, n_conversations, n_detected, left_out, started_at
+from stored('traffic_languages')
+join runs using (run_id)
