@@ -170,6 +170,21 @@ class DeploymentSettings(_Section):
     parameters: dict[str, Any] = {}
 
 
+class LogSettings(_Section):
+    """The `[logs]` section: a JMESPath expression for each column that a log names otherwise."""
+
+    rows: str | None = None  # Finds the exchanges, where a record holds several or may hold none.
+    question: str | None = None
+    answer: str | None = None
+    messages: str | None = None
+    sources: str | None = None
+    history: str | None = None
+    language: str | None = None
+    id: str | None = None
+    conversation_id: str | None = None
+    time: str | None = None
+
+
 class Rule(_Section):
     """A `[checks.NAME]` section."""
 
@@ -227,6 +242,7 @@ class Config(_Section):
     models: dict[str, ModelSettings] = {}
     apps: dict[str, AppSettings] = {}
     deployments: dict[str, DeploymentSettings] = {}
+    logs: LogSettings = LogSettings()
     checks: Annotated[
         dict[Annotated[str, AfterValidator(_check_name)], Rule], AfterValidator(_with_formalities)
     ] = {}
