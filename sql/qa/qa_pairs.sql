@@ -91,6 +91,6 @@ sides as (
         on baseline.run_id = pairs.baseline_run_id and baseline.condition_id = pairs.baseline_condition_id
 )
 
-select dataset, dimensions('main'), sides.*, metric, setup_id, started_at, dimensions('other')
+select dataset, dimensions('main'), sides.*, is_paired, metric, setup_id, started_at, dimensions('other')
 from sides
 join conditions using (run_id, condition_id)

@@ -153,7 +153,7 @@ select
         when reason in ('below_margin', 'check_behind') then 'behind'
         else 'undecided'
     end as verdict,
-    reason, margin, n_pairs, difference, ci_low, ci_high, score, baseline_score, n_unpaired,
+    reason, margin, n_pairs, difference, ci_low, ci_high, score, baseline_score, n_unpaired, is_paired, n_baseline,
     case reason when 'straddles_margin' then n_needed when 'doubtful_check' then n_needed_for_check end as n_needed,
     behind_on, behind_by,
     coalesce(worse.names, []) as failed_checks,

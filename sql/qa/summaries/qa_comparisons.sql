@@ -167,7 +167,7 @@ intervals as (
 
 select
     run_id, condition_id, baseline_run_id, baseline_condition_id, purpose, measure,
-    n_asked, n_pairs, n_unpaired, score, baseline_score, difference, floor_difference,
+    n_asked, n_pairs, n_pairs as n_baseline, n_unpaired, score, baseline_score, difference, floor_difference,
     ci_low, ci_high, error, error_at_bar, clearance,
     case when n_pairs > 0 then greatest(
         coalesce(t_p(difference / error, df), 1),

@@ -3,9 +3,11 @@
 -- a condition that does not say which checks it made had the two plain ones. Checks do not count as
 -- chosen, since drift goes on with those that are alike.
 with own as (
-    select * replace (coalesce(criteria, [
-        {'name': 'correct', 'wording': 'plain'}, {'name': 'language', 'wording': 'plain'}
-    ]) as criteria)
+    select * replace (
+        coalesce(criteria, [{'name': 'correct', 'wording': 'plain'}, {'name': 'language', 'wording': 'plain'}]) as criteria,
+        coalesce(is_paired, true) as is_paired,
+        coalesce(has_only_twins, false) as has_only_twins
+    )
     from stored('qa_conditions')
 )
 
