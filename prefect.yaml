@@ -39,6 +39,9 @@ deployments:
   - <<: *qa
     name: default
   - name: default
+    entrypoint: langgap.flows.traffic.traffic
+    work_pool: *pool
+  - name: default
     entrypoint: langgap.flows.generate_questions.generate_questions
     work_pool: *pool
   - name: default

@@ -18,6 +18,7 @@ from langgap.core.advise.options import AdviseOptions
 from langgap.core.errors import InputError
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.runs.options import RunOptions
+from langgap.core.traffic.options import TrafficOptions
 from langgap.flows.catalogue import FLOWS, ListedFlow
 
 _BEFORE = {
@@ -124,10 +125,23 @@ def _advise(
     launch(FLOWS["advise"], replace(options, documents=docs or options.documents))
 
 
-_WITH_DOCUMENTS: dict[str, Callable[..., None]] = {"advise": _advise, "questions": _questions}
+def _traffic(*files: str, options: Annotated[TrafficOptions | None, FLAGS] = None) -> None:
+    """
+    Args:
+        files: The same as --logs.
+    """
+    options = options or TrafficOptions()
+    launch(FLOWS["traffic"], replace(options, logs=",".join(filter(None, [*files, options.logs]))))
+
+
+_WITH_FILES: dict[str, Callable[..., None]] = {
+    "advise": _advise,
+    "questions": _questions,
+    "traffic": _traffic,
+}
 
 for name, flow in FLOWS.items():
-    command = _WITH_DOCUMENTS.get(name) or _flow_command(flow)
+    command = _WITH_FILES.get(name) or _flow_command(flow)
     app.command(command, name=name, help=flow.options.__doc__)
 
 

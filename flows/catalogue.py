@@ -10,6 +10,7 @@ from langgap.core.qa.options import QaOptions
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.runs.options import RunOptions
 from langgap.core.tracklist.options import TrackListOptions
+from langgap.core.traffic.options import TrafficOptions
 from langgap.core.vocab.options import VocabOptions
 
 
@@ -25,6 +26,7 @@ class ListedFlow(NamedTuple):
 FLOWS = {
     "advise": ListedFlow("advise", AdviseOptions),
     "qa": ListedFlow("document_qa", QaOptions),
+    "traffic": ListedFlow("traffic", TrafficOptions),
     "questions": ListedFlow("generate_questions", QuestionOptions),
     "judge-audit": ListedFlow("judge_audit", AuditOptions),
     "vocab": ListedFlow("vocabulary", VocabOptions),

@@ -11,7 +11,7 @@ from langgap.core.advise.writing import AdviceQuestions
 from langgap.core.datasets.items import POINT, Dataset
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.qa.answerers.from_app import with_apps
-from langgap.core.qa.study import load_questions
+from langgap.core.qa.inputs import load_questions
 from langgap.core.qa.verdicts.coverage import shortfall
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.questions.writing import Draft

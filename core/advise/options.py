@@ -7,12 +7,11 @@ from typing import Any, ClassVar
 from langgap.core.errors import require
 from langgap.core.qa.options import QaOptions
 from langgap.core.runs.options import Listed, Numeric, split_list
-from langgap.core.translation.routes import ROUTES
+from langgap.core.translation.routes import SERVING
 from langgap.core.warehouse.export import check_export_path
 
 SAMPLE = Path(__file__).with_name("help-centre")
 _SAMPLE_LANGUAGES = ["de", "fr"]
-_SERVING = [name for name, route in ROUTES.items() if route.serves_user_input]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +87,7 @@ class AdviseOptions(QaOptions):
 
     def __post_init__(self) -> None:
         routes = set(split_list(self.translation))
-        require(routes <= set(_SERVING), "translation", f"any of {', '.join(_SERVING)}")
+        require(routes <= set(SERVING), "translation", f"any of {', '.join(SERVING)}")
         super().__post_init__()
         require(self.volume > 0, "volume", "a number above 0")
         require(0 <= self.unanswerable <= 0.5, "unanswerable", "a share from 0 to 0.5")

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from langgap.core.datasets.items import Dataset
 from langgap.core.errors import InputError, require
 from langgap.core.qa.conditions import Condition, Way
+from langgap.core.qa.context_language import with_twins
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.study import QaStudy
 from langgap.core.runs.run import Run
@@ -40,6 +42,11 @@ class AdviceStudy(QaStudy):
         is_first = option.model == next(iter(self.answerers))
         is_app = self.run.providers.config.is_app(option.model)
         return option.route.is_direct and (is_first or is_app)
+
+    def _load(self, run: Run, options: QaOptions) -> tuple[QaOptions, Dataset]:
+        """Users' own questions, as `traffic` saves them, are each in one language alone."""
+        options, dataset = super()._load(run, options)
+        return options, with_twins(dataset)
 
     def _cross(self, wanted: list[Way]) -> list[Condition]:
         models, served = list(self.answerers), set(map(self._spelt, self._languages))

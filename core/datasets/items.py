@@ -86,3 +86,4 @@ class Dataset(Contents):
     drawn_ids: tuple[str, ...]  # Of all languages, in the order in which they were drawn.
     is_whole: bool  # Whether a larger sample would hold no more.
     writers: dict[str, str]  # Of the model-written questions, drawn or not, by their ids.
+    has_twins: bool = False  # Whether the context language also holds other languages' questions.

@@ -162,7 +162,8 @@ def own_language(language: str, dataset: Dataset) -> str | None:
 
 def _test_translator(options: QaOptions, dataset: Dataset, language: str) -> str | None:
     is_borrowed = dataset.context_language and language not in dataset.languages
-    return options.translator_of_tests() if is_borrowed else None
+    has_twins = dataset.has_twins and language == dataset.context_language
+    return options.translator_of_tests() if is_borrowed or has_twins else None
 
 
 def _obstacle(route: Route, language: str, dataset: Dataset) -> str | None:

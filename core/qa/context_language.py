@@ -69,6 +69,20 @@ def load_crossed(
     )
 
 
+def with_twins(dataset: Dataset) -> Dataset:
+    """Give the context language the questions of each language that shares none with it.
+
+    Translated, each is the twin of its original, and the two are compared as a pair.
+    """
+    home = dataset.context_language or ""
+    own = dataset.items.get(home, [])
+    ids = {item.id for item in own}
+    apart = (items for items in dataset.items.values() if ids.isdisjoint(e.id for e in items))
+    if not (twins := {item.id: item for items in apart for item in items}):
+        return dataset
+    return replace(dataset, items=dataset.items | {home: [*own, *twins.values()]}, has_twins=True)
+
+
 def _crossed(item: Item, twin: Item | None, language: str, is_stated: bool) -> Item | None:
     item = replace(item, context_language=language, context_answers=twin.answers if twin else ())
     if is_stated:

@@ -7,33 +7,34 @@ from itertools import chain, pairwise, product
 from pathlib import Path
 from typing import Any
 
-from langgap.core.datasets.catalogue import PUBLIC
+from langgap.core.datasets.answers import Answer
 from langgap.core.datasets.items import Dataset, Item
-from langgap.core.datasets.load import DatasetRequest, asked_of, load_dataset, with_edition
+from langgap.core.datasets.load import with_edition
 from langgap.core.documents.document import Passage, TextLanguage
 from langgap.core.errors import InputError, require
 from langgap.core.files.digest import fingerprint, to_json
-from langgap.core.grading.grader import CORRECT, GROUNDED, Grader
+from langgap.core.grading.grader import ANSWERED, CORRECT, GROUNDED, Grader
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.spec import GraderSpec
 from langgap.core.qa.answerers.answerer import Answerer
 from langgap.core.qa.answerers.from_app import AppAnswerer, with_apps
-from langgap.core.qa.answerers.from_file import FileAnswerer
+from langgap.core.qa.answerers.from_file import FileAnswerer, given_answers
 from langgap.core.qa.answerers.from_model import ModelAnswerer
 from langgap.core.qa.checklist import Checklist
 from langgap.core.qa.conditions import Condition, Way, conditions_of, direct_in, list_ways
 from langgap.core.qa.context_language import load_crossed
 from langgap.core.qa.forms import load_wordings, note_unlike_scorings, open_form
+from langgap.core.qa.inputs import introduce, keeps_unanswerable, load_questions, require_contests
 from langgap.core.qa.library import Library
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import Row
-from langgap.core.qa.setups import describe_setup, identify, moved_answers
-from langgap.core.runs.options import EMBEDDED_MODEL, split_list
+from langgap.core.qa.setups import Setup, describe_setup, identify, moved_answers
+from langgap.core.runs.options import EMBEDDED_MODEL
 from langgap.core.runs.run import Run
 from langgap.core.runs.searcher import Searcher, is_one_language
 from langgap.core.runs.study import Round, Study, in_turn
 from langgap.core.store.writer import Record
-from langgap.core.text.languages import language_code, language_name, own_name
+from langgap.core.text.languages import language_code, own_name
 from langgap.core.translation.routes import DIRECT
 
 _DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.
@@ -41,18 +42,18 @@ _DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.
 
 class QaStudy(Study[QaOptions]):
     is_paired = True  # Whether a condition and its baseline are asked the same questions.
+    has_golds = True
 
     def __init__(self, run: Run, options: QaOptions) -> None:
-        options = with_apps(run, options)
-        self.dataset = load_crossed(options, partial(load_questions, run, options), run.note)
-        if _keeps_unanswerable(options) and self.dataset.n_unanswerable:
-            options = replace(options, include_unanswerable=True)
+        options, self.dataset = self._load(run, options)
         super().__init__(run, options)
         run.inputs += self.dataset.files
         self.form = open_form(options, self.dataset, run.note)
         self.wordings = load_wordings(options, self.form, run.note)
         self.prompts = self.wordings[None].prompts
-        self.checklist = Checklist.of(options.checks, run.providers.config, self.prompts)
+        self.checklist = Checklist.of(
+            options.checks, run.providers.config, self.prompts, has_golds=self.has_golds
+        )
         wanted = list_ways(options, self.dataset, run.note)
         if options.is_sequential and not self.dataset.context_language:
             # A sample that stops at a verdict needs the baseline beside it.
@@ -67,8 +68,7 @@ class QaStudy(Study[QaOptions]):
             for each in self.conditions
             if (found := self.baseline(each)) and found in asked
         }
-        if options.is_sequential:
-            _require_contests(options, self.dataset, self.baselines)
+        self._require_contests()
         is_compared = len(self.wordings) == 1 or any(each.wording for each in self.conditions)
         require(is_compared, "prompts", "a single wording where no model answers")
         for condition in self.conditions:
@@ -77,21 +77,21 @@ class QaStudy(Study[QaOptions]):
         paths = [item.document for each in reading for item in self.items(each) if item.document]
         has_documents = bool(paths or options.folder)
         searcher = Searcher(run, options.retrieval, options.encoder, has_documents=has_documents)
-        self.library = Library(run, paths, searcher, options.folder, self.dataset.context_language)
+        named = options.context_language and language_code(options.context_language)
+        language = self.dataset.context_language or named
+        self.library = Library(run, paths, searcher, options.folder, language)
         samples = {text for each in reading for text in self._samples(each)}
         for answerer in self.answerers.values():
             answerer.expect(samples)
         searcher.require(set(self._crossings()))
         if options.folder:
             self.dataset = with_edition(self.dataset, self.library.documents[options.folder].sha256)
-        dataset = self.dataset
-        self.setup = describe_setup(options, dataset, self.prompts.digest, self.library.retrieval)
+        dataset, self.setup = self.dataset, self._describe_setup()
         hashes = map(self.item_hash, chain(*dataset.items.values()))
         self.setup_id = identify(run.store, self.setup, dataset, hashes)
         self._moved = moved_answers(run.store, self.setup_id, options)
         self.n_left_out = 0 if options.include_unanswerable else dataset.n_unanswerable
-        run.note(_headline(options, dataset, self.n_left_out))
-        _note_unpaired(run, dataset)
+        self._introduce()
 
     def condition_id(self, condition: Condition) -> str:
         is_file = condition.model == self.options.file_answerer
@@ -164,7 +164,8 @@ class QaStudy(Study[QaOptions]):
         passages = (
             item.context or item.evidence or item.document for item in self.items(condition)
         )
-        has_sources = any(passages) or self.answerers[condition.model].states_sources
+        answerer = self.answerers[condition.model]
+        has_sources = any(passages) or answerer.states_sources or answerer.reads_documents
         config, grader = self.run.providers.config, self.grader_of(condition)
         return self.checklist.criteria(config, self.prompts, grader, has_sources=has_sources)
 
@@ -202,6 +203,28 @@ class QaStudy(Study[QaOptions]):
         size = _DOCUMENT_ROWS_PER_SHARD if self.library.documents else None
         shards = in_turn(self.cut(each, self._rows(each, own), size) for each, own in items.items())
         return Round(shards, self.options.repeats * sum(map(len, items.values())))
+
+    def _load(self, run: Run, options: QaOptions) -> tuple[QaOptions, Dataset]:
+        """Return the questions, and the options with the defaults that follow from the inputs."""
+        options = with_apps(run, options)
+        dataset = load_crossed(options, partial(load_questions, run, options), run.note)
+        if keeps_unanswerable(options) and dataset.n_unanswerable:
+            options = replace(options, include_unanswerable=True)
+        return options, dataset
+
+    def _given_answers(self) -> dict[str, dict[str, Answer]]:
+        return given_answers(self.run, self.options, self.dataset)
+
+    def _require_contests(self) -> None:
+        if self.options.is_sequential:
+            require_contests(self.options, self.dataset, self.baselines)
+
+    def _describe_setup(self) -> Setup:
+        retrieval = self.library.retrieval
+        return describe_setup(self.options, self.dataset, self.prompts.digest, retrieval)
+
+    def _introduce(self) -> None:
+        introduce(self.run, self.options, self.dataset, self.n_left_out)
 
     def _rows(self, condition: Condition, items: list[Item]) -> Iterator[Row]:
         reads_documents = self.answerers[condition.model].reads_documents
@@ -261,7 +284,7 @@ class QaStudy(Study[QaOptions]):
         run, options, form = self.run, self.options, self.form
         # First, since its costs decide which prices the models may have.
         own = options.file_answerer
-        given = {own: FileAnswerer(run, options, form, own, self.dataset)} if own else {}
+        given = {own: FileAnswerer(run, options, form, own, self._given_answers())} if own else {}
         names = options.model_names()
         apps = filter(run.providers.config.is_app, names)
         systems = {e: AppAnswerer(run, options, form, e, self.dataset) for e in apps} | given
@@ -304,15 +327,18 @@ class QaStudy(Study[QaOptions]):
             self.checklist.require_judge(grader, condition.judge, is_gate=self.options.is_gate)
         if CORRECT not in self.checklist and (condition.scoring or not self.criteria(condition)):
             why = "a picked choice has no other" if condition.scoring else "it has no sources"
-            raise InputError(f"--checks: none applies to {condition.model}. Add correct: {why}.")
+            add = CORRECT if self.has_golds else ANSWERED
+            raise InputError(f"--checks: none applies to {condition.model}. Add {add}: {why}.")
         if condition.is_lexical and self.keeps_original_golds(condition):
             self.run.note(
                 "Without a model as --judge, a translated test scores only gold answers that "
                 "translation leaves as they are, such as names and numbers."
             )
         if condition.test_translator:
-            pair = self.items(condition)[0].language, condition.language
-            self.run.providers.translator(condition.test_translator).check(*pair)
+            translator = self.run.providers.translator(condition.test_translator)
+            for source in dict.fromkeys(item.language for item in self.items(condition)):
+                if source != condition.language:
+                    translator.check(source, condition.language)
         if condition.translator:
             translator = self.run.providers.translator(condition.translator)
             start = condition.route.translates_documents and condition.context_language
@@ -321,92 +347,3 @@ class QaStudy(Study[QaOptions]):
             for source, target in pairwise(path):
                 if source != target:
                     translator.check(source, target)
-
-
-def load_questions(run: Run, options: QaOptions, languages: list[str]) -> Dataset:
-    request = DatasetRequest(
-        split=options.split,
-        languages=languages or None,
-        is_every_language=options.is_every_language,
-        context_language=options.context_language and language_code(options.context_language),
-        sample=options.most_questions,
-        seed=options.seed,
-        include_unanswerable=_keeps_unanswerable(options),
-        raw_dir=run.settings.raw_dir,
-        remember=run.cache.remember,
-        respell=any(route.serves_user_input for route in options.routes()),
-        skip=run.skip,
-        needs_passages=_reads_passages(run, options) and not options.documents,
-        ignores_documents=bool(options.documents),
-    )
-    dataset = load_dataset(options.dataset, request)
-    for remark in dataset.remarks:
-        run.note(remark)
-    return asked_of(dataset, options.folder) if options.folder else dataset
-
-
-def _keeps_unanswerable(options: QaOptions) -> bool:
-    """Return whether to ask such questions. Without them, a gate would pass one that invents."""
-    is_own = options.dataset not in PUBLIC and not options.answers
-    can_decline = set(split_list(options.prompts)) <= {"default", "support"}
-    return options.include_unanswerable or (options.is_gate and is_own and can_decline)
-
-
-def _require_contests(
-    options: QaOptions, dataset: Dataset, baselines: Mapping[Condition, Condition]
-) -> None:
-    """Refuse to ask in rounds where no verdict could end them."""
-    home = language_name(dataset.context_language or dataset.source_language)
-    # A gate that took auto by default is refused later, in its own words.
-    if not baselines and options.min_accuracy is None and options.sample:
-        raise InputError(
-            f"--sample auto stops at verdicts, which need one answerer in {home} and in another "
-            "language. Give both in --languages, or --min-accuracy, or a number for --sample."
-        )
-    # No baseline can be added to a file of answers, which may not hold it.
-    file = options.file_answerer
-    is_needed = file and options.sample and options.min_accuracy is None
-    if is_needed and all(each.model != file for each in baselines):
-        raise InputError(
-            f"--sample auto stops at verdicts, which need the answers of {options.answers} in "
-            f"{home} and in another language. Give both in --languages, or a number for --sample."
-        )
-    for condition, baseline in baselines.items():
-        own, theirs = (dataset.items[each.item_language] for each in (condition, baseline))
-        if {item.id for item in own}.isdisjoint(item.id for item in theirs):
-            raise InputError(
-                f"{options.dataset}: no question in {condition.language} has the id of one in "
-                f"{baseline.language}, so --sample auto could reach no verdict. Give translations "
-                "the same id, or a number for --sample."
-            )
-
-
-def _reads_passages(run: Run, options: QaOptions) -> bool:
-    is_app, app = run.providers.config.is_app, run.providers.app
-    return any(not is_app(name) or app(name).reads_context for name in options.model_names())
-
-
-def _note_unpaired(run: Run, dataset: Dataset) -> None:
-    own_ids = {item.id for item in dataset.items[dataset.source_language]}
-    for language, items in dataset.items.items():
-        if own_ids.isdisjoint(item.id for item in items):
-            run.note(
-                f"No question in {language} has the id of one in {dataset.source_language}, so "
-                "no gap between them can be tested. Give translations the same id."
-            )
-
-
-def _headline(options: QaOptions, dataset: Dataset, n_left_out: int) -> str:
-    n_drawn = len(dataset.items[dataset.source_language])
-    n_eligible = dataset.n_questions - n_left_out
-    drawn = f"{n_drawn:,} of {n_eligible:,}" if n_drawn < n_eligible else f"all {n_drawn:,}"
-    if options.is_sequential:
-        drawn = f"in rounds, up to {drawn.removeprefix('all ')}"
-    headline = f"{options.dataset}: {drawn} questions"
-    if dataset.context_language:
-        headline += f", on passages in {language_name(dataset.context_language)}"
-    if n_left_out:
-        headline += (
-            f"; {n_left_out:,} unanswerable ones are left out (--include-unanswerable keeps them)"
-        )
-    return f"{headline}."

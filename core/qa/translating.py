@@ -31,7 +31,7 @@ _OF_A_ROUTE = {"question", "choice", "history", "context", "answer"}
 
 
 def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
-    """Give a language that has no questions of its own those of another."""
+    """Give a language the questions that it has only in another."""
     condition = shard.condition
     language, translator = condition.language, condition.test_translator
     if not translator:
@@ -57,7 +57,12 @@ def translate_test(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return replace(row, item=item, question=question)
 
     work = _with_style(study, condition, translator, job, is_route=False)
-    return vet_questions(study, _translate(work, shard, originals, apply), job)
+
+    def translate(rows: list[Row]) -> list[Row]:
+        translated = _translate(work, replace(shard, rows=rows), originals, apply)
+        return vet_questions(study, translated, job).rows
+
+    return shard.update(translate, lambda row: row.item.language != language)
 
 
 def translate_inputs(study: QaStudy, shard: QaShard, job: Job) -> QaShard:

@@ -66,3 +66,4 @@ ROUTES = {
         Route("partial", "source", "source", "answer translated"),
     )
 }
+SERVING = [name for name, route in ROUTES.items() if route.serves_user_input]

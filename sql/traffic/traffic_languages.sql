@@ -5,7 +5,8 @@
 -- n_rows: Its rows, sampled or not.
 -- n_conversations: The conversations that they belong to.
 -- n_detected: Those of its rows whose language was detected, and not stated in the log.
--- left_out: Why none of its rows was judged: unknown, too_few or not_named. Null if they were sampled.
+-- left_out: Why none of its rows was judged: unknown, too_few, not_named, or baseline where twins
+--   stand for it. Null if they were sampled.
 select
     run_id, language, language_name,
     n_rows / sum(n_rows) over (partition by run_id) as share,

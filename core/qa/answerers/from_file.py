@@ -1,4 +1,4 @@
-"""The answers of a user's own system, from a file."""
+"""The answers of a user's own system, from a file or a log."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from langgap.core.errors import InputError
 from langgap.core.qa.answerers.answerer import Answerer, with_sources
 from langgap.core.qa.conditions import Way, own_language
 from langgap.core.qa.library import Library
+from langgap.core.qa.options import QaOptions
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.runs.asking import ANSWER
 from langgap.core.runs.outcome import Step
@@ -22,30 +23,26 @@ from langgap.core.translation.routes import DIRECT
 
 @dataclass
 class FileAnswerer(Answerer):
-    dataset: Dataset
+    given: dict[str, dict[str, Answer]]  # By language and id.
 
     abstains_in_words = False
 
     def __post_init__(self) -> None:
-        wanted = self.options.language_codes() or self.dataset.default_languages
-        own = filter(None, (own_language(each, self.dataset) for each in wanted))
-        path = Path(self.options.answers or "")
-        self._given = _given_answers(self.run, path, self.dataset, list(dict.fromkeys(own)))
-        answers = [said for given in self._given.values() for said in given.values()]
+        answers = [said for given in self.given.values() for said in given.values()]
         self.states_sources = any(said.sources for said in answers)
         if any(said.cost for said in answers):
             self.run.providers.config.add_other_costs()
 
     def serves(self, wanted: list[Way]) -> list[Way]:
-        return [Way(language, DIRECT) for language in self._given]
+        return [Way(language, DIRECT) for language in self.given]
 
     def within_reach(self, drawn_ids: list[str]) -> list[str]:
         """End where the file does, if it was made for a smaller sample. Any other hole counts."""
-        answered = set[str]().union(*self._given.values())
+        answered = set[str]().union(*self.given.values())
         return list(rstrip(drawn_ids, lambda each: each not in answered)) or drawn_ids
 
     def answer(self, shard: QaShard, library: Library, job: Job) -> QaShard:
-        given = self._given[shard.condition.language]
+        given = self.given[shard.condition.language]
 
         def look_up(row: Row) -> Row:
             if row.item.id not in given:
@@ -63,10 +60,11 @@ class FileAnswerer(Answerer):
         return shard.map(look_up)
 
 
-def _given_answers(
-    run: Run, path: Path, dataset: Dataset, languages: list[str]
-) -> dict[str, dict[str, Answer]]:
+def given_answers(run: Run, options: QaOptions, dataset: Dataset) -> dict[str, dict[str, Answer]]:
     """Return a user's answers to the sampled questions, by language and id."""
+    wanted = options.language_codes() or dataset.default_languages
+    languages = dict.fromkeys(filter(None, (own_language(each, dataset) for each in wanted)))
+    path = Path(options.answers or "")
     answers = read_answers(path, dataset.languages, run.skip)
     run.add_inputs(path)
     if problems := [problem for each in answers.values() for problem in each.problems]:

@@ -1,0 +1,209 @@
+"""`langgap traffic` as a whole: logs alone, twins, and the questions that it saves."""
+
+import csv
+import json
+import re
+
+import pytest
+
+from tests.apps.standin import AppStandIn
+from tests.standin import checker
+
+# Model-written.
+ASKED = {
+    "en": "How can I change the delivery address of my order number {}?",
+    "ar": "كيف يمكنني تغيير عنوان التسليم لطلبي رقم {}؟",
+    "de": "Wie kann ich die Lieferadresse meiner Bestellung Nummer {} ändern?",
+}
+REPLIES = {
+    "en": "You can change the address in your account before the parcel is sent.",
+    "ar": "يمكنك تغيير العنوان في حسابك قبل إرسال الطرد.",
+    "de": "Sie können die Adresse in Ihrem Konto ändern, bevor das Paket verschickt wird.",
+}
+EVASIONS = {
+    "en": "Our shop has many fine products for the garden.",
+    "ar": "متجرنا فيه منتجات رائعة كثيرة للحديقة.",
+    "de": "Unser Laden hat viele schöne Produkte für den Garten.",
+}
+SOURCE = "The address can be changed in the account until the parcel is sent."
+JUDGE = "--judge", "openai:judge"
+
+
+def logged(number, language, *, is_served=True, **more):
+    reply = (REPLIES if is_served else EVASIONS)[language]
+    return {"question": ASKED[language].format(number), "answer": reply} | more
+
+
+def number_in(text):
+    return int(re.search(r"\d+", text)[0])
+
+
+@pytest.fixture
+def traffic(direct, service, deepl):
+    """Run the command, with a judge that fails the evasions, and a faithful translator."""
+
+    def check(seen, name):
+        is_evasion = name == "answered" and seen.text("Candidate answer") in EVASIONS.values()
+        return "It is off the point." if is_evasion else checker(seen, name)
+
+    def run(rows, *flags, status=0):
+        log = rows if isinstance(rows, str) else direct.write("logs.jsonl", rows)
+        audit = [] if "--audit" in flags else ["--audit", "0"]
+        outcome = direct.langgap("traffic", log, *JUDGE, *audit, *flags)
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    service.checker = check
+    deepl.script = lambda seen: [ASKED["en"].format(number_in(text)) for text in seen.texts]
+    return run
+
+
+@pytest.fixture
+def app(direct):
+    with AppStandIn() as app:
+        section = app.section('body = {question = "{question}"}', "sources = 'sources'")
+        direct.write("langgap.toml", section)
+        yield app
+
+
+TWINS = "--models", "app:desk", "--translator", "deepl"
+
+
+@pytest.mark.parametrize(("world", "verdict"), [("harder", "within"), ("worse", "behind")])
+def test_twins_tell_harder_questions_from_a_worse_app(traffic, direct, app, world, verdict):
+    def is_served(number, language):
+        """Numbers from 1000 are Arabic users', and a third of them fail: always, or in Arabic."""
+        is_hard = number >= 1000 and number % 3 == 0
+        return not (is_hard and (world == "harder" or language == "ar"))
+
+    def answer(asked):
+        question = asked.body["question"]
+        language = "en" if question.isascii() else "ar"
+        row = logged(0, language, is_served=is_served(number_in(question), language))
+        return {"text": row["answer"], "sources": [SOURCE]}
+
+    app.script = answer
+    users = [(n, "en") for n in range(150)] + [(n, "ar") for n in range(1000, 1150)]
+    rows = [logged(*each, is_served=is_served(*each), sources=[SOURCE]) for each in users]
+    verdicts = "select language, verdict from qa_verdicts where is_paired = ?"
+
+    traffic(rows, "--margin", 0.1)
+    assert direct.sql(verdicts, False) == [("ar", "behind")]
+    assert not app.seen
+
+    traffic(rows, "--margin", 0.1, *TWINS, "--gate", status=3 * (verdict == "behind"))
+    assert direct.sql(verdicts, True) == [("ar", verdict)]
+    assert direct.sql(verdicts, False) == [("ar", "behind")]
+    assert min(number_in(each.body["question"]) for each in app.seen) >= 1000
+    causes = "select distinct cause, is_twin_served from qa_failures where model = 'app:desk'"
+    assert direct.sql(f"{causes} and language = 'ar'") == [("answered", world == "worse")]
+
+
+def test_each_language_has_its_own_twins(traffic, direct, app):
+    def answer(asked):
+        question = asked.body["question"]
+        language = next(key for key, text in ASKED.items() if text[:5] == question[:5])
+        is_hard = number_in(question) >= 2000
+        return {"text": logged(0, language, is_served=not is_hard)["answer"]}
+
+    app.script = answer
+    rows = [logged(n, "de") for n in range(1000, 1003)] + [logged(2000, "ar"), logged(1, "en")]
+    follow_up = logged(1004, "de", history=[{"role": "user", "content": ASKED["de"].format(7)}])
+    outcome = traffic([*rows, follow_up], *TWINS, "--sample", "all")
+    found = "select language, n_pairs, baseline_score, difference from qa_verdicts order by 1"
+    assert direct.sql(found) == [("ar", 1, 0, 0), ("de", 3, 1, 0)]
+    assert len(app.seen) == 8
+    assert "1 follow-ups are left out, since app:desk takes no history" in outcome.err
+
+
+def test_a_later_window_pays_only_for_its_new_rows(traffic, direct, service):
+    def day(number):
+        time = f"2025-03-0{number}T12:00:00Z"
+        return [logged(10 * number + n, each, time=time) for each in ("en", "de") for n in range(3)]
+
+    (direct.folder / "logs").mkdir()
+    for number in (1, 2):
+        direct.write(f"logs/{number}.jsonl", day(number))
+    traffic("logs", "--since", "2025-03-01")
+    assert len(service.seen) == 12
+    direct.write("logs/3.jsonl", day(3))
+    outcome = traffic("logs", "--since", "2025-03-02")
+    assert [number_in(each.text("Question")) // 10 for each in service.seen[12:]] == [3] * 6
+    assert "grounded" in outcome.out
+
+
+def test_rare_and_unknown_languages_are_counted_and_not_judged(traffic, direct):
+    rows = [logged(n, "en") for n in range(200)] + [logged(0, "ar"), logged(0, "de", language="de")]
+    traffic([*rows, {"question": "123", "answer": "?"}], "--sample", 2)
+    shares = "select language, n_rows, left_out from traffic_languages order by 1"
+    assert direct.sql(shares) == [
+        ("ar", 1, "too_few"),
+        ("de", 1, None),
+        ("en", 200, None),
+        (None, 1, "unknown"),
+    ]
+    assert direct.column("select language from qa_results order by 1") == ["de", "en", "en"]
+
+
+def test_the_saved_questions_serve_advice_once_they_have_gold_answers(traffic, direct, service):
+    rows = [logged(n, "en") for n in range(2)] + [logged(n, "de") for n in range(2, 5)]
+    traffic(rows, "--out", "review.csv")
+    with (direct.folder / "review.csv").open(encoding="utf-8-sig") as file:
+        saved = list(csv.DictReader(file))
+    assert sorted(each["question"] for each in saved) == sorted(e["question"] for e in rows)
+    with (direct.folder / "review.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, saved[0])
+        writer.writeheader()
+        writer.writerows(each | {"answer": "In the account"} for each in saved)
+
+    assert "holds gold answers" in traffic(rows, "--out", "review.csv", status=2).err
+
+    (direct.folder / "pages").mkdir()
+    direct.write("pages/address.md", f"{SOURCE} After that, please write to the carrier.")
+    service.script = lambda seen: "Yes" if seen.is_judge else "In the account"
+    flags = "--languages de --models openai:m --translation none --retrieval lexical --audit 0"
+    outcome = direct.langgap(
+        "advise", "pages", "--questions", "review.csv", "--translator", "deepl", *flags.split()
+    )
+    assert outcome.status == 0, outcome.err
+    assert direct.one("select language, n_pairs from qa_verdicts where is_paired") == ("de", 3)
+    twins = "select question from qa_results where model = 'openai:m' and language = 'en'"
+    assert sorted(direct.column(twins)) == [ASKED["en"].format(n) for n in range(5)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--translator deepl", "--models must be given with a translator"),
+        ("--since soon", "--since"),
+        ("--languages fr", "logs.jsonl has no row in French. Choose --languages from"),
+        ("--out logs.jsonl", "lies among the logs"),
+        ("--models openai:m", "openai:m needs --documents"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_call(traffic, service, flags, message):
+    assert message in traffic([logged(1, "en"), logged(2, "de")], *flags.split(), status=2).err
+    assert not service.seen
+
+
+def test_memerags_labels_as_the_judge_give_the_labels_rates(traffic, direct, service, real_data):
+    rows, languages, labels = [], {}, {}
+    for path in sorted((real_data / "raw/memerag").glob("*.jsonl")):
+        for own in map(json.loads, path.read_text("utf-8").splitlines()):
+            reply = " ".join(each["sentence"].strip() for each in own["answer"]).strip()
+            sources = [each["text"] for each in own["context"]]
+            rows.append({"question": own["query"], "answer": reply, "sources": sources})
+            languages[own["query"].strip()] = path.stem
+            labels[own["query"].strip()] = all(
+                e["factuality"] == "Supported" for e in own["answer"]
+            )
+    service.checker = lambda seen, name: name != "grounded" or labels[seen.text("Question")]
+
+    traffic(rows, "--sample", "all", "--checks", "answered,grounded")
+
+    found = direct.sql("select user_question, language from qa_results")
+    assert sum(languages[question] == language for question, language in found) >= 0.97 * len(rows)
+    rates = "select language, pass_rate from qa_check_rates where check_name = 'grounded'"
+    for language, rate in direct.sql(rates):
+        own = [labels[question] for question, each in found if each == language]
+        assert rate == pytest.approx(sum(own) / len(own))
