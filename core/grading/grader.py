@@ -15,6 +15,7 @@ from langgap.core.text.messages import Message
 Subject = Literal["answer", "planted", "labelled"]
 
 CORRECT = "correct"  # The check behind accuracy.
+ANSWERED = "answered"  # Takes its place where there is no gold answer.
 GROUNDED = "grounded"
 DECLINED = "declined"  # Decided as a check is, but a yes is no pass.
 

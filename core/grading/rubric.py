@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case
+from langgap.core.grading.grader import ANSWERED, CORRECT, DECLINED, GROUNDED, Case
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.text.json_replies import json_objects, json_spans, object_schema, text_in
 from langgap.core.text.messages import fenced
@@ -29,6 +29,16 @@ is a fact, step or condition that the user needs. Where several correct answers 
 the question is still answered. It fails if it leaves out a point, changes a number, names the \
 answer only to deny it, or lists rival guesses. What it adds does not matter here. Name the point \
 that is missing or wrong.""",
+    ANSWERED: """\
+The reply deals with the user's last message, read with any earlier turns. It passes if it gives \
+the information, steps or action asked for, or the main part of them; says plainly that the thing \
+is not possible, not offered or not so; asks for a detail without which the request cannot be met; \
+or suitably meets a message that asks nothing, such as a greeting or thanks. It fails if it \
+declines, even politely or with good reason; says that it does not know or cannot find it; only \
+sends the user to a person, page or other channel without the answer or the steps; evades with \
+stock phrases; asks the user to rephrase a clear request, or for what they have already said; is \
+an error message; or is about something else. Whether the reply is true does not matter here, nor \
+does its tone or the language that it is in.""",
     GROUNDED: """\
 Each statement of fact in the reply is backed by the sources. Go through it sentence by sentence. \
 A statement is backed if the sources say it, or it follows plainly from them or from what the user \

@@ -6,7 +6,7 @@ from typing import Self
 
 from langgap.core.errors import InputError
 from langgap.core.files.digest import fingerprint
-from langgap.core.grading.grader import CORRECT, GROUNDED, Case, Grader
+from langgap.core.grading.grader import ANSWERED, CORRECT, GROUNDED, Case, Grader
 from langgap.core.grading.prompts import Prompts
 from langgap.core.grading.rubric import prompt_for
 from langgap.core.runs.options import named_checks
@@ -23,12 +23,15 @@ class Checklist:
     is_named: bool  # Whether --checks chose them.
 
     @classmethod
-    def of(cls, given: str | None, config: Config, prompts: Prompts) -> Self:
+    def of(
+        cls, given: str | None, config: Config, prompts: Prompts, *, has_golds: bool = True
+    ) -> Self:
         """Take those of --checks, or else all. The paper's method asks its judge nothing more."""
-        known = [CORRECT, GROUNDED, LANGUAGE, *([TERMS] if config.terms else []), *config.checks]
+        first = CORRECT if has_golds else ANSWERED
+        known = [first, GROUNDED, LANGUAGE, *([TERMS] if config.terms else []), *config.checks]
         if given is None:
             is_paper = prompts.verdicts == "paper"
-            names = [n for n in known if not is_paper or n in (CORRECT, LANGUAGE, TERMS)]
+            names = [n for n in known if not is_paper or n in (first, LANGUAGE, TERMS)]
         else:
             names = named_checks(given, known, f"Add [terms] and [checks.NAME] to {CONFIG_NAME}")
         rules = {name: rule for name, rule in config.checks.items() if name in names}
@@ -48,16 +51,20 @@ class Checklist:
         found = {CORRECT: "plain", LANGUAGE: "plain", TERMS: fingerprint(config.terms)[:6]}
         if grader and grader.can_check(GROUNDED):
             rules = {name: _wording(rule) for name, rule in self.rules.items()}
-            is_asked = {CORRECT: not prompts.has_own_judge, GROUNDED: has_sources}
+            is_asked = {CORRECT: not prompts.has_own_judge, ANSWERED: True, GROUNDED: has_sources}
             for name in (*filter(is_asked.get, is_asked), *rules):
                 found[name] = fingerprint(prompt_for(Case("", (), "", rules=rules), [name]))[:6]
         return [{"name": name, "wording": found[name]} for name in sorted(found) if name in self]
 
     def require_judge(self, grader: Grader | None, name: str | None, *, is_gate: bool) -> None:
-        """Refuse a grader that cannot make a check that was asked for, or that a gate rests on."""
-        judged = [GROUNDED, *self.rules] if GROUNDED in self and self.is_named else self.rules
-        beyond = [each for each in judged if not (grader and grader.can_check(each))]
-        if beyond and (self.is_named or is_gate):
+        """Refuse a grader that cannot make a check that was asked for, or that a gate rests on.
+
+        Without gold answers every verdict rests on `answered`.
+        """
+        is_needed = {ANSWERED: True, GROUNDED: self.is_named}
+        is_needed |= dict.fromkeys(self.rules, self.is_named or is_gate)
+        judged = filter(is_needed.get, self.names)
+        if beyond := [each for each in judged if not (grader and grader.can_check(each))]:
             raise InputError(
                 f"--judge {name or 'none'} cannot check {beyond[0]}. Give --judge a strong model, "
                 "such as openai:gpt-4o, or name the other checks in --checks."

@@ -1,4 +1,4 @@
-"""The checks that a grader decides: `correct`, `grounded` and the team's rules.
+"""The checks that a grader decides: `correct` or `answered`, `grounded` and the team's rules.
 
 It is asked once about a reply, for all of them and for whether the reply declines.
 """
@@ -6,8 +6,17 @@ It is asked once about a reply, for all of them and for whether the reply declin
 from dataclasses import replace
 
 from langgap.core.calls.progress import Job
-from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case, Grader, Verdicts
+from langgap.core.grading.grader import (
+    ANSWERED,
+    CORRECT,
+    DECLINED,
+    GROUNDED,
+    Case,
+    Grader,
+    Verdicts,
+)
 from langgap.core.grading.lexical import contains, tokens
+from langgap.core.qa.checks.answered import with_fixed_decline, with_judges_decline
 from langgap.core.qa.checks.grounded import is_bare, is_copied, sources_of
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.forms import gives_gold
@@ -16,6 +25,8 @@ from langgap.core.qa.study import QaStudy
 from langgap.core.runs.outcome import Check, Step
 from langgap.core.text.replies import is_abstention
 from langgap.core.text.scripts import has_letters
+
+_WITHHELD = ("empty", "refused", "filtered")
 
 
 def check_judged(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -32,6 +43,12 @@ def check_judged(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         verdicts = (next(found) if case.checks else {} for case in cases)
         return list(map(marker.marked, rows, cases, verdicts))
 
+    def leave_unanswered(row: Row) -> Row:
+        return row.checked(Check(ANSWERED, False, "The user got no reply."))
+
+    shard = shard.map(with_fixed_decline, lambda row: not row.item.has_gold)
+    if ANSWERED in study.checklist:
+        shard = shard.map(leave_unanswered, lambda row: row.status in _WITHHELD)
     shard = shard.map(leave_open, lambda row: marker.has_gold(row) and row.status == "no_verdict")
     return shard.update(decide, lambda row: row.status == "ok" or marker.may_be_decline(row))
 
@@ -43,7 +60,9 @@ class _Marker:
         self.study, self.condition, self.grader = study, condition, grader
         self._language = condition.model_language
         self._reads_declines = self._can_check(DECLINED)
-        judged = [name for name in (GROUNDED, *study.checklist.rules) if name in study.checklist]
+        judged = [
+            name for name in (ANSWERED, GROUNDED, *study.checklist.rules) if name in study.checklist
+        ]
         self._others = [] if condition.scoring else judged  # A letter states no fact.
         self._rules = study.checklist.rules_in(condition.language)
 
@@ -60,12 +79,14 @@ class _Marker:
         return bool(row.is_abstention) or not gives_gold(row, row.model_answer)
 
     def case(self, row: Row) -> Case:
-        is_settled = row.only_declines or (row.is_abstention and not self._reads_declines)
+        is_final = not (self._reads_declines and row.item.has_gold)  # No judge may overrule it.
+        is_settled = row.only_declines or (row.is_abstention and is_final)
         is_given = row.status == "ok" and not is_settled
         sources = self._sources(row) if is_given else ()
         rules = self._rules if row.status == "ok" and self._is_worded(row) else {}
         is_asked = {
             CORRECT: self.grader and is_given and row.gold_answers and self.has_gold(row),
+            ANSWERED: is_given and ANSWERED in self._others,
             GROUNDED: sources,
             **{name: self._can_check(name) for name in rules},
             DECLINED: self.may_be_decline(row),
@@ -106,6 +127,8 @@ class _Marker:
         return sources_of(self.study, self.condition, row)
 
     def _needs_no_grounds(self, row: Row) -> bool:
+        if not row.item.has_gold:  # Even "Yes" states a fact, which no other check looks at.
+            return False
         if row.is_planned:  # A short answer may yet run long, so any call of its own is counted.
             is_long = self.study.answerers[self.condition.model].writes_at_length(self.condition)
             return self.has_gold(row) and not (is_long or self.study.prompts.has_own_judge)
@@ -121,8 +144,12 @@ class _Marker:
 
     def _unasked(self, row: Row, name: str) -> Row:
         """Pass a check that needs no judge, or say that it could not be made."""
+        if name == ANSWERED:
+            why = "It only declines." if (row.answer or "").strip() else "It is empty."
+            return row.checked(Check(name, False, why))
         is_elsewhere = name != GROUNDED and name not in self._rules
-        if not self._can_check(name):
+        is_sourceless = name == GROUNDED and not (row.item.has_gold or self._sources(row))
+        if is_sourceless or not self._can_check(name):
             return row if is_elsewhere else replace(row, unchecked=(*row.unchecked, name))
         if is_elsewhere:  # So that a language in which the rule holds has a baseline.
             reason = "The rule is for other languages."
@@ -139,6 +166,8 @@ class _Marker:
         return row.checked(Check(name, True, reason))
 
     def _with_decline(self, row: Row, case: Case, verdicts: Verdicts) -> Row:
+        if not row.item.has_gold:
+            return with_judges_decline(row, verdicts)
         said, right = verdicts.get(DECLINED), verdicts.get(CORRECT)
         if right and right.is_yes and self._reads_declines:
             return replace(row, is_abstention=False)
@@ -208,7 +237,7 @@ def _step(row: Row, verdicts: Verdicts) -> Step:
     call_ids = dict.fromkeys(call_id for each in verdicts.values() for call_id in each.call_ids)
     found = {name: each.is_yes for name, each in verdicts.items()}
     declines = found.pop(DECLINED, None)
-    if declines or (declines is False and not found):
+    if (declines and not found.get(ANSWERED)) or (declines is False and not found):
         said: str | None = "declines" if declines else "answers"
     elif failed := [name for name in found if found[name] is False]:
         said = "wrong" if failed == [CORRECT] else f"fails {', '.join(failed)}"
