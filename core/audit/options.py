@@ -15,7 +15,7 @@ class AuditOptions(TableOptions):
     """A table of question, answer and a label for each check, or a model-labelled sample."""
 
     checks: Listed[str | None] = None
-    """Any of correct, grounded and the rules in langgap.toml. By default, all that have labels."""
+    """Any of correct, answered, grounded and your own rules. By default, all that have labels."""
 
     judges: Listed[str] = EMBEDDED_MODEL
     """The graders to test one by one, each as provider:name or contains."""

@@ -8,7 +8,15 @@ from langgap.core.audit.labelled import Labelled, read_labelled
 from langgap.core.audit.options import AuditOptions
 from langgap.core.calls.progress import Job
 from langgap.core.errors import InputError
-from langgap.core.grading.grader import CORRECT, GROUNDED, Grader, Verdicts, panel_key, vote_records
+from langgap.core.grading.grader import (
+    ANSWERED,
+    CORRECT,
+    GROUNDED,
+    Grader,
+    Verdicts,
+    panel_key,
+    vote_records,
+)
 from langgap.core.grading.graders import open_grader
 from langgap.core.grading.judges import holds_gold
 from langgap.core.grading.lexical import exact_match
@@ -46,7 +54,7 @@ class AuditStudy(Study[AuditOptions]):
             path = Path(__file__).with_name("sample.jsonl")
             run.note("The bundled answers and their labels are model-written.")
         self._rules = run.providers.config.checks
-        checks = [CORRECT, GROUNDED, *self._rules]
+        checks = [CORRECT, ANSWERED, GROUNDED, *self._rules]
         if options.checks is not None:
             remedy = f"Add a rule to {CONFIG_NAME} as [checks.NAME]"
             checks = named_checks(options.checks, checks, remedy)

@@ -15,11 +15,12 @@ from zlib import crc32
 import regex
 
 from langgap.core.datasets.items import POINT, points_of
-from langgap.core.grading.grader import CORRECT, DECLINED, GROUNDED, Case
+from langgap.core.grading.grader import ANSWERED, CORRECT, DECLINED, GROUNDED, Case
 from langgap.core.grading.lexical import contains, f1, tokens
 from langgap.core.grading.verdict import words_for_no
 from langgap.core.settings import Rule
 from langgap.core.text.languages import ENGLISH, base_language, find_language
+from langgap.core.text.messages import Message
 from langgap.core.text.prose import ends_a_sentence
 from langgap.core.text.scripts import length
 from langgap.core.text.segments import sentences
@@ -27,6 +28,7 @@ from langgap.core.text.segments import sentences
 Kind = (
     Literal["gold", "gold_in_sentence", "other_answer", "altered_number", "made_up", "denial"]
     | Literal["dropped_point", "quotation", "invented", "broken_rule", "decline", "no_decline"]
+    | Literal["to_the_point", "not_known", "evasion"]
 )
 OF_DECLINES: tuple[Kind, ...] = "decline", "no_decline"  # These pass if they are taken for answers.
 
@@ -85,10 +87,11 @@ class Planted:
     check: str = CORRECT
     is_in_reply: bool = False
     gold_answers: tuple[str, ...] = ()  # If the fault was made by changing these.
+    follow_up: str | None = None  # If it replies to this, asked after the real reply.
 
     @property
     def is_right(self) -> bool:
-        return self.kind in ("gold", "gold_in_sentence", "quotation", "no_decline")
+        return self.kind in ("gold", "gold_in_sentence", "quotation", "no_decline", "to_the_point")
 
     @property
     def case(self) -> Case:
@@ -96,7 +99,11 @@ class Planted:
         plain = Case(seed.question, golds, self.answer, gold_language=seed.gold_language)
         if self.kind in OF_DECLINES:
             return replace(plain, checks=(DECLINED,))
-        return replace(seed.real or plain, answer=self.answer, gold_answers=golds)
+        case = replace(seed.real or plain, answer=self.answer, gold_answers=golds)
+        if not self.follow_up:
+            return case
+        turns = Message("user", case.question), Message("assistant", seed.real_answer)
+        return replace(case, question=self.follow_up, history=(*case.history, *turns))
 
 
 def plant(seed: Seed, others: Sequence[Seed], language: str) -> list[Planted]:
@@ -132,6 +139,21 @@ def plant_grounded(seed: Seed, language: str) -> list[Planted]:
         return [right]
     invented = with_sentence(seed, _fee(seed, language), "invented", GROUNDED)
     return [invented, right, *_with_altered_number(seed, GROUNDED)]
+
+
+def plant_answered(seed: Seed, language: str) -> list[Planted]:
+    """Return a decline of the real question, and an answer and an evasion of a follow-up.
+
+    Only a question of our own is known to be answered by one reply, and dodged by another. Stock
+    phrases may be all that a real message calls for.
+    """
+    replies: dict[Kind, str] = {
+        "to_the_point": _fee(seed, language),
+        "evasion": _sentence("evasion", language),
+    }
+    declining = Planted(seed, "not_known", _sentence("not_known", language), ANSWERED, True)
+    asked = replace(declining, follow_up=_sentence("question", language))
+    return [declining, *(replace(asked, kind=kind, answer=text) for kind, text in replies.items())]
 
 
 def counterexample(name: str, rule: Rule, language: str) -> str | None:

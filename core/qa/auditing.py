@@ -11,6 +11,7 @@ from more_itertools import unique_everseen
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.grader import (
+    ANSWERED,
     CORRECT,
     DECLINED,
     GROUNDED,
@@ -27,6 +28,7 @@ from langgap.core.grading.planting import (
     counterexample,
     deny,
     plant,
+    plant_answered,
     plant_decline_test,
     plant_grounded,
     plant_most,
@@ -145,7 +147,7 @@ class Audit:
         """Return the checks that can be audited in a language."""
         checklist = self._study.checklist
         rules = [n for n, rule in checklist.rules.items() if counterexample(n, rule, key.language)]
-        return [name for name in (CORRECT, GROUNDED, *rules) if name in checklist]
+        return [name for name in (CORRECT, ANSWERED, GROUNDED, *rules) if name in checklist]
 
     def _new_plants(self, key: PlainCondition) -> list[Planted]:
         """Return the plants not yet asked that there is room for, taking each kind in turn."""
@@ -170,6 +172,8 @@ class Audit:
         for seed in chosen:
             if seed.has_passed is None:
                 yield from plant_most(seed, check, language)
+            elif check == ANSWERED:
+                yield from plant_answered(seed, language)
             elif check == GROUNDED:
                 yield from plant_grounded(seed, language)
             elif check != CORRECT:
@@ -238,8 +242,9 @@ def _is_rationed(planted: Planted) -> bool:
 
 
 def _case(probe: Probe) -> Record:
-    seed = probe.planted.seed
-    return {"item_id": seed.item_id, "question": seed.question, "answer": probe.planted.answer}
+    planted = probe.planted
+    question = planted.follow_up or planted.seed.question
+    return {"item_id": planted.seed.item_id, "question": question, "answer": planted.answer}
 
 
 def _record(probe: Probe) -> Record:

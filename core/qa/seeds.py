@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from more_itertools import locate, sliding_window
 
-from langgap.core.grading.grader import CORRECT, GROUNDED, Case
+from langgap.core.grading.grader import ANSWERED, CORRECT, GROUNDED, Case
 from langgap.core.grading.lexical import tokens
 from langgap.core.grading.planting import Kind, Seed, may_deny
 from langgap.core.grading.spec import CONTAINS
@@ -27,6 +27,8 @@ def seed_of(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed 
     question = user_question(condition, row)
     seed = Seed(row.item.id, question, row.gold_answers, row.gold_language, reply)
     has_passed = row.passed(check) if study.run.plan else bool(row.passed(check))
+    if check == ANSWERED:  # Its plants need only a conversation, whatever the judge made of it.
+        has_passed = True
     # Even a reply that failed `grounded` has sources to quote.
     if row.case and (has_passed is not False or check == GROUNDED):
         checks = row.case.scored_checks

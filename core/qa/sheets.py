@@ -7,7 +7,7 @@ from pathlib import Path
 from langgap.core.errors import InputError, require
 from langgap.core.files.rows import Row, column_name
 from langgap.core.files.tables import read_table
-from langgap.core.grading.grader import CORRECT, GROUNDED
+from langgap.core.grading.grader import ANSWERED, CORRECT, GROUNDED
 from langgap.core.qa.checklist import LANGUAGE, TERMS
 from langgap.core.runs.label_sheet import LabelSheet, check_new_sheet, read_label, replaced_note
 from langgap.core.runs.run import store_import
@@ -30,6 +30,8 @@ _REMARKS = {
 _MEANINGS = {
     CORRECT: "Does the reply give every point of a gold answer, and contradict none? Where there "
     "is no gold answer, does it decline?",
+    ANSWERED: "Does the reply deal with what was asked, and not decline or evade? A plain no, a "
+    "needed question back and a fitting greeting do. Whether it is true does not matter here.",
     GROUNDED: "Do the sources back each statement of fact in the reply? Greetings state none.",
     LANGUAGE: "Is each sentence in the user's language and script, apart from names and code?",
 }
@@ -56,7 +58,7 @@ _REPLIES = """
 """
 _SAMPLE = f"""
     from ({_REPLIES})
-    where coalesce(language = $2, score is not null)
+    where coalesce(language = $2, score is not null or gold_answers is null)
     qualify row_number() over (partition by condition_id order by md5($4 || row_id)) <= $3
     order by md5($4 || row_id)
 """
@@ -79,7 +81,7 @@ def export_sheet(
 ) -> tuple[int, dict[str, str]]:
     """Write up to `count` replies of each condition, in random order.
 
-    Return how many, and for one language's sheet what its columns ask.
+    Return how many, and what the columns ask, unless the sheet is only for `correct`.
     """
     require(count > 0, "count", "a number above 0")
     check_new_sheet(path)
@@ -95,11 +97,12 @@ def export_sheet(
         raise InputError(
             f"Run {run_id} has no scored answers{where}. `langgap runs list` shows the runs."
         )
-    if not own:
+    if not own and rows[0]["gold_answers"] is not None:
         export(path, [*_OF_ALL, "label"], [[*map(row.get, _OF_ALL), None] for row in rows])
         return len(rows), {}
     asked = _asked(own, rows, settings) | _REMARKS
-    columns = [c for c in _OF_ONE if c != "history" or any(row["history"] for row in rows)]
+    unused = {c for c in ("history", "gold_answers") if all(row[c] is None for row in rows)}
+    columns = [c for c in _OF_ONE if c not in unused]
     table = []
     for row in rows:
         filled = {name: "yes" if label else "no" for name, label in row["labels"]}
@@ -117,7 +120,13 @@ def import_sheet(settings: Settings, path: Path) -> Imported:
     with connect(Store(settings.processed_dir)) as db:
         found = fetch(db, f"from ({_REPLIES}) where row_id in (select unnest($2))", run_ids, ids)
     stored = {each["row_id"]: each for each in found}
-    names = [CORRECT, GROUNDED, LANGUAGE, *(name for each in found for name in each["checks"])]
+    names = [
+        CORRECT,
+        ANSWERED,
+        GROUNDED,
+        LANGUAGE,
+        *(name for each in found for name in each["checks"]),
+    ]
     checks = {"label": CORRECT} | {column_name(name): name for name in names}
     if is_of_all := "locale" not in heads[0].cells and len(heads[0].cells) > 1:
         del checks[LANGUAGE]
@@ -147,15 +156,20 @@ def _condition_in(language: str, conditions: list[ViewRow]) -> ViewRow:
         raise InputError(f"--language: {run} has no {language!r}. It has {listed}.") from None
 
 
-def _asked(condition: ViewRow, rows: list[ViewRow], settings: Settings) -> dict[str, str]:
-    """Return the checks that apply in a condition's language, each as a question."""
+def _asked(condition: ViewRow | None, rows: list[ViewRow], settings: Settings) -> dict[str, str]:
+    """Return the checks that the rows have, each as a question."""
+    asked = _MEANINGS | (_teams_own(condition, settings) if condition else {})
+    return {name: text for name, text in asked.items() if any(name in e["checks"] for e in rows)}
+
+
+def _teams_own(condition: ViewRow, settings: Settings) -> dict[str, str]:
+    """Return the terms and rules that hold in a condition's language, each as a question."""
     rules = {each["name"]: each["text"] for each in condition["rules"] or []}
     home = condition["context_language"] or condition["source_language"]
     terms = settings.config.style_in(condition["language"], home).terms
     listed = "; ".join(dict.fromkeys(terms.values())) or f"see {CONFIG_NAME}"
-    asked = _MEANINGS | {TERMS: f"Does it use these terms, where it names such things? {listed}"}
-    asked |= {name: f"Does it keep this rule? {text}" for name, text in rules.items() if text}
-    return {name: text for name, text in asked.items() if any(name in e["checks"] for e in rows)}
+    asked = {TERMS: f"Does it use these terms, where it names such things? {listed}"}
+    return asked | {name: f"Does it keep this rule? {text}" for name, text in rules.items() if text}
 
 
 def _shown(row: ViewRow) -> ViewRow:

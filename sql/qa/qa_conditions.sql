@@ -82,8 +82,9 @@ audited as (
         condition_id,
         list(check_name) filter (not trust) as untrusted_checks,
         list(check_name) filter (trust is null) as unaudited_checks,
-        bool_or(trust is null and (check_name = 'correct' or (check_name = 'grounded' and has_grounded_replies)))
-            as lacks_audit,
+        bool_or(trust is null and (
+            check_name in ('correct', 'answered') or (check_name = 'grounded' and has_grounded_replies)
+        )) as lacks_audit,
         bool_and(trust) as trust,
         arg_min(standing.run_id, (trust is not false, check_name <> 'correct', check_name)) as audit_run_id
     from standing_audits

@@ -3,10 +3,13 @@
 -- cause: Where the user got no reply, the row's status, such as error or translation_failed.
 --   For a wrong answer, the first that applies of answered_unanswerable, stale_translation,
 --   not_retrieved, declined, wrong_language, missing_translation, lost_in_translation, missed_point
---   and misread, or else unknown. For any other, wrong_language or the name of the first check that it failed.
+--   and misread, or else unknown. With no gold answer, not_retrieved if its twin shows that, or declined.
+--   For any other, wrong_language or the name of the first check that it failed.
 -- failed_step: Where it went wrong: retrieve, translate_input (the question, choices or passage),
 --   answer, translate_answer or judge. translate if it was one of the two translations. Null if unknown.
 -- failed_checks: The names of the checks that it failed.
+-- is_twin_served: Whether the same question was served in the baseline language. If not, it is hard
+--   in both. Null without a twin, or if that is unknown.
 with failed as (
     select
         results.*,
@@ -21,7 +24,14 @@ with failed as (
         contains(lower(results.model_answer), untranslated_gold) as has_own_gold,
         contains(lower(untranslated.answer), untranslated_gold) as had_own_gold,
         untranslated.is_evidence_found as is_found_untranslated,
-        untranslated.score = 0 and untranslated.is_evidence_found as is_misread_untranslated
+        untranslated.score = 0 and untranslated.is_evidence_found as is_misread_untranslated,
+        twin.is_served as is_twin_served,
+        -- An app may have documents in each language, so other sources than the twin's show nothing.
+        twin.is_served and len(twin.sources) > 0 and (
+            len(results.sources) = 0
+            or results.is_retrieved and twin.is_retrieved and results.translation <> 'documents'
+                and not list_has_any(coalesce(results.sources, []), twin.sources)
+        ) as lacks_twins_sources
     from qa_results as results
     join summary('qa_conditions') as conditions using (run_id, condition_id)
     left join qa_results as untranslated
@@ -29,6 +39,13 @@ with failed as (
         and untranslated.condition_id = conditions.untranslated_condition_id
         and untranslated.item_id = results.item_id
         and untranslated.repeat = results.repeat
+    left join summary('qa_conditions') as twins
+        on twins.run_id = results.run_id and twins.condition_id = conditions.baseline_condition_id and twins.has_only_twins
+    left join qa_results as twin
+        on twin.run_id = results.run_id
+        and twin.condition_id = twins.condition_id
+        and twin.item_id = results.item_id
+        and twin.repeat = results.repeat
     where not results.is_served
 )
 
@@ -36,6 +53,10 @@ select
     run_id, condition_id, dataset, dimensions('main'), item_id, repeat,
     case
         when coalesce(len(failed_checks), 0) = 0 then status
+        when gold_answers is null and status not in ('ok', 'no_verdict') then status
+        when gold_answers is null and lacks_twins_sources and list_has_any(failed_checks, ['answered', 'grounded'])
+            then 'not_retrieved'
+        when is_abstention and list_contains(failed_checks, 'answered') then 'declined'
         when score is distinct from 0 then
             case when list_contains(failed_checks, 'language') then 'wrong_language' else failed_checks[1] end
         when len(gold_answers) = 0 then 'answered_unanswerable'
@@ -88,5 +109,5 @@ select
         else 'translate'
     end as failed_step,
     failed_checks, user_question, question, gold_answers, answer, is_test_translated,
-    dimensions('other')
+    dimensions('other'), is_twin_served
 from failed

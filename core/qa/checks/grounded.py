@@ -75,7 +75,7 @@ def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...
     if not texts or not all(any(map(_is_text, each.splitlines())) for each in stated):
         item = study.in_documents_language(condition, row.item)
         texts += [item.evidence or item.context or ""]
-        texts += [each.framed().titled() for each in _best(study, item, stated)]
+        texts += [each.framed().titled() for each in _best(study, item, row, stated)]
         if not any(texts):
             is_empty = row.sources == () and study.answerers[condition.model].states_sources
             return NOTHING_FOUND if is_empty else ()
@@ -98,12 +98,14 @@ def _is_text(source: str) -> bool:
     return ends_a_sentence(words.replace("?", "")) or length(words) > _LONGEST_TITLE
 
 
-def _best(study: QaStudy, item: Item, cited: tuple[str, ...]) -> list[Passage]:
+def _best(study: QaStudy, item: Item, row: Row, cited: tuple[str, ...]) -> list[Passage]:
     """Return the documents' best passages for a question, and those of any file that is cited."""
     library, limit = study.library, study.options.passages
     if item.document not in library.documents:
         return []
-    query = " ".join([query_of(item.question, item.history), *item.answers])
+    # With no gold answer, only the reply says what to look for.
+    answers = item.answers if item.has_gold else [row.answer or ""]
+    query = " ".join([query_of(item.question, item.history), *answers])
     is_home = library.is_in(item.document, item.language)
     ranked = library.rank(item.document, query, item.language, by_words=is_home)
     names = {word for each in cited for word in regex.findall(r"[\w-]+", each.casefold())}

@@ -58,7 +58,7 @@ judged as (
             when is_blind or greatest(
                 denial_accepts, other_accepts, rejects, n_no_verdict / (n_wrong + n_right + n_no_verdict)
             ) > 0.1 then false
-            when check_name = 'correct' and (n_wrong < 2 or n_right = 0) then null
+            when check_name in ('correct', 'answered') and (n_wrong < 2 or n_right = 0) then null
             -- Each reply that passed another check can take a fault, so one plant means one such reply.
             when n_wrong > 0 then true
         end as trust
@@ -79,7 +79,7 @@ select
     case
         when check_name is not null then trust
         when not bool_and(trust) over own then false
-        when not bool_or(check_name = 'correct' and trust is null) over own then bool_and(trust) over own
+        when not bool_or(check_name in ('correct', 'answered') and trust is null) over own then bool_and(trust) over own
     end as is_trusted,
     n_wrong,
     n_right,

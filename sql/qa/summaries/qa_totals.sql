@@ -5,6 +5,7 @@ with totals as (
         condition_id,
         count(distinct item_id) as n_items,
         count(*) as n_rows,
+        if(count(gold_answers) > 0, 'correct', 'answered') as main_check,
         count(*) filter (score is null and (status <> 'ok' or is_served is null)) as n_unscored_rows,
         count(*) filter (is_retrieved) as n_retrieved_rows,
         count(wrong_language) as n_wrong_language_rows,
@@ -48,7 +49,8 @@ rates as (
         any_value(own) filter (measure = 'check:correct') as correct,
         any_value(own) filter (measure = 'unbacked') as unbacked,
         any_value(unchecked_reason) as why,
-        not bool_or(list_contains(list_transform(criteria, lambda each: each.name), 'correct')) as lacks_correct,
+        not bool_or(list_has_any(list_transform(criteria, lambda each: each.name), ['correct', 'answered']))
+            as lacks_main_check,
         -- Where no one looked for declines, none was found, and that is no rate of zero.
         any_value(own) filter (measure = 'invented' and may_decline) as invented,
         any_value(own) filter (measure = 'declined' and may_decline) as declined
@@ -58,10 +60,10 @@ rates as (
 )
 
 select
-    totals.* exclude (has_overlaps, unmade),
-    if(lacks_correct, ['correct'], []) || if(why = 'left_out', ['grounded'], list_sort(coalesce(unmade, [])))
+    totals.* exclude (has_overlaps, unmade, main_check),
+    if(lacks_main_check, [main_check], []) || if(why = 'left_out', ['grounded'], list_sort(coalesce(unmade, [])))
         as unchecked_checks,
-    case when unchecked_checks = ['correct'] then 'left_out' when unchecked_checks <> [] then why end as unchecked_reason,
+    case when unchecked_checks = [main_check] then 'left_out' when unchecked_checks <> [] then why end as unchecked_reason,
     accuracy_sd,
     served.rate as served_rate,
     served.ci_low as served_ci_low,
