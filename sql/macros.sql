@@ -128,6 +128,16 @@ create macro paired(y, moved, m) as {
     'df': cluster_df(nullif(m, 0))
 };
 
+-- How many independent values would vary as n clustered ones do, and fewer since that is only
+-- estimated. `spread` is the variance of one, and `variance` that of their mean.
+create macro cautious_n(n, spread, variance, df) as
+case when variance > 1e-12 then least(n, spread / variance * (1.959964 / t_975(df)) ** 2) else n end;
+
+-- The standard error of the difference between two samples' rates, if the baseline's were `rate`
+-- and this side's lay `gap` from that.
+create macro unpaired_error(rate, gap, n, n_baseline) as
+sqrt(greatest(0, (rate + gap) * (1 - rate - gap) / n + rate * (1 - rate) / n_baseline));
+
 -- How far a figure lies above a bar, or below it, however its unknown rows would turn out.
 create macro clearance(worst, best, bar) as greatest(0, worst - bar) + least(0, best - bar);
 
@@ -154,6 +164,11 @@ case when bound is not null then least(1, greatest(-1, middle + shift + side * s
 -- Whether to be as good as this baseline says nothing, unless --min-accuracy says that it will do.
 create macro is_too_poor(rate, low, chance, min_accuracy) as
 (rate < 0.5 or coalesce(low <= chance, false)) and coalesce(rate < min_accuracy, true);
+
+-- Whether a comparison's figures are pulled by where its rounds ended. Of a baseline that holds a
+-- log's rows or twins, a language uses only its own part, so what others needed has no bearing.
+create macro has_stopped_early(is_own, is_baseline, is_paired, has_only_twins) as
+is_own or is_baseline and is_paired and not has_only_twins;
 
 -- One of the things that shape a condition's replies. The user chooses some, and a service others.
 create macro setting(model, name, value, is_chosen) as

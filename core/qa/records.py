@@ -40,9 +40,12 @@ def store_shard(study: QaStudy, shard: QaShard) -> list[Record]:
     condition, writer = shard.condition, study.run.writer
     key = {"condition_id": study.condition_id(condition)}
     is_worded = study.answerers[condition.model].abstains_in_words
+    # An unpaired verdict in rounds rests on its baseline's first rows, however many others follow.
+    drawn = study.items(condition) if study.options.is_sequential and not study.is_paired else []
+    places = {item.id: place for place, item in enumerate(drawn)}
     results: list[Record] = [
         {**key, **_record(study, condition, row), **study.form.scores(condition, row, is_worded)}
-        | signs
+        | {**signs, "place": places.get(row.item.id)}
         for row, signs in zip(shard.rows, signs_of_causes(study, shard), strict=True)
     ]
     writer.add("qa_results", results)

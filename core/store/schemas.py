@@ -110,6 +110,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         is_sequential=_FLAG,
         stop_reason=_TEXT,
         n_at_main_look=_COUNT,
+        n_asked_of_baseline=_COUNT,
         judged_checks=_TEXTS,  # Those that rest on its grader.
         has_grounded_replies=_FLAG,  # By its grader's word.
         is_paired=_FLAG,  # Null stands for true.
@@ -160,6 +161,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         choice=_TEXT,
         choice_log_probs=pa.list_(_NUMBER),
         chance=_NUMBER,
+        place=_COUNT,
     ),
     "serving_options": _table(
         **_all(_TEXT, "condition_id reference_condition_id language model translation translator"),

@@ -41,7 +41,8 @@ adjusted as (
 select
     * exclude (
         changed_checks,
-        is_comparable, purpose, measure, n_asked, error, error_at_bar, clearance, standing, n_remaining, n_comparisons, n_to_show
+        is_comparable, purpose, measure, n_asked, error, error_at_bar, clearance, unknown_share, standing,
+        n_remaining, n_comparisons, n_to_show
     )
     replace (
         case

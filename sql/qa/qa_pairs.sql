@@ -84,13 +84,17 @@ sides as (
         this.is_judge_trusted and baseline.is_judge_trusted as is_judge_trusted,
         this.is_test_translated or baseline.is_test_translated as is_test_translated,
         this.is_sequential or baseline.is_sequential as is_sequential,
-        this.is_stopped_early or baseline.is_stopped_early as is_stopped_early
+        this.is_paired or not has_verdict as is_paired,
+        has_stopped_early(
+            this.is_stopped_early, baseline.is_stopped_early,
+            this.is_paired or not has_verdict, baseline.has_only_twins and has_verdict
+        ) as is_stopped_early
     from pairs
     join conditions as this using (run_id, condition_id)
     join conditions as baseline
         on baseline.run_id = pairs.baseline_run_id and baseline.condition_id = pairs.baseline_condition_id
 )
 
-select dataset, dimensions('main'), sides.*, is_paired, metric, setup_id, started_at, dimensions('other')
+select dataset, dimensions('main'), sides.*, metric, setup_id, started_at, dimensions('other')
 from sides
 join conditions using (run_id, condition_id)

@@ -4,6 +4,7 @@
 -- this condition's rows did, is passed over if it can be.
 -- A run with --baseline has the run that it named instead, for each condition with a match there.
 -- Under --fail-on-drift, a condition that dropped stays held against the run that it dropped from.
+-- Logged replies have none: that two runs read the same ones is no sign that nothing has changed.
 --
 -- previous_run_id: The run compared with.
 -- previous_condition_id: The condition compared with. It can be another only under --baseline.
@@ -122,3 +123,4 @@ from pairs
 join summary('qa_conditions') as own using (run_id, condition_id)
 join summary('qa_conditions') as other
     on other.run_id = pairs.previous_run_id and other.condition_id = pairs.previous_condition_id
+where own.is_paired and other.is_paired

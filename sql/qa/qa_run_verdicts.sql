@@ -99,7 +99,8 @@ tested as (
             names(this.untrusted_checks || baseline.untrusted_checks) as untrusted_checks,
             names(this.unaudited_checks || baseline.unaudited_checks) as unaudited_checks,
             this.is_test_translated or baseline.is_test_translated as is_test_translated,
-            this.is_stopped_early or baseline.is_stopped_early as is_stopped_early
+            has_stopped_early(this.is_stopped_early, baseline.is_stopped_early, this.is_paired, baseline.has_only_twins)
+                as is_stopped_early
         ),
         compared.* exclude (run_id, condition_id, baseline_condition_id),
         baseline.model as baseline_model,

@@ -25,21 +25,45 @@ class Trial:
     passages: np.ndarray
     scores: list[np.ndarray]
 
+    def clusters(self, language):
+        return self.passages
+
+    def baseline_ids(self, max_sample):
+        return None
+
+
+class Log(Trial):
+    """Each language has its own rows, and `passages` holds each one's conversations."""
+
+    def clusters(self, language):
+        return self.passages[language]
+
+    def baseline_ids(self, max_sample):
+        return _ids(self.passages[0][:max_sample])
+
 
 @dataclass
 class Ending:
     verdicts: list[str]
-    n_asked: int  # With the baseline's.
+    sizes: list[int]  # The baseline's is first.
+
+    @property
+    def n_asked(self):
+        return sum(self.sizes)
 
 
-def _rows(key, trial, language, places):
+def _ids(drawn):
+    return list(map(str, range(len(drawn))))
+
+
+def _rows(key, trial, language, places, *, is_sequential):
     columns = {
         "condition_id": pa.repeat(key, len(places)),
         "item_id": pa.array(places).cast(pa.string()),
-        "passage_id": pa.array(trial.passages[places]).cast(pa.string()),
+        "passage_id": pa.array(trial.clusters(language)[places]).cast(pa.string()),
         "status": pa.repeat("ok", len(places)),
         "checks": checks_column(trial.scores[language][places]),
-    }
+    } | ({"place": pa.array(places)} if is_sequential and isinstance(trial, Log) else {})
     unset = {each.name: pa.nulls(len(places), each.type) for each in RESULTS}
     return pa.table(unset | columns, RESULTS)
 
@@ -49,17 +73,20 @@ def run(trials, max_sample=2000, *, is_sequential=True):
     held = Standard(MARGIN, None, len(trials[0].scores) - 1, is_sequential)
     schedule, results, sides = Schedule(held, repeats=1), defaultdict(list), {}
     for number, trial in enumerate(trials):
-        drawn = trial.passages[:max_sample]
-        ids, is_whole = list(map(str, range(len(drawn)))), len(drawn) == len(trial.passages)
-        for language in range(len(trial.scores)):
+        for language, scores in enumerate(trial.scores):
+            drawn = trial.clusters(language)[:max_sample]
+            is_whole, theirs = len(drawn) == len(scores), trial.baseline_ids(max_sample)
             key, baseline = f"{number}-{language}", f"{number}-0" if language else None
             sides[key] = trial, language
-            contest = Contest(key, baseline, ids, len(set(drawn)), is_whole)
+            contest = Contest(
+                key, baseline, _ids(drawn), len(set(drawn)), is_whole, baseline and theirs
+            )
             schedule.start(contest, FIRST_LOOK if is_sequential else max_sample)
     with open_scratch() as db:
         while wanted := schedule.take_wanted():
             for key, ids in wanted.items():
-                results[key].append(_rows(key, *sides[key], np.array(ids, dtype=int)))
+                places = np.array(ids, dtype=int)
+                results[key].append(_rows(key, *sides[key], places, is_sequential=is_sequential))
                 schedule.add(key, results[key][-1])
             if is_sequential:
                 schedule.advance(db, SETTLING)
@@ -68,7 +95,7 @@ def run(trials, max_sample=2000, *, is_sequential=True):
     for number, trial in enumerate(trials):
         own = [looks[f"{number}-{language}"] for language in range(len(trial.scores))]
         verdicts = [VERDICTS.get(look.claims[0].standing, "undecided") for look in own[1:]]
-        endings.append(Ending(verdicts, sum(look.n_asked for look in own)))
+        endings.append(Ending(verdicts, [look.n_asked for look in own]))
     return endings
 
 
@@ -92,6 +119,22 @@ def simulate(rng, n_items, n_languages, accuracy, worse, better, by_passage=0.5)
         for _ in range(n_languages - 1)
     )
     return Trial(passages, [baseline, *(baseline ^ each for each in flips)])
+
+
+def simulate_log(rng, sizes, rates, by_conversation=0.9, long_share=0.01):
+    """Draw a log whose languages have so many rows, and serve these shares of them.
+
+    A conversation has 2.5 turns on average, but `long_share` of them have 20 to 80. With the chance
+    `by_conversation`, a turn takes its conversation's luck instead of its own.
+    """
+    conversations, scores = [], []
+    for size, rate in zip(sizes, rates, strict=True):
+        is_long = rng.random(size) < long_share
+        lengths = np.where(is_long, rng.integers(20, 81, size), rng.geometric(0.4, size))
+        conversations.append(np.repeat(np.arange(size), lengths)[:size])
+        shared = rng.random(size)[conversations[-1]]
+        scores.append(np.where(rng.random(size) < by_conversation, shared, rng.random(size)) < rate)
+    return Log(conversations, scores)
 
 
 def winogrande(path, model, seeds):

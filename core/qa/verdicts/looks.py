@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import harmonic_mean
 
 import pyarrow as pa
 
@@ -12,7 +13,9 @@ from langgap.core.summary import ViewRow
 from langgap.core.warehouse.database import Scratch, open_scratch
 
 _SCORED = ("condition_id", "item_id", "passage_id", "status", "checks", "is_option_fault")
-RESULTS = pa.schema(map(SCHEMAS["qa_results"].field, (*_SCORED, "is_abstention", "gold_answers")))
+RESULTS = pa.schema(
+    map(SCHEMAS["qa_results"].field, (*_SCORED, "is_abstention", "gold_answers", "place"))
+)
 _UNUSED = ("item_hash", "repeat")  # The measures also read these, and no look depends on them.
 
 _CONTESTS = pa.schema(
@@ -20,7 +23,8 @@ _CONTESTS = pa.schema(
         **dict.fromkeys(["run_id", "condition_id", "baseline_condition_id"], pa.string()),
         **dict.fromkeys(["margin", "min_accuracy"], pa.float64()),
         **dict.fromkeys(["n_verdicts", "n_at_main_look", "n_most", "most_passages"], pa.int64()),
-        "is_sequential": pa.bool_(),
+        **dict.fromkeys(["is_sequential", "is_paired"], pa.bool_()),
+        "n_asked_of_baseline": pa.int64(),
     }
 )
 _LOOKS = """
@@ -37,7 +41,7 @@ _LOOKS = """
             'standing': standing, 'distance': coalesce(clearance, 0),
             'error': error_at_bar, 'n_needed': n_needed,
             'unscored': case when measure <> 'served' then 0 when n_pairs > 0
-                then wilson(n_unpaired / (n_pairs + n_unpaired), n_pairs + n_unpaired, -2) end
+                then wilson(unknown_share, least(n_asked, n_pairs + n_unpaired), -2) end
         } order by measure <> 'served') as gaps
         from summary('qa_comparisons')
         where standing is not null
@@ -62,6 +66,7 @@ _LOOKS = """
     where own.measure = 'served'
 """
 MAIN_LOOK = 2000  # If a user could move it, each rerun would be a fresh try at a verdict.
+_MOST_BASELINE = 4  # Times a language's rows. More would narrow its interval by a tenth at most.
 _MOST_UNSCORED = 0.1  # As in the macro `standing`.
 
 
@@ -84,10 +89,37 @@ class Contest:
     item_ids: Sequence[str]  # In the order in which they are drawn.
     n_passages: int
     is_whole: bool  # Whether no --max-sample would give it more questions.
+    baseline_item_ids: Sequence[str] | None = None  # Likewise, if they are others: it is unpaired.
+    has_only_twins: bool = False  # Then it serves no user, and is asked only what others need.
 
     @property
     def n_at_main_look(self) -> int:
         return min(len(self.item_ids), MAIN_LOOK) if self.is_whole else MAIN_LOOK
+
+    def asked_of_baseline(self, n_asked: int) -> Sequence[str]:
+        """Return the baseline's questions that its first ones are held against.
+
+        They depend on nothing but that number, so no other language's results can move a verdict.
+        """
+        if self.baseline_item_ids is None:
+            return self.item_ids[:n_asked]
+        is_main_look = n_asked == self.n_at_main_look
+        return self.baseline_item_ids[: main_baseline_size(n_asked) if is_main_look else n_asked]
+
+    def weight(self, n_asked: int) -> float:
+        """Return how much a look tells: the harmonic mean of the two sides' sizes."""
+        sizes = n_asked, len(self.asked_of_baseline(n_asked))
+        return n_asked if self.baseline_item_ids is None else harmonic_mean(sizes)
+
+    def terms(self, n_asked: int) -> Record:
+        """Return the stored columns that a verdict in rounds rests on."""
+        n_theirs = None if self.baseline_item_ids is None else len(self.asked_of_baseline(n_asked))
+        return {"n_at_main_look": self.n_at_main_look, "n_asked_of_baseline": n_theirs}
+
+
+def main_baseline_size(n_asked: int) -> int:
+    """Return an unpaired baseline's size at the main look, where a small language has run out."""
+    return min(_MOST_BASELINE * n_asked, MAIN_LOOK)
 
 
 def look_at(
@@ -101,18 +133,22 @@ def look_at(
         rows = rows.append_column(column, pa.nulls(len(rows), column.type))
     described = {side: {**vars(held), "run_id": "", "condition_id": side} for side in sides}
     for each in contests:
+        asked = pa.concat_tables(results[each.condition_id])["item_id"].unique()
         described[each.condition_id] |= {
+            **each.terms(len(asked)),
+            "min_accuracy": None if each.has_only_twins else held.min_accuracy,
+            "is_paired": each.baseline_item_ids is None,
             "baseline_condition_id": each.baseline_id,
-            "n_at_main_look": each.n_at_main_look,
             "n_most": len(each.item_ids),
             "most_passages": each.n_passages,
         }
     conditions = pa.Table.from_pylist([*described.values()], _CONTESTS)
     found = db.fetch(_LOOKS, qa_conditions=conditions, qa_results=rows)
-    return {row["condition_id"]: _look(row) for row in found}
+    by_id = {each.condition_id: each for each in contests}
+    return {row["condition_id"]: _look(row, by_id[row["condition_id"]]) for row in found}
 
 
-def _look(row: ViewRow) -> Look:
+def _look(row: ViewRow, contest: Contest) -> Look:
     def claim(own: ViewRow) -> Claim:
         error, unscored = own["error"], own["unscored"]
         is_hopeless = error is None or unscored is None or unscored > _MOST_UNSCORED
@@ -123,7 +159,10 @@ def _look(row: ViewRow) -> Look:
         claims = [replace(claims[0], standing="below")]
     claims += [claim(row["accuracy"])] if row["min_accuracy"] is not None else []
     ahead = zip(row["ahead"], row["unseen_shares"], strict=True)
-    horizons = [Horizon(each["n"], each["z"], unseen) for each, unseen in ahead]
+    weight = contest.weight(row["n_asked"])
+    horizons = [
+        Horizon(e["n"], e["z"], unseen, weight / contest.weight(e["n"])) for e, unseen in ahead
+    ]
     is_hopeless = (row["accuracy"]["unscored"] or 0) > _MOST_UNSCORED
     return Look(claims, row["n_asked"], horizons, is_hopeless)
 

@@ -10,7 +10,14 @@ from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
-from langgap.core.qa.verdicts.looks import RESULTS, Contest, Standard, look_at, untrusted_checks
+from langgap.core.qa.verdicts.looks import (
+    RESULTS,
+    Contest,
+    Standard,
+    look_at,
+    main_baseline_size,
+    untrusted_checks,
+)
 from langgap.core.qa.verdicts.stopping import (
     FIRST_LOOK,
     SETTLING,
@@ -56,7 +63,9 @@ class Sampler:
         return {each: self._verdict_basis(each) for each in self._study.conditions}
 
     def _verdict_basis(self, condition: Condition) -> Record:
+        is_held = not self._study.has_only_twins(condition)
         return vars(self._held) | {
+            "min_accuracy": self._held.min_accuracy if is_held else None,
             "judged_checks": self._judged_checks(condition),
             "has_grounded_replies": condition in self._grounded,
         }
@@ -82,6 +91,38 @@ def standard_of(study: QaStudy) -> Standard:
     return Standard(options.margin, options.min_accuracy, max(1, n_verdicts), options.is_sequential)
 
 
+def contest_of(study: QaStudy, condition: Condition) -> Contest:
+    baseline = study.baselines.get(condition)
+    own, theirs = (
+        {item.id: item for item in study.items(e)} for e in (condition, baseline or condition)
+    )
+    unpaired = None if study.is_paired or not baseline else list(theirs)
+    ids = [each for each in study.dataset.drawn_ids if each in own and (unpaired or each in theirs)]
+    ids = study.answerers[condition.model].within_reach(ids)
+    # One side may have no more questions, although the other has.
+    is_spent = len(ids) == min(len(own), len(theirs)) < study.options.max_sample
+    if is_logged(study, condition):
+        is_spent = len(ids) == study.n_available(condition)
+    if baseline and unpaired and len(unpaired) < study.n_available(baseline):
+        # No look may rest on a baseline that a higher --max-sample would make larger.
+        is_spent &= len(unpaired) >= max(len(ids), main_baseline_size(len(ids)))
+        ids = ids[: len(unpaired)]
+    return Contest(
+        study.condition_id(condition),
+        study.condition_id(baseline) if baseline else None,
+        ids,
+        n_passages=len({study.passage_id(own[each]) for each in ids}),
+        is_whole=study.dataset.is_whole or is_spent,
+        baseline_item_ids=unpaired,
+        has_only_twins=study.has_only_twins(condition),
+    )
+
+
+def is_logged(study: QaStudy, condition: Condition) -> bool:
+    """Return whether its questions come from a log, where each language has its own."""
+    return not study.is_paired or study.has_only_twins(study.baselines.get(condition, condition))
+
+
 class AutoSampler(Sampler):
     """Asks in rounds. Its conditions stop one by one, and may be entered so too."""
 
@@ -103,7 +144,7 @@ class AutoSampler(Sampler):
         self.going = conditions
         self.new = [c for c in conditions if study.condition_id(c) not in self._schedule.contests]
         self._policy = policy.for_batches() if options.batch else policy
-        for contest in map(self._contest, conditions):
+        for contest in (contest_of(study, each) for each in conditions):
             first = max(FIRST_LOOK, options.audit)
             self._schedule.start(contest, first if options.is_sequential else len(contest.item_ids))
 
@@ -152,7 +193,7 @@ class AutoSampler(Sampler):
         def terms(contest: Contest) -> Record:
             of_rounds = {
                 "stop_reason": self._schedule.stops.get(contest.condition_id),
-                "n_at_main_look": contest.n_at_main_look,
+                **contest.terms(self._schedule.n_asked(contest)),
             }
             own = self._verdict_basis(self._conditions[contest.condition_id])
             return {**own, **(of_rounds if self._held.is_sequential else {})}
@@ -169,19 +210,6 @@ class AutoSampler(Sampler):
                 if not self._schedule.advance(db, self._policy, untrusted):
                     waiting.extend(self._wanted().shards)
                     yield waiting.popleft() if waiting else None
-
-    def _contest(self, condition: Condition) -> Contest:
-        study, own = self._study, self._items[condition.item_language]
-        baseline = study.baselines.get(condition)
-        theirs = self._items[(baseline or condition).item_language]
-        ids = [each for each in study.dataset.drawn_ids if each in own and each in theirs]
-        ids = study.answerers[condition.model].within_reach(ids)
-        n_passages = len({study.passage_id(own[each]) for each in ids})
-        # One side may have no more questions, although the other has.
-        is_spent = len(ids) == min(len(own), len(theirs)) < study.options.max_sample
-        key = study.condition_id(condition)
-        baseline_id = study.condition_id(baseline) if baseline else None
-        return Contest(key, baseline_id, ids, n_passages, study.dataset.is_whole or is_spent)
 
     def _wanted(self) -> Round[Condition, Row]:
         wanted: dict[Condition, list[Item]] = {}
@@ -216,9 +244,13 @@ class Schedule:
 
     def grow(self, contest: Contest, size: int) -> None:
         """Want a condition's first questions, of its baseline too."""
-        self._want(contest.condition_id, contest.item_ids[:size])
+        if not contest.has_only_twins:
+            self._want(contest.condition_id, contest.item_ids[:size])
         if contest.baseline_id:
-            self._want(contest.baseline_id, contest.item_ids[:size])
+            self._want(contest.baseline_id, contest.asked_of_baseline(self.n_asked(contest)))
+
+    def n_asked(self, contest: Contest) -> int:
+        return len(self._asked[contest.condition_id])
 
     def take_wanted(self) -> dict[str, list[str]]:
         """Return the items that are newly wanted, by condition."""
@@ -241,7 +273,7 @@ class Schedule:
             step = "untrusted_grader" if key in untrusted else next_size(look, policy)
             if isinstance(step, int):
                 self.grow(contest, step)
-            elif len(self._asked[key]) == len(contest.item_ids):
+            elif self.n_asked(contest) == len(contest.item_ids):
                 self.stops[key] = "no_more_questions" if contest.is_whole else "max_sample"
             else:
                 self.stops[key] = step if look.claims else "not_needed"
@@ -264,4 +296,5 @@ class Schedule:
     def _is_in(self, contest: Contest) -> bool:
         own = contest.condition_id
         theirs = self._awaited[contest.baseline_id or own]
-        return not self._awaited[own] and self._asked[own].isdisjoint(theirs)
+        needed = contest.asked_of_baseline(self.n_asked(contest))
+        return not self._awaited[own] and theirs.keys().isdisjoint(needed)

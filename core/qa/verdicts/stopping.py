@@ -61,6 +61,7 @@ class Horizon:
     n: int
     z: float
     unseen_share: float
+    share_known: float  # Of what that look will tell, how much the questions so far do.
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,7 @@ def next_size(look: Look, policy: Policy) -> int | StopReason:
     hopeful = [
         claim
         for claim in claims
-        if max(_hope(claim, look.n_asked, each, policy) for each in look.horizons)
-        >= policy.least_hope
+        if max(_hope(claim, each, policy) for each in look.horizons) >= policy.least_hope
     ]
     may_pass = hopeful == claims and all(each.standing != "below" for each in look.claims)
     if not (hopeful if policy.wants_below else may_pass):
@@ -99,9 +99,9 @@ def next_size(look: Look, policy: Policy) -> int | StopReason:
     return min(ceil(min(max(n_needed, least), most)), look.horizons[0].n)
 
 
-def _hope(claim: Claim, n_asked: int, horizon: Horizon, policy: Policy) -> float:
+def _hope(claim: Claim, horizon: Horizon, policy: Policy) -> float:
     """Return the chance that a later look would settle it, going by the questions so far alone."""
-    share = n_asked / horizon.n
+    share = horizon.share_known
     reach = max(horizon.z * claim.error * sqrt(share), horizon.unseen_share)
     final = NormalDist(claim.distance, max(claim.error * sqrt(1 - share), 1e-9))
     return 1 - final.cdf(reach) + final.cdf(-reach) * policy.wants_below
