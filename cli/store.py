@@ -27,7 +27,7 @@ _RUNS = """
         run_id,
         flow,
         status,
-        parameters ->> 'dataset' as dataset,
+        coalesce(parameters ->> 'dataset', parameters ->> 'logs') as dataset,
         coalesce(parameters ->> 'models', parameters ->> 'model') as models
     from runs
     order by started_at desc

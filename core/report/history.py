@@ -13,6 +13,7 @@ from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import name
 from langgap.core.settings import CONFIG_NAME
 from langgap.core.summary import Cell, Table
+from langgap.core.text.personal import masked_message
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
 
@@ -61,11 +62,14 @@ class PastRun:
     unpriced: list[str | None] | None  # The models whose calls have no price.
     price_sources: list[str] | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "detail", self.detail and masked_message(self.flow, self.detail))
+
     @property
     def about(self) -> str:
         """Name its flow, how it ended if not well, and what it asked of whom."""
         given = json.loads(self.parameters or "{}")
-        values = (given.get(key) for key in ("documents", "dataset", "models"))
+        values = (given.get(key) for key in ("documents", "dataset", "logs", "models"))
         words = [", ".join(each) if isinstance(each, list) else each for each in values]
         status = self.status != "completed" and self.status
         return " · ".join(map(str, filter(None, [self.flow, status, *words])))

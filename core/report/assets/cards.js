@@ -47,7 +47,7 @@ function writtenGold(gold, language, sought) {
 function linesOf(row) {
   const { language, filters, model_language: readIn, user_language: askedIn, gold_language: goldIn } = row.condition;
   const line = (title, texts, lang = "", stage = null, more = {}) => ({ title, texts, lang, stage, ...more });
-  const [test, way, grading] = [[], [line("The user's question", [row.question], askedIn)], []];
+  const [test, way, grading] = [[], [line(row.condition.is_twin ? "The twin" : "The user's question", [row.question], askedIn)], []];
   if (row.history.length) way.unshift(line("Earlier in the conversation", row.history, askedIn));
   const given = [];
   if (row.choices.length) given.push(line("The choices", row.choices, readIn));
@@ -99,7 +99,7 @@ function linesOf(row) {
   way.at(-1).quotes = row.quotes;
   if (row.grounds.length) way.push(line("The sources that it was held against", row.grounds, "", null, { isPassage: true }));
   const golds = line(row.golds[1] ? "Gold answers" : "Gold answer", row.golds, goldIn, null, { lack: "none", isGold: true });
-  return [...test, ...way, golds, ...grading.toSorted((a, b) => !!a.finding - !!b.finding)];
+  return [...test, ...way, ...(row.condition.is_of_logs ? [] : [golds]), ...grading.toSorted((a, b) => !!a.finding - !!b.finding)];
 }
 
 // Return the lines at which it went wrong. Where the row cannot tell, these are all that may have.
@@ -116,7 +116,8 @@ function twinOf({ condition, twin: [[result, question, answer, gold]] }, sought)
   const word = element("b", { served: "up", failed: "down" }[result], TWIN_RESULTS[result] ?? "Not asked");
   const text = (value) => (value ? written(value, language, [], sought) : none("none"));
   const fields = [field("Question", text(question)), field("Reply", text(answer)), field("Gold answer", gold ? writtenGold(gold, language, sought) : none("none"))];
-  const heading = element("p", "", word, " in ", element("bdi", "", name));
+  if (condition.is_of_logs) fields.pop();
+  const heading = element("p", "", word, condition.is_of_logs ? " as its twin, translated into " : " in ", element("bdi", "", name));
   return element("div", "twin", heading, result && element("dl", "", ...fields));
 }
 

@@ -122,7 +122,7 @@ function findGold(text, golds) {
 function findQuotes(text, quotes) {
   const places = quotes.flatMap((quote) => {
     const [whole, at] = [findWords(text, quote, false), text.indexOf(quote)];
-    return whole.length ? whole : [[at, at + quote.length]];
+    return whole.length || at < 0 ? whole : [[at, at + quote.length]];
   });
   const spans = [];
   for (const [start, end] of places.sort((a, b) => a[0] - b[0])) {

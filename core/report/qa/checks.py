@@ -7,7 +7,7 @@ from typing import Annotated
 
 from more_itertools import constrained_batches, map_reduce
 
-from langgap.core.grading.grader import CORRECT, GROUNDED
+from langgap.core.grading.grader import ANSWERED, CORRECT, GROUNDED
 from langgap.core.qa.checklist import LANGUAGE, TERMS
 from langgap.core.report.blocks import Block, Note, Section
 from langgap.core.report.figures import DASH, counted_rate, points, some_languages
@@ -24,7 +24,8 @@ INVENTED = (
     "“Invented” is the share of replies that state something their sources do not back, or answer "
     "a question that has no answer."
 )
-_BUILT_IN = [CORRECT, GROUNDED, LANGUAGE, TERMS]
+_BUILT_IN = [CORRECT, ANSWERED, GROUNDED, LANGUAGE, TERMS]
+_GLOSSES = {GROUNDED: " (invented facts)", ANSWERED: " (declines and evasions)"}
 _ELSEWHERE, _UNJUDGED = "n/a", "no need"
 _LEGEND = {
     _ELSEWHERE: "the rule does not apply to that language",
@@ -35,6 +36,14 @@ _WHY_UNCHECKED: dict[str | None, str] = {
     "no_sources": "They came with no sources: have the app return its own, or give --documents.",
     "left_out": "It was left out by --checks, or by the paper's prompts.",
 }
+_WHY_IN_LOGS: dict[str | None, str] = {
+    "no_sources": "The log has no sources for them: log those, or give --documents."
+}
+_UNPAIRED = (
+    "**The verdicts compare different questions**, so a gap may only mean that these users ask "
+    "harder things. To tell, --models asks each question again beside its twin in the baseline "
+    "language."
+)
 _ROOM = 76  # Of a terminal's 80 columns, for a table's labels and its padded figures.
 _LONGEST_LABEL, _LONGEST_REASON = 20, 300
 _FAILED = "from qa_checks where not is_passed and run_id = {} and condition_id = {}"
@@ -59,12 +68,17 @@ _RATES = """(
 
 def check_names(names: Iterable[str]) -> str:
     """List checks for a reader who may not know what `grounded` is."""
-    return joined((name(each) + " (invented facts)" * (each == GROUNDED) for each in names), ", ")
+    return joined((name(each) + _GLOSSES.get(each, "") for each in names), ", ")
 
 
 def check_doubts(conditions: Iterable[Condition]) -> Iterator[str]:
-    """Say once which checks were not made and why, and on which the judge is in doubt."""
+    """Say once if the questions differ, which checks were not made and why, and on which the
+    judge is in doubt.
+    """
     shown = list(dict.fromkeys(conditions))
+    as_logged = {each.condition_id for each in shown if not each.is_paired}
+    if any(each.baseline_condition_id in as_logged for each in shown):
+        yield say(_UNPAIRED)
 
     def where(own: list[Condition]) -> str:
         models = {each.model for each in own}
@@ -77,7 +91,7 @@ def check_doubts(conditions: Iterable[Condition]) -> Iterator[str]:
         names = check_names(sorted({n for each in own for n in each.unchecked_checks or []}))
         n_rows, n_all = sum(e.n_unchecked_rows or 0 for e in own), sum(e.n_rows or 0 for e in own)
         some = f", on {n_rows:,} of {n_all:,} replies" * (reason == "no_sources")
-        why = _WHY_UNCHECKED.get(reason, "")
+        why = (_WHY_UNCHECKED | (_WHY_IN_LOGS if as_logged else {})).get(reason, "")
         yield say("**Not checked{}: {}**{}. {}", where(own), names, some, why)
     # Where nothing was audited, or `correct` alone is in doubt, the verdict itself says so.
     audited = [each for each in shown if each.is_judge_trusted is not None]
@@ -90,7 +104,7 @@ def check_doubts(conditions: Iterable[Condition]) -> Iterator[str]:
         if by_check.keys() - {CORRECT}:
             places = map_reduce(by_check, by_check.__getitem__, reducefunc=check_names)
             yield say(text, joined((names + place for place, names in places.items()), "; "))
-    if any({*each.unaudited_checks} - {CORRECT, GROUNDED} for each in audited):
+    if any({*each.unaudited_checks} - {*_BUILT_IN} for each in audited):
         yield say("To audit a rule, give it a counterexample in langgap.toml.")
 
 
@@ -192,7 +206,7 @@ def _example(results: Results, worst: _Rate) -> Iterator[str]:
     query = f"select arg_min(reason, (item_id, repeat)) as reason {_FAILED.format(*'???')}"
     with results.db.rows_of([own.run_id]):
         [row] = fetch(results.db, query, *own.key, check)
-    reason = " ".join((row["reason"] or "").split())
+    reason = " ".join((results.shown(row["reason"]) or "").split())
     reason = reason[:_LONGEST_REASON] + " …" * (len(reason) > _LONGEST_REASON)
     example = reason and f" For example: {reason}"
     yield f"The worst is {check_names([check])} in {own.way}.{example}"

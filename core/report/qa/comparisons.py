@@ -221,6 +221,8 @@ def gap_section(results: Results, gaps: list[Gap], routes: Findings) -> Section:
         "filled dot is established, after correcting for the number of comparisons. A hollow one "
         "is not, even if its interval misses zero."
     )
+    if not results.latest.is_paired:
+        lead = lead.replace("the same questions", "different questions")
     lead += " A cross marks the difference with unscored rows counted as wrong." * bool(floors)
     blocks: list[Block] = [Note(lead, only="page")] if gaps else []
     for kind, title in _KINDS.items():

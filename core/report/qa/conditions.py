@@ -10,6 +10,7 @@ from langgap.core.report.findings import tokenizer_flags
 from langgap.core.report.styled import Styled, joined, name, say
 from langgap.core.store.dimensions import DIMENSIONS, VARIANTS
 from langgap.core.summary import Flag, ViewRow
+from langgap.core.text.personal import LOGS_FLOW
 from langgap.core.translation.routes import ROUTES
 
 TRANSLATED, UNTRUSTED, UNREADABLE, OUTDATED = "*", "†", "‡", "§"  # Signs of footnotes.
@@ -27,6 +28,9 @@ class Condition(AskedCondition):
     run_id: str
     condition_id: str
     setup_id: str
+    flow: str
+    is_paired: bool
+    has_only_twins: bool
     baseline_condition_id: str | None
     named_run_id: str | None  # That of --baseline.
     started_at: datetime
@@ -68,6 +72,18 @@ class Condition(AskedCondition):
     @property
     def key(self) -> Key:
         return self.run_id, self.condition_id
+
+    @property
+    def is_of_logs(self) -> bool:
+        """Whether its questions are real ones, which have no gold answers."""
+        return self.flow == LOGS_FLOW
+
+    @property
+    def as_baseline(self) -> str:
+        """What a language that is held against it is ahead of, or behind."""
+        if self.has_only_twins:
+            return f"the same questions, translated into {self.row['language_name']}"
+        return self.language_name
 
     @property
     def is_unchecked(self) -> bool:
@@ -142,9 +158,12 @@ def doubts(*sides: Condition, is_score: bool = False) -> list[Flag]:
     if any(side.is_judge_trusted is False for side in sides):
         found.append(Flag("untrusted judge", sign=UNTRUSTED))
     if any(side.is_test_translated for side in sides):
-        found.append(Flag("machine-translated test", sign=TRANSLATED))
+        what = "twins" if own.is_of_logs else "test"
+        found.append(Flag(f"machine-translated {what}", sign=TRANSLATED))
     if own.is_outdated:
-        found.append(Flag("data set edited since", sign=OUTDATED))
+        found.append(
+            Flag("earlier logs" if own.is_of_logs else "data set edited since", sign=OUTDATED)
+        )
     for flag in tokenizer_flags(*(side.unreadable_share for side in sides)):
         found.append(replace(flag, sign=UNREADABLE, only=None if is_score else "page"))
     return [

@@ -10,11 +10,12 @@ from langgap.core.grading.grader import GROUNDED
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.verdicts.coverage import lacking_baselines
 from langgap.core.report.blocks import Block, Overview
-from langgap.core.report.figures import DASH, counted, first_few, sample_size
+from langgap.core.report.figures import DASH, counted, first_few
 from langgap.core.report.qa.checks import check_doubts
 from langgap.core.report.qa.conditions import Condition, doubts
 from langgap.core.report.qa.failures import FailureLinks
 from langgap.core.report.qa.results import Results, read_run
+from langgap.core.report.qa.traffic import ONE_LANGUAGE, unjudged
 from langgap.core.report.qa.verdicts import (
     FITNESS,
     WORST_FIRST,
@@ -29,6 +30,7 @@ from langgap.core.report.qa.verdicts import (
 from langgap.core.report.styled import Styled, joined, say, strong
 from langgap.core.runs.run import Run
 from langgap.core.summary import Cell, Link, Table, percent
+from langgap.core.text.personal import masked_message
 from langgap.core.warehouse.database import snapshot
 from langgap.core.warehouse.paths import LocalPaths
 
@@ -122,6 +124,8 @@ class Decision:
             if not is_mixed and word == "Fit" and not {*others, last} <= {*direct}:
                 how = " (with translation)"
             said.append(say("{} for {}{}.", word, names if is_named else count, how))
+        if any(e.against_baseline and not e.condition.is_paired for e in self.lines):
+            said.append("Compared on different questions.")
         lacking = [e for e in self.lines if GROUNDED in (e.condition.unchecked_checks or [])]
         if any(line.fitness == "Fit" for line in lacking):
             is_whole = all(line in lacking and line.condition.is_unchecked for line in self.lines)
@@ -156,7 +160,8 @@ def decide(found: Sequence[Line], links: FailureLinks | None = None) -> Decision
     verdicts = [each for line in options for each in line.verdicts]
     if not options:
         advice = "A verdict holds one language against another: give both in --languages."
-        return Decision([], advice)
+        is_of_logs = any(line.condition.is_of_logs for line in found)
+        return Decision([], ONE_LANGUAGE if is_of_logs else advice)
     languages = map_reduce(options, lambda line: line.condition.language).values()
     lines = sorted(map(_explained, languages), key=lambda line: line.order)
     meaning = [_meaning(verdicts), _CHOOSING if any(own[1:] for own in languages) else ""]
@@ -173,7 +178,7 @@ def line_cells(line: Line, links: FailureLinks | None = None) -> list[Cell]:
         # A check of the floor may rest on more questions than the baseline has.
         if verdict.baseline_score is not None and percent(verdict.score or 0) == figure:
             beside.append(f"against {percent(verdict.baseline_score)}")
-        evidence = joined([verdict.interval(), sample_size(verdict.gap.n)], ", ")
+        evidence = joined([verdict.interval(), verdict.size(verdict.gap.n)], ", ")
         worded = [flag for flag in verdict.flags if not flag.sign]
         gap = Cell(strong(verdict.written[0]), detail=evidence, flags=worded)
     if chance := line.chance or (verdict and verdict.chance):
@@ -202,7 +207,7 @@ def read_lines(results: Results, verdicts: list[Verdict]) -> list[Line]:
     judged = [each.condition for each in verdicts if not each.is_of_floor]
     lacking = lacking_baselines(results.conditions, judged)
     by_key, lines = map_reduce(verdicts, lambda each: each.condition.key), []
-    for score in results.scores:
+    for score in (each for each in results.scores if not each.condition.has_only_twins):
         own, remedy = by_key.get(score.condition.key, []), lacking.get(score.condition)
         figures = [*(each.score for each in own), score.served.value if score.served else None]
         fitnesses = [each.fitness for each in own]
@@ -272,8 +277,9 @@ def _meaning(verdicts: list[Verdict]) -> str:
     parts = []
     if gaps := [each for each in verdicts if not each.is_of_floor]:
         is_own = all(each.baseline.model == each.condition.model for each in gaps)
-        who = "the same model" if is_own else "its baseline"
-        parts.append(f"at most {margins(gaps)} behind {who} in {baseline_languages(gaps)}")
+        who = "the same model in " if is_own else "its baseline in "
+        who = "" if gaps[0].condition.is_of_logs else who
+        parts.append(f"at most {margins(gaps)} behind {who}{baseline_languages(gaps)}")
     if bars := sorted({each.bar for each in verdicts if each.is_of_floor}):
         parts.append(f"more than {' or '.join(f'{each * 100:g}%' for each in bars)} served")
     return f"Fit means {', and '.join(parts)}, with 95% confidence." if parts else ""
@@ -283,12 +289,14 @@ def check_gate(run: Run, options: QaOptions) -> str | None:
     """Hold a QA run to all of its verdicts."""
     with snapshot(run.store) as db:
         results = read_run(db, run.id)
-        verdicts = read_verdicts(results)
+        verdicts, left_out = read_verdicts(results), unjudged(results, run.id)
     # A check of accuracy stands in for a verdict only where no --gate asks for one.
     judged = [each.condition for each in verdicts if not (options.gate and each.is_of_floor)]
     lacking = lacking_baselines(results.asked, judged)
     missing = {each.subject: remedy for each, remedy in lacking.items()}
-    return hold(run, verdicts, missing, is_gate=options.is_gate, junit=options.junit)
+    asides = [Case("langgap.traffic", "The other rows", "skipped", str(e)) for e in left_out]
+    is_gate, junit = options.is_gate, options.junit
+    return hold(run, verdicts, missing, asides, is_gate=is_gate, junit=junit, caveats=left_out)
 
 
 def hold(
@@ -299,11 +307,12 @@ def hold(
     *,
     is_gate: bool,
     junit: str | None,
+    caveats: Sequence[str] = (),
 ) -> str | None:
     """Write the JUnit file, and return why the gate fails, if it does.
 
     `missing` names what should have had a verdict, with the remedy. `asides` go into the file,
-    and do not count toward the gate.
+    and do not count toward the gate. `caveats` are said if it passes.
     """
     cases = [*map(_case, verdicts)]
     cases += [
@@ -314,7 +323,8 @@ def hold(
     if is_gate:
         cases = [replace(c, result="failure") if c.result == "skipped" else c for c in cases]
     if junit:
-        faults = [Case("langgap.run", "The run finished", "error", run.failure or "")]
+        why = masked_message(run.flow, run.failure or "")
+        faults = [Case("langgap.run", "The run finished", "error", why)]
         cut = LocalPaths.of(run.store).cut
         listed = [*faults * bool(run.failure), *cases, *asides]
         write_junit(junit, [Case(*cut(astuple(each))) for each in listed], run.id)
@@ -325,7 +335,7 @@ def hold(
         unchecked = check_doubts(
             side for each in verdicts for side in (each.condition, each.baseline)
         )
-        run.note(" ".join([passed, *cautions(verdicts), *unchecked]))
+        run.note(" ".join([passed, *caveats, *cautions(verdicts), *unchecked]))
         return None
     lines = [f"The gate failed: {len(failed)} of {len(cases)} verdicts are not Fit."]
     for case in failed[:_MOST_NAMED]:
@@ -339,7 +349,7 @@ def _case(own: Verdict) -> Case:
     condition = own.condition
     group, figure = ("accuracy", "Score") if own.is_of_floor else ("verdicts", "Gap")
     evidence = [f"{figure}: {' '.join(own.written)}".strip()]
-    evidence += [f"n={own.figure.n if own.figure else 0:,}", *(flag.text for flag in own.flags)]
+    evidence += [own.size(own.figure.n if own.figure else 0), *(flag.text for flag in own.flags)]
     evidence += ["exact match"] * (condition.metric == "exact_match")
     evidence += ["stopped early"] * own.is_stopped_early
     result, meaning = _RESULTS[own.fitness], f"{own.meaning} {own.blame}".strip()

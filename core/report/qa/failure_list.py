@@ -21,13 +21,14 @@ _CHARACTERS = 200
 _LONGEST = 20_000  # Characters of any text but a passage.
 _FILTERS = {"check": "Failed check", "cause": "Cause", "baseline": "In the baseline"}
 _LEAD = (
-    "Each question whose user was not served, or that has no score, step by step and beside the "
-    "same question in the baseline language. The view `qa_results` has them all."
+    "Each question whose user was not served, or that has no score, step by step{}. The view "
+    "`qa_results` has them all."
 )
+_MASKED = "E-mail addresses and phone, card and account numbers are masked here, but not there."
 
 
 def _clipped(column: str) -> str:
-    return f"if(length({column}) > {_LONGEST}, left({column}, {_LONGEST}) || ' …', {column})"
+    return f"if(length({column}) > $4, left({column}, $4) || ' …', {column})"
 
 
 # The conditions that a report showed after each of a setup's recent runs, the latest first.
@@ -241,7 +242,9 @@ def failure_section(
     """Return up to `most` rows, and those that they replaced, as failures.js reads them."""
     latest = {each.condition_id: each for each in results.conditions}
     baselines = {
-        each.condition.condition_id: each.baseline for each in verdicts if not each.is_of_floor
+        each.condition.condition_id: each.baseline
+        for each in verdicts
+        if each.condition.is_paired and not each.is_of_floor
     }
     numbers, runs = _standing(results, most)
     pairs = []
@@ -252,7 +255,7 @@ def failure_section(
             twin = run_id if is_beside else other.run_id, other.condition_id
         pairs.append((str(number), run_id, condition_id, *twin))
     parameters = [" ".join(map("/".join, pairs)), most, len(latest)]
-    packed, room = _Packed(), most * _CHARACTERS
+    packed, room, is_of_logs = _Packed(), most * _CHARACTERS, results.is_of_logs
     passages, rows, causes, n_failures = {None: 0}, [], set(), 0
     listed = {run_id for pair in pairs for run_id in pair[1::2]}
     drawn = fetch(
@@ -265,29 +268,36 @@ def failure_section(
             # What a search retrieves for one question, it often retrieves in part for another.
             passages[row[0]] = packed.listed(row[1].split("\n\n"))
         room += packed.n_characters
-        found = results.db.execute(_FAILURES, parameters)
+        # A log's texts are clipped only once they are masked.
+        found = results.db.execute(_FAILURES, [*parameters, None if is_of_logs else _LONGEST])
     # One at a time, the rows' lists are gone before the garbage collector has to go through them.
     while packed.n_characters < room and (row := found.fetchone()):
         n_failures, number, repeat, passage = row[:4]
-        lists = map(packed.listed, [*row[4:12], _quotes(row[5], row[-2])])
+        quotes = _quotes(*results.shown([row[5], row[-2]]))
+        lists = map(packed.listed, [*row[4:12], quotes])
         texts = map(packed.place, row[12:])
         causes.add(row[12])
         rows.append((number, repeat, passages.get(passage, -1), *lists, *texts))
-    lead = [say(_LEAD)]
+    beside = "its twin" if is_of_logs else "the same question in the baseline language"
+    lead = [say(_LEAD, f" and beside {beside}" * results.latest.is_paired), _MASKED * is_of_logs]
     if (n_held := sum(row[0] < len(latest) for row in rows)) < n_failures:
         text = "**This list holds {:,} of {:,}**, taken evenly from each language and model."
         lead.append(say(text, n_held, n_failures))
     data = {
         "conditions": [_describe(latest[key], baselines.get(key), links) for _, key in numbers],
-        "causes": {cause: _heading(cause) for cause in sorted(causes)},
+        "causes": {cause: _heading(cause, is_of_logs) for cause in sorted(causes)},
         "runs": runs,
-        "texts": list(packed.texts),
+        "texts": list(map(_cut, results.shown([*packed.texts])) if is_of_logs else packed.texts),
         "lists": list(packed.lists),
         "rows": rows,
     }
-    filters = links.titles | _FILTERS
+    filters = links.titles | _FILTERS | ({"baseline": "Its twin"} if is_of_logs else {})
     blocks: list[Block] = [Note(joined(lead, " ")), Browser(filters, data, list(runs))]
     return Section("Failures", blocks * bool(rows), nav="Failures", style="failures", only="page")
+
+
+def _cut(text: str | None) -> str | None:
+    return f"{text[:_LONGEST]} …" if text and len(text) > _LONGEST else text
 
 
 def _quotes(checks: list[str | None] | None, reply: str | None) -> list[str]:
@@ -314,12 +324,12 @@ def _standing(results: Results, most: int) -> tuple[dict[Key, int], dict[str, li
     return numbers, runs
 
 
-def _heading(cause: str) -> tuple[str, str, bool]:
+def _heading(cause: str, is_of_logs: bool) -> tuple[str, str, bool]:
     """Return the name and meaning of a cause or a status, and whether the user was failed."""
     status = cause.removeprefix("unscored_")
     if status == "ok":
         return "Unscored: check undecided", "A check could not be decided.", False
-    title, meaning, _ = cause_of(status)
+    title, meaning, _ = cause_of(status, is_of_logs)
     return title if status == cause else f"Unscored: {title.lower()}", meaning, status == cause
 
 
@@ -334,10 +344,12 @@ def _describe(own: Condition, baseline: Condition | None, links: FailureLinks) -
         else "",
         "who": str(own.who),
         "repeats": own.repeats,
+        "is_of_logs": own.is_of_logs,
+        "is_twin": own.has_only_twins,
         "rules": list(own.rule_texts.items()),
         "filters": links.filters(own),
     }
     if baseline:
         other = f", by {baseline.model}" * (baseline.model != own.model)
-        described["baseline"] = [baseline.language, baseline.language_name + other]
+        described["baseline"] = [baseline.language, baseline.row["language_name"] + other]
     return described

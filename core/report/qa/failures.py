@@ -52,6 +52,11 @@ CAUSES = {
         "The model gave no answer to a question that has one.",
         "Have its prompt decline less, or check what it was given.",
     ),
+    "answered": Cause(
+        "Not answered",
+        "The reply declines, evades or is about something else.",
+        "See in the judge's reasons what users ask for, and whether your documents have it.",
+    ),
     "wrong_language": Cause(
         "Wrong language",
         "The answer was not in the user's language.",
@@ -101,11 +106,17 @@ STATUSES = {
         "Error", "The call failed, or the file has no answer.", "A rerun repeats a failed call."
     ),
 }
+_IN_LOGS = {  # No gold answer shows that a real question has an answer, or where it stands.
+    "not_retrieved": "The search found nothing of what its twin was served from.",
+    "declined": "The reply gave no answer, rightly or not.",
+}
 _IN_THE_FIRST_FILTERS = ("language", "model", "translation", "translator", "is_single_call")
 
 
-def cause_of(key: str) -> Cause:
+def cause_of(key: str, is_of_logs: bool = False) -> Cause:
     """Return a cause of qa_failures in words. One that is not listed is a check's name."""
+    if is_of_logs and key in _IN_LOGS:
+        return CAUSES[key]._replace(meaning=_IN_LOGS[key])
     remedy = "State that rule in its prompt."
     of_check = Cause(f"Failed {key}", "The reply breaks your rule of that name.", remedy)
     return CAUSES.get(key) or STATUSES.get(key, of_check)

@@ -179,7 +179,14 @@ def _of_scores(results: Results) -> Iterator[Finding]:
         text = "Questions in {} were searched for **by words alone**, in another language."
         detail = "That finds little, so asking directly scores too low. Use --retrieval hybrid."
         yield Finding(say(text, _where(crossed)), detail, only="page")
-    if translated := [each for each in conditions if each.is_test_translated]:
+    if twins := [each for each in conditions if each.has_only_twins]:
+        yield Finding(
+            say("The {} are **real questions, machine-translated**.", _where(twins)),
+            "They stand for no users, and each language is held against its own twins alone. "
+            "Translation may flatter them, by tidying typos and slang, or harm them.",
+            sign=TRANSLATED,
+        )
+    elif translated := [each for each in conditions if each.is_test_translated]:
         yield Finding(
             say("The test is **machine-translated** in {}.", _where(translated)),
             "Such questions are easier than users' own, most of all for a route through the same "
@@ -205,8 +212,12 @@ def _of_scores(results: Results) -> Iterator[Finding]:
             "They are judged as they stand, and a language that needs more tokens meets the limit "
             "first. Raise --max-tokens.",
         )
-    if models := sorted({each.model for each in results.peers if each.is_outdated}):
+    # A log changes every night, and the terminal shows no earlier night's scores.
+    peers = conditions if results.is_of_logs else results.peers
+    if models := sorted({each.model for each in peers if each.is_outdated}):
         text = "Some scores of {} are from **before {} or its documents were edited**."
+        if results.is_of_logs:
+            text = "Some scores of {} are from **earlier rows of {}**, or other documents."
         yield Finding(
             say(text, joined(map(name, models), ", "), name(results.latest.dataset)),
             "No gap compares them with later ones. Run them again.",
@@ -262,6 +273,7 @@ def unscored_section(results: Results, unscored: list[Unscored]) -> Section:
         "These were not graded. Where one language has many, its accuracy rests "
         "on different questions from the others."
     )
+    lead = "These were not graded." if results.is_of_logs else lead
     blocks: list[Block] = [Note(lead, only="page")] if unscored else []
     for status, own in map_reduce(unscored, lambda each: each.status).items():
         word, meaning, remedy = STATUSES[status]
@@ -361,6 +373,9 @@ def translation_section(results: Results) -> Section:
         "translated passage."
     )
     header = ["Texts", "Failed", "Text lost", "chrF", "Gold kept", "Faults"]
+    if results.is_of_logs:  # They have no translations or gold answers to compare with.
+        note, header[3:5] = note.partition(" chrF")[0], []
+        rows = [(condition, [*cells[:3], *cells[5:]]) for condition, cells in rows]
     table = results.table("Translation health", header, rows, [note], only="page")
     chops = dict.fromkeys(
         f"Translating in single calls chopped {percent(each.chopped_share)} of the text for "

@@ -17,7 +17,7 @@ from langgap.core.summary import Cell, Table, percent
 from langgap.core.warehouse.database import fetch, snapshot
 
 _VERDICTS = """
-    select kind, run_id, condition_id, language_name, model, translation, verdict, score
+    select kind, run_id, condition_id, language_name, model, translation, verdict, score, is_paired
     from (
         select 'Verdict' as kind, run_id, condition_id, verdict, score from qa_verdicts
         anti join serving_advice using (run_id, condition_id)
@@ -69,6 +69,9 @@ def read_standings(store: Store) -> Standings:
     with snapshot(store) as db:
         for row in fetch(db, _VERDICTS):
             route = "directly" if row["translation"] == "none" else row["translation"]
+            route += ", on different questions" * (
+                row["kind"] == "Verdict" and not row["is_paired"]
+            )
             said = f"{FITNESS[row['verdict']]} ({row['model']}, {route})"
             own = "" if row["kind"] == "Advice" else row["condition_id"]
             found[row["kind"], row["language_name"], row["run_id"], own] = said, row["score"]

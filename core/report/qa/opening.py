@@ -22,6 +22,7 @@ from langgap.core.report.qa.decision import (
 from langgap.core.report.qa.failures import FailureLinks
 from langgap.core.report.qa.results import Results
 from langgap.core.report.qa.scores import signs_note
+from langgap.core.report.qa.traffic import unjudged
 from langgap.core.report.qa.verdicts import read_verdicts
 from langgap.core.report.styled import joined, name, say
 from langgap.core.summary import Table
@@ -53,7 +54,8 @@ class Openings:
 
     def section(self, run: PastRun, decision: Decision, rest: Sequence[Block]) -> Section:
         own = [score for score in self.results.scores if score.condition.run_id == run.run_id]
-        first, sizes = own[0].condition, {score.n_items for score in own}
+        first = own[0].condition
+        sizes = {s.n_items for s in own if not s.condition.has_only_twins} or {own[0].n_items}
         subject = joined(
             [name(decision.subject or first.dataset), f"({first.split})" * bool(first.split)], " "
         )
@@ -72,6 +74,7 @@ class Openings:
             Note(self._headline(run, decision), "headline"),
             *([Note(name(run.detail), "notice")] if run.detail else []),
             *(Note(text, "notice") for text in check_doubts(judged)),
+            *(Note(text, "notice") for text in unjudged(self.results, run.run_id)),
             Note(decision.meaning),
             Note(cost, "lead cost"),
             *decision.overview,
@@ -90,6 +93,7 @@ class Openings:
         blocks: list[Block] = [
             Note(self._headline(self._runs[run_id], decision), "headline"),
             *(Note(text, "facts") for text in check_doubts(line.condition for line in lines)),
+            *(Note(text, "facts") for text in unjudged(self.results, run_id)),
             Note(decision.meaning),
             Table("", HEADER, rows, style="lines", n_unfolded=12),
         ]
@@ -121,6 +125,7 @@ class Openings:
         )
         unfit = some_languages(names.get("Not fit", []))
         unfit += f" ({SOME_WAYS})" * bool({*names.get("Not fit", [])} & {*names.get("Fit", [])})
+        unfit += ", on different questions" * bool(unfit and not self.results.latest.is_paired)
         fallen = some_languages(each.language_name for each in (*own.drops, *self.drops))
         failed = f"its last run {run.status}" if run.ending else ""
         faults = joined(

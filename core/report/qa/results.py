@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 from more_itertools import map_reduce
 
-from langgap.core.report.figures import change, moment
+from langgap.core.report.figures import change, moment, sample_size
 from langgap.core.report.qa.conditions import Condition, Key, common_signs, doubts
 from langgap.core.report.rows import Estimate, typed
 from langgap.core.report.styled import either
 from langgap.core.report.terminal import has_many_languages
 from langgap.core.store.dimensions import DIMENSIONS
 from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, ViewRow
+from langgap.core.text.personal import masked
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
 
@@ -24,7 +25,7 @@ STOPPED = (
 )
 _CONDITIONS = """
     from qa_conditions
-    join (select run_id, parameters ->> 'baseline' as named_run_id, currency from runs)
+    join (select run_id, parameters ->> 'baseline' as named_run_id, currency, flow from runs)
         using (run_id)
     left join (
         select run_id, condition_id, columns('unchecked'), n_rows from summary('qa_totals')
@@ -117,6 +118,7 @@ class Comparison(Row):
 
     baseline: Condition
     gap: Annotated[Estimate | None, "difference ci_low ci_high n_pairs"] = None
+    n_baseline: int | None = None
 
     @property
     def difference(self) -> float:
@@ -127,11 +129,18 @@ class Comparison(Row):
     def is_stopped_early(self) -> bool:
         return self.condition.is_stopped_early or self.baseline.is_stopped_early
 
+    def size(self, n: int) -> str:
+        """Write its number of questions, and the baseline's if those are others."""
+        is_apart = not self.condition.is_paired and self.n_baseline is not None
+        return sample_size(n) + (f" against {self.n_baseline:,}" if is_apart else "")
+
     @property
     def caveats(self) -> list[Flag]:
         own, other, found = self.condition, self.baseline, []
         if own.metric == "exact_match" and "judge" in own.varied:
             found.append(Flag("exact match", is_doubt=False, only="page"))
+        if not (own.is_paired or own is other):
+            found.append(Flag("different questions"))
         if own.run_id != other.run_id:
             dates = f"{moment(own.started_at)} against {moment(other.started_at)}"
             found.append(Flag(dates, is_doubt=False))
@@ -153,6 +162,7 @@ class Comparison(Row):
 
 
 _Row = TypeVar("_Row", bound=Row)
+_Value = TypeVar("_Value")
 
 
 class Results:
@@ -171,6 +181,7 @@ class Results:
         self._known = {_key(row): self._labelled(row) for row in peers}
         self._shown = {each.key for each in own}
         self.peers = list(self._known.values())
+        self.is_of_logs = any(each.is_of_logs for each in self.peers)
         self.asked = [each for each in self.peers if each.key in self._shown]
         overruled = self.read(Correction, _DISPUTED) and self.read(Correction, _OVERRULED)
         self.overruled = {(each.condition.key, each.measure): each for each in overruled}
@@ -198,12 +209,28 @@ class Results:
         sides = [(row, _key(row), _baseline_key(row)) for row in rows]
         kept = [s for s in sides if s[1] in self._shown or (either_side and s[2] in self._shown)]
         self._load({key for _, *keys in kept for key in keys})
+        known = self._known
         linked = [
-            typed(kind, row | {"condition": self._known[own], "baseline": self._known[other]})
+            typed(kind, self.shown(row) | {"condition": known[own], "baseline": known[other]})
             for row, own, other in kept
-            if own in self._known and other in self._known
+            if own in known and other in known
         ]
         return sorted(linked, key=lambda row: row.condition.order)
+
+    def shown(self, value: _Value) -> _Value:
+        """Mask the personal data in a text or a row of any depth, if the setup's are a log's.
+
+        `read` does so for all that it returns. Any other query of rows' texts must call this.
+        """
+        found: Any = value
+        match value if self.is_of_logs else None:
+            case str(text):
+                found = masked(text)
+            case list(values):
+                found = list(map(self.shown, values))
+            case dict(values):
+                found = {key: self.shown(each) for key, each in values.items()}
+        return cast(_Value, found)
 
     def worst_first(self, harm: Callable[[Score], float] = lambda each: -each.rate) -> list[Score]:
         """Sort many languages by harm. A few keep their order, which is the same in every table."""
@@ -249,7 +276,8 @@ class Results:
 
     def _labelled(self, row: ViewRow) -> Condition:
         labels = {"row": row, "varied": self._varied, "common_signs": self._common_signs}
-        return typed(Condition, row | labels)
+        twins = {"language_name": f"{row['language_name']} twins"} if row["has_only_twins"] else {}
+        return typed(Condition, row | labels | twins)
 
     def _load(self, keys: set[Key]) -> None:
         """Read the conditions of earlier runs that some comparison refers to."""

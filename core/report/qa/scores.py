@@ -23,6 +23,7 @@ from langgap.core.report.qa.costs import Serving
 from langgap.core.report.qa.failures import CAUSES, FailureLinks, cause_of
 from langgap.core.report.qa.health import Unscored
 from langgap.core.report.qa.results import Results, Row, Score, stopped_note
+from langgap.core.report.qa.traffic import twin_counts
 from langgap.core.report.qa.verdicts import Verdict
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
@@ -34,6 +35,14 @@ _MOST_LOWEST = 10
 _SERVED = (
     "A user is served by a reply that passes every check. Accuracy, the share that is right, is "
     "given where it differs."
+)
+_SERVED_IN_LOGS = (
+    "A user is served by a reply that passes every check. Whether it is right was **not checked**."
+)
+_BY_TWIN = ["Twin fails too", "Only in this language"]
+_TWINS = (
+    "Where its twin fails too, a question is hard in either language. A failure whose twin has no "
+    "score is in neither column."
 )
 
 
@@ -72,7 +81,9 @@ def score_sections(
         title = "Users served" + ", by exact match" * (metric == "exact_match")
         colours = "The stronger the colour, the fewer were served. Choose a cell for its failures."
         notes = [_grading(scores), _SERVED, either(page=colours)]
-        if any(each.served for each in scores) and not any(each.right for each in scores):
+        if results.is_of_logs:
+            notes[1] = say(_SERVED_IN_LOGS)
+        elif any(each.served for each in scores) and not any(each.right for each in scores):
             title = "Users served"
             notes[:2] = [say("Whether the replies are right was **not checked**.")]
         table = Table(
@@ -175,16 +186,19 @@ def cause_section(results: Results, links: FailureLinks) -> Section:
     for each in counts:
         totals[each.cause] += each.n_rows
     shown = [cause for cause in CAUSES if cause in totals] + sorted(totals.keys() - CAUSES.keys())
-    rows = []
+    rows, twins = [], twin_counts(results)
     for score in results.worst_first():
         if any(own := [by_key.get((score.condition.key, cause), 0) for cause in shown]):
             failed = replace(cell(score, None, sum(own)), remark=f"of {score.n_rows:,}")
             cells = (cell(score, cause, n) for cause, n in zip(shown, own, strict=True))
-            rows.append((score.condition, [failed, *cells]))
-    header = ["Failed", *(cause_of(cause).title for cause in shown)]
-    table = results.table("Why answers fail", header, rows, view="qa_failure_causes")
+            twinned = twins.get(score.condition.key, (None, None)) if twins else ()
+            rows.append((score.condition, [failed, *map(Cell, map(number, twinned)), *cells]))
+    header = ["Failed", *_BY_TWIN * bool(twins), *(cause_of(cause).title for cause in shown)]
+    lead = [_TWINS] if twins else []
+    table = results.table("Why answers fail", header, rows, lead, view="qa_failure_causes")
+    text = "**{0.title}**, {1}: {0.meaning} {0.remedy}"
     notes = [
-        Note(say("**{0.title}**, {1}: {0.meaning} {0.remedy}", cause_of(cause), counted(n, "row")))
+        Note(say(text, cause_of(cause, results.is_of_logs), counted(n, "row")))
         for cause, n in sorted(totals.items(), key=lambda each: (each[0] == "unknown", -each[1]))
     ]
     return Section("", [table, *notes], nav="Causes", style="diagnosis")
@@ -203,6 +217,8 @@ def decline_section(results: Results) -> Section:
     shown = [score for score in ranked if any(rates(score))]
     is_asked = any(score.answered_unanswerable for score in shown)
     notes = [INVENTED] if any(score.invented for score in shown) else []
+    if results.is_of_logs:  # No question is known to have an answer, and the checks say the rest.
+        return Section("", [])
     if not any(score.answered_unanswerable or score.condition.scoring for score in shown):
         notes.append(
             "**No unanswerable question was scored.** Write some with `langgap questions "

@@ -19,6 +19,7 @@ from langgap.core.report.qa.failures import FailureLinks
 from langgap.core.report.qa.labels import contradictions, corrected_table
 from langgap.core.report.qa.opening import Openings
 from langgap.core.report.qa.results import Results, narrow_to_setups, read_results, read_run
+from langgap.core.report.qa.traffic import ONE_LANGUAGE, share_table, unjudged
 from langgap.core.report.qa.verdicts import read_verdicts, verdict_blocks
 from langgap.core.report.styled import joined, name, say
 from langgap.core.report.terminal import terminal_tables
@@ -65,7 +66,10 @@ def qa_tables(store: Store, run_id: str) -> list[Table]:
         results = read_run(db, run_id)
         report = _Report(results, FailureLinks(results))
         blocks = report.blocks(checks.check_tables(results, results.conditions))
-        return terminal_tables([*verdict_blocks(results, report.verdicts), *blocks])
+        verdicts = verdict_blocks(results, report.verdicts)
+        said = [ONE_LANGUAGE] * (results.is_of_logs and not report.verdicts)
+        shares = [share_table(results, run_id), *map(Note, [*unjudged(results, run_id), *said])]
+        return terminal_tables([*shares, *verdicts, *blocks])
 
 
 class _Report:
@@ -178,6 +182,7 @@ def _in_full(
     rates = checks.check_section(results, links)
     return [
         own.section(run, decision, [*folds, standing.earlier(run, links)]),
+        Section("", [share_table(results, run.run_id)], nav="Traffic"),
         *report.blocks([rates], [cost_section(results, report.serving)], labels),
         failure_section(results, report.verdicts, links, most_failures),
         Note(_closing(results), "facts end"),
@@ -187,9 +192,10 @@ def _in_full(
 def _closing(results: Results) -> str:
     own = results.latest
     shown = results.conditions if "wording" in own.varied else [own]
+    prompts = joined(map(name, dict.fromkeys(each.prompts for each in shown)), ", ") + " prompts"
     facts = [
         say("Run `{}` · setup `{}`", own.run_id, own.setup_id),
-        joined(map(name, dict.fromkeys(each.prompts for each in shown)), ", ") + " prompts",
+        prompts if own.is_paired else "",  # Logged replies were asked with none of ours.
         f"passages in {language_name(own.context_language)}" if own.context_language else "",
         f"seed {own.seed}" if own.sample else "",
         f"{own.retrieval} retrieval" if own.retrieval else "",

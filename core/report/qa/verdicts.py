@@ -13,11 +13,12 @@ from more_itertools import map_reduce
 from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.report.blocks import Block, Fold, Note
-from langgap.core.report.figures import bound, change, number, sample_size, some_languages
+from langgap.core.report.figures import bound, change, some_languages
 from langgap.core.report.findings import count_flags
 from langgap.core.report.qa.checks import check_doubts, check_names
 from langgap.core.report.qa.conditions import Condition, legend
 from langgap.core.report.qa.results import CORRECTED, Comparison, Results, stopped_note
+from langgap.core.report.qa.traffic import LOG_OBSTACLES
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, say
 from langgap.core.report.terminal import rest_in
@@ -128,14 +129,15 @@ class Verdict(Comparison):
         if self.reason == "check_behind":
             return f"It {self.fault}."
         side = "At most" if self.verdict == "within" else "More than"
-        return f"{side} {margins([self])} behind {self.baseline.language_name}."
+        return f"{side} {margins([self])} behind {baseline_languages([self])}."
 
     @property
     def fault(self) -> str:
         """What sets it behind, or seems to, whatever the share served."""
         does = _FAULTS.get(self.behind_on, f"fails the check “{self.behind_on}”")
         more = f"{-(self.behind_by or 0) * 100:.0f} points more often"
-        return f"{does}, {more} than {self.baseline.model} in {self.baseline.language_name}"
+        who = "" if self.condition.is_of_logs else f"{self.baseline.model} in "
+        return f"{does}, {more} than {who}{baseline_languages([self])}"
 
     @property
     def worse_checks(self) -> str:
@@ -174,7 +176,7 @@ def margins(verdicts: Sequence[Verdict]) -> str:
 
 
 def baseline_languages(verdicts: Sequence[Verdict]) -> str:
-    return " or ".join(sorted({each.baseline.language_name for each in verdicts}))
+    return " or ".join(sorted({each.baseline.as_baseline for each in verdicts}))
 
 
 def pill(fitness: Fitness) -> str:
@@ -203,18 +205,20 @@ def cautions(verdicts: Sequence[Verdict]) -> list[str]:
 
 def remedy(own: Verdict, more: str = "Use a larger one, with more passages.") -> str:
     """Say why a verdict is undecided, and what would settle it. `more` is for a small data set."""
-    if obstacle := OBSTACLES.get(own.reason):
+    obstacles = OBSTACLES | (LOG_OBSTACLES if own.condition.is_of_logs else {})
+    if obstacle := obstacles.get(own.reason):
         return obstacle
     if own.reason == "weak_baseline":
         return too_poor(own.baseline, own.baseline_score or 0, own.chance)
-    return joined([_doubt(own), OBSTACLES.get(own.stop_reason) or _to_settle(own, more)], " ")
+    return joined([_doubt(own), obstacles.get(own.stop_reason) or _to_settle(own, more)], " ")
 
 
 def too_poor(baseline: Condition, served: float, chance: float | None) -> str:
     """Say why it means nothing to be as good as a baseline."""
     luck = f", where guessing would serve {percent(chance)}" if chance else ""
+    who = f"{baseline.model} serves" if baseline.is_paired else "The logged replies serve"
     return (
-        f"{baseline.model} serves only {percent(served)} in {baseline.language_name}{luck}, so to "
+        f"{who} only {percent(served)} in {baseline.language_name}{luck}, so to "
         "be as good says little. Improve that first, or say what is enough with --min-accuracy."
     )
 
@@ -236,6 +240,8 @@ def _to_settle(own: Verdict, more: str) -> str:
         is_small = not (condition.is_sequential or n_available)
         return _too_near(own) + " More questions may move it: --sample auto." * is_small
     needed = f"About {_rounded_up(n_needed):,} questions would settle it"
+    if condition.is_of_logs and n_needed > (n_logged := condition.n_in_dataset or 0):
+        return f"{needed}, but the log has only {n_logged:,}. Give a longer --since, or more logs."
     if n_available and n_needed > n_available:
         return f"{needed}, but the data set has only {n_available:,}. {more}"
     if n_available:
@@ -244,8 +250,9 @@ def _to_settle(own: Verdict, more: str) -> str:
         return f"{needed}, but the data set has at most {n_most:,}. {more}"
     if condition.is_sequential:  # Room to spare costs nothing: it stops at its verdict.
         return f"{needed}: --max-sample {_rounded_up(2 * n_needed)}."
+    unsure = "" if condition.is_of_logs else ", if the data set has them"
     both = f", in {own.baseline.language_name} too" * (condition.run_id != own.baseline.run_id)
-    return f"{needed}{both}: --sample {_rounded_up(n_needed)}, if the data set has them."
+    return f"{needed}{both}: --sample {_rounded_up(n_needed)}{unsure}."
 
 
 def _too_near(own: Verdict) -> str:
@@ -259,6 +266,8 @@ def _too_near(own: Verdict) -> str:
 def _n_available(own: Verdict) -> int | None:
     """Return how many questions the data set has, if the run shows that."""
     condition = own.condition
+    if condition.is_of_logs:
+        return own.n_items if own.n_items == condition.n_in_dataset else None
     if not condition.is_sequential:
         return own.n_items if own.n_items < (condition.sample or math.inf) else None
     if condition.stop_reason == "no_more_questions":
@@ -305,14 +314,19 @@ def verdict_blocks(
         fold(gaps, "model and route", title, method)
         if len(gaps) > n_said or not gaps
         else Fold("How verdicts are reached", list(map(Note, method)), style="verdicts"),
-        fold(floors, "check of accuracy", "Is each score above --min-accuracy?", [floor, *unsaid]),
+        fold(
+            floors,
+            "check of " + ("--min-" * results.is_of_logs) + "accuracy",
+            "Is each score above --min-accuracy?",
+            [floor, *unsaid],
+        ),
         *(Note(text, only="terminal") for text in check_doubts(results.conditions)),
     ]
 
 
 def _cells(results: Results, own: Verdict, link_to: _Linker | None) -> list[Cell]:
     label, (figure, ends) = results.label(own.condition), own.written
-    size = sample_size(own.figure.n if own.figure else 0)
+    size = own.size(own.figure.n if own.figure else 0)
     link = link_to(own.condition, own.fitness) if link_to and own.has_failures else None
     return [
         Cell(label.text, detail=label.detail),
@@ -351,7 +365,7 @@ def _list(title: str, verdicts: list[Verdict], most: int | None) -> Table:
             Cell(own.fitness),
             *([] if is_of_floor else [score]),
             Cell(f"{figure:>5}", ends, flags=[flag for flag in worded(own) if flag not in shared]),
-            Cell(number(own.figure.n if own.figure else 0)),
+            Cell(own.size(own.figure.n if own.figure else 0).removeprefix("n=")),
         ]
 
     is_of_floor, groups = verdicts[0].is_of_floor, map_reduce(verdicts, lambda each: each.fitness)

@@ -1,0 +1,105 @@
+"""What only a report on logs has: each language's share, and what twins tell of failures."""
+
+from dataclasses import dataclass
+
+from langgap.core.report.figures import DASH, first_few, number
+from langgap.core.report.qa.conditions import Key
+from langgap.core.report.qa.results import Results
+from langgap.core.report.rows import fetch_as
+from langgap.core.report.styled import say
+from langgap.core.summary import Cell, Table, Truncation, percent
+from langgap.core.warehouse.database import fetch
+
+LOG_OBSTACLES: dict[str | None, str] = {  # Where a data set's remedy would not do.
+    "unaudited_grader": "The judge could not be audited, and one that accepts anything would pass "
+    "every language. Give more logs, or check it yourself and give --audit 0.",
+    "unchecked_replies": "Some replies came without sources, and what they invent could overturn "
+    "it. Keep the sources with each reply, or give --documents.",
+    "no_shared_questions": "One side has no rows to compare. Give a longer --since, or more logs.",
+}
+ONE_LANGUAGE = (
+    "Only one language was judged, so there are rates and no verdict. --min-accuracy holds the "
+    "share served to a floor."
+)
+_MOST_NAMED, _MOST_ROWS = 3, 12
+_STANDINGS = {
+    None: "yes",
+    "unknown": "no",
+    "too_few": "no, too few",
+    "not_named": "no, not in --languages",
+    "baseline": "no, twins are the baseline",
+}
+_TOO_FEW = (
+    "“Too few”: detected in under 1% of the rows and under 30 conversations. Name such a language "
+    "in --languages to judge it."
+)
+_SHARES = """
+    select * replace (coalesce(language_name, 'unknown') as language_name)
+    from traffic_languages
+    order by language is null, n_rows desc, language
+"""
+_TWINS = """
+    select
+        run_id, condition_id,
+        count(*) filter (not is_twin_served) as n_both, count(*) filter (is_twin_served) as n_own
+    from qa_failures
+    where is_twin_served is not null
+    group by all
+"""
+
+
+@dataclass(frozen=True)
+class _Share:
+    """A row of traffic_languages."""
+
+    language_name: str
+    share: float
+    n_rows: int
+    n_conversations: int
+    left_out: str | None
+
+
+def _shares(results: Results, run_id: str) -> list[_Share]:
+    with results.db.rows_of([run_id]):
+        return fetch_as(results.db, _Share, _SHARES) if results.is_of_logs else []
+
+
+def share_table(results: Results, run_id: str) -> Table:
+    """Return each language's share of a run's log, and whether it was judged."""
+    shares = _shares(results, run_id)
+    rows = [
+        [
+            Cell(each.language_name),
+            Cell(percent(each.share)),
+            Cell(number(each.n_rows)),
+            Cell(number(each.n_conversations)),
+            Cell(_STANDINGS.get(each.left_out, DASH)),
+        ]
+        for each in shares
+    ]
+    return Table(
+        "Traffic by language",
+        ["Language", "Share", "Rows", "Conversations", "Judged"],
+        rows,
+        [_TOO_FEW] * any(each.left_out == "too_few" for each in shares),
+        truncation=Truncation("traffic_languages", "largest", 2 * _MOST_ROWS),
+        n_unfolded=_MOST_ROWS,
+    )
+
+
+def unjudged(results: Results, run_id: str) -> list[str]:
+    """Say how much of a run's log no verdict speaks for, if any."""
+    left = [each for each in _shares(results, run_id) if each.left_out not in (None, "baseline")]
+    left.sort(key=lambda each: -each.n_rows)
+    names = first_few([f"{e.language_name} {percent(e.share)}" for e in left], _MOST_NAMED)
+    share = percent(sum(each.share for each in left))
+    return [say("**Not judged: {} of the traffic** ({}).", share, names)] if left else []
+
+
+def twin_counts(results: Results) -> dict[Key, tuple[int, int]]:
+    """Count each condition's failures whose twin fails too, and those whose twin is served."""
+    if not any(each.has_only_twins for each in results.peers):
+        return {}
+    with results.db.rows_of({each.run_id for each in results.peers}):
+        rows = fetch(results.db, _TWINS)
+    return {(row["run_id"], row["condition_id"]): (row["n_both"], row["n_own"]) for row in rows}
