@@ -133,7 +133,11 @@ samples as materialized (
         sum(n_counted)::bigint as n_counted,
         sum(total) / sum(n_counted) as rate,
         cluster_variance(total, n_counted) as variance,
-        cluster_df(nullif(n_counted, 0)) as df
+        cluster_df(nullif(n_counted, 0)) as df,
+        -- Fleiss and Cuzick's, between a conversation's turns. It is 1 where the rows cannot tell.
+        1 - least(1, coalesce(
+            sum(total * (1 - total / n_counted)) / nullif((sum(n_counted) - count(total)) * rate * (1 - rate), 0), 0
+        )) as correlation
     from conversations
     group by run_id, condition_id, baseline_run_id, baseline_condition_id, purpose, measure, is_own, lean
 ),
@@ -148,7 +152,11 @@ both_samples as materialized (
     from (
         select *, {
             'n_items': n_items, 'n_known': n_counted, 'rate': rate, 'df': df,
-            'n': nullif(cautious_n(n_counted, rate * (1 - rate), variance, df), 0)
+            'way': case when is_own then lean else -lean end,
+            -- The variance alone is too low whenever the few long conversations happen to go well.
+            'n': nullif(cautious_n(
+                n_counted / (1 + (n_counted / (df + 1) - 1) * correlation), rate * (1 - rate), variance, df
+            ), 0)
         } as figures
         from samples
     )
@@ -230,13 +238,13 @@ ends as (
         ) as by_score,
         -- Whole passages may go the other way although none was seen to.
         own.difference + (side - own.difference) * unseen_share(own.df + 1, z) as by_passages,
-        -- Newcombe's, from how far each sample's own interval reaches: Wilson's, or as far as unseen
-        -- conversations could take it. The baseline's goes the other way.
+        -- Newcombe's, from how far each sample's own interval reaches: Wilson's with a correction for
+        -- continuity, or as far as unseen conversations could take it.
         case when side < 0 then worst_difference else best_difference end + side * sqrt(list_sum(list_transform(
             case when side < 0 then worst_samples else best_samples end,
-            lambda each, place: greatest(
-                abs(wilson(each.rate, each.n, case when place = 1 then side else -side end * z) - each.rate),
-                case when (place = 1) = (side < 0) then each.rate else 1 - each.rate end * unseen_share(each.df + 1, z)
+            lambda each: greatest(
+                abs(wilson(each.rate + each.way * 0.5 / each.n, each.n, each.way * z) - each.rate),
+                abs((each.way + 1) / 2 - each.rate) * unseen_share(each.df + 1, z)
             ) ** 2
         ))) as by_samples,
         case
