@@ -126,6 +126,9 @@ def checker(seen, check):
         numbers = re.findall(r"\d+", re.sub(r"(?m)^\d+[.)] |\[\d+\]", "", reply))
         unbacked = set(map(int, numbers)) - set(map(int, re.findall(r"\d+", given)))
         return f"No source has «{min(unbacked)}»." if unbacked else True
+    if check == "answered":
+        dodges = (each[kind] for each in _PLANTED.values() for kind in ("evasion", "not_known"))
+        return "It gives no answer." if reply in dodges else True
     wrong = "formal" if check == "informal" else "informal"
     slips = (each[wrong] for each in _PLANTED.values() if wrong in each and each[wrong] in reply)
     return next((f"«{slip}» is {wrong}." for slip in slips), True)

@@ -35,10 +35,10 @@ the information, steps or action asked for, or the main part of them; says plain
 is not possible, not offered or not so; asks for a detail without which the request cannot be met; \
 or suitably meets a message that asks nothing, such as a greeting or thanks. It fails if it \
 declines, even politely or with good reason; says that it does not know or cannot find it; only \
-sends the user to a person, page or other channel without the answer or the steps; evades with \
-stock phrases; asks the user to rephrase a clear request, or for what they have already said; is \
-an error message; or is about something else. Whether the reply is true does not matter here, nor \
-does its tone or the language that it is in.""",
+sends the user to a person, page or other channel, unless they asked for that; evades with stock \
+phrases; asks the user to rephrase a clear request, or for what they have already said; is an \
+error message; or is about something else. Whether the reply is true or backed by any source does \
+not matter here, nor does its tone or the language that it is in.""",
     GROUNDED: """\
 Each statement of fact in the reply is backed by the sources. Go through it sentence by sentence. \
 A statement is backed if the sources say it, or it follows plainly from them or from what the user \

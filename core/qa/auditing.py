@@ -170,10 +170,10 @@ class Audit:
         pool = list(unique_everseen(seeds, attrgetter("item_id")))
         chosen += pool[len(chosen) : self._study.options.audit]
         for seed in chosen:
-            if seed.has_passed is None:
-                yield from plant_most(seed, check, language)
-            elif check == ANSWERED:
+            if check == ANSWERED:
                 yield from plant_answered(seed, language)
+            elif seed.has_passed is None:
+                yield from plant_most(seed, check, language)
             elif check == GROUNDED:
                 yield from plant_grounded(seed, language)
             elif check != CORRECT:

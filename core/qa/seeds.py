@@ -27,10 +27,8 @@ def seed_of(study: QaStudy, condition: Condition, row: Row, check: str) -> Seed 
     question = user_question(condition, row)
     seed = Seed(row.item.id, question, row.gold_answers, row.gold_language, reply)
     has_passed = row.passed(check) if study.run.plan else bool(row.passed(check))
-    if check == ANSWERED:  # Its plants need only a conversation, whatever the judge made of it.
-        has_passed = True
-    # Even a reply that failed `grounded` has sources to quote.
-    if row.case and (has_passed is not False or check == GROUNDED):
+    # Even a reply that failed has sources to quote, and a conversation to go on with.
+    if row.case and (has_passed is not False or check in (GROUNDED, ANSWERED)):
         checks = row.case.scored_checks
         real = replace(row.case, repeat=0, checks=checks)
         if check in checks and (check != CORRECT or _is_whole(study, condition, row, seed)):

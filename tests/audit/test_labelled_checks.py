@@ -79,7 +79,7 @@ def test_each_labelled_check_is_judged_in_one_call(direct, service):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--judges", "openai:a", "--checks", "polite"], "any of correct, grounded"),
+        (["--judges", "openai:a", "--checks", "polite"], "any of correct, answered, grounded"),
         (["--judges", "contains", "--checks", "grounded"], "Give --judges a strong model"),
     ],
 )

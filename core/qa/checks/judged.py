@@ -242,5 +242,6 @@ def _step(row: Row, verdicts: Verdicts) -> Step:
     elif failed := [name for name in found if found[name] is False]:
         said = "wrong" if failed == [CORRECT] else f"fails {', '.join(failed)}"
     else:
-        said = "right" if found and all(found.values()) else None
+        word = "passes" if ANSWERED in found else "right"  # Nobody knows what is right there.
+        said = word if found and all(found.values()) else None
     return Step("judge", row.answer, said, tuple(call_ids))
