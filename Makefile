@@ -42,6 +42,7 @@ bench: .venv/installed-dev .venv/peers/inspect/installed .venv/peers/lm-eval/ins
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/languages.py
 	$(BIN)/python benchmarks/warehouse.py
+	$(BIN)/python benchmarks/traffic.py
 	$(BIN)/python benchmarks/local.py
 	.ci/with-postgres $(BIN)/python benchmarks/cluster.py
 

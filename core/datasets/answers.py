@@ -79,11 +79,13 @@ def _answer(row: Row) -> Answer:
             problems.append(str(error))
             return None
 
-    stated = optional(_texts, "sources"), optional(_amount, "cost"), optional(_amount, "latency")
-    return Answer(row.text("answer"), *stated, tuple(problems))
+    sources = optional(read_sources, "sources")
+    amounts = optional(_amount, "cost"), optional(_amount, "latency")
+    return Answer(row.text("answer"), sources, *amounts, tuple(problems))
 
 
-def _texts(row: Row, column: str) -> tuple[str, ...] | None:
+def read_sources(row: Row, column: str) -> tuple[str, ...] | None:
+    """Return the texts of a list or of one source, or None for an empty cell."""
     if not (isinstance(row.cells.get(column), list | dict) or row.text(column)):
         return None
     with suppress(InputError):  # It is one text.

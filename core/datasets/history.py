@@ -10,12 +10,12 @@ from typing import Any
 from langgap.core.files.rows import Row
 from langgap.core.text.messages import Message, Role
 
-_ROLES: dict[str, Role] = {
+ROLES: dict[str, Role] = {
     "system": "system",
     **dict.fromkeys(("user", "human", "customer"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "agent"), "assistant"),
 }
-_TURN = re.compile(rf"^[ \t]*({'|'.join(_ROLES)}) ?[:：]", re.IGNORECASE | re.MULTILINE | re.ASCII)
+_TURN = re.compile(rf"^[ \t]*({'|'.join(ROLES)}) ?[:：]", re.IGNORECASE | re.MULTILINE | re.ASCII)
 _RUN_ON = re.compile(r"(?i)\sassistant:")
 
 
@@ -23,7 +23,7 @@ def read_history(row: Row) -> tuple[Message, ...]:
     """Return the turns of a list of role and content, or of lines that open with a role."""
     turns: Any = row.cells.get("history")
     if not isinstance(turns, list):
-        turns = _listed(row.text("history"))
+        turns = listed_turns(row.text("history"))
     with suppress(AttributeError, KeyError, TypeError):
         return tuple(_turn(row, **each) for each in turns)
     raise row.error(
@@ -33,15 +33,21 @@ def read_history(row: Row) -> tuple[Message, ...]:
     )
 
 
-def _listed(text: str) -> object:
+def listed_turns(text: str) -> object:
     """Return the list that a cell's text stands for, or None."""
     before, *parts = _TURN.split(text)
     if not before and not (len(parts) == 2 and _RUN_ON.search(parts[1])):
         return [{"role": a, "content": b} for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    for parse in (json.loads, ast.literal_eval):  # A data frame writes a list as Python does.
-        errors = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-        with suppress(*errors), warnings.catch_warnings(action="ignore"):
-            return found if isinstance(found := parse(text), list) else None
+    return found if isinstance(found := parse_printed(text), list) else None
+
+
+def parse_printed(text: str) -> object:
+    """Return the value that a text spells in JSON, or None."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    errors = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+    with suppress(*errors), warnings.catch_warnings(action="ignore"):
+        return ast.literal_eval(text)  # A data frame writes a list as Python does.
     return None
 
 
@@ -50,4 +56,4 @@ def _turn(row: Row, /, role: str, content: object, **_: object) -> Message:
     text = "\n".join(Row(row.path, row.place, {"history": content}).texts("history"))
     if not text:
         raise row.error("history", "one of its turns is empty. Fill it in, or delete it.")
-    return Message(_ROLES[role.strip().lower()], text)
+    return Message(ROLES[role.strip().lower()], text)

@@ -14,9 +14,9 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",",
 library_version = cache(metadata.version)  # For the keys of what a library has parsed.
 
 
-def file_sha256(path: Path) -> str:
+def file_sha256(path: Path, limit: int | None = None) -> str:
     """Return the SHA-256 of a file's bytes, in hexadecimal."""
-    with open_file(path) as file:
+    with open_file(path, limit) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

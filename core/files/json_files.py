@@ -7,21 +7,22 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from langgap.core.errors import InputError
 from langgap.core.files.rows import Columns, Row, is_blank, spell
-from langgap.core.files.text import read_text
+from langgap.core.files.text import check_record_size, read_text
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _VALUE_START = re.compile(r"[^\s\ufeff]")
-_LINE_END = re.compile(r"\n|\Z")
 _MAX_BROKEN_LINES = 1000
 
 _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
@@ -44,31 +45,33 @@ def read_json_object(path: Path) -> dict[str, Any] | None:
     """Return the object in a JSON file that holds exactly one; None for any other file."""
     if path.suffix.lower() not in JSON_SUFFIXES:
         return None
-    match list(islice(_values(path), 2)):
+    match list(islice(_Scanner(path, [read_text(path)], _decoder()).values(), 2)):
         case [(_, dict() as value)]:
             return value
     return None
 
 
-def read_json_rows(path: Path, columns: Columns) -> Iterator[Row]:
+def read_json_rows(
+    path: Path, columns: Columns, pieces: Iterable[str], *, has_numbers: bool = False
+) -> Iterator[Row]:
     """Yield the records of a list, of an object that wraps one list, or of JSON Lines."""
-    positions: dict[tuple[str, ...], dict[str, int]] = {}
 
-    def cells(place: str, record: Any) -> dict[str, object]:
+    @lru_cache(1000)
+    def wanted(keys: tuple[str, ...]) -> dict[str, str]:
+        return {name: keys[at] for name, at in columns.positions(keys, f"{path}, {place}").items()}
+
+    def cells(record: Any) -> dict[str, object]:
         if isinstance(record, InputError):
             raise record
         if not isinstance(record, dict):
             raise InputError(f'{path}, {place}: this is not an object. Write {{"column": "text"}}.')
-        keys, values = tuple(record), list(record.values())
-        if all(map(is_blank, values)):
+        if all(map(is_blank, record.values())):
             return {}
-        if keys not in positions:
-            positions[keys] = columns.positions(keys, f"{path}, {place}")
-        return {name: values[at] for name, at in positions[keys].items()}
+        return {name: record[key] for name, key in wanted(tuple(record)).items()}
 
-    for place, record in _records(path, columns):
+    for place, record in _records(_Scanner(path, pieces, _decoder(has_numbers)), columns):
         try:
-            if found := cells(place, record):
+            if found := cells(record):
                 yield Row(path, place, found)
         except InputError as error:
             yield Row(path, place, {}, str(error))
@@ -81,59 +84,140 @@ def lists_of_records(value: dict[str, Any]) -> list[list[Any]]:
     ]
 
 
-def _records(path: Path, columns: Columns) -> Iterator[tuple[str, Any]]:
-    values = _values(path)
-    head = list(islice(values, 2))
-    whole = head[0][1] if len(head) == 1 else None
-    if isinstance(whole, dict) and not columns.is_header(whole):
-        wrapped = lists_of_records(whole)
-        whole = wrapped[0] if len(wrapped) == 1 else None
-    if isinstance(whole, list):
-        return ((f"record {number}", record) for number, record in enumerate(whole, 1))
-    return ((f"line {line}", record) for line, record in chain(head, values))
+class _Scanner:
+    """Reads JSON values from text that comes in pieces, and holds little more than one of them."""
 
+    def __init__(self, path: Path, pieces: Iterable[str], decoder: json.JSONDecoder) -> None:
+        self._path, self._pieces, self._decoder = path, iter(pieces), decoder
+        self._text, self._at = "", 0
+        self._line, self._counted = 1, 0  # The line of the last place that was counted up to.
+        self._n_dropped = 0  # Characters of the first line held that are no longer held.
 
-def _values(path: Path) -> Iterator[tuple[int, Any]]:
-    """Yield each top-level value with the line on which it starts, or a broken line's error."""
-    text, decoder = read_text(path), _decoder()
-    line, start, end, n_broken = 1, 0, 0, 0
-    while found := _VALUE_START.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            value, n_broken = _unreadable(path, line, error), n_broken + 1
-            is_lines = path.suffix.lower() != ".json" and text[start] != "["
-            if not is_lines or n_broken > _MAX_BROKEN_LINES:
-                raise value from None
-            end = next(_LINE_END.finditer(text, start)).end()
-        yield line, value
+    def peek(self) -> str:
+        """Go to the next character that is no space, and return it. At the end it is empty."""
+        while not (found := _VALUE_START.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._extend():
+                return ""
+        self._at = found.start()
+        return found[0]
 
+    def values(self) -> Iterator[tuple[int, Any]]:
+        """Yield each top-level value with the line on which it starts, or a broken line's error."""
+        is_lines, n_broken = ".json" not in map(str.lower, self._path.suffixes[-2:]), 0
+        while opening := self.peek():
+            line = self._count_lines()
+            try:
+                value = self._value(is_lines)
+                is_lines = is_lines or self._count_lines() == line
+            except _BrokenValue as error:
+                value, n_broken = error, n_broken + 1
+                if not is_lines or opening == "[" or n_broken > _MAX_BROKEN_LINES:
+                    raise
+                self._at = self._text.find("\n", self._at) + 1 or len(self._text)
+            yield line, value
 
-def _unreadable(path: Path, line: int, error: Exception) -> InputError:
-    if isinstance(error, json.JSONDecodeError):
-        return InputError(
-            f"{path}, line {error.lineno}, character {error.colno}: this is not valid JSON "
-            f"({error.msg.removesuffix(' at')}). Correct it, or export the file again."
+    def entries(self) -> Iterator[Any]:
+        """Yield the entries of one list, or of several in a row."""
+        while self._take("["):
+            is_over = self._take("]")
+            while not is_over:
+                self.peek()
+                yield self._value(False)
+                if not (self._take(",") or (is_over := self._take("]"))):
+                    raise self._invalid(self._at, "Expecting ',' delimiter")
+        if self.peek():
+            raise self._invalid(self._at, "Extra data")
+
+    def _take(self, mark: str) -> bool:
+        is_next = self.peek() == mark
+        self._at += is_next
+        return is_next
+
+    def _value(self, is_lines: bool) -> Any:
+        while True:
+            try:
+                value, self._at = self._decoder.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                # No token spans lines, so more text can mend only a fault in the last one.
+                if self._text.find("\n", error.pos) < 0 and self._extend():
+                    continue
+                # A line that breaks off is noticed only in the next.
+                end = self._text.find("\n", self._at, error.pos)
+                at = end if is_lines and end > self._at + 1 else error.pos
+                raise self._invalid(at, error.msg.removesuffix(" at")) from None
+            except RecursionError:
+                raise _BrokenValue(
+                    f"{self._path}, line {self._count_lines()}: the JSON is nested too deeply. "
+                    "Use a flat list of records."
+                ) from None
+            except ValueError as error:
+                if self._text.find("\n", self._at) < 0 and self._extend():
+                    continue
+                raise _BrokenValue(
+                    f"{self._path}, in the value that starts on line {self._count_lines()}: {error}"
+                ) from None
+            return value
+
+    def _extend(self) -> bool:
+        """Drop what has been read, and at least double the rest. Return whether there was more."""
+        added, n_wanted = [], len(self._text) - self._at
+        for piece in self._pieces:
+            check_record_size(self._path, self._count_lines(), n_wanted)
+            added.append(piece)
+            if (n_wanted := n_wanted - len(piece)) < 0:
+                break
+        if added:
+            self._n_dropped = self._column(self._at) - 1
+            self._text = "".join([self._text[self._at :], *added])
+            self._at = self._counted = 0
+        return bool(added)
+
+    def _count_lines(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
+
+    def _column(self, at: int) -> int:
+        start = self._text.rfind("\n", 0, at)
+        return at - start + (self._n_dropped if start < 0 else 0)
+
+    def _invalid(self, at: int, problem: str) -> InputError:
+        line = self._count_lines() + self._text.count("\n", self._at, at)
+        return _BrokenValue(
+            f"{self._path}, line {line}, character {self._column(at)}: this is not valid JSON "
+            f"({problem}). Correct it, or export the file again."
         )
-    if isinstance(error, RecursionError):
-        return InputError(
-            f"{path}, line {line}: the JSON is nested too deeply. Use a flat list of records."
-        )
-    return InputError(f"{path}, in the value that starts on line {line}: {error}")
 
 
-def _decoder() -> json.JSONDecoder:
-    return json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
+class _BrokenValue(InputError):
+    """A fault past which the next line can be read."""
+
+
+def _records(scanner: _Scanner, columns: Columns) -> Iterator[tuple[str, Any]]:
+    entries: Iterable[Any] = scanner.entries()
+    if scanner.peek() != "[":
+        values = scanner.values()
+        head = list(islice(values, 2))
+        whole = head[0][1] if len(head) == 1 else None
+        is_wrapper = isinstance(whole, dict) and not columns.is_header(whole)
+        if len(wrapped := lists_of_records(head[0][1]) if is_wrapper else []) != 1:
+            return ((f"line {line}", record) for line, record in chain(head, values))
+        [entries] = wrapped
+    return ((f"record {number}", record) for number, record in enumerate(entries, 1))
+
+
+def _decoder(has_numbers: bool = False) -> json.JSONDecoder:
+    number = None if has_numbers else str
+    return json.JSONDecoder(
+        parse_int=number, parse_float=number, object_pairs_hook=_without_repeats
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    value: dict[str, Any] = {}
-    for key, each in pairs:
-        if key in value:
-            raise ValueError(f"the key {key!r} is repeated. Keep one.")
-        value[key] = each
+    if len(value := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} is repeated. Keep one.")
     return value
 
 

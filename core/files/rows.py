@@ -14,7 +14,6 @@ from langgap.core.errors import InputError
 MAX_CELL_CHARS = 5_000_000
 
 _INVISIBLE = "\ufeff\u200b"
-_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -47,7 +46,7 @@ class Row:
 
     def text(self, column: str) -> str:
         """Return a cell as text, without the spaces around it."""
-        return self._as_text(column, self.cells.get(column))
+        return self.as_text(column, self.cells.get(column))
 
     def filled(self, column: str) -> str:
         """Return the text of a cell that may not be empty."""
@@ -63,13 +62,14 @@ class Row:
         """As `texts`, but with the empty ones in their places."""
         value = _unwrap(self.cells.get(column))
         values = value if isinstance(value, list) else [value]
-        return [self._as_text(column, _unwrap(each)) for each in values]
+        return [self.as_text(column, _unwrap(each)) for each in values]
 
     def error(self, column: str, problem: str) -> InputError:
         """Return the error for a fault in one of this row's cells."""
         return InputError(f"{self.path}, {self.place}, column '{column}': {problem}")
 
-    def _as_text(self, column: str, value: object) -> str:
+    def as_text(self, column: str, value: object) -> str:
+        """Return a cell's value, or a part of it, as text."""
         if isinstance(value, str):
             text = value
         elif isinstance(value, BadCell):
@@ -82,8 +82,11 @@ class Row:
             raise self.error(
                 column, f"the cell has more than {MAX_CELL_CHARS:,} characters. Shorten it."
             )
-        if not text.isascii() and _HALF_CHARACTER.search(text):
-            raise self.error(column, "the text holds half of a \\u escape pair. Correct it.")
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            problem = "the text holds half of a \\u escape pair, or a byte that is not UTF-8"
+            raise self.error(column, f"{problem}. Correct it.") from None
         return text.strip().strip(_INVISIBLE).strip().replace("\r\n", "\n")
 
 
@@ -121,7 +124,7 @@ def _unwrap(value: object) -> object:
 class BadRows:
     """Collects the faults of a file's rows, to refuse the file or leave those rows out."""
 
-    path: Path
+    path: Path | None  # None for the rows of several files, whose faults then name their own.
     faults: list[str] = field(default_factory=list)  # Without the path, so that they can be cached.
 
     def add(self, message: str) -> None:
@@ -141,7 +144,8 @@ class BadRows:
         """Refuse the file, or say which rows are left out."""
         if not self.faults:
             return
-        n_bad, first = len(self.faults), f"{self.path}, {self.faults[0]}"
+        shown = [f"{self.path}, {each}" if self.path else each for each in self.faults[:_N_SHOWN]]
+        n_bad, first = len(self.faults), shown[0]
         count = f"{n_bad:,} of {n_bad + n_good:,} rows"
         if n_bad > n_good:  # The fault is then in the file's layout, and the rest is no sample.
             raise InputError(f"{first} {count} cannot be used." if n_bad > 1 else first)
@@ -149,9 +153,9 @@ class BadRows:
             raise InputError(
                 f"{first} To go on without the {count} that cannot be used, add --skip-bad-rows."
             )
-        skip(f"{self.path}: {count} cannot be used, and will be left out.")
-        for fault in self.faults[:_N_SHOWN]:
-            skip(f"{self.path}, {fault}")
+        left_out = f"{count} cannot be used, and will be left out."
+        for message in (f"{self.path}: {left_out}" if self.path else left_out, *shown):
+            skip(message)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,26 +15,36 @@ from langgap.core.files.json_files import JSON_SUFFIXES, read_json_rows
 from langgap.core.files.output import unguarded
 from langgap.core.files.rows import HEADER_SEARCH_ROWS, BadRows, Columns, Row, is_blank, rows_under
 from langgap.core.files.text import (
+    GZIP,
     MAX_FILE_BYTES,
     MAX_ROWS,
+    MAX_STREAM_BYTES,
+    MAX_STREAM_ROWS,
+    check_record_size,
     check_row_count,
     check_size,
+    open_archive,
     open_file,
+    open_unpacked,
     read_text,
+    stream_text,
 )
 from langgap.core.files.workbooks import Sheets, read_every_sheet, read_workbook
 
+_WORKBOOK, _PARQUET = b"PK\x03\x04", b"PAR1"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password",
     b"%PDF": "a PDF",
-    b"\x1f\x8b": "compressed",
+    GZIP: "compressed",
 }
 
 _QUOTING = 'Put double quotes around such a cell, and write each " inside it as "".'
 _HEAD_CHARS = 200_000
+_OPENS_JSON = re.compile(r"\s*(?:\{|\[\s*[{\]]|\Z)")
 
 _BATCH_ROWS = 256
 _VALUE_BYTES = 16  # The least that a value takes once it is read.
+_MAX_GROWTH = 5000  # Of a streamed Parquet file, which stores a repeated text once.
 
 
 def read_table(
@@ -50,7 +61,7 @@ def read_table(
     """
     groups = tuple((group,) if isinstance(group, str) else group for group in required)
     rows, n_chars = [], 0
-    for row in _reader(path)(path, Columns(groups, tuple(optional))):
+    for row in read_rows(path, Columns(groups, tuple(optional))):
         if not row.fault:
             rows.append(row)
         elif bad:
@@ -73,7 +84,7 @@ def read_sheets(path: Path, limit: int) -> tuple[Sheets, list[str]]:
 
     `limit` is in bytes, once the file is unpacked.
     """
-    if _reader(path) is read_workbook:
+    if _opening(path) == _WORKBOOK:
         return read_every_sheet(path, limit)
     check_size(path, path.stat().st_size, limit)
     text = read_text(path)
@@ -96,28 +107,58 @@ def read_sheets(path: Path, limit: int) -> tuple[Sheets, list[str]]:
     return {"": [*rows]}, []
 
 
-def _reader(path: Path) -> Callable[[Path, Columns], Iterable[Row]]:
-    with open_file(path) as file:
-        opening = file.read(4)
+def read_rows(path: Path, columns: Columns, *, is_log: bool = False) -> Iterable[Row]:
+    """Return a table's rows, the faulty ones too.
+
+    A log is streamed. It may be far larger, compressed with gzip or empty, its name need not show
+    that it is JSON, and its numbers are numbers.
+    """
+    opening = _opening(path, is_log)
+    if opening == _WORKBOOK:
+        return read_workbook(path, columns)
+    if opening == _PARQUET:
+        return _read_parquet(path, columns, is_log)
+    pieces = stream_text(path) if is_log else iter([read_text(path)])
+    head = next(pieces, "")
+    pieces = chain([head], pieces)
+    # A log of nothing but spaces gives no rows as JSON.
+    if path.suffix.lower() in JSON_SUFFIXES or (is_log and _OPENS_JSON.match(head)):
+        return read_json_rows(path, columns, pieces, has_numbers=is_log)
+    return _read_delimited(path, columns, head[:_HEAD_CHARS], _lines(path, pieces))
+
+
+def _opening(path: Path, is_log: bool = False) -> bytes:
+    """Return a file's first bytes, unless they show that it is no table."""
+    with open_unpacked(path) if is_log else open_file(path) as file:
+        opening: bytes = file.read(4)
     for signature, kind in _OTHER_FORMATS.items():
         if opening.startswith(signature):
             raise InputError(f"{path} is {kind}. Save the table as a plain .xlsx or CSV file.")
-    if opening == b"PK\x03\x04":
-        return read_workbook
-    if opening == b"PAR1":
-        return _read_parquet
-    return read_json_rows if path.suffix.lower() in JSON_SUFFIXES else _read_delimited
+    return opening
 
 
-def _read_delimited(path: Path, columns: Columns) -> Iterator[Row]:
+def _lines(path: Path, pieces: Iterable[str]) -> Iterator[str]:
+    rest, n_lines = "", 0
+    for piece in pieces:
+        check_record_size(path, n_lines + 1, len(rest))
+        first, *lines = piece.split("\n")
+        rest += first
+        if lines:
+            *lines, rest = rest, *lines
+            n_lines += len(lines)
+            yield from (f"{line}\n" for line in lines)
+    yield rest
+
+
+def _read_delimited(path: Path, columns: Columns, head: str, lines: Iterator[str]) -> Iterator[Row]:
     """Yield the rows under the header, whatever the delimiter."""
-    text = read_text(path)
     # The module's own limit of 128 kB is below a long passage. Rows apply ours, by place.
     csv.field_size_limit(MAX_FILE_BYTES)
-    delimiter, number, n_lines, header = _find_header(path, text[:_HEAD_CHARS], columns)
+    delimiter, number, n_lines, header = _find_header(path, head, columns)
     positions = columns.positions(header, f"{path}, row {number}")
-    lines = islice(io.StringIO(text), n_lines, None)
-    body = _check_widths(path, header, _split(path, lines, delimiter, number))
+    body = _check_widths(
+        path, header, _split(path, islice(lines, n_lines, None), delimiter, number)
+    )
     return rows_under(path, header, positions, body)
 
 
@@ -185,19 +226,22 @@ def _ragged(path: Path, place: str, n_cells: int, header: list[str]) -> str:
     )
 
 
-def _read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
+def _read_parquet(path: Path, columns: Columns, is_log: bool) -> Iterator[Row]:
     """Yield the wanted cells of each row that is not empty."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with open_file(path) as file:
+    with open_archive(path, MAX_STREAM_BYTES if is_log else None) as file:
         try:
-            table = pq.ParquetFile(file)
+            table = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
             header = table.schema_arrow.names
             names = {name: header[at] for name, at in columns.positions(header, str(path)).items()}
-            _check_unpacked_size(path, file, table, list(names.values()))
-            batches = table.iter_batches(_BATCH_ROWS, columns=list(names.values()))
-            records = (record for batch in batches for record in batch.to_pylist())
+            stored_names = list(dict.fromkeys(names.values()))
+            check_row_count(path, table.metadata.num_rows, MAX_STREAM_ROWS if is_log else None)
+            room = min(MAX_FILE_BYTES + _MAX_GROWTH * path.stat().st_size, MAX_STREAM_BYTES)
+            _check_unpacked_size(path, file, table, stored_names, room if is_log else None)
+            batches = table.iter_batches(_BATCH_ROWS, columns=stored_names)
+            records = chain.from_iterable(map(_records, batches))
             for number, record in enumerate(records, 1):
                 if not all(map(is_blank, record.values())):
                     cells = {name: record[stored] for name, stored in names.items()}
@@ -206,6 +250,19 @@ def _read_parquet(path: Path, columns: Columns) -> Iterator[Row]:
             raise InputError(
                 f"{path} is damaged, or is not a Parquet file ({error}). Export it again."
             ) from error
+
+
+def _records(batch: Any) -> Any:
+    """Return a batch's rows, with maps as objects and without nanoseconds, which Python lacks."""
+    import pyarrow as pa
+
+    fields = [
+        each.with_type(pa.timestamp("us", each.type.tz))
+        if pa.types.is_timestamp(each.type)
+        else each
+        for each in batch.schema
+    ]
+    return batch.cast(pa.schema(fields), safe=False).to_pylist(maps_as_pydicts="lossy")
 
 
 def chunks_of(group: Any, names: list[str]) -> list[Any]:
@@ -217,15 +274,16 @@ def chunks_of(group: Any, names: list[str]) -> list[Any]:
     ]
 
 
-def _check_unpacked_size(path: Path, file: BinaryIO, table: Any, names: list[str]) -> None:
+def _check_unpacked_size(
+    path: Path, file: BinaryIO, table: Any, names: list[str], limit: int | None
+) -> None:
     """Measure the columns without spelling out their repeats."""
     import pyarrow.parquet as pq
 
-    check_row_count(path, table.metadata.num_rows)
     groups = list(map(table.metadata.row_group, range(table.num_row_groups)))
-    check_size(path, sum(group.total_byte_size for group in groups))
+    check_size(path, sum(group.total_byte_size for group in groups), limit)
     chunks = [chunks_of(group, names) for group in groups]
-    check_size(path, _VALUE_BYTES * sum(chunk.num_values for own in chunks for chunk in own))
+    check_size(path, _VALUE_BYTES * sum(chunk.num_values for own in chunks for chunk in own), limit)
     n_bytes = 0
     for number, own in enumerate(chunks):
         # These store a text as a change to the one before, and cannot be read as a dictionary.
@@ -236,7 +294,7 @@ def _check_unpacked_size(path: Path, file: BinaryIO, table: Any, names: list[str
         reader = pq.ParquetFile(file, metadata=table.metadata, read_dictionary=coded)
         for batch in reader.iter_batches(n_rows, row_groups=[number], columns=names):
             n_bytes += sum(map(_unpacked_bytes, batch.columns))
-            check_size(path, n_bytes)
+            check_size(path, n_bytes, limit)
 
 
 def _unpacked_bytes(array: Any) -> int:

@@ -21,7 +21,7 @@ from langgap.core.files.rows import (
     rows_under,
     spell,
 )
-from langgap.core.files.text import check_size, open_file
+from langgap.core.files.text import check_size, open_archive
 
 _MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS = 2**20, 2**14  # Excel's own limits.
 _MERGE = re.compile(rb"mergeCell\s+ref=[\"']([A-Z]+\d+:[A-Z]+\d+)")
@@ -83,7 +83,7 @@ def _opened(path: Path, limit: int | None = None) -> Iterator[tuple[Any, Any]]:
     import openpyxl
     from openpyxl.reader.excel import ExcelReader
 
-    with open_file(path) as file, warnings.catch_warnings():
+    with open_archive(path) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles and extensions, which are not read.
         try:
             with zipfile.ZipFile(file) as archive:

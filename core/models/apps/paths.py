@@ -51,13 +51,7 @@ class Paths:
         self.section = section
         for name in ("answer", "sources", "cost", "error", "end", "session"):
             if isinstance(path := getattr(settings, name), str):
-                try:
-                    jmespath.compile(path)
-                except JMESPathError:
-                    raise InputError(
-                        f"{section}: {name} is not JMESPath. Write a path such as data.text or "
-                        'choices[0].text, with double quotes around a name like "top-hit".'
-                    ) from None
+                check_path(path, name, section)
 
     def holders(self, event: Any) -> list[dict[str, Any]]:
         """Return the objects on the way to the answer, and the `data` of a stream's last event."""
@@ -87,8 +81,7 @@ class Paths:
         events = events_of(reply)
         if (pieces := self.pieces(reply)) or self.finish(reply) in ("length", "filtered"):
             return self._joined({at: each for at, each in pieces.items() if each}, events or [])
-        # JMESPath gives null both for a null and for what is not there.
-        nulls = (search(self.settings.answer, _without_nulls(e)) == "" for e in events or [reply])
+        nulls = (search(self.settings.answer, without_nulls(e)) == "" for e in events or [reply])
         if (events is None or self.has_ended(reply)) and any(nulls):
             return None
         raise NoAnswer(self.missing("answer", reply))
@@ -196,6 +189,17 @@ class Paths:
         return f"'{path}' finds no {name} in {_describe(reply)}. Check {name} under {self.section}."
 
 
+def check_path(path: str, name: str, section: str) -> None:
+    """Refuse a setting that is not JMESPath."""
+    try:
+        jmespath.compile(path)
+    except JMESPathError:
+        raise InputError(
+            f"{section}: {name} is not JMESPath. Write a path such as data.text or "
+            'choices[0].text, with double quotes around a name like "top-hit".'
+        ) from None
+
+
 def parse(text: str) -> Any:
     """Return a reply's JSON, or else its text. A bare number stays as it was written."""
     try:
@@ -244,30 +248,34 @@ def _found(path: str, reply: Any, step: int = 1) -> Iterator[Any]:
 def _describe(reply: Any) -> str:
     """Describe a reply by its fields and their kinds, without any of its values."""
     if events := events_of(reply):
-        shapes = dict.fromkeys(_shape(each, 0) for each in events)
+        shapes = dict.fromkeys(shape_of(each) for each in events)
         whole = f"a stream with events of these shapes: {'; '.join(shapes)}"
     elif isinstance(reply, str) and _OTHER_STREAM.match(reply):
         whole = "a stream that is neither server-sent events nor JSON lines"
     else:
-        shape = "plain text" if isinstance(reply, str) else _shape(reply, 0)
+        shape = "plain text" if isinstance(reply, str) else shape_of(reply)
         whole = f"a reply of this shape: {shape}"
     return whole if len(whole) <= _LONGEST_SHAPE else f"{whole[:_LONGEST_SHAPE]}…"
 
 
-def _shape(value: Any, depth: int) -> str:
+def shape_of(value: Any, depth: int = 0) -> str:
+    """Return a value's fields and their kinds."""
     if depth > _DEEPEST_SHAPE:
         return "…"
     if isinstance(value, dict):
-        fields = (f"{json.dumps(name)}: {_shape(each, depth + 1)}" for name, each in value.items())
+        fields = (
+            f"{json.dumps(name)}: {shape_of(each, depth + 1)}" for name, each in value.items()
+        )
         return f"{{{', '.join(fields)}}}"
     if isinstance(value, list):
-        return f"[{_shape(value[0], depth + 1)}, …]" if value else "[]"
-    return _KINDS[type(value)]
+        return f"[{shape_of(value[0], depth + 1)}, …]" if value else "[]"
+    return _KINDS.get(type(value), "value")
 
 
-def _without_nulls(value: Any) -> Any:
+def without_nulls(value: Any) -> Any:
+    """Put empty texts for nulls, which JMESPath does not tell from what is not there."""
     if isinstance(value, dict):
-        return {name: _without_nulls(each) for name, each in value.items()}
+        return {name: without_nulls(each) for name, each in value.items()}
     if isinstance(value, list):
-        return list(map(_without_nulls, value))
+        return list(map(without_nulls, value))
     return "" if value is None else value
