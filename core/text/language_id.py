@@ -28,7 +28,7 @@ _SAMPLE = 4000  # Characters.
 _SURE = 0.8
 _LIKELY = 0.5  # Enough when the script already rules out the expected language.
 _RULED_OUT = 0.1  # The identifier leaves a neighbouring language some hundredths.
-_NO_LANGUAGE = "zxx"
+NO_LANGUAGE = "zxx"
 _LOADING = threading.Lock()
 _UNLIKELY = 0.05
 _FAR_AHEAD = 5  # Times as likely.
@@ -36,7 +36,7 @@ _FEWEST_LETTERS = 15
 _FEWEST_WORDS = 3
 # The identifier takes these for one another even in long texts.
 _ALIKE = ({"bs", "hr", "sr"}, {"id", "ms"}, {"xh", "zu"}, {"nso", "st"})
-_NO_RIVALS = (_NO_LANGUAGE, "la", "sa")  # Learned terms pass for Latin or Sanskrit.
+_NO_RIVALS = (NO_LANGUAGE, "la", "sa")  # Learned terms pass for Latin or Sanskrit.
 _SAME = {
     "tl": "fil",
     "nb": "no",
@@ -68,7 +68,7 @@ def detect_language(text: str) -> str | None:
     if length("".join(_WORD.findall(text))) < 15:
         return None
     language, chance = next(iter(_chances(text).items()))
-    return language if chance >= _SURE and language != _NO_LANGUAGE else None
+    return language if chance >= _SURE and language != NO_LANGUAGE else None
 
 
 def other_language(text: str, expected: str) -> str | None:
@@ -90,7 +90,7 @@ def other_language(text: str, expected: str) -> str | None:
     else:
         # Names and terms in Latin letters are at home in every script.
         language = None if own else _by_words(text, code, _LIKELY, n_words=2)
-    return None if language in (code, _NO_LANGUAGE) else language
+    return None if language in (code, NO_LANGUAGE) else language
 
 
 def rival_language(words: str, expected: str, *, whole: str) -> str | None:
@@ -189,6 +189,19 @@ def _chances(text: str, also: str = "") -> dict[str, float]:
     for label, chance in identifier.rank(text):
         language = _SAME.get(label, label)
         chances[language] = chances.get(language, 0) + chance
+    return chances
+
+
+def word_chances(word: str) -> dict[str, float]:
+    """Return each language's probability for one word, in no order.
+
+    Of two standards the likelier counts, since their sum would gain on every word of a text.
+    """
+    with _LOADING:
+        identifier = _identifier("")
+    chances = dict(identifier.rank(f" {word} " if word else ""))
+    for label, language in _SAME.items():
+        chances[language] = max(chances.pop(label, 0), chances.get(language, 0))
     return chances
 
 

@@ -28,7 +28,7 @@ _AFTER_THAI = regex.compile(r"(?<=[\p{Thai}\p{Lao}]) [ -~]++$")  # Their sentenc
 _GREETING = regex.compile(r"^\w++(?: \w++)?, ")
 # A title leaves these in lower case, so they do not make a sentence of a name.
 _MINOR = frozenset("a an and as at by de for from in of on or the to v with".split())  # noqa: SIM905
-_GRAMMAR = 1e-3  # Of English text, the share of such words as "is" and "you", which no term has.
+GRAMMAR = 1e-3  # Of English text, the share of such words as "is" and "you", which no term has.
 # By a word's length. One that is short and rare may as well be another language's.
 _LEAST_SHARES = {2: 1e-4, 3: 1e-6, 4: 1e-6, 5: 1e-6}
 # Each word is a sign of a sentence, and so are its grammar and its final mark. A term has fewer.
@@ -37,7 +37,7 @@ _LONGEST_LABEL = 8  # Words of a button or a message, unquoted within a sentence
 # By `length`: of a sentence that tells its language, and of a line that may be a name or address.
 _SHORTEST, _LONGEST_NAME = 25, 80
 _LONGEST = 4000  # Characters that are read of a sentence.
-_LETTERS_IN_A_WORD = 5
+_LETTERS_IN_A_WORD, _LONGEST_WORD = 5, 12
 
 
 class Slip(NamedTuple):
@@ -64,6 +64,10 @@ def _other_than(expected: str, sentence: str, *, is_whole: bool) -> str | None:
     n_letters = length(sentence)
     if not (is_whole or ends_a_sentence(sentence) or n_letters > _LONGEST_NAME):
         return None
+    if is_romanised(expected):  # Its usual script takes in English terms just as well.
+        n_usual = length(letters_in(sentence, *accepted_scripts(base_language(expected))))
+        if n_usual >= max(_LONGEST_WORD, n_letters / 3):
+            return base_language(expected)
     if script_of(expected) == "Latn" and 0 < 3 * _n_other_letters(sentence) < 2 * n_letters:
         sentence = _NOT_LATIN.sub(GAP, sentence)  # A name, from which the identifier would judge.
     language = other_language(sentence, expected) if is_whole or n_letters >= _SHORTEST else None
@@ -115,11 +119,11 @@ def _is_english(text: str, expected: str, fewest_signs: int) -> bool:
     n_signs = len(words) + ends_a_sentence(text)
     if n_signs + 1 < fewest_signs:
         return False
-    share, has_grammar = word_shares(ENGLISH).get, _has_grammar(words)
+    has_grammar = _has_grammar(words)
     if not has_grammar and (n_signs < fewest_signs or fewest_signs > _SIGNS):
         return False
     n_other = _n_other_letters(text) / _LETTERS_IN_A_WORD
-    unknown = [word for word in words if share(word, 0) <= _LEAST_SHARES.get(len(word), 0)]
+    unknown = [word for word in words if not is_english_word(word)]
     if 2 * len(unknown) <= len(words):  # The list lacks new words, and British spellings.
         unknown = [word for word in unknown if not english_chance(f" {word} ")]
     if len(unknown) + n_other > (len(words) + n_other) / 3:
@@ -135,8 +139,12 @@ def _is_english(text: str, expected: str, fewest_signs: int) -> bool:
     return n_own <= len(words) // 20 and (is_sentence or english_chance(spaced) > 1 / 2)
 
 
+def is_english_word(word: str) -> bool:
+    return word_shares(ENGLISH).get(word, 0) > _LEAST_SHARES.get(len(word), 0)
+
+
 def _has_grammar(words: list[str]) -> bool:
-    return any(word_shares(ENGLISH).get(word, 0) > _GRAMMAR for word in words if word not in _MINOR)
+    return any(word_shares(ENGLISH).get(word, 0) > GRAMMAR for word in words if word not in _MINOR)
 
 
 def _ordinary_words(text: str) -> list[str]:

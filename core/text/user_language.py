@@ -1,11 +1,126 @@
-"""Tell the language of each user in a log."""
+"""Tell the language of each user in a log.
 
-from collections.abc import Sequence
+Each distinct word is rated once, and a text's evidence is the sum of its words'. That is faster
+than rating whole texts, and limits what one name or English term can decide. The log's own mix of
+languages, found by expectation maximisation, is then the prior for each of its texts.
+"""
 
-from langgap.core.text.language_id import detect_language
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import langcodes
+import numpy as np
+from more_itertools import chunked
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from langgap.core.text.language_id import NO_LANGUAGE, is_taken_for
+from langgap.core.text.languages import ENGLISH
+from langgap.core.text.word_evidence import (
+    COUNTS,
+    ENOUGH,
+    HINGLISH,
+    ROMANISED,
+    columns,
+    rate_word,
+    words_of,
+)
+
+_BATCH, _WORDS_KEPT, _CANDIDATES = 10_000, 200_000, 5
+_LEAST_EVIDENCE, _LEAST_A_WORD = 4, 1.2  # Logs of how much likelier than by chance.
+_ENGLISH_SHARE = 0.6  # Of an English text's words, so many at least are in the word list.
+_ROUNDS = 10
+_WORLD_TEXTS = 3  # The world's mix of languages counts as so many texts of the log.
+_SURE, _PLAUSIBLE = 0.9, 0.05  # With the log's mix, and by the text alone.
+# The most that a language's texts may misfit on average, from few writers to many. The models of
+# small languages are vague, and take what fits no other.
+_WRITERS, _WORST_MISFITS = (1e7, 5e7), (0.85, 1.2)
+_GUESSED_WRITERS = 5e7  # Of a language in its second script.
+
+
+class _Candidates(NamedTuple):
+    """Each text's likeliest languages: a row for a text, and a column for a candidate."""
+
+    languages: NDArray[np.uint8]
+    chances: NDArray[np.float32]
+    is_evident: NDArray[np.bool_]
+    misfits: NDArray[np.float32]  # How far its mean word is behind that word's likeliest language.
 
 
 def identify(texts: Sequence[str]) -> list[str | None]:
-    """Return the language of each text, or None where it cannot be told."""
-    found = {text: detect_language(text) for text in set(texts)}
-    return [found[text] for text in texts]
+    """Return the language of each text of one log, or None where it cannot be told."""
+    said = [" ".join(words_of(text)) for text in texts]
+    # A suggested question that thousands clicked is one piece of evidence.
+    distinct = sorted(set(said) - {""})
+    if not distinct:
+        return [None] * len(texts)
+    rate = lru_cache(_WORDS_KEPT)(rate_word)
+    batches = (_candidates(batch, rate) for batch in chunked(distinct, _BATCH))
+    candidates = _Candidates(*map(np.concatenate, zip(*batches, strict=True)))
+    found = dict(zip(distinct, _choose(candidates), strict=True))
+    return [found.get(each) for each in said]
+
+
+def _candidates(texts: list[str], rate: Callable[[str], NDArray[Any]]) -> _Candidates:
+    rows = [text.split() for text in texts]
+    words = list(chain.from_iterable(rows))
+    places = {word: place for place, word in enumerate(dict.fromkeys(words))}
+    ends = np.cumsum([0, *map(len, rows)])
+    uses = csr_array((np.ones(len(words), np.float32), list(map(places.get, words)), ends))
+    sums = uses @ np.array(list(map(rate, places)), np.float32)
+    at = columns()
+    evidence = sums[:, : len(at)]
+    counts = dict(zip(COUNTS, sums.T[len(at) :, :, None], strict=True))
+    for tag in (HINGLISH, ROMANISED):  # Only its own words tell it from English.
+        evidence[counts[tag][:, 0] < ENOUGH, at[tag]] = -np.inf
+    languages = np.argpartition(-evidence, _CANDIDATES)[:, :_CANDIDATES]
+    evidence, n = np.take_along_axis(evidence, languages, axis=1), counts["words"]
+    is_english = (
+        (counts["english"] >= _ENGLISH_SHARE * n) & (counts["ordinary"] >= ENOUGH) & (n > 1)
+    )
+    is_evident = evidence >= np.maximum(_LEAST_EVIDENCE, _LEAST_A_WORD * n)
+    return _Candidates(
+        languages.astype(np.uint8),
+        softmax(evidence, axis=1),
+        is_evident & (is_english | (languages != at[ENGLISH])),
+        (counts["best"] - evidence) / n,
+    )
+
+
+def _choose(candidates: _Candidates) -> list[str | None]:
+    languages, chances, is_evident, misfits = candidates
+    mix = world = _writers() ** 0.75 / (_writers() ** 0.75).sum()
+    for _ in range(_ROUNDS):
+        beliefs = chances * mix[languages]
+        beliefs /= beliefs.sum(axis=1, keepdims=True)
+        n_texts = np.bincount(languages[is_evident], beliefs[is_evident], len(mix))
+        mix = np.maximum(n_texts - 1, 0) + _WORLD_TEXTS * world  # No text vouches for itself.
+    best = np.arange(len(beliefs)), beliefs.argmax(axis=1)
+    found = languages[best]
+    is_sure = (beliefs * _alike()[found[:, None], languages]).sum(axis=1) >= _SURE
+    is_sure &= is_evident[best] & (chances[best] >= _PLAUSIBLE)
+    # A language that the identifier lacks passes for some other, which fits its words badly.
+    excess = misfits[best] - np.interp(_writers(), _WRITERS, _WORST_MISFITS)[found]
+    is_sure &= np.bincount(found, excess * is_sure)[found] <= 0
+    tags = [None if tag in (NO_LANGUAGE, ROMANISED) else tag for tag in columns()]
+    return [tags[place] if sure else None for place, sure in zip(found, is_sure, strict=True)]
+
+
+@cache
+def _writers() -> NDArray[np.float64]:
+    """Return about how many people write each language."""
+    counts = [
+        _GUESSED_WRITERS if "-" in tag else langcodes.get(tag).writing_population()
+        for tag in columns()
+    ]
+    return np.maximum(counts, 1e5)
+
+
+@cache
+def _alike() -> NDArray[np.bool_]:
+    """Return which pairs of languages count as one when it comes to being sure."""
+    tags = columns()
+    return np.array([[a == b or ("-" not in a and is_taken_for(a, b)) for b in tags] for a in tags])
