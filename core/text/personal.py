@@ -32,7 +32,8 @@ _ADDRESS = regex.compile(
       | (?<!{_LOCAL}) {_LOCAL}++ (?:['\u2019]{_LOCAL}++)?
       | "[^"\n]{{1,64}}" )
     (?: @ (?![\d.]++(?![\w\-])) | (?:[ ]@[ ] | [ ]?[(\[]at[)\]][ ]?) (?=[\w\-]{{1,63}}\.\pL) )
-    (?: (?: {_LABEL} | {_UNSPACED}++(?=\.\w) | (?<=\.){_UNSPACED}++ )+ (?<![.\-]) | (?=[ ]?…|\Z) )
+    (?: (?: {_LABEL} | {_UNSPACED}++(?=\.\w) | (?<=\.){_UNSPACED}++ ){{1,255}} (?<![.\-])
+      | (?=[ ]?…|\Z) )
     | (?<![\w./:\-]) [a-z]++ [._] [a-z\d._]++ (?<!\.\.) (?=[ ]?…)  # Cut before its @.
     """
 )
@@ -56,15 +57,17 @@ _NUMBER = regex.compile(
     | (?=\d) (?: {_DATE} | {_TIME} | (?:
         (?<={_CURRENCY}[ .]{{0,2}}) {_AMOUNT} | {_AMOUNT} (?=(?:,\d\d)?[ ]?{_CURRENCY}(?![ ]?\d))
         | \d{{1,5}}\.\d\d (?:[ ]?-[ ]?\d{{1,4}}\.\d\d)?  # A price, or a range of prices or hours.
-        | {_YEAR} [ ]?[-/][ ]? {_YEAR}
+        | (?:1\d|20)\d\d [ ]?[-/][ ]? (?:1\d|20)\d\d
         | (?<=[a-z][-_]) (?:\d-){{0,2}} 20\d\d[01]\d[0-3]\d  # The date in a model's name.
         | [1-9]\d{{0,3}} \.\d (?:\.\d{{1,5}}){{1,2}} | {_BYTE}(?:\.{_BYTE}){{3}}  # Versions, hosts.
     ) (?!{_GAP}?\d) )
-    | (?P<digits> (?:\((?=\+?\d++\)))? \+? \d++ (?:{_GAP} (?!{_DATE}|{_TIME}) \d++)*+ )
+    | (?P<digits> (?:\((?=\+?\d++\)))? \+? \d++ (?:{_GAP} (?!{_DATE}|{_TIME}) \d++){{0,99}}+ )
     """
 )
 _ELLIPSIS = regex.compile(r"(?<=… ?)|[ .\-]?(?:…|\.\.\.)")
-_FILE = regex.compile(r"(?<![^\s'\"`])([^\s'\"`@]+\.(?:[ct]sv|(?:nd)?jsonl?|parquet|xlsx|gz)\b)")
+_FILE = regex.compile(
+    r"(?<![^\s'\"`])([^\s'\"`@]{1,999}\.(?:[ct]sv|(?:nd)?jsonl?|parquet|xlsx|gz)\b)"
+)
 
 
 def masked(text: str) -> str:

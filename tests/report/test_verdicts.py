@@ -13,6 +13,7 @@ from tests.report.test_reading import shown
 from tests.written_runs import Run
 
 STOPPED = "Some samples stopped early"
+LOGS = {"is_of_logs": True}
 _DIRECT_VERDICTS = "from qa_verdicts where translator is null"
 
 
@@ -89,6 +90,10 @@ def test_a_gap_asked_in_rounds_has_the_mixture_interval_and_says_that_it_stopped
         ({"n_needed": 50_000, "ci_low": -0.07, "sample": None}, r"7\.0 points worse.* tell\.$"),
         ({"n_needed": None, "min_accuracy": 0.8, "ci_low": 0.7}, r"as few as 70\.0%"),
         ({"n_needed": 50_000, "difference": 0, "sample": None}, "with more passages"),
+        (LOGS | {"n_in_dataset": 700}, "the log has only 700 in German. Give a longer --since"),
+        (LOGS | {"n_in_dataset": 900}, r"--sample 820\.$"),
+        (LOGS | {"n_in_dataset": 900, "is_paired": False}, "the log has only 800 in English"),
+        (LOGS | {"reason": "no_shared_questions"}, "One side has no rows"),
         ({"reason": "untrusted_grader"}, "another --judge"),
         ({"stop_reason": "too_many_failed"}, "qa_unscored says why"),
     ],
@@ -96,11 +101,12 @@ def test_a_gap_asked_in_rounds_has_the_mixture_interval_and_says_that_it_stopped
 def test_an_undecided_verdict_says_what_would_settle_it(changes, expected):
     row = {"reason": "straddles_margin", "n_needed": 812, "ci_low": -0.123, "difference": -0.04}
     row |= {"margin": 0.05, "n_in_dataset": None, "min_accuracy": None, "run_id": "r", "sample": 50}
+    row |= {"is_of_logs": False, "is_paired": True, "language_name": "German"}
     row |= {"is_sequential": False, "stop_reason": None, "n_at_main_look": 2000} | changes
     floor = row["min_accuracy"]
     verdict = Verdict(
         condition=SimpleNamespace(**row),
-        baseline=SimpleNamespace(run_id="r", language_name="English"),
+        baseline=SimpleNamespace(run_id="r", language_name="English", n_in_dataset=800),
         verdict="undecided",
         figure=Estimate(0.8 if floor else row["difference"], row["ci_low"], 1, 50),
         bar=floor or -0.05,

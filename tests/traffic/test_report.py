@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 from aiohttp import web
@@ -112,7 +112,7 @@ def test_twins_are_masked_and_tell_hard_questions(traffic, direct, app, deepl, s
     assert f"No customer {MASKED}" in terminal
     assert f"No customer {MASKED}" in page
     assert "served about as well as the same questions, translated into English?" in terminal
-    assert "but the log has only 6. Give a longer --since, or more logs." in junit
+    assert "but the log has only 6 in German. Give a longer --since, or more logs." in junit
     assert "English twins" not in re.findall(r'name="app:desk in ([^",]+)', junit)
     assert not UNTRUE.search(terminal + junit)
     assert "different questions" not in terminal + junit + page
@@ -132,5 +132,5 @@ def test_twins_are_masked_and_tell_hard_questions(traffic, direct, app, deepl, s
 
 @pytest.mark.parametrize(("flow", "shown"), [("traffic", MASKED), ("document-qa", PRIVATE)])
 def test_why_a_run_stopped_is_masked_only_for_logs(flow, shown):
-    run = PastRun("id", flow, "stopped", f"It said: {PRIVATE}", datetime(2026, 1, 1), *[None] * 6)
+    run = PastRun("id", flow, "stopped", f"It said: {PRIVATE}", datetime.now(UTC), *[None] * 6)
     assert ill_ending(run)[-1].text == f"It said: {shown}"

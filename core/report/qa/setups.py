@@ -68,8 +68,8 @@ def qa_tables(store: Store, run_id: str) -> list[Table]:
         blocks = report.blocks(checks.check_tables(results, results.conditions))
         verdicts = verdict_blocks(results, report.verdicts)
         said = [ONE_LANGUAGE] * (results.is_of_logs and not report.verdicts)
-        shares = [share_table(results, run_id), *map(Note, [*unjudged(results, run_id), *said])]
-        return terminal_tables([*shares, *verdicts, *blocks])
+        notes = map(Note, [*unjudged(results, run_id), *said])
+        return terminal_tables([share_table(results, run_id), *notes, *verdicts, *blocks])
 
 
 class _Report:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from langgap.core.report.figures import DASH, first_few, number
-from langgap.core.report.qa.conditions import Key
+from langgap.core.report.qa.conditions import Condition, Key
 from langgap.core.report.qa.results import Results
 from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import say
@@ -89,11 +89,19 @@ def share_table(results: Results, run_id: str) -> Table:
 
 def unjudged(results: Results, run_id: str) -> list[str]:
     """Say how much of a run's log no verdict speaks for, if any."""
-    left = [each for each in _shares(results, run_id) if each.left_out not in (None, "baseline")]
+    left = [each for each in _shares(results, run_id) if each.left_out]
     left.sort(key=lambda each: -each.n_rows)
     names = first_few([f"{e.language_name} {percent(e.share)}" for e in left], _MOST_NAMED)
     share = percent(sum(each.share for each in left))
     return [say("**Not judged: {} of the traffic** ({}).", share, names)] if left else []
+
+
+def too_short(own: Condition, baseline: Condition, n_needed: int) -> str:
+    """Say so if a log lacks the rows to settle a verdict. An unpaired one takes both sides'."""
+    sides = [own] if own.is_paired else [own, baseline]
+    n, language = min((each.n_in_dataset or 0, each.language_name) for each in sides)
+    said = f"the log has only {n:,} in {language}. Give a longer --since, or more logs."
+    return said if own.is_of_logs and n < n_needed else ""
 
 
 def twin_counts(results: Results) -> dict[Key, tuple[int, int]]:

@@ -18,7 +18,7 @@ from langgap.core.report.findings import count_flags
 from langgap.core.report.qa.checks import check_doubts, check_names
 from langgap.core.report.qa.conditions import Condition, legend
 from langgap.core.report.qa.results import CORRECTED, Comparison, Results, stopped_note
-from langgap.core.report.qa.traffic import LOG_OBSTACLES
+from langgap.core.report.qa.traffic import LOG_OBSTACLES, too_short
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, say
 from langgap.core.report.terminal import rest_in
@@ -240,8 +240,8 @@ def _to_settle(own: Verdict, more: str) -> str:
         is_small = not (condition.is_sequential or n_available)
         return _too_near(own) + " More questions may move it: --sample auto." * is_small
     needed = f"About {_rounded_up(n_needed):,} questions would settle it"
-    if condition.is_of_logs and n_needed > (n_logged := condition.n_in_dataset or 0):
-        return f"{needed}, but the log has only {n_logged:,}. Give a longer --since, or more logs."
+    if lack := too_short(condition, own.baseline, n_needed):
+        return f"{needed}, but {lack}"
     if n_available and n_needed > n_available:
         return f"{needed}, but the data set has only {n_available:,}. {more}"
     if n_available:
