@@ -1,16 +1,18 @@
 -- One row per comparable pair in qa_pairs: the difference in the share of users served, on the
 -- questions where that is known on both sides. If none is, n_pairs is 0 and the figures are null.
+-- If is_paired is false, each side's figures are of its own questions.
 --
 -- score: The share of this side's users who were served, on the paired questions.
 -- baseline_score: The same for the baseline.
 -- has_verdict: Whether this gap is in qa_verdicts, with the same interval.
 -- ci_low: The lower end of the verdict's interval, or else of the 95% interval of p_value's test.
 -- ci_high: The upper end.
--- p_value: Two-sided, from a paired t test clustered by passage. If either side was asked in rounds,
+-- p_value: Two-sided, from a t test clustered by passage. If either side was asked in rounds,
 --   it comes from the normal-mixture boundary, and holds wherever the rounds stopped.
 -- p_adjusted: p_value after Holm's correction for all comparisons of this setup and metric.
 -- is_established: Whether p_adjusted is under 0.05, and the interval leaves out 0.
 -- n_unpaired: Shared questions left out because it is unknown whether either side was served.
+--   If is_paired is false, the unknown questions of both sides.
 -- floor_difference: The difference on all shared questions, with unknown rows counted as not served.
 -- n_needed: For a gap with a verdict, about how many questions would settle that. For another of 3
 --   points or more that is not established, how many would show it, four times in five.

@@ -1,4 +1,4 @@
--- One row per run, condition, question and measure: the unit of every paired comparison.
+-- One row per run, condition, question and measure: the unit of every comparison.
 --
 -- score: The mean over the repeats in which it is known. Null if there are none.
 -- floor_score: The mean over all repeats, with unknown ones counted as 0.

@@ -5,8 +5,9 @@
 -- n_checked: The questions behind pass_rate.
 -- n_failed_rows: Rows that failed the check.
 -- is_measured: False for `grounded` or a rule of the team's, if every reply passed it with no judge.
--- n_pairs: Questions on which the check was decided on both sides. Null without a baseline.
--- difference: The mean paired difference in passing: this side less its baseline.
+-- n_pairs: Questions on which the check was decided on both sides, or for logged replies on this
+--   side. Null without a baseline.
+-- difference: The difference in passing, paired except for logged replies: this side less its baseline.
 -- difference_ci_low: The lower end of its interval, which is as strict as a verdict's.
 -- difference_ci_high: The upper end.
 with gaps as (

@@ -10,9 +10,11 @@
 -- ci_low: The lower end of the interval, which takes the unknown rows the wrong way. All of a run's
 --   intervals hold together 95 times in 100.
 -- ci_high: The upper end.
--- score: The share of this side's users who were served, on the paired questions.
+-- score: The share of this side's users who were served, on the paired questions, or on its own
+--   if is_paired is false.
 -- baseline_score: The same for the baseline.
--- n_unpaired: Shared questions on which it is unknown whether either side was served.
+-- n_unpaired: Shared questions on which it is unknown whether either side was served. If is_paired
+--   is false, the unknown questions of both sides.
 -- n_needed: If more questions could settle it, about how many would, should the gap
 --   stay as it is. Null if the gap equals the margin.
 -- is_judge_trusted: Whether the grader passed its audit on both sides. Null if it had none.

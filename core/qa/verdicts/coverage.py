@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from langgap.core.errors import InputError
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.verdicts.looks import MAIN_LOOK, least_margin
-from langgap.core.qa.verdicts.samplers import standard_of
+from langgap.core.qa.verdicts.samplers import contest_of, is_logged, standard_of
 from langgap.core.store.dimensions import VARIANTS
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import fetch, snapshot
@@ -33,9 +34,14 @@ def shortfall(
     """
     held = standard_of(study)
     compared = [each for each in study.conditions if study.baseline(each)]
-    sizes = {_size(study, each) for each in compared or study.conditions}
-    n_passages, n_questions = (unwritten[0],) * 2 if unwritten else min(sizes)
+    smallest = min(compared or study.conditions, key=partial(_size, study))
+    n_passages, n_questions = (unwritten[0],) * 2 if unwritten else _size(study, smallest)
     is_whole = unwritten[1] if unwritten else study.dataset.is_whole
+    who, clusters, more = f"no {subject} can", "on {:,} passage", "more documents or questions"
+    if is_logged(study, smallest):
+        # Other languages may have rows enough.
+        who, clusters = f"{language_name(smallest.language)} cannot", "in {:,} conversation"
+        is_whole, more = contest_of(study, smallest).is_whole, "a longer log"
     is_main_look = is_whole or n_questions >= MAIN_LOOK
     least = least_margin(held, n_questions, n_passages, is_main_look=is_main_look)
     if compared and least >= held.margin:
@@ -47,11 +53,11 @@ def shortfall(
     else:
         return None
     size = f"{n_questions:,} question{'s' * (n_questions != 1)}"
-    size += f" on {n_passages:,} passage{'s' * (n_passages != 1)}" * (n_passages < n_questions)
+    size += f" {clusters.format(n_passages)}{'s' * (n_passages != 1)}" * (n_passages < n_questions)
     flag = "a higher --max-sample" if held.is_sequential else "--sample auto"
     return (
-        f"With {size}, no {subject} can be shown to {claim}: even flawless answers would leave "
-        f"room for {reach}. That takes {'more documents or questions' if is_whole else flag}."
+        f"With {size}, {who} be shown to {claim}: even flawless answers would leave "
+        f"room for {reach}. That takes {more if is_whole else flag}."
     )
 
 
