@@ -42,6 +42,22 @@ def typed_badly(text, language):
     return unidecode(text) if script_of(language) == "Latn" else text
 
 
+def spliced(questions, n_texts):
+    """Return distinct texts of two halves. Every fourth has a typo, so new words keep coming."""
+    rng, texts = random.Random(0), {}
+    while len(texts) < n_texts:
+        start, end = rng.sample(questions, 2)
+        if " " in start and " " in end:
+            start, end = (
+                start[: start.find(" ", len(start) // 2)],
+                end[end.find(" ", len(end) // 2) :],
+            )
+        else:
+            start, end = start[: len(start) // 2], end[len(end) // 2 :]
+        texts[with_typo(start + end, rng) if rng.random() < 0.25 else start + end] = None
+    return list(texts)
+
+
 def read_sets(raw):
     """Return each set's texts by their language. None stands for one that has no tag."""
     xquad = {path.suffixes[0][1:]: squad(path) for path in sorted(raw.glob("xquad/*.json"))}
@@ -68,7 +84,10 @@ def read_sets(raw):
             for code in ("de", "en", "zh")
         },
         "TruthfulQA": truthful,
-        "50 Catalan among Spanish": {"es": xquad["es"] * 84, "ca": truthful["ca"][:50]},
+        "50 Catalan among Spanish": {
+            "es": spliced(xquad["es"], 100_000),
+            "ca": truthful["ca"][:50],
+        },
         "Language confusion, first sentences": {
             code: [next(iter(prose(text)), "") for text in rows["completion"]]
             for (code,), rows in replies.group_by("language", maintain_order=True)
@@ -114,18 +133,14 @@ def report(name, texts):
 
 
 def time_log(sets, n_rows):
-    """Time texts spliced from two questions. Every fourth has a typo, so new words keep coming."""
-    rng, pools, log = random.Random(0), list(sets["XQuAD"].values()), {}
-    while len(log) < n_rows:
-        one, other = rng.sample(rng.choice(pools), 2)
-        start, end = one.split(" "), other.split(" ")
-        text = " ".join(start[: len(start) // 2 + 1] + end[len(end) // 2 :])
-        log[with_typo(text, rng) if rng.random() < 0.25 else text] = None
-    log = list(log)
+    pools = sets["XQuAD"].values()
+    log = [text for pool in pools for text in spliced(pool, n_rows // len(pools))]
+    random.Random(0).shuffle(log)
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
-    identify(log)
+    found = identify(log)
     more = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
-    print(f"{n_rows:,} texts: {time.process_time() - start:.1f} s of CPU, {more:.0f} MB more")
+    print(f"{len(log):,} texts: {time.process_time() - start:.1f} s of CPU, {more:.0f} MB more")
+    print(Counter(found).most_common())
 
 
 if __name__ == "__main__":

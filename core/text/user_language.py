@@ -14,8 +14,8 @@ import langcodes
 import numpy as np
 from more_itertools import chunked
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.special import softmax
+from scipy.sparse import csr_array  # type: ignore[import-untyped]
+from scipy.special import softmax  # type: ignore[import-untyped]
 
 from langgap.core.text.language_id import NO_LANGUAGE, is_taken_for
 from langgap.core.text.languages import ENGLISH
@@ -92,6 +92,7 @@ def _candidates(texts: list[str], rate: Callable[[str], NDArray[Any]]) -> _Candi
 
 def _choose(candidates: _Candidates) -> list[str | None]:
     languages, chances, is_evident, misfits = candidates
+    # A flatter mix than the world's, since a log may come from anywhere.
     mix = world = _writers() ** 0.75 / (_writers() ** 0.75).sum()
     for _ in range(_ROUNDS):
         beliefs = chances * mix[languages]

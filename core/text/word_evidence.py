@@ -104,12 +104,12 @@ def rate_word(word: str) -> NDArray[np.float16]:
         if tag in counts:
             counts[tag] = 0 if is_name else ENOUGH - counts["english"]
         else:
-            chances *= _LOAN
+            chances[:] = 0
         chances[at[tag]] = max(_LISTED, chances[at[ENGLISH]])
     logs = np.where(writers, np.log((chances + _STRAY) * len(at)), _OTHER_SCRIPT)
     weight = _NAME if is_name else 1
     counts["words"], counts["best"] = 1, logs.max()
-    return (weight * np.concatenate([logs, list(counts.values())])).astype(np.float16)
+    return np.asarray(weight * np.concatenate([logs, list(counts.values())]), np.float16)
 
 
 def _chances(word: str, writers: NDArray[np.bool_]) -> NDArray[np.float64]:
