@@ -32,7 +32,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.network import prepare_network
 from langgap.core.calls.progress import Progress
-from langgap.core.errors import GateFailed, InputError, RunFailed, missing_extra
+from langgap.core.errors import GateFailed, InputError, LanggapError, RunFailed, missing_extra
 from langgap.core.files.junit import reset_junit
 from langgap.core.report.build import write_report
 from langgap.core.report.history import failed_reruns
@@ -42,6 +42,7 @@ from langgap.core.runs.study import Options
 from langgap.core.settings import load_settings
 from langgap.core.store.interrupts import in_background
 from langgap.core.summary import Cell, Summary, Table
+from langgap.core.text.personal import masked_message
 from langgap.core.warehouse.database import snapshot
 from langgap.tasks.pipeline import MOST_SHARDS, describe
 from langgap.tasks.stage import read_secret, stage
@@ -69,6 +70,8 @@ def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary
             with _start(options) as run:
                 return stages(run, options)
         except BaseException as error:
+            if run and isinstance(error, LanggapError):
+                error.args = (masked_message(run.flow, str(error)), *error.args[1:])
             if run and run.is_published and not isinstance(error, RunFailed):
                 _report_stop(run)
             raise

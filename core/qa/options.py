@@ -176,6 +176,10 @@ class QaOptions(TableOptions):
             require(not self.skips_exact, "judge", "a model or a panel with --skip-exact")
 
     @property
+    def dataset_name(self) -> str:
+        return self.dataset
+
+    @property
     def skips_exact(self) -> bool:
         return self.skip_exact
 
@@ -196,7 +200,7 @@ class QaOptions(TableOptions):
         if self.cache_namespace or not (self.is_gate or self.fail_on_drift):
             return None
         asked = self.language_codes(), self.model_names()
-        return fingerprint(self.dataset, self.documents, *map(sorted, asked))
+        return fingerprint(self.dataset_name, self.documents, *map(sorted, asked))
 
     @property
     def is_held(self) -> bool:

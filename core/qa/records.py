@@ -60,7 +60,7 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
     rules = study.checklist.rules_in(condition.language)
     return {
         **study.identity(condition),
-        "dataset": options.dataset,
+        "dataset": options.dataset_name,
         "split": dataset.split,
         "edition": dataset.edition,
         "judge_members": condition.judge and study.grader_spec(condition.judge).members,

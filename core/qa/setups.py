@@ -27,9 +27,9 @@ def describe_setup(
     options: QaOptions, dataset: Dataset, prompts: str | None, retrieval: str | None
 ) -> Setup:
     """Return a run's setup. Stored runs are linked by a hash of its values, in this order."""
-    is_file = Path(options.dataset).is_file()
+    name = options.dataset_name
     setup = {
-        _FILE: str(Path(options.dataset).resolve()) if is_file else options.dataset,
+        _FILE: str(Path(name).resolve()) if Path(name).is_file() else name,
         "--split": dataset.split,
         "--sample": options.sampling if options.is_sequential else options.sample_size,
         "--seed": options.seed if options.most_questions else None,

@@ -32,6 +32,7 @@ from langgap.core.store.interrupts import uninterrupted
 from langgap.core.store.layout import FORMAT_VERSION, Store
 from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record, RunWriter
+from langgap.core.text.personal import masked_message
 from langgap.core.warehouse import database, summaries
 
 _ERRORS_BEFORE_GIVING_UP = 1000
@@ -193,6 +194,7 @@ class Run:
 
     def note(self, text: str) -> None:
         """Tell the user something now, and keep it with the run."""
+        text = masked_message(self.flow, text)
         if not (text in self._notes or self._is_rehearsing):
             self._notes[text] = None
             logger.info(text)

@@ -66,7 +66,8 @@ _NUMBER = regex.compile(
 )
 _ELLIPSIS = regex.compile(r"(?<=… ?)|[ .\-]?(?:…|\.\.\.)")
 _FILE = regex.compile(
-    r"(?<![^\s'\"`])([^\s'\"`@]{1,999}\.(?:[ct]sv|(?:nd)?jsonl?|parquet|xlsx|gz)\b)"
+    r"(?<![^\s'\"`])([^\s'\"`@]{1,999}\.(?:[ct]sv|(?:nd)?jsonl?|parquet|xlsx|gz)\b"
+    r"|(?<=, )(?:line|row|record) \d+)"
 )
 
 
@@ -83,7 +84,7 @@ def masked(text: str) -> str:
 
 
 def masked_message(flow: str, text: str) -> str:
-    """Mask a run's note or error if it may quote a log. The names of log files stay readable."""
+    """Mask a run's note or error if it may quote a log. Its file and line stay readable."""
     if flow != LOGS_FLOW:
         return text
     return "".join(part if n % 2 else masked(part) for n, part in enumerate(_FILE.split(text)))

@@ -75,6 +75,7 @@ class TrafficOptions(QaOptions):
     """Gate on the share served being shown to be above this in every language: 0.8 is 80%."""
 
     # These are flags of `qa` that take gold answers, or the same questions in every run.
+    dataset: ClassVar[str] = ""  # type: ignore[misc]
     split: ClassVar[str | None] = None  # type: ignore[misc]
     answers: ClassVar[str | None] = None  # type: ignore[misc]
     skip_exact: ClassVar[bool] = False  # type: ignore[misc]
@@ -83,7 +84,6 @@ class TrafficOptions(QaOptions):
     include_unanswerable: ClassVar[bool] = False  # type: ignore[misc]
     fail_on_drift: ClassVar[bool] = False  # type: ignore[misc]
     baseline: ClassVar[str | None] = None  # type: ignore[misc]
-    dataset: ClassVar[str]  # type: ignore[misc]
 
     def __post_init__(self) -> None:
         routes = split_list(self.translation)
@@ -109,8 +109,8 @@ class TrafficOptions(QaOptions):
     def names(self) -> list[str]:
         return list(split_paths(self.logs or ""))
 
-    @property  # type: ignore[no-redef]
-    def dataset(self) -> str:
+    @property
+    def dataset_name(self) -> str:
         """What the logs go by. A shell's glob gives other files each night, but one folder."""
         folders = {os.path.dirname(each) or "." for each in self.names}  # noqa: PTH120
         return self.names[0] if len(self.names) == 1 else ",".join(sorted(folders))[:200]

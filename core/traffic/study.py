@@ -111,15 +111,14 @@ class TrafficStudy(QaStudy):
     def _choose(self, run: Run, shares: list[Share]) -> list[str]:
         """Settle the baseline, and return the languages whose rows are to be drawn."""
         options, total = self._options, sum(each.n_rows for each in shares)
+        name = options.dataset_name
         self._shares, self._n_rows = shares, {e.language: e.n_rows for e in shares if e.language}
         if not self._n_rows:
-            raise InputError(
-                f"{options.dataset}: no row's language could be told. Add the column 'language'."
-            )
+            raise InputError(f"{name}: no row's language could be told. Add the column 'language'.")
         home = self._home = self._baseline_language(run)
         named = {each: find_language(each, [*self._n_rows]) for each in options.language_codes()}
         if absent := [each for each, found in named.items() if not found and each != home]:
-            said = f"{options.dataset} has no row in {language_name(absent[0])}."
+            said = f"{name} has no row in {language_name(absent[0])}."
             if options.is_gate or not any(named.values()):
                 raise InputError(f"{said} Choose --languages from {', '.join(self._n_rows)}.")
             run.note(said)
@@ -137,8 +136,8 @@ class TrafficStudy(QaStudy):
         self._left_out = {each.language: why_not(each) for each in shares}
         if not (chosen := [each for each in self._n_rows if not self._left_out[each]]):
             raise InputError(
-                f"{options.dataset} has questions only in {language_name(home)}, the baseline, so "
-                "none needs a twin. Leave --models out, or name another --context-language."
+                f"{name} has questions only in {language_name(home)}, the baseline, so none needs "
+                "a twin. Leave --models out, or name another --context-language."
             )
         return chosen
 
@@ -168,7 +167,7 @@ class TrafficStudy(QaStudy):
         remedy = f"{lacking[0]} takes no history. Put {{messages}} or {{session}} in its body."
         openings = {key: [e for e in own if not e.history] for key, own in drawn.items()}
         if not all(openings.values()):
-            raise InputError(f"{self._options.dataset} has only follow-ups, and {remedy}")
+            raise InputError(f"{self._options.dataset_name} has only follow-ups, and {remedy}")
         run.note(f"{n_follow_ups:,} follow-ups are left out, since {remedy}")
         return openings
 
@@ -226,6 +225,6 @@ class TrafficStudy(QaStudy):
         size = f"up to {options.most_questions:,}" if options.most_questions else "all"
         work = "asked again, each beside its twin" if self.is_paired else "judged as logged"
         self.run.note(
-            f"{options.dataset}: {n_rows:,} rows{since}; {size} in each language are {work}"
+            f"{options.dataset_name}: {n_rows:,} rows{since}; {size} in each language are {work}"
             f"{', in rounds' * options.is_sequential}."
         )

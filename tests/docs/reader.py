@@ -1,5 +1,6 @@
 """Someone who follows the docs: the files that they have, and the models that answer them."""
 
+import csv
 import json
 import re
 import shutil
@@ -32,9 +33,15 @@ _FILES = {
     "reports/park.txt": "The rangers walk the valley and count what they see. " * 5,
     "terms.csv": "term,reference\ngout,a painful arthritis\nacne,a skin disease",
     "corpus/notes.txt": "Gout hurts.\nGout is no acne.",
+    "logs.jsonl": '{"question": "When does it open?", "answer": "At nine.", "language": "en"}',
     "raters.csv": "task,average\ncolours,60",
     "BIG-bench/bigbench/benchmark_tasks/colours/results/scores_small.json": json.dumps(_SCORE_FILE),
 }
+
+with (ROOT / "examples/help_desk/faq.csv").open(encoding="utf-8", newline="") as _file:
+    _FAQ = {(row["id"], row["language"]): row["question"] for row in csv.DictReader(_file)}
+# Arabic has no letters to scramble.
+IN_ENGLISH = {text: _FAQ[key, "en"] for (key, language), text in _FAQ.items() if language == "ar"}
 
 
 def lay_out_files(project):

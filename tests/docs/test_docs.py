@@ -22,7 +22,7 @@ from langgap.core.grading.prompts import load_prompts
 from langgap.core.settings import Config
 from tests.conftest import KEY, ROOT
 from tests.docs.blocks import PAGES, TASK_PAGES, Block, blocks, prose
-from tests.docs.reader import fill_in, lay_out_files, reply, run_qa
+from tests.docs.reader import IN_ENGLISH, fill_in, lay_out_files, reply, run_qa
 from tests.standin_translation import scramble
 
 NOT_RUN = {
@@ -30,6 +30,7 @@ NOT_RUN = {
     r"(\w+=\S+ )*\S*pytest ": "it starts the tests",
     r"\S*python benchmarks/": "a benchmark takes minutes",
     r"export \w+_KEY=": "the stand-ins have their own keys",
+    r"langgap serve|prefect ": "it needs a server; tests/flows/test_serve.py runs the how-to's",
     r"duckdb ": "DuckDB's own client is not installed",
 }
 PUBLIC_DATA = r"\b(xquad|squad|heq|belebele|mlqa|refomed|lextale|stuvoc)\b"
@@ -41,7 +42,7 @@ SMALL = {
     "advise": {"--max-sample": 8, "--retrieval": "lexical", "--passages": 2, "--audit": 2},
 }
 EXAMPLE_ADDRESS = "http://127.0.0.1:8000/ask"
-NOT_CODE = ("text", "csv", "json", "yaml", "markdown")
+NOT_CODE = ("text", "csv", "json", "yaml", "markdown", "jsonl")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
@@ -134,7 +135,9 @@ def to_run(page):
 @pytest.mark.parametrize("page", list(filter(to_run, PAGES)), ids=lambda page: page.stem)
 def test_commands_succeed_and_queries_find_rows(page, direct, service, deepl, monkeypatch, request):
     service.script = reply
-    deepl.script = lambda seen: [scramble(without_accents(text)) for text in seen.texts]
+    deepl.script = lambda seen: [
+        IN_ENGLISH.get(text) or scramble(without_accents(text)) for text in seen.texts
+    ]
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", service.url)
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
     lay_out_files(direct)
@@ -143,7 +146,7 @@ def test_commands_succeed_and_queries_find_rows(page, direct, service, deepl, mo
         command = step.language if isinstance(step, Block) else "".join(step[1:2])
         if command in READING_RESULTS and not has_results:
             run_qa(direct)
-        has_results |= command in (*READING_RESULTS, "qa", "advise")
+        has_results |= command in (*READING_RESULTS, "qa", "advise", "traffic")
         if command == "toml":
             add_settings(step.text, address, direct)
         elif isinstance(step, Block):

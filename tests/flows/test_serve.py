@@ -3,12 +3,16 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
+import time
 
 import httpx
 import pytest
 
 from langgap.flows.deployments import read_presets
+from tests.conftest import ROOT
+from tests.docs.blocks import blocks
 from tests.project import question
 from tests.served import (
     BLOCK_KEY,
@@ -21,11 +25,17 @@ from tests.served import (
 )
 from tests.standin import OpenAiStandIn, reader
 
+HOW_TO = blocks(ROOT / "docs/how-to/watch-real-traffic.md")
+SETTINGS = "".join(each.text for each in HOW_TO if each.language == "toml")
+# Its night must not fall within the tests, whose calls are counted.
+SETTINGS = SETTINGS.replace('"0 3 ', f'"0 {(time.gmtime().tm_hour + 12) % 24} ')
+
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory, prefect_api):
     with OpenAiStandIn() as service:
         served = Served(tmp_path_factory.mktemp("served"), service)
+        served.write("langgap.toml", SETTINGS)
         served.start()
         try:
             save_secret(served.api.url, "openai-api-key", BLOCK_KEY)
@@ -41,7 +51,7 @@ def served(shared):
     shared.service.script = reader
     shared.service.seen.clear()
     if not shared.process:
-        shared.write("langgap.toml", "")
+        shared.write("langgap.toml", SETTINGS)
         shared.start()
     return shared
 
@@ -113,13 +123,23 @@ def test_a_deployment_of_advice_fails_with_its_gate(served):
     assert served.sql("select language, verdict from serving_advice") == [("de", "behind")]
 
 
+def test_the_how_tos_nightly_deployment_judges_an_export(served):
+    shutil.copytree(ROOT / "examples/help_desk/exports", served.folder / "exports")
+    [command] = (each.commands()[0] for each in HOW_TO if each.text.startswith("prefect "))
+    served.prefect(*command[1:])
+    [run] = (run for run in served.api.runs("traffic/nightly") if not run["auto_scheduled"])
+    assert served.api.end_of(run["id"])["type"] == "COMPLETED"
+    verdicts = "select language, verdict from qa_verdicts where not is_paired order by 1"
+    assert served.sql(verdicts) == [("ar", "behind"), ("de", "undecided")]
+
+
 def test_the_server_has_a_ui_and_no_schedule_that_nobody_asked_for(served):
     assert f"PREFECT_API_URL={served.api.url}" in served.output
     page = httpx.get(served.api.url.removesuffix("api"), follow_redirects=True)
     assert "<title>Prefect Server" in page.text
     deployments = served.api.call("deployments/filter", {})
     assert len(deployments) > len(read_presets())
-    assert not any(deployment["schedules"] for deployment in deployments)
+    assert [each["name"] for each in deployments if each["schedules"]] == ["nightly"]
     other_page = {"Origin": f"http://127.0.0.1:{free_port()}"}
     response = httpx.get(f"{served.api.url}/health", headers=other_page)
     assert "access-control-allow-origin" not in response.headers

@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from aiohttp import web
 
 from tests.apps.standin import AppStandIn
 from tests.standin import checker
@@ -29,7 +30,7 @@ SOURCE = "The address can be changed in the account until the parcel is sent."
 JUDGE = "--judge", "openai:judge"
 
 
-def logged(number, language, *, is_served=True, **more):
+def logged(number, language, /, *, is_served=True, **more):
     reply = (REPLIES if is_served else EVASIONS)[language]
     return {"question": ASKED[language].format(number), "answer": reply} | more
 
@@ -54,14 +55,18 @@ def traffic(direct, service, deepl):
         return outcome
 
     service.checker = check
-    deepl.script = lambda seen: [ASKED["en"].format(number_in(text)) for text in seen.texts]
+    deepl.script = lambda seen: [
+        ASKED["en"].format(re.search(r"\d[\d ]*\b", text)[0].strip()) for text in seen.texts
+    ]
     return run
 
 
 @pytest.fixture
 def app(direct):
     with AppStandIn() as app:
-        section = app.section('body = {question = "{question}"}', "sources = 'sources'")
+        section = app.section(
+            'body = {question = "{question}"}', "sources = 'sources'", "max_attempts = 1"
+        )
         direct.write("langgap.toml", section)
         yield app
 
@@ -186,6 +191,14 @@ def test_a_mistake_is_refused_before_any_call(traffic, service, flags, message):
     assert not service.seen
 
 
+def test_an_error_that_quotes_a_user_is_masked(traffic, app):
+    app.script = lambda asked: web.json_response({"error": asked.body["question"]}, status=500)
+    rows = [logged(f"4111 1111 1111 111{n}", "de") for n in range(9)]
+    outcome = traffic(rows, *TWINS, status=1)
+    assert "Nummer [number]" in outcome.err or "number [number]" in outcome.err
+    assert "4111" not in outcome.err + outcome.out
+
+
 def test_memerags_labels_as_the_judge_give_the_labels_rates(traffic, direct, service, real_data):
     rows, languages, labels = [], {}, {}
     for path in sorted((real_data / "raw/memerag").glob("*.jsonl")):
@@ -207,3 +220,26 @@ def test_memerags_labels_as_the_judge_give_the_labels_rates(traffic, direct, ser
     for language, rate in direct.sql(rates):
         own = [labels[question] for question, each in found if each == language]
         assert rate == pytest.approx(sum(own) / len(own))
+
+
+def test_mt_rag_runs_as_conversations(traffic, direct, service, real_data):
+    [path] = (real_data / "raw/mt-rag").glob("*.json")
+    tasks = json.loads(path.read_text("utf-8"))["tasks"]
+    mapping = """
+        [logs]
+        rows = "tasks"
+        id = "task_id"
+        messages = "[input, targets][].{role: speaker, content: text}"
+    """
+    direct.write("langgap.toml", mapping)
+
+    traffic(str(path), "--sample", "all")
+
+    found = "select item_id, language, user_question, coalesce(len(history), 0) from qa_results"
+    assert sorted(direct.sql(found)) == sorted(
+        (each["task_id"], "en", each["input"][-1]["text"].strip(), len(each["input"]) - 1)
+        for each in tasks
+    )
+    n_conversations = len({each["task_id"].partition("<::>")[0] for each in tasks})
+    assert direct.one("select count(distinct passage_id) from qa_results") <= n_conversations
+    assert any("Earlier, the assistant said" in each.prompt for each in service.seen)
