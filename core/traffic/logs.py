@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 from more_itertools import chunked
@@ -22,7 +22,7 @@ from langgap.core.datasets.table import row_language
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256
 from langgap.core.files.json_files import JSON_SUFFIXES
-from langgap.core.files.rows import BadCell, BadRows, Row, Skip
+from langgap.core.files.rows import BadCell, BadRows, Row, Skip, spell
 from langgap.core.files.text import MAX_STREAM_BYTES, MAX_STREAM_ROWS, open_file
 from langgap.core.settings import LogSettings
 from langgap.core.text.messages import Message
@@ -39,7 +39,8 @@ _MOST_EARLIER = 10  # Exchanges in a history that is rebuilt.
 _HOPELESS = 10_000  # Bad rows before any good one.
 _FRAME_ROWS = 20_000
 
-_Place = tuple[int, int, int]  # The first three fields of an `Entry`.
+_PLACE = ("file", "record", "part", "key")  # Where a row is, and what must still be there.
+_Place = tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +124,7 @@ class _Read(NamedTuple):
     language: str | None
     time: datetime | None
     key: int
+    is_marked: bool
 
 
 class _Log:
@@ -189,24 +191,25 @@ class _Log:
         own = rows.filter(pl.col("conversation").is_in(drawn["conversation"].implode()))
         # A row with no history beside rows that have one is a fresh start.
         bare = own.filter(pl.col("named").is_not_null(), pl.max("depth").over("conversation") == 0)
-        turns = {(name, turn): each for name, turn, each in _places(bare, "conversation", "turn")}
-        clashes = set(rows.filter(pl.col("id").is_duplicated())["id"].drop_nulls().unique())
-        wanted = []
-        for *fields, name, turn, place in _places(
-            drawn, "language", "id", "repeat", "conversation", "turn"
-        ):
-            earlier = (turns.get((name, at)) for at in range(turn - _MOST_EARLIER, turn))
-            wanted.append((*fields, name, place, list(filter(None, earlier))))
-        found = self._reread({each for *_, place, earlier in wanted for each in (place, *earlier)})
+        turns = dict(zip(bare.select("conversation", "turn").rows(), _places(bare), strict=True))
+        earlier = [
+            [turns[name, at] for at in range(turn - _MOST_EARLIER, turn) if (name, at) in turns]
+            for name, turn in drawn.select("conversation", "turn").rows()
+        ]
+        found = self._reread({*_places(drawn), *chain(*earlier)})
+        clashes = rows.filter(pl.col("id").is_duplicated())["id"].drop_nulls().implode()
+        fields = drawn.select("language", "conversation", "repeat", pl.col("id").is_in(clashes))
         taken: set[str] = set()
-        for language, given, repeat, name, place, earlier in wanted:
+        for place, before, (language, name, repeat, is_shared) in zip(
+            _places(drawn), earlier, fields.rows(), strict=True
+        ):
             read, sources = found[place]
             id_ = read.id or f"{read.key + repeat:016x}"
-            while given in clashes or id_ in taken:
-                id_, given = f"{id_}-{read.key >> 30:08x}", None
+            while is_shared or id_ in taken:
+                id_, is_shared = f"{id_}-{read.key >> 30:08x}", False
             taken.add(id_)
             history = read.said.history
-            for said in (found[each][0].said for each in earlier):
+            for said in (found[each][0].said for each in before):
                 history = [*history, ("user", said.question), ("assistant", said.answer)]
             yield Exchange(
                 id=id_,
@@ -249,7 +252,7 @@ class _Log:
         keys: dict[int, dict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
         for file, number, part, key in places:
             keys[file][number][part] = key
-        found = {}
+        found: dict[_Place, tuple[_Read, tuple[str, ...] | None]] = {}
         for file, own in keys.items():
             path = self.files[file].path
             for number, record in enumerate(islice(self._mapping.records(path), max(own) + 1)):
@@ -278,10 +281,11 @@ class _Log:
             _name(row, "conversation_id"),
             _language(row),
         )
-        mark = id_ or f"{time and time.timestamp()} {language}"
-        earlier = (text for _, text in said.history)
-        key = key_of(mark, conversation_id, *earlier, said.question, said.answer)
-        return _Read(said, id_, conversation_id, language, time, key)
+        mark = id_ or (str(time.timestamp()) if time else spell(row.cells.get("time")).strip())
+        earlier = [text for _, text in said.history]
+        texts = mark, "" if id_ else language or "", conversation_id, *earlier
+        key = key_of(*texts, said.question, said.answer)
+        return _Read(said, id_, conversation_id, language, time, key, bool(mark))
 
     def _time(self, row: Row, is_needed: bool) -> datetime | None:
         try:
@@ -331,20 +335,21 @@ def _entry(place: tuple[int, int, int], read: _Read, is_old: bool) -> Entry:
         round(read.time.timestamp() * 1e6) if read.time else None,
         read.language,
         BETWEEN_TURNS.join(asked)[:USER_CHARS],
+        read.is_marked,
         is_old,
         bool(answer),
         is_unfinished,
     )
 
 
-def _places(rows: pl.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
-    """Yield some columns of each row, and then its place."""
-    for row in rows.select(*columns, "file", "record", "part", "key").iter_rows():
-        yield *row[:-4], row[-4:]
+def _places(rows: pl.DataFrame) -> list[_Place]:
+    return rows.select(_PLACE).rows()
 
 
 def _name(row: Row, column: str) -> str:
     text = row.text(column) if column in row.cells else ""
+    if text.endswith(".0") and text[:-2].isdecimal():  # A data frame's, if the column has a gap.
+        return text[:-2]
     return "" if text.lower() in _NOTHING else text
 
 

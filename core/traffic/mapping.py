@@ -174,8 +174,8 @@ class Mapping:
         if self._rows:
             found = self._rows.search(row, row.cells) or []
             self._note(self._rows, bool(found), row, row.cells)
-            records = records if not isinstance(found, list | dict) else found
-            records = records if isinstance(records, list) else [records]
+            if isinstance(found, list | dict):  # Anything else is a condition that holds.
+                records = found if isinstance(found, list) else [found]
         for number, record in enumerate(records, 1):
             place = f"{row.place}, entry {number}" if len(records) > 1 else row.place
             yield self._mapped(Row(row.path, place, {}), record)

@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     time: int | None  # In microseconds.
     stated: str | None
     words: str  # The user's side.
+    is_marked: bool  # Whether it has an id or a time.
     is_old: bool
     is_answered: bool
     is_unfinished: bool
@@ -46,13 +47,14 @@ SCHEMA = {
 
 def key_of(*texts: str) -> int:
     """Return 62 bits that stand for some texts, the same on every machine."""
-    return int.from_bytes(hashlib.sha256("\0".join(texts).encode()).digest()[:8]) >> 2
+    return (
+        int.from_bytes(hashlib.sha256("\0".join(texts).encode(errors="replace")).digest()[:8]) >> 2
+    )
 
 
 def without_repeats(rows: pl.DataFrame) -> pl.DataFrame:
     """Keep one of each row that an id or a time shows to be the same, and tell the others apart."""
-    is_marked = pl.col("id").is_not_null() | pl.col("time").is_not_null()
-    rows = rows.filter(pl.col("key").is_first_distinct() | ~is_marked)
+    rows = rows.filter(pl.col("key").is_first_distinct() | ~pl.col("is_marked"))
     return rows.with_columns(repeat=_place_in("key") if rows["key"].is_duplicated().any() else 0)
 
 

@@ -28,7 +28,7 @@ def read_time(text: str) -> datetime:
             if 1e9 <= number / per_second < 1e10:  # From the year 2001.
                 return _EPOCH + timedelta(seconds=number / per_second)
         if 36_526 <= number < 73_051:  # A spreadsheet's days, in this century.
-            return _SPREADSHEET_EPOCH + timedelta(days=number)
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
         if len(text) == 14:  # Such as 20270131180000.
             text = f"{text[:8]}T{text[8:]}"
     with suppress(ValueError, OverflowError):

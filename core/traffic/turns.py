@@ -1,5 +1,6 @@
 """Read one row of a log: the user's last message, the reply to it, and what came before."""
 
+import re
 from typing import Any, NamedTuple
 
 from langgap.core.datasets.history import ROLES, listed_turns
@@ -22,6 +23,7 @@ _CALLS = ("function_call", "tool_use", "tool_call")
 _RESULTS = ("function_call_output", "tool_result", "tool_call_response")
 _UNSPOKEN = ("reasoning", "thinking", "blob")
 _CONTENT = ("content", "parts", "text", "refusal")
+_HAS_ROLE = re.compile(r"""["']role["']:\s*["'](?:user|assistant|model)["']""")
 
 
 class Said(NamedTuple):
@@ -38,6 +40,7 @@ def read_said(row: Row, needs_answers: bool) -> Said:
     """Return a row's exchange, from `messages`, or from `question` and `answer`, or from both."""
     earlier, turns = _conversation(row, "history"), _conversation(row, "messages")
     asked, answered = _spoken(row, "question", "user"), _spoken(row, "answer", "assistant")
+    del answered[: _last_question(answered) + 1]  # It may hold the whole conversation.
     has_messages = bool(turns) or len(asked) > 1
     if turns and asked:
         # The messages may hold the question too, or a prompt that was built around it.
@@ -110,7 +113,7 @@ def _conversation(row: Row, column: str) -> list[Turn]:
         value = from_json(text) if text.startswith(("[", "{")) else listed_turns(text)
         if text.lower() in ("null", "none"):
             return []
-    turns = _turns(row, column, value.get("messages", value) if type(value) is dict else value, "")
+    turns = _turns(row, column, value, "")
     if value is None or any(not role for role, _ in turns):
         raise row.error(column, 'these are not turns. Write [{"role": "user", "content": "…"}, …].')
     return turns
@@ -121,7 +124,7 @@ def _spoken(row: Row, column: str, role: str) -> list[Turn]:
     value = row.cells.get(column)
     if not isinstance(value, list | dict):
         text = row.text(column)
-        is_messages = text.startswith(("[", "{")) and ('"role"' in text or "'role'" in text)
+        is_messages = text.startswith(("[", "{")) and _HAS_ROLE.search(text)
         if not is_messages or isinstance(value := from_json(text), str):
             return [(role, text)] if text else []
     return _turns(row, column, value, role)
@@ -130,6 +133,8 @@ def _spoken(row: Row, column: str, role: str) -> list[Turn]:
 def _turns(row: Row, column: str, value: Any, role: str, depth: int = 0) -> list[Turn]:
     """Return the turns of some messages, or of one message's parts."""
     turns: list[Turn] = []
+    if isinstance(value, dict):  # A request, or an agent's state.
+        value = value.get("messages") or value
     is_open = False  # Whether a further text belongs to the last turn.
     for entry in value if isinstance(value, list) else [value]:
         if isinstance(entry, dict):

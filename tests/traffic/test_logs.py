@@ -179,7 +179,8 @@ def test_a_folder_or_a_glob_gives_each_table_once(tmp_path, monkeypatch):
             (["h", "i"], "q", "a", None),
         ),
         (row("q", history=[user("q"), bot("i")]), (["q", "i"], "q", "a", None)),
-        (row('["q"]', '{"total": 3}'), ([], '["q"]', '{"total": 3}', None)),
+        (row('["q"]', '{"role": "admin"}'), ([], '["q"]', '{"role": "admin"}', None)),
+        (row("q", {"messages": [bot("i"), user("q"), bot("a")]}), ([], "q", "a", None)),
         (
             {"messages": [user([IMAGE]), bot("i"), user([{"text": "q"}, IMAGE, {"text": "r"}])]},
             (["i"], "q\nr", "", None),
@@ -442,9 +443,9 @@ def test_an_unmapped_session_and_questions_in_json_are_remarked_on(read):
 
 
 def test_overlapping_exports_count_once_but_real_repeats_count(tmp_path):
-    rows = [row(id="1"), row(time=f"{NOON}"), row()]
+    rows = [row(id="1"), row(time="01/02/2027"), row()]
     write(tmp_path / "a.jsonl", rows)
-    write(tmp_path / "b.csv", [*rows, row("שלום", id="1")])
+    write(tmp_path / "b.csv", [*rows, row("שלום", id="1.0")])
     found = traffic(tmp_path)
     ids = {each.id for each in exchanges(found)}
     assert len(ids) == sum(each.n_conversations for each in found.shares) == 5
