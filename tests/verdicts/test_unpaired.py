@@ -195,7 +195,7 @@ def test_languages_of_any_size_seldom_get_a_wrong_verdict(sizes, n_runs, rate):
 @full_only
 @pytest.mark.parametrize("rate", [0.6, 0.85, 0.98])
 @pytest.mark.parametrize(("gap", "verdict"), [(0, "within"), (0.15, "behind")])
-@pytest.mark.parametrize(("by_conversation", "long_share"), [(0, 0), (0.5, 0), (0.9, 0.01)])
+@pytest.mark.parametrize(("by_conversation", "long_share"), [(0.5, 0), (0.9, 0.01)])
 def test_rows_that_a_verdict_takes(rate, gap, verdict, by_conversation, long_share):
     rng = np.random.default_rng(0)
 

@@ -9,7 +9,7 @@ from langgap.core.errors import InputError
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.study import QaStudy
 from langgap.core.qa.verdicts.looks import MAIN_LOOK, least_margin
-from langgap.core.qa.verdicts.samplers import contest_of, is_logged, standard_of
+from langgap.core.qa.verdicts.samplers import is_logged, standard_of
 from langgap.core.store.dimensions import VARIANTS
 from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import fetch, snapshot
@@ -41,7 +41,7 @@ def shortfall(
     if is_logged(study, smallest):
         # Other languages may have rows enough.
         who, clusters = f"{language_name(smallest.language)} cannot", "in {:,} conversation"
-        is_whole, more = contest_of(study, smallest).is_whole, "a longer log"
+        is_whole, more = n_questions == study.n_available(smallest), "a longer log"
     is_main_look = is_whole or n_questions >= MAIN_LOOK
     least = least_margin(held, n_questions, n_passages, is_main_look=is_main_look)
     if compared and least >= held.margin:

@@ -91,11 +91,10 @@ def standard_of(study: QaStudy) -> Standard:
     return Standard(options.margin, options.min_accuracy, max(1, n_verdicts), options.is_sequential)
 
 
-def contest_of(study: QaStudy, condition: Condition) -> Contest:
+def _contest(study: QaStudy, condition: Condition) -> Contest:
     baseline = study.baselines.get(condition)
-    own, theirs = (
-        {item.id: item for item in study.items(e)} for e in (condition, baseline or condition)
-    )
+    own = {item.id: item for item in study.items(condition)}
+    theirs = {item.id: item for item in study.items(baseline or condition)}
     unpaired = None if study.is_paired or not baseline else list(theirs)
     ids = [each for each in study.dataset.drawn_ids if each in own and (unpaired or each in theirs)]
     ids = study.answerers[condition.model].within_reach(ids)
@@ -105,8 +104,7 @@ def contest_of(study: QaStudy, condition: Condition) -> Contest:
         is_spent = len(ids) == study.n_available(condition)
     if baseline and unpaired and len(unpaired) < study.n_available(baseline):
         # No look may rest on a baseline that a higher --max-sample would make larger.
-        is_spent &= len(unpaired) >= max(len(ids), main_baseline_size(len(ids)))
-        ids = ids[: len(unpaired)]
+        is_spent &= len(unpaired) >= main_baseline_size(len(ids))
     return Contest(
         study.condition_id(condition),
         study.condition_id(baseline) if baseline else None,
@@ -144,7 +142,7 @@ class AutoSampler(Sampler):
         self.going = conditions
         self.new = [c for c in conditions if study.condition_id(c) not in self._schedule.contests]
         self._policy = policy.for_batches() if options.batch else policy
-        for contest in (contest_of(study, each) for each in conditions):
+        for contest in (_contest(study, each) for each in conditions):
             first = max(FIRST_LOOK, options.audit)
             self._schedule.start(contest, first if options.is_sequential else len(contest.item_ids))
 
