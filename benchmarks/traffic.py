@@ -10,14 +10,19 @@ import csv
 import gzip
 import json
 import random
-import resource
+import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from more_itertools import chunked
 
 from langgap.core.settings import LogSettings
 from langgap.core.traffic.logs import read_traffic
@@ -83,6 +88,11 @@ def to_json(value: object) -> str:
 
 
 def write(path: Path, rows: Iterator[dict]) -> None:
+    if path.suffix == ".parquet":
+        with pq.ParquetWriter(path, (first := pa.Table.from_pylist([next(rows)])).schema) as file:
+            for table in chain([first], map(pa.Table.from_pylist, chunked(rows, 100_000))):
+                file.write_table(table)
+        return
     options = {"mode": "wt", "encoding": "utf-8", "newline": ""}
     is_packed = path.suffix == ".gz"
     with gzip.open(path, compresslevel=1, **options) if is_packed else path.open(**options) as file:
@@ -109,7 +119,8 @@ def measure(path: Path, mapping: LogSettings) -> tuple[float, float, float, str]
         needs_answers=True,
     )
     seconds, used = time.perf_counter() - started, time.process_time() - used
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # `getrusage` would count the peak of the process that wrote the log.
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
     shares = ", ".join(f"{each.language} {each.n_rows:,}" for each in traffic.shares[:8])
     return seconds, used, peak, shares
 
@@ -117,7 +128,7 @@ def measure(path: Path, mapping: LogSettings) -> tuple[float, float, float, str]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--format", choices=["jsonl", "jsonl.gz", "csv"], default="jsonl")
+    parser.add_argument("--format", default="jsonl", help="or jsonl.gz, csv or parquet")
     parser.add_argument("--turns", type=int, default=4, help="the most in a conversation")
     parser.add_argument("--nested", action="store_true", help="read it through [logs]")
     arguments = parser.parse_args()

@@ -284,6 +284,8 @@ def _check_unpacked_size(
     check_size(path, sum(group.total_byte_size for group in groups), limit)
     chunks = [chunks_of(group, names) for group in groups]
     check_size(path, _VALUE_BYTES * sum(chunk.num_values for own in chunks for chunk in own), limit)
+    if limit == MAX_STREAM_BYTES:  # To measure so large a file takes more memory than to read it.
+        return
     n_bytes = 0
     for number, own in enumerate(chunks):
         # These store a text as a change to the one before, and cannot be read as a dictionary.
