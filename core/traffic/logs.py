@@ -75,6 +75,7 @@ class Traffic:
     drawn: dict[str, list[Exchange]]  # By language, in the order of the draw.
     files: tuple[SourceFile, ...]
     remarks: tuple[str, ...]
+    n_skipped: int  # The rows that --skip-bad-rows left out.
 
 
 def read_traffic(
@@ -103,7 +104,7 @@ def read_traffic(
     questions = [each.question for each in chain(*drawn.values())]
     if 2 * sum(each.startswith('{"') for each in questions) > len(questions):
         remarks.append("Most questions are JSON. Give the path of the user's words under [logs].")
-    return Traffic(shares, drawn, log.files, (*log.remarks, *remarks))
+    return Traffic(shares, drawn, log.files, (*log.remarks, *remarks), len(log.bad.faults))
 
 
 def _shares(rows: pl.DataFrame) -> list[Share]:
@@ -134,7 +135,7 @@ class _Log:
         self, names: Sequence[str], mapping: Mapping, since: datetime | None, needs_answers: bool
     ) -> None:
         self._mapping, self._since, self._needs_answers = mapping, since, needs_answers
-        self._name, self._bad = ", ".join(names), BadRows(None)
+        self._name, self.bad = ", ".join(names), BadRows(None)
         self._first_unanswered = ""
         found = list(map(find_logs, names))
         paths = list(dict.fromkeys(path for logs, _ in found for path in logs))
@@ -157,10 +158,10 @@ class _Log:
         rows = pl.concat([frame([]), *map(frame, chunked(self._entries(), _FRAME_ROWS))])
         is_recent = ~pl.col("is_old")
         n_read = int((~rows["is_old"]).sum())
-        if len(self._bad.faults) > n_read:
-            self._bad.settle(n_read, skip)
+        if len(self.bad.faults) > n_read:
+            self.bad.settle(n_read, skip)
         self._mapping.check()
-        self._bad.settle(n_read, skip)
+        self.bad.settle(n_read, skip)
         if rows.is_empty():
             raise InputError(f"{self._name} has no rows. Name a log with at least one.")
         if not n_read:
@@ -236,9 +237,9 @@ class _Log:
                         read = self._read(row)
                     except InputError as error:
                         if not self._is_old(self._time(row, is_needed=False)):
-                            self._bad.add(str(error))
-                        if len(self._bad.faults) > _HOPELESS and not n_good:
-                            raise InputError(self._bad.faults[0]) from None
+                            self.bad.add(str(error))
+                        if len(self.bad.faults) > _HOPELESS and not n_good:
+                            raise InputError(self.bad.faults[0]) from None
                         continue
                     n_good += 1
                     is_old = self._is_old(read.time)

@@ -246,7 +246,8 @@ def test_a_bad_line_gets_one_message_that_quotes_no_user_and_can_be_skipped(
     with pytest.raises(InputError, match=rf"a\.jsonl, {message}.* --skip-bad-rows") as raised:
         traffic(path)
     said = []
-    assert traffic(path, skip=said.append).shares == [Share("he", 2, 2, 2)]
+    found = traffic(path, skip=said.append)
+    assert (found.shares, found.n_skipped) == ([Share("he", 2, 2, 2)], 1)
     assert said[0].startswith("1 of 3 rows")
     assert "Dana" not in f"{raised.value} {said}"
 
