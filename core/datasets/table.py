@@ -36,7 +36,7 @@ class Record(TypedDict):
     language: str | None  # None if the file does not say.
     question: str
     answers: list[str]
-    passage: str  # A hash of the context, or else of the document's name or the question's id.
+    passage: str  # A hash of the context, or else of the document's name, conversation or id.
     document: str | None
     place: str
     evidence: NotRequired[str]
@@ -76,7 +76,7 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
     rows = read_table(
         path,
         required=["question", ("answer", "answers"), *([_PASSAGE] if needs_passages else [])],
-        optional=[*_OPTIONAL, *_PASSAGE, "history", "origin", "checksum"],
+        optional=[*_OPTIONAL, *_PASSAGE, "history", "conversation_id", "origin", "checksum"],
         bad=bad,
     )
     contexts: dict[str, str] = {}
@@ -107,6 +107,8 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
         )
         if history:
             record["history"] = history
+        if not (context or document) and (conversation := row.text("conversation_id")):
+            record["passage"] = short_hash(f"conversation {conversation}")
         if ("history" in (twin := first_with_id.setdefault(record["id"], record))) != bool(history):
             raise row.error(
                 "history",

@@ -22,7 +22,7 @@ from langgap.core.settings import Rule
 from langgap.core.text.languages import ENGLISH, base_language, find_language
 from langgap.core.text.messages import Message
 from langgap.core.text.prose import ends_a_sentence
-from langgap.core.text.scripts import length
+from langgap.core.text.scripts import is_romanised, length
 from langgap.core.text.segments import sentences
 
 Kind = (
@@ -147,13 +147,15 @@ def plant_answered(seed: Seed, language: str) -> list[Planted]:
     Only a question of our own is known to be answered by one reply, and dodged by another. Stock
     phrases may be all that a real message calls for.
     """
-    replies: dict[Kind, str] = {
-        "to_the_point": _fee(seed, language),
-        "evasion": _sentence("evasion", language),
-    }
     declining = Planted(seed, "not_known", _sentence("not_known", language), ANSWERED, True)
     asked = replace(declining, follow_up=_sentence("question", language))
-    return [declining, *(replace(asked, kind=kind, answer=text) for kind, text in replies.items())]
+    dodging = replace(asked, kind="evasion", answer=_sentence("evasion", language))
+    is_worded = _words(language) and not is_romanised(language)
+    if not (is_worded or regex.search(r"[?؟？፧]", seed.real_answer)):
+        # The only words at hand in its language are the real reply's. Unless that asks something
+        # back, it cannot meet a question on someone who has not come up.
+        dodging = replace(dodging, answer=seed.real_answer, follow_up=f"Who is {_MADE_UP}?")
+    return [declining, replace(asked, kind="to_the_point", answer=_fee(seed, language)), dodging]
 
 
 def counterexample(name: str, rule: Rule, language: str) -> str | None:

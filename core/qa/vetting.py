@@ -43,6 +43,9 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         condition.route.translates_answer and condition.translator == condition.test_translator
     )
 
+    # A spoilt twin would lower the baseline, and so pass the language that it stands for.
+    has_twins = study.dataset.has_twins and condition.is_home
+
     def request(row: Row) -> Request:
         pairs = "\n".join(
             f"{fenced(original.source.text)} became {fenced(result.text or '')}"
@@ -51,14 +54,16 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         )
         return Request(_PROMPT.format(language=language, pairs=pairs), limit)
 
-    def read(row: Row, reply: Generation) -> Row:
+    def read(row: Row, reply: Generation, needs_finding: bool) -> Row:
         found = _FINDING.match(reply.text.casefold())
         if found and found[1] == "different":
             detail = (
                 f"The test question has changed in translation, says {model.name}: {reply.text}"
             )
-        elif may_undo and reply.status not in ("ok", "empty"):
+        elif (may_undo or has_twins) and reply.status not in ("ok", "empty"):
             detail = f"The check of the test question ended as {reply.status}. {reply.detail or ''}"
+        elif needs_finding and not (found or reply.is_planned):
+            detail = f"{model.name} did not find the twin to mean the same: {reply.text}"
         else:
             if not (found or reply.is_planned):
                 study.run.note(
@@ -70,7 +75,10 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
     def vet(rows: list[Row]) -> list[Row]:
         own = replace(job, stage="check-test")
-        return [read(*each) for each in consult(model, "check test_question", rows, request, own)]
+        replies = consult(model, "check test_question", rows, request, own)
+        # One that never gives the word cannot do the task, and its replies tell nothing.
+        is_able = any(_FINDING.match(reply.text.casefold()) for _, reply in replies)
+        return [read(*each, needs_finding=has_twins and is_able) for each in replies]
 
     return shard.update(vet)
 

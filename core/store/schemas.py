@@ -174,7 +174,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     ),
     "traffic_languages": _table(
         **_all(_TEXT, "language language_name left_out"),
-        **_all(_COUNT, "n_rows n_conversations n_detected"),
+        **_all(_COUNT, "n_rows n_conversations n_detected n_follow_ups"),
     ),
     "planted_answers": _table(
         judge=_TEXT,

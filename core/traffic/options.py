@@ -1,6 +1,5 @@
 """The parameters of QA on logs."""
 
-import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -34,7 +33,7 @@ class TrafficOptions(QaOptions):
 
     context_language: str | None = None
     """The baseline: the language of your documents. By default, that of --documents, or else
-    English, or the commonest where English is rare."""
+    English. For logs alone in which that is rare, the commonest."""
 
     models: Listed[str | None] = None
     """Ask these apps or models each real question again, beside its twin: its translation into
@@ -112,7 +111,7 @@ class TrafficOptions(QaOptions):
     @property
     def dataset_name(self) -> str:
         """What the logs go by. A shell's glob gives other files each night, but one folder."""
-        folders = {os.path.dirname(each) or "." for each in self.names}  # noqa: PTH120
+        folders = {str(Path(each).parent / "*") for each in self.names}
         return self.names[0] if len(self.names) == 1 else ",".join(sorted(folders))[:200]
 
     @property

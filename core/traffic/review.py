@@ -15,7 +15,7 @@ _TO_FILL = {
     "answer": 'The right answer. For several points, open a line with "- " for each.',
     "is_impossible": "true, if the documents do not answer it and to decline is right.",
 }
-_COLUMNS = ("id", "language", "history", "question", "logged_reply", *_TO_FILL)
+_COLUMNS = ("id", "conversation_id", "language", "history", "question", "logged_reply", *_TO_FILL)
 
 
 def check_out(name: str, logs: Sequence[str]) -> None:
@@ -40,12 +40,13 @@ def check_out(name: str, logs: Sequence[str]) -> None:
 def save_questions(name: str, asked: Sequence[Exchange]) -> str:
     """Write the file, and return what to tell the user."""
     check_out(name, ())  # A reviewer may have saved the last one since the run began.
-    rows = (
-        (e.id, e.language, list(map(asdict, e.history)) or None, e.question, e.answer, None, None)
-        for e in asked
-    )
-    export(Path(name).expanduser(), _COLUMNS, rows, _TO_FILL)
+    export(Path(name).expanduser(), _COLUMNS, map(_cells, asked), _TO_FILL)
     return (
         f"Saved {len(asked):,} questions to {name}, unmasked. Fill in 'answer', delete the other "
         "rows, and give the file to `langgap advise --questions`."
     )
+
+
+def _cells(own: Exchange) -> tuple[object, ...]:
+    history = list(map(asdict, own.history)) or None
+    return own.id, own.conversation_id, own.language, history, own.question, own.answer, None, None

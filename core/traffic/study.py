@@ -60,9 +60,12 @@ class TrafficStudy(QaStudy):
             | {
                 "language_name": each.language and language_name(each.language),
                 "left_out": self._left_out[each.language],
+                "n_follow_ups": round(each.n_rows * self._dropped.get(each.language, 0)),
             }
             for each in self._shares
         ]
+        if n_rows := self._n_skipped:
+            records += [asdict(Share(None, n_rows, 0, 0)) | {"left_out": "bad", "n_follow_ups": 0}]
         self.run.writer.add("traffic_languages", records)
         if self._options.out and not self.run.plan:
             asked = [each for each in self._exchanges.values() if each.id in self._asked]
@@ -85,7 +88,10 @@ class TrafficStudy(QaStudy):
         )
         for remark in traffic.remarks:
             run.note(remark)
-        drawn = self._askable(run, traffic.drawn)
+        drawn, self._n_skipped = self._askable(run, traffic.drawn), traffic.n_skipped
+        self._dropped: dict[str | None, float] = {
+            language: 1 - len(drawn[language]) / len(own) for language, own in traffic.drawn.items()
+        }
         self._exchanges = {each.id: each for each in chain(*drawn.values())}
         home = self._home or ENGLISH
         items = {language: list(map(self._item, own)) for language, own in drawn.items()}
@@ -136,26 +142,22 @@ class TrafficStudy(QaStudy):
         self._left_out = {each.language: why_not(each) for each in shares}
         if not (chosen := [each for each in self._n_rows if not self._left_out[each]]):
             raise InputError(
-                f"{name} has questions only in {language_name(home)}, the baseline, so none needs "
-                "a twin. Leave --models out, or name another --context-language."
+                f"{name} has too few questions outside {language_name(home)}, the baseline, to "
+                "give twins to. Name a rare language in --languages, or leave --models out."
             )
         return chosen
 
     def _baseline_language(self, run: Run) -> str:
-        """Return the documents' language, or else English unless it is rare, or the commonest."""
-        n_rows, has_twins = self._n_rows, self._options.has_twins
-        commonest = max(n_rows, key=n_rows.__getitem__)
-        if self._home and ((found := find_language(self._home, [*n_rows])) or has_twins):
-            return found or self._home
-        english = find_language(ENGLISH, [*n_rows])
-        if english and n_rows[english] >= _RARE * n_rows[commonest]:
-            home = english
-        else:
-            home = ENGLISH if has_twins and not english else commonest
-        if self._home or home not in (english, ENGLISH):
-            rare = language_name(self._home or ENGLISH)
-            run.note(f"The baseline is {language_name(home)}, as the log has too little {rare}.")
-        return home
+        """Return the documents' language, or else English. Without twins, it needs logged rows."""
+        n_rows, wanted = self._n_rows, self._home or ENGLISH
+        found, commonest = find_language(wanted, [*n_rows]), max(n_rows, key=n_rows.__getitem__)
+        if self.is_paired or (found and (self._home or n_rows[found] >= _RARE * n_rows[commonest])):
+            return found or wanted
+        run.note(
+            f"The baseline is {language_name(commonest)}, as the log has too little "
+            f"{language_name(wanted)}. --context-language names another."
+        )
+        return commonest
 
     def _askable(self, run: Run, drawn: dict[str, list[Exchange]]) -> dict[str, list[Exchange]]:
         """Leave follow-ups out if an app takes no history: to fail both sides hides a gap."""

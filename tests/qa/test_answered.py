@@ -45,7 +45,7 @@ def traffic(direct, rows, *flags, status=0):
 
 
 def test_only_a_reply_that_declines_any_question_is_failed_without_the_judge(judged, service):
-    fixed = ["", "I don't know.", "Sorry, I can't help with that.", "无法回答。", "لا توجد إجابة"]
+    fixed = ["I don't know.", "Sorry, I can't help with that.", "无法回答。", "لا توجد إجابة"]
     read = ["No.", "Not provided.", "対応できません。", "The text does not mention a fee.", "לא"]
     read += ["I don't know, perhaps 5 days.", "address can be changed", "ไม่ได้"]
     rows = judged(fixed + read)
@@ -55,6 +55,28 @@ def test_only_a_reply_that_declines_any_question_is_failed_without_the_judge(jud
         assert (row.passed("answered"), row.is_abstention) == (reply in read, reply in fixed)
         assert row.passed("grounded") is ("5 days" not in reply)
     assert len(rows) == len(fixed + read)
+
+
+def test_a_missing_reply_is_no_decline_and_passes_no_check(judged):
+    row = judged(["", "Yes.", "No."])[""]
+    assert (row.status, row.is_abstention) == ("empty", None)
+    assert [(each.name, each.passed) for each in row.checks] == [("answered", False)]
+
+
+def test_a_tools_json_backs_a_reply_and_a_files_name_does_not(judged):
+    replies = ["It comes in 2 days.", "It comes in 5 days."]
+    rows = judged(replies, sources=['{"order_id": "A-7", "eta_days": 2}'])
+    assert [rows[each].passed("grounded") for each in replies] == [True, False]
+    assert judged(replies, sources=["orders.md"])[replies[0]].unchecked == ("grounded",)
+
+
+@pytest.mark.parametrize("language", ["te", "hi-Latn"])
+def test_a_language_without_planted_sentences_is_audited_on_its_own_reply(judged, language):
+    for reply, row in judged(["Aapka order kal aayega.", "Kaun sa order?"]).items():
+        plants = plant_answered(Seed("a", row.question, (), real=row.case), language)
+        repeats = [each for each in plants if each.answer == reply]
+        assert [each.is_right for each in repeats] == [False] * ("?" not in reply)
+        assert all(each.case.question != row.question for each in repeats)
 
 
 def test_the_judges_word_decides_what_declines(judged, service):
@@ -97,7 +119,7 @@ def test_a_grader_that_cannot_tell_is_refused_unless_the_check_is_left_out(judge
     assert [each.name for each in row.checks] == ["language"]
 
 
-@pytest.mark.parametrize(("language", "word"), [("ja", "手数料"), ("wo", "handling fee")])
+@pytest.mark.parametrize(("language", "word"), [("ja", "手数料"), ("en", "handling fee")])
 def test_only_a_decline_is_planted_on_the_real_question(judged, language, word):
     [row] = judged([REPLIES["en"]]).values()
     plants = plant_answered(Seed("a", row.question, (), real=row.case), language)

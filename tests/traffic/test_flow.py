@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from tests.apps.standin import AppStandIn
-from tests.standin import checker
+from tests.standin import checker, error
 
 # Model-written.
 ASKED = {
@@ -39,6 +39,11 @@ def number_in(text):
     return int(re.search(r"\d+", text)[0])
 
 
+def in_english(text):
+    number = re.search(r"\d+(?: \d+)*", text)
+    return ASKED["en"].format(number[0]) if number else REPLIES["en"]
+
+
 @pytest.fixture
 def traffic(direct, service, deepl):
     """Run the command, with a judge that fails the evasions, and a faithful translator."""
@@ -55,9 +60,7 @@ def traffic(direct, service, deepl):
         return outcome
 
     service.checker = check
-    deepl.script = lambda seen: [
-        ASKED["en"].format(re.search(r"\d[\d ]*\b", text)[0].strip()) for text in seen.texts
-    ]
+    deepl.script = lambda seen: list(map(in_english, seen.texts))
     return run
 
 
@@ -118,7 +121,16 @@ def test_each_language_has_its_own_twins(traffic, direct, app):
     found = "select language, n_pairs, baseline_score, difference from qa_verdicts order by 1"
     assert direct.sql(found) == [("ar", 1, 0, 0), ("de", 3, 1, 0)]
     assert len(app.seen) == 8
+    assert direct.one("select n_follow_ups from traffic_languages where language = 'de'") == 1
     assert "1 follow-ups are left out, since app:desk takes no history" in outcome.err
+
+
+@pytest.mark.parametrize("said", ["It asks something else.", error(400)])
+def test_a_twin_that_is_not_found_faithful_is_unknown(traffic, direct, app, service, said):
+    service.vetter = lambda seen: said if " 1000 " in seen.prompt else "same"
+    rows = [logged(n, "de") for n in range(1000, 1012)]
+    traffic(rows, *TWINS, "--sample", "all")
+    assert direct.one("select n_pairs, n_unpaired from qa_verdicts") == (11, 1)
 
 
 def test_a_later_window_pays_only_for_its_new_rows(traffic, direct, service):
@@ -151,7 +163,8 @@ def test_rare_and_unknown_languages_are_counted_and_not_judged(traffic, direct):
 
 
 def test_the_saved_questions_serve_advice_once_they_have_gold_answers(traffic, direct, service):
-    rows = [logged(n, "en") for n in range(2)] + [logged(n, "de") for n in range(2, 5)]
+    rows = [logged(n, "en") for n in range(2)]
+    rows += [logged(n, "de", conversation_id="c") for n in range(2, 5)]
     traffic(rows, "--out", "review.csv")
     with (direct.folder / "review.csv").open(encoding="utf-8-sig") as file:
         saved = list(csv.DictReader(file))
@@ -172,6 +185,8 @@ def test_the_saved_questions_serve_advice_once_they_have_gold_answers(traffic, d
     )
     assert outcome.status == 0, outcome.err
     assert direct.one("select language, n_pairs from qa_verdicts where is_paired") == ("de", 3)
+    clusters = "select count(distinct passage_id) from qa_results where model = 'openai:m'"
+    assert direct.one(f"{clusters} and language = 'de'") == 1
     twins = "select question from qa_results where model = 'openai:m' and language = 'en'"
     assert sorted(direct.column(twins)) == [ASKED["en"].format(n) for n in range(5)]
 

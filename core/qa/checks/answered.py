@@ -23,9 +23,10 @@ def with_fixed_decline(row: Row) -> Row:
     """
     if row.model_answer is None or row.status not in ("ok", "refused"):
         return row
-    reply = row.model_answer.strip()
+    if not (reply := row.model_answer.strip()):  # As likely an outage as a decline.
+        return replace(row, status="empty", is_abstention=None)
     is_fixed = (is_refusal(reply) or _is_bare_phrase(reply)) and not _MAY_ANSWER.search(reply)
-    return replace(row, status="ok", is_abstention=is_fixed or not reply or None)
+    return replace(row, status="ok", is_abstention=is_fixed or None)
 
 
 def with_judges_decline(row: Row, verdicts: Verdicts) -> Row:

@@ -23,6 +23,7 @@ _LONGEST_TITLE = 80
 _FEW_WORDS = 3
 _NUMBER = regex.compile(r"\d+(?:[.,:]\d+)*")
 _CLAUSE_BREAK = regex.compile(r"(?:\w\w[.!?]|[,;:]) \S|[、，；。！？،؛।\n].", regex.DOTALL)
+_JSON = regex.compile(r'[\s\[]*\{\s*"')
 _NO_PROSE = regex.compile(r'\S*[/_]\S*|"\w+":|\.\d+')  # Addresses, ids, JSON's names, decimals.
 
 
@@ -68,7 +69,8 @@ def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...
     A route's translation of a passage is no source, or its own mistakes would count as backed.
     """
     stated = row.sources if row.sources and row.retrieved_text == "\n\n".join(row.sources) else ()
-    texts = [each for each in stated if _is_text(each)]
+    # In a log, a tool's result is JSON, whose facts stand in no sentence.
+    texts = [e for e in stated if _is_text(e) or (not row.item.has_gold and _JSON.match(e))]
     if study.answerers[condition.model].reads_documents:
         texts += [each.titled(each.original) for each in row.passages]
     # An object's title, date and the like have a line each, and are as long as a text together.

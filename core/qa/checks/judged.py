@@ -145,8 +145,7 @@ class _Marker:
     def _unasked(self, row: Row, name: str) -> Row:
         """Pass a check that needs no judge, or say that it could not be made."""
         if name == ANSWERED:
-            why = "It only declines." if (row.answer or "").strip() else "It is empty."
-            return row.checked(Check(name, False, why))
+            return row.checked(Check(name, False, "It only declines."))
         is_elsewhere = name != GROUNDED and name not in self._rules
         is_sourceless = name == GROUNDED and not (row.item.has_gold or self._sources(row))
         if is_sourceless or not self._can_check(name):
