@@ -52,13 +52,16 @@ NESTED = LogSettings(
 )
 
 
-def made_up(n_rows: int, most_turns: int) -> Iterator[dict]:
+def made_up(n_rows: int, most_turns: int, is_long: bool) -> Iterator[dict]:
     rng, left = random.Random(0), 0
     weights = [weight for weight, _ in WORDS.values()]
     words = {language: text.split() for language, (_, text) in WORDS.items()}
 
     def text(n_words: int) -> str:
         return ("" if language == "zh" else " ").join(rng.choices(words[language], k=n_words))
+
+    def question() -> str:
+        return text(300)[: rng.randint(300, 500)] if is_long else text(rng.randint(8, 20))
 
     for number in range(n_rows):
         if not left:
@@ -69,7 +72,7 @@ def made_up(n_rows: int, most_turns: int) -> Iterator[dict]:
             "id": f"{rng.getrandbits(128):032x}",
             "conversation_id": conversation,
             "time": (START + timedelta(seconds=number)).isoformat(),
-            "question": f"{text(rng.randint(8, 20))}?",
+            "question": f"{question()}?",
             "answer": f"{text(55)}.",
             "sources": [f"{text(70)}.", f"{text(70)}."],
         }
@@ -131,11 +134,13 @@ def main() -> None:
     parser.add_argument("--format", default="jsonl", help="or jsonl.gz, csv or parquet")
     parser.add_argument("--turns", type=int, default=4, help="the most in a conversation")
     parser.add_argument("--nested", action="store_true", help="read it through [logs]")
+    parser.add_argument("--long", action="store_true", help="questions of 300 to 500 characters")
     arguments = parser.parse_args()
     times = []
     for n_rows in (arguments.rows // 10, arguments.rows):
         with TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            path, rows = Path(folder, f"log.{arguments.format}"), made_up(n_rows, arguments.turns)
+            path = Path(folder, f"log.{arguments.format}")
+            rows = made_up(n_rows, arguments.turns, arguments.long)
             write(path, map(nested, rows) if arguments.nested else rows)
             mapping = NESTED if arguments.nested else LogSettings()
             seconds, used, peak, shares = pool.submit(measure, path, mapping).result()

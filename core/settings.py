@@ -183,6 +183,7 @@ class LogSettings(_Section):
     id: str | None = None
     conversation_id: str | None = None
     time: str | None = None
+    turns: Literal["all", "last"] | None = None  # No path: which of a row's exchanges count.
 
 
 class Rule(_Section):

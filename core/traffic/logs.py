@@ -3,7 +3,6 @@
 A first pass checks every row and keeps an `Entry` of it. A second fetches the rows that are drawn.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,32 +10,26 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 from more_itertools import chunked
 
 from langgap.core.datasets.answers import read_sources
 from langgap.core.datasets.items import SourceFile
-from langgap.core.datasets.table import row_language
 from langgap.core.errors import InputError
 from langgap.core.files.digest import file_sha256
 from langgap.core.files.json_files import JSON_SUFFIXES
-from langgap.core.files.rows import BadCell, BadRows, Row, Skip, spell
+from langgap.core.files.rows import BadRows, Row, Skip
 from langgap.core.files.text import MAX_STREAM_BYTES, MAX_STREAM_ROWS, open_file
 from langgap.core.settings import LogSettings
 from langgap.core.text.messages import Message
 from langgap.core.traffic import sample
+from langgap.core.traffic.entries import SCHEMA, Entry, Read, entry_of, read_row, time_of
 from langgap.core.traffic.mapping import Mapping, find_logs
-from langgap.core.traffic.sample import BETWEEN_TURNS, USER_CHARS, Entry, key_of
-from langgap.core.traffic.times import read_time
-from langgap.core.traffic.turns import Said, read_said
 
-# What programs write for no value. As codes, `nan` and `na` would be Min Nan and Nauru.
-_NOTHING = frozenset(["", "-", "na", "n/a", "nan", "none", "null", "undefined", "unknown"])
-_UNSTATED = _NOTHING | {"und", "auto", "other", "mul", "zxx"}
 _MOST_EARLIER = 10  # Exchanges in a history that is rebuilt.
 _HOPELESS = 10_000  # Bad rows before any good one.
+_FEWEST_WHOLE = 20  # Rows with earlier replies, from which a log's shape is told.
 _FRAME_ROWS = 20_000
 
 _PLACE = ("file", "record", "part", "key")  # Where a row is, and what must still be there.
@@ -92,7 +85,7 @@ def read_traffic(
     """Count the logs' languages, and draw up to `size` rows of each one that is chosen."""
     if size is not None and size < 1:
         raise InputError(f"A sample of {size} is empty. Give --sample 1 or more, or 'all'.")
-    log = _Log(names, Mapping(mapping, needs_answers), since, needs_answers)
+    log = _Log(names, mapping, since, needs_answers)
     rows = log.index(skip)
     recent, remarks = sample.with_languages(rows)
     rows = rows.drop("words")
@@ -116,25 +109,18 @@ def _shares(rows: pl.DataFrame) -> list[Share]:
     return sorted(shares, key=lambda each: (not each.language, -each.n_rows, each.language))
 
 
-class _Read(NamedTuple):
-    """A row, once it is checked."""
-
-    said: Said
-    id: str
-    conversation_id: str
-    language: str | None
-    time: datetime | None
-    key: int
-    is_marked: bool
-
-
 class _Log:
     """The files of one run."""
 
     def __init__(
-        self, names: Sequence[str], mapping: Mapping, since: datetime | None, needs_answers: bool
+        self,
+        names: Sequence[str],
+        mapping: LogSettings,
+        since: datetime | None,
+        needs_answers: bool,
     ) -> None:
-        self._mapping, self._since, self._needs_answers = mapping, since, needs_answers
+        self._mapping, self._turns = Mapping(mapping, needs_answers), mapping.turns
+        self._since, self._needs_answers = since, needs_answers
         self._name, self.bad = ", ".join(names), BadRows(None)
         self._first_unanswered = ""
         found = list(map(find_logs, names))
@@ -154,10 +140,8 @@ class _Log:
 
     def index(self, skip: Skip) -> pl.DataFrame:
         """Return an entry for each exchange, by conversation and turn."""
-        frame = partial(pl.DataFrame, schema=sample.SCHEMA, orient="row")
-        rows = pl.concat([frame([]), *map(frame, chunked(self._entries(), _FRAME_ROWS))])
-        is_recent = ~pl.col("is_old")
-        n_read = int((~rows["is_old"]).sum())
+        rows = self._table()
+        n_read = int((~rows["is_old"] & (rows["n_later"] == 0)).sum())
         if len(self.bad.faults) > n_read:
             self.bad.settle(n_read, skip)
         self._mapping.check()
@@ -170,15 +154,19 @@ class _Log:
                 f"{self._name} has no row since {self._since:%Y-%m-%d %H:%M %Z}. The latest is of "
                 f"{latest:%Y-%m-%d %H:%M} UTC. Export newer rows, or widen --since."
             )
+        if not self._turns and self._settle_turns(rows) == "all":
+            rows = self._table()
         for narrow, what in (
             (sample.without_repeats, "Rows that repeat another's content, and its id or time"),
             (sample.without_steps, "Rows that only call a tool on the way to another's reply"),
         ):
             rows = narrow(rows)
-            n_read, n_before = int((~rows["is_old"]).sum()), n_read
+            n_read, n_before = int((~rows["is_old"] & (rows["n_later"] == 0)).sum()), n_read
             if n_read < n_before:
                 self.remarks.append(f"{what}, were left out: {n_before - n_read:,}.")
-        self._check_answers(rows.select((is_recent & ~pl.col("is_answered")).sum()).item(), n_read)
+        rows = sample.without_copies(rows).drop("trail", "told", "follows", "asked")
+        is_answered = rows["is_answered"].filter(~rows["is_old"])
+        self._check_answers(int((~is_answered).sum()), len(is_answered))
         sessions = self._mapping.columns.sessions - {"conversation_id"}
         if sessions and rows["named"].is_null().all():
             self.remarks.append(
@@ -227,6 +215,27 @@ class _Log:
                 time=read.time,
             )
 
+    def _table(self) -> pl.DataFrame:
+        self.bad.faults.clear()
+        frame = partial(pl.DataFrame, schema=SCHEMA, orient="row")
+        return pl.concat([frame([]), *map(frame, chunked(self._entries(), _FRAME_ROWS))])
+
+    def _settle_turns(self, rows: pl.DataFrame) -> str | None:
+        """Decide which of a row's exchanges count, where most earlier ones have no row."""
+        holders = sample.with_unlogged_turns(rows)
+        if len(holders) >= _FEWEST_WHOLE and 2 * holders["is_transcript"].sum() > len(holders):
+            self._turns = "all"
+            self.remarks.append(
+                "The rows are whole conversations, so each of their exchanges counts as a row. "
+                'To count only the last, set turns = "last" under [logs].'
+            )
+        elif len(holders):
+            self.remarks.append(
+                "Most earlier replies have no row of their own, and serve only as history. To "
+                'count them too, set turns = "all" under [logs].'
+            )
+        return self._turns
+
     def _entries(self) -> Iterator[Entry]:
         n_good = n_records = 0
         for file, source in enumerate(self.files):
@@ -234,36 +243,39 @@ class _Log:
                 n_records += 1
                 for part, row in enumerate(self._mapping.rows_in(record)):
                     try:
-                        read = self._read(row)
+                        reads = self._read(row)
                     except InputError as error:
-                        if not self._is_old(self._time(row, is_needed=False)):
+                        if not self._is_old(time_of(row, is_needed=False)):
                             self.bad.add(str(error))
                         if len(self.bad.faults) > _HOPELESS and not n_good:
                             raise InputError(self.bad.faults[0]) from None
                         continue
-                    n_good += 1
-                    is_old = self._is_old(read.time)
-                    said = read.said
-                    if not (self._first_unanswered or said.answer or said.is_unfinished or is_old):
-                        self._first_unanswered = f"{row.path}, {row.place}"
-                    yield _entry((file, number, part), read, is_old)
+                    n_good += len(reads)
+                    is_old = self._is_old(reads[0].time)
+                    for read in reads:
+                        entry = entry_of((file, number, part), read, is_old, self._needs_answers)
+                        if not (entry.is_answered or entry.is_unfinished or is_old):
+                            self._first_unanswered = (
+                                self._first_unanswered or f"{row.path}, {row.place}"
+                            )
+                        yield entry
                 _check_length(self._name, max(n_good, n_records))
 
-    def _reread(self, places: set[_Place]) -> dict[_Place, tuple[_Read, tuple[str, ...] | None]]:
+    def _reread(self, places: set[_Place]) -> dict[_Place, tuple[Read, tuple[str, ...] | None]]:
         keys: dict[int, dict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
         for file, number, part, key in places:
             keys[file][number][part] = key
-        found: dict[_Place, tuple[_Read, tuple[str, ...] | None]] = {}
+        found: dict[_Place, tuple[Read, tuple[str, ...] | None]] = {}
         for file, own in keys.items():
             path = self.files[file].path
             for number, record in enumerate(islice(self._mapping.records(path), max(own) + 1)):
                 for part, row in enumerate(self._mapping.rows_in(record) if number in own else ()):
-                    if part in own[number]:
-                        read = self._read(row)
-                        sources = read_sources(row, "sources")
-                        if not sources and read.said.results:
-                            sources = tuple(filter(None, read.said.results))
-                        found[file, number, part, read.key] = read, sources
+                    for read in self._read(row) if part in own[number] else ():
+                        if (place := (file, number, part, read.key)) in places:
+                            sources = None if read.n_later else read_sources(row, "sources")
+                            if not sources and (results := read.said.results()) is not None:
+                                sources = results
+                            found[place] = read, sources
         if lost := places.difference(found):
             raise InputError(
                 f"{self.files[min(lost)[0]].path} changed while it was read. Run again, or name a "
@@ -271,33 +283,8 @@ class _Log:
             )
         return found
 
-    def _read(self, row: Row) -> _Read:
-        if row.fault:
-            raise InputError(row.fault)
-        said, time = read_said(row, self._needs_answers), self._time(row, bool(self._since))
-        if isinstance(row.cells.get("sources"), BadCell):
-            row.text("sources")
-        id_, conversation_id, language = (
-            _name(row, "id"),
-            _name(row, "conversation_id"),
-            _language(row),
-        )
-        mark = id_ or (str(time.timestamp()) if time else spell(row.cells.get("time")).strip())
-        earlier = [text for _, text in said.history]
-        texts = mark, "" if id_ else language or "", conversation_id, *earlier
-        key = key_of(*texts, said.question, said.answer)
-        return _Read(said, id_, conversation_id, language, time, key, bool(mark))
-
-    def _time(self, row: Row, is_needed: bool) -> datetime | None:
-        try:
-            if text := row.text("time"):
-                return read_time(text)
-            problem = "--since needs each row's time. Add it, or name it under [logs]."
-        except (ValueError, InputError) as error:
-            problem = str(error).removeprefix(str(row.error("time", "")))
-        if is_needed:
-            raise row.error("time", problem)
-        return None
+    def _read(self, row: Row) -> list[Read]:
+        return read_row(row, self._needs_answers, bool(self._since), self._turns == "all")
 
     def _is_old(self, time: datetime | None) -> bool:
         return bool(self._since and time and time < self._since)
@@ -315,56 +302,8 @@ class _Log:
         self.remarks.append(f"The user got no reply in {count}, such as {first}.")
 
 
-def _entry(place: tuple[int, int, int], read: _Read, is_old: bool) -> Entry:
-    history, question, answer, _, is_unfinished = read.said
-    asked, opening, sequel, texts = [question], 0, 0, [text for _, text in history]
-    if history:
-        asked = [text for role, text in history if role == "user"] + asked
-    if not read.conversation_id:
-        # The assistant's greeting, with which a history may open, is not in the first row.
-        whole = [*texts[bool(history) and history[0][0] != "user" :], question, answer]
-        opening, sequel = key_of(*whole[:2]), key_of(*whole[:4]) if history else 0
-    return Entry(
-        *place,
-        read.key,
-        key_of(read.id) if read.id else None,
-        key_of(read.conversation_id) if read.conversation_id else None,
-        key_of(read.conversation_id, *texts, question),
-        opening,
-        sequel,
-        len(asked) - 1,
-        round(read.time.timestamp() * 1e6) if read.time else None,
-        read.language,
-        BETWEEN_TURNS.join(asked)[:USER_CHARS],
-        read.is_marked,
-        is_old,
-        bool(answer),
-        is_unfinished,
-    )
-
-
 def _places(rows: pl.DataFrame) -> list[_Place]:
     return rows.select(_PLACE).rows()
-
-
-def _name(row: Row, column: str) -> str:
-    text = row.text(column) if column in row.cells else ""
-    if text.endswith(".0") and text[:-2].isdecimal():  # A data frame's, if the column has a gap.
-        return text[:-2]
-    return "" if text.lower() in _NOTHING else text
-
-
-def _language(row: Row) -> str | None:
-    if "language" not in row.cells or (text := row.text("language")).lower() in _UNSTATED:
-        return None
-    try:
-        return row_language(row)
-    except InputError:
-        # A longer cell may hold a user's words.
-        shown = repr(text) if re.fullmatch(r"[A-Za-z_-]{1,12}", text) else "this"
-        raise row.error(
-            "language", f"{shown} is not a language. Use a code or a name: en, pt-BR, Swahili."
-        ) from None
 
 
 def _n_evident_records(path: Path) -> int:

@@ -19,7 +19,7 @@ from langgap.core.files.tables import read_rows
 from langgap.core.models.apps.paths import check_path, shape_of, without_nulls
 from langgap.core.settings import LogSettings
 
-_COLUMNS = tuple(name for name in LogSettings.model_fields if name != "rows")
+_COLUMNS = tuple(name for name in LogSettings.model_fields if name not in ("rows", "turns"))
 _ASKED = ("question", "messages")
 # Also as a rotation names it: app.jsonl.1, app.jsonl-20270131.gz.
 _TABLE = re.compile(r"(?i)(?!~\$).*\.([ct]sv|tab|xlsx|jsonl?|ndjson|parquet)([.-][\d._-]+)?(\.gz)?")
@@ -151,7 +151,8 @@ class Mapping:
     """Reads files by the `[logs]` section, and keeps track of what it never finds."""
 
     def __init__(self, settings: LogSettings, needs_answers: bool) -> None:
-        given, self._needs_answers = settings.model_dump(exclude_none=True), needs_answers
+        given = settings.model_dump(exclude_none=True, exclude={"turns"})
+        self._needs_answers = needs_answers
         self._paths = {name: _Expression(name, text) for name, text in given.items()}
         self._rows = self._paths.pop("rows", None)
         asked = [self._rows, *map(self._paths.get, _ASKED)]

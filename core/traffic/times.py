@@ -11,6 +11,8 @@ _CLOCK = re.compile(
     r"(?i)(?:(?<=\d)T|:|\b)(?<!\d\d\d)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\b\.?)?"
     r"\s*(?:Z|UTC|GMT)?\s*(?:([+-])(\d\d?):?(\d\d)?)?"
 )
+# JavaScript and Go name the zone after its offset, and Go may add a reading of its own clock.
+_AFTER_OFFSET = re.compile(r"( (?:GMT)?[+-]\d{4}) (?:\(.*\)|[A-Za-z\d+-]{2,5}(?: m=\S+)?)$")
 _FILLER = re.compile(r"(?i)\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at)\b|(?<=\d)(?:st|[nr]d|th)")
 _DATES = ["%Y %m %d"] + [
     f"{order} {year}"
@@ -34,6 +36,7 @@ def read_time(text: str) -> datetime:
     with suppress(ValueError, OverflowError):
         time = datetime.fromisoformat(text)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    text = _AFTER_OFFSET.sub(r"\1", text[:200])
     clock = _CLOCK.search(text[:80])
     days = _days(text.replace(clock[0], " ") if clock else text[:80])
     if len(days) > 1:

@@ -1,6 +1,8 @@
 """Read one row of a log: the user's last message, the reply to it, and what came before."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from langgap.core.datasets.history import ROLES, listed_turns
@@ -9,7 +11,8 @@ from langgap.core.files.json_files import entries_as_texts
 from langgap.core.files.rows import Row
 from langgap.core.traffic.mapping import from_json
 
-# Who spoke, and what. Beside the user and the assistant there are a `call` and its `tool`.
+# Who spoke, and what. Beside the user and the assistant there are a `call`, by its id, and
+# the `tool` with its result.
 Turn = tuple[str, str]
 
 _ROLES: dict[object, str] = {
@@ -23,6 +26,7 @@ _CALLS = ("function_call", "tool_use", "tool_call")
 _RESULTS = ("function_call_output", "tool_result", "tool_call_response")
 _UNSPOKEN = ("reasoning", "thinking", "blob")
 _CONTENT = ("content", "parts", "text", "refusal")
+_EARLIER_CHARS = 20_000  # Of the results of tools in earlier turns.
 _HAS_ROLE = re.compile(r"""["']role["']:\s*["'](?:user|assistant|model)["']""")
 
 
@@ -32,8 +36,26 @@ class Said(NamedTuple):
     history: list[Turn]
     question: str
     answer: str
-    results: list[str] | None  # Of the tools that were called for the answer, if any were.
-    is_unfinished: bool  # Whether it ends in a call to a tool, as a step of an agent does.
+    before: list[Turn]  # The history, with its calls and results.
+    after: list[Turn]  # All that follows the question.
+
+    def results(self) -> tuple[str, ...] | None:
+        """Return what tools gave for the answer, and then for earlier ones, the latest first."""
+        found, room = [text for role, text in self.after if role == "tool"], _EARLIER_CHARS
+        for role, text in reversed(self.before):
+            if role == "tool" and text and room > 0:
+                found.append(text[:room])
+                room -= len(text)
+        return tuple(filter(None, found)) if found else None
+
+    def earlier(self) -> Iterator["Said"]:
+        """Yield the exchanges before it. Of several messages in a row, the last is the question."""
+        turns = self.before
+        starts = [at for at, (role, _) in enumerate(turns) if role == "user"]
+        for at, end in pairwise([*starts, len(turns)]):
+            before, question, after = turns[:at], turns[at][1], turns[at + 1 : end]
+            if question and after:
+                yield Said(_history(before), question, _reply(after), before, after)
 
 
 def read_said(row: Row, needs_answers: bool) -> Said:
@@ -65,15 +87,13 @@ def read_said(row: Row, needs_answers: bool) -> Said:
     answer = _reply(answered) or _reply(after)
     history = _history(earlier) if earlier else []
     # It may have been logged once the question was in it.
-    if history[-1:] == [("user", question)]:
-        del history[-1]
-    elif history[-2:] == [("user", question), ("assistant", answer)]:
-        del history[-2:]
+    own = [("user", question), ("assistant", answer)]
+    if history[-1:] == own[:1] or history[-2:] == own:
+        earlier = earlier[: _last_question(earlier)]
+        history = _history(earlier)
     if at and not history:
-        history = _history(turns[:at])
-    results = [text for role, text in after if role == "tool"]
-    is_unfinished = bool(after) and after[-1][0] in ("call", "tool")
-    return Said(history, question, answer, results or None, is_unfinished)
+        earlier, history = turns[:at], _history(turns[:at])
+    return Said(history, question, answer, earlier, after)
 
 
 def _last_question(turns: list[Turn]) -> int:
@@ -157,7 +177,7 @@ def _unworded(
 ) -> list[Turn] | None:
     """Return the turns of an entry that is more than a part with text."""
     if kind in _CALLS:
-        return [("call", "")]
+        return [("call", str(entry.get("call_id") or entry.get("id") or ""))]
     if kind in _RESULTS:
         return _results(
             entry.get("response") or entry.get("result") or entry.get("output") or content
@@ -172,7 +192,10 @@ def _unworded(
     if role == "tool" and not entry.get("parts"):
         return _results(content)
     turns = [] if role == "system" else _turns(row, column, content, role, depth + 1)
-    return turns + [("call", "")] * bool(entry.get("tool_calls") or entry.get("function_call"))
+    if calls := entry.get("tool_calls") or entry.get("function_call"):
+        first = calls[0] if isinstance(calls, list) else calls
+        turns.append(("call", str(first.get("id") or "") if isinstance(first, dict) else ""))
+    return turns
 
 
 def _results(content: Any) -> list[Turn]:
