@@ -2,7 +2,7 @@
 --
 -- verdict: above, below or undecided.
 -- reason: above or below; for undecided, straddles, too_many_failed, untrusted_grader,
---   unaudited_grader, contradicted_grader or unchecked_replies.
+--   unaudited_grader, contradicted_grader, unplaced_rows or unchecked_replies.
 -- score: The share of its users who were served.
 -- n_scored: The questions behind it.
 -- ci_low: The lower end of its interval, which is as strict as those of the run's verdicts.
@@ -22,6 +22,7 @@ with tested as (
             when is_corrected and (high < min_accuracy or standing = 'below' and shift <= 0) then 'below'
             when is_corrected or is_contradicted then 'contradicted_grader'
             when is_unaudited and standing <> 'below' then 'unaudited_grader'
+            when is_unplaced and standing <> 'below' then 'unplaced_rows'
             when standing = 'above' and is_held_to_sources and strict_low - sourceless_share < min_accuracy
                 then 'unchecked_replies'
             else standing

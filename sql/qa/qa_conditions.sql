@@ -106,8 +106,7 @@ select
     case when not (trust and lacks_audit) then trust end as is_judge_trusted,
     audit_run_id,
     case when judge is null and scoring is null then 'exact_match' else 'accuracy' end as metric,
-    test_translator is not null as is_test_translated,
-    coalesce(stop_reason not in ('max_sample', 'no_more_questions'), false) as is_stopped_early
+    test_translator is not null as is_test_translated
 from conditions
 left join audited using (run_id, condition_id)
 left join stand_ins using (run_id, condition_id)

@@ -8,6 +8,8 @@
 --   labels of its own, a condition goes by all of the run's for its judge and language.
 -- is_held_to_sources: Whether `grounded` was measured on any of its replies.
 -- sourceless_share: The share of its rows on which it was not, for lack of sources.
+-- is_unplaced: Whether over a tenth of its run's log is of unknown language or was skipped as bad.
+--   Those rows may be any language's.
 -- served_ci_low: The lower end of the 95% interval of served_rate.
 with labelled as (
     select
@@ -49,9 +51,11 @@ select
     coalesce(is_off, false) or is_suspect as is_contradicted,
     list_contains(measured_checks, 'grounded') as is_held_to_sources,
     case when unchecked_reason = 'no_sources' then n_unchecked_rows / n_rows else 0 end as sourceless_share,
+    coalesce(unplaced_share > 0.1, false) as is_unplaced,
     served_ci_low,
     chance
 from qa_conditions
 join (select run_id, parameters from runs) using (run_id)
+left join summary('traffic_totals') as log using (run_id)
 left join summary('qa_totals') using (run_id, condition_id)
 join pooled using (run_id, condition_id)

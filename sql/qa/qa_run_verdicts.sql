@@ -3,7 +3,7 @@
 -- verdict: within, behind or undecided.
 -- reason: For within, above_margin. For behind, below_margin or check_behind. For undecided,
 --   straddles_margin, doubtful_check, weak_baseline, untrusted_grader, unaudited_grader,
---   contradicted_grader, unchecked_replies, too_many_failed or no_shared_questions.
+--   contradicted_grader, unchecked_replies, unplaced_rows, too_many_failed or no_shared_questions.
 -- behind_on: The check that is shown to be more than the margin worse, or seems so. `invented` stands
 --   for answers to questions that have none.
 -- behind_by: Its difference from the baseline, where a negative one is for the worse.
@@ -48,6 +48,8 @@ shifted as (
     from (
         from qa_baselines
         join summary('qa_comparisons') using (run_id, condition_id, baseline_run_id, baseline_condition_id)
+        join summary('qa_source_gaps') as sources using (run_id, condition_id, baseline_run_id, baseline_condition_id)
+        join (select run_id, condition_id, measured_checks from summary('qa_totals')) using (run_id, condition_id)
         where purpose = 'verdict'
     ) as judged
     join (select run_id, condition_id, margin from summary('qa_conditions')) using (run_id, condition_id)
@@ -63,10 +65,15 @@ compared as materialized (
         case when is_corrected then difference + shift else difference end as difference,
         case when is_corrected then corrected_end(-1, ci_low, difference, shift, shift_error) else ci_low end as ci_low,
         case when is_corrected then high else ci_high end as ci_high,
-        case when is_corrected and high < bar then 'below' when not is_corrected or standing = 'too_many_failed' then standing end
-            as standing
+        case
+            -- Where this side's replies were held to sources, one of the baseline's that has none is unknown.
+            when is_below and measure in ('served', 'check:grounded') and list_contains(measured_checks, 'grounded')
+                and case when is_corrected then high else ci_high end - sourceless_excess >= bar then 'unchecked'
+            when is_below then 'below'
+            when not is_corrected or standing = 'too_many_failed' then standing
+        end as standing
     )
-    from shifted
+    from (select *, case when is_corrected then high < bar else standing = 'below' end as is_below from shifted)
     where not (is_corrected and measure = 'invented')
 ),
 
@@ -84,6 +91,7 @@ suspects as (
         regexp_replace(measure, '^check:', '') as behind_on,
         difference as behind_by,
         standing = 'below' as is_check_behind,
+        standing = 'unchecked' as is_check_unchecked,
         n_needed as n_needed_for_check
     from compared
     where measure <> 'served' and standing is not null
@@ -111,8 +119,8 @@ tested as (
         own.chance,
         own.is_unaudited or theirs.is_unaudited as is_unaudited,
         -- Where the baseline's replies were held to sources, one that has none is unknown.
-        theirs.is_held_to_sources
-            and compared.ci_low - own.sourceless_share + theirs.sourceless_share < -this.margin as is_unchecked,
+        theirs.is_held_to_sources and compared.ci_low - sourceless_excess < bar as is_unchecked,
+        own.is_unplaced,
         is_corrected or own.is_contradicted or theirs.is_contradicted as is_contradicted,
         is_too_poor(baseline_score, theirs.served_ci_low, theirs.chance, this.min_accuracy) as is_baseline_poor
     from compared
@@ -139,6 +147,8 @@ reasoned as (
             -- More questions may yet show that it beats chance.
             when is_baseline_poor and (standing = 'above' or baseline_score < 0.5) then 'weak_baseline'
             when is_unaudited then 'unaudited_grader'
+            when standing = 'unchecked' or is_check_unchecked then 'unchecked_replies'
+            when is_unplaced then 'unplaced_rows'
             when standing = 'straddles' then 'straddles_margin'
             when behind_on is not null then 'doubtful_check'
             when is_unchecked then 'unchecked_replies'
@@ -166,7 +176,7 @@ select
     is_corrected,
     metric, is_judge_trusted, is_test_translated, is_sequential, is_stopped_early, stop_reason, chance,
     untrusted_checks, unaudited_checks, dimensions('other'),
-    setup_id, run_id, condition_id, baseline_run_id, baseline_condition_id, started_at, is_latest
+    setup_id, run_id, condition_id, baseline_run_id, baseline_condition_id, started_at, is_outdated, is_latest
 from reasoned
 left join worse using (run_id, condition_id)
 left join (select run_id, condition_id, unchecked_checks from summary('qa_totals')) using (run_id, condition_id)

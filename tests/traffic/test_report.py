@@ -14,6 +14,7 @@ from tests.report.conftest import browser, show  # noqa: F401
 from tests.traffic.test_flow import (  # noqa: F401
     ASKED,
     EVASIONS,
+    REPLIES,
     SOURCE,
     TWINS,
     app,
@@ -134,3 +135,25 @@ def test_twins_are_masked_and_tell_hard_questions(traffic, direct, app, deepl, s
 def test_why_a_run_stopped_is_masked_only_for_logs(flow, shown):
     run = PastRun("id", flow, "stopped", f"It said: {PRIVATE}", datetime.now(UTC), *[None] * 6)
     assert ill_ending(run)[-1].text == f"It said: {shown}"
+
+
+def test_bad_rows_and_follow_ups_count_as_not_judged(traffic, direct, app):  # noqa: F811
+    app.script = lambda asked: {"text": REPLIES["en" if "How" in asked.body["question"] else "de"]}
+    rows = [logged(n, "de", conversation_id=f"c{n // 2}") for n in range(16)]
+    flags = "--skip-bad-rows", "--margin", 0.9, "--gate", "--junit", "gate.xml"
+    outcome = traffic([*rows, *[{"answer": "?"}] * 4], *TWINS, *flags, status=3)
+
+    assert re.search("German +│ 80% .* first turns only(?s:.*)bad rows +│ 20% +│ 4 ", outcome.out)
+    for each in outputs(direct, outcome):
+        said = re.sub(r"</?(?:b|code|bdi)\b[^>]*>", "", each)
+        assert "Not judged: 60% of the traffic (German follow-ups 40%, bad rows 20%)." in said
+        assert "Log each row's language or its conversation's id" in said
+
+
+def test_a_log_of_one_language_is_told_what_would_judge_more(traffic, direct):  # noqa: F811
+    rows = [logged(n, "en") for n in range(70)]
+    for each in (traffic(rows).out, direct.report()):
+        assert "The rates rest on 60 of 70 rows" in each
+        assert "stopped early" not in each
+    refused = traffic(rows, "--gate", status=2).err
+    assert "Give --min-accuracy, or a longer log" in refused

@@ -20,6 +20,7 @@ def test_a_verdict_rests_on_its_own_part_of_the_baseline(traffic, direct, servic
     ]
     assert len(service.seen) == 25 + 60 + 100
     assert "With 25 questions, Arabic cannot be shown to be within 5 points" in outcome.err
+    assert "room for a gap" not in outcome.err  # That figure is a paired interval's.
 
     # Arabic's main look waits for a --max-sample that allows its whole baseline.
     traffic(rows, "--max-sample", 70)

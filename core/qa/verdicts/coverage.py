@@ -46,7 +46,10 @@ def shortfall(
     least = least_margin(held, n_questions, n_passages, is_main_look=is_main_look)
     if compared and least >= held.margin:
         claim = f"be within {held.margin * 100:g} points of {baseline}"
-        reach = f"a gap of up to {math.ceil(least * 100)} points"
+        # Two samples of their own leave more in doubt than `least`, which is for pairs.
+        reach = (
+            f"a gap of up to {math.ceil(least * 100)} points" if study.is_paired else "a wider gap"
+        )
     elif held.min_accuracy is not None and least >= 1 - held.min_accuracy:
         claim = f"serve more than {held.min_accuracy * 100:g}% of its users"
         reach = f"as few as {math.floor(100 - least * 100)}%"
@@ -83,9 +86,14 @@ def _require_baselines(study: QaStudy) -> None:
         language = language_name(first.language)
         raise InputError(f"--gate: {first.model} could get no verdict in {language}. {remedy}")
     if not judged and study.options.min_accuracy is None:
-        raise InputError(
-            "--gate has nothing to judge: a verdict holds one language against another. "
+        remedy = (
             "Give both in --languages, or give --min-accuracy."
+            if study.is_paired
+            else "Give --min-accuracy, or a longer log with two. If it has both, name them in "
+            "--languages."
+        )
+        raise InputError(
+            f"--gate has nothing to judge: a verdict holds one language against another. {remedy}"
         )
 
 

@@ -15,7 +15,7 @@ from langgap.core.report.qa.checks import check_doubts
 from langgap.core.report.qa.conditions import Condition, doubts
 from langgap.core.report.qa.failures import FailureLinks
 from langgap.core.report.qa.results import Results, read_run
-from langgap.core.report.qa.traffic import ONE_LANGUAGE, unjudged
+from langgap.core.report.qa.traffic import one_language, unjudged
 from langgap.core.report.qa.verdicts import (
     FITNESS,
     WORST_FIRST,
@@ -160,8 +160,8 @@ def decide(found: Sequence[Line], links: FailureLinks | None = None) -> Decision
     verdicts = [each for line in options for each in line.verdicts]
     if not options:
         advice = "A verdict holds one language against another: give both in --languages."
-        is_of_logs = any(line.condition.is_of_logs for line in found)
-        return Decision([], ONE_LANGUAGE if is_of_logs else advice)
+        logged = [line.condition for line in found if line.condition.is_of_logs]
+        return Decision([], one_language(logged) if logged else advice)
     languages = map_reduce(options, lambda line: line.condition.language).values()
     lines = sorted(map(_explained, languages), key=lambda line: line.order)
     meaning = [_meaning(verdicts), _CHOOSING if any(own[1:] for own in languages) else ""]

@@ -19,7 +19,7 @@ from langgap.core.report.qa.failures import FailureLinks
 from langgap.core.report.qa.labels import contradictions, corrected_table
 from langgap.core.report.qa.opening import Openings
 from langgap.core.report.qa.results import Results, narrow_to_setups, read_results, read_run
-from langgap.core.report.qa.traffic import ONE_LANGUAGE, share_table, unjudged
+from langgap.core.report.qa.traffic import one_language, share_table, unjudged
 from langgap.core.report.qa.verdicts import read_verdicts, verdict_blocks
 from langgap.core.report.styled import joined, name, say
 from langgap.core.report.terminal import terminal_tables
@@ -67,7 +67,7 @@ def qa_tables(store: Store, run_id: str) -> list[Table]:
         report = _Report(results, FailureLinks(results))
         blocks = report.blocks(checks.check_tables(results, results.conditions))
         verdicts = verdict_blocks(results, report.verdicts)
-        said = [ONE_LANGUAGE] * (results.is_of_logs and not report.verdicts)
+        said = [one_language(results.conditions)] * (results.is_of_logs and not report.verdicts)
         notes = map(Note, [*unjudged(results, run_id), *said])
         return terminal_tables([share_table(results, run_id), *notes, *verdicts, *blocks])
 

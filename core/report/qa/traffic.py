@@ -1,5 +1,7 @@
 """What only a report on logs has: each language's share, and what twins tell of failures."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from langgap.core.report.figures import DASH, first_few, number
@@ -15,9 +17,11 @@ LOG_OBSTACLES: dict[str | None, str] = {  # Where a data set's remedy would not 
     "every language. Give more logs, or check it yourself and give --audit 0.",
     "unchecked_replies": "Some replies came without sources, and what they invent could overturn "
     "it. Keep the sources with each reply, or give --documents.",
+    "unplaced_rows": "Over a tenth of the log is of unknown language or was skipped, and those "
+    "rows could overturn it. Log each row's language or its conversation's id, and mend bad rows.",
     "no_shared_questions": "One side has no rows to compare. Give a longer --since, or more logs.",
 }
-ONE_LANGUAGE = (
+_ONE_LANGUAGE = (
     "Only one language was judged, so there are rates and no verdict. --min-accuracy holds the "
     "share served to a floor."
 )
@@ -25,6 +29,7 @@ _MOST_NAMED, _MOST_ROWS = 3, 12
 _STANDINGS = {
     None: "yes",
     "unknown": "no",
+    "bad": "no, skipped",
     "too_few": "no, too few",
     "not_named": "no, not in --languages",
     "baseline": "no, twins are the baseline",
@@ -34,7 +39,9 @@ _TOO_FEW = (
     "in --languages to judge it."
 )
 _SHARES = """
-    select * replace (coalesce(language_name, 'unknown') as language_name)
+    select * replace (
+        coalesce(language_name, if(left_out = 'bad', 'bad rows', 'unknown')) as language_name
+    )
     from traffic_languages
     order by language is null, n_rows desc, language
 """
@@ -56,6 +63,7 @@ class _Share:
     share: float
     n_rows: int
     n_conversations: int
+    n_follow_ups: int
     left_out: str | None
 
 
@@ -73,7 +81,7 @@ def share_table(results: Results, run_id: str) -> Table:
             Cell(percent(each.share)),
             Cell(number(each.n_rows)),
             Cell(number(each.n_conversations)),
-            Cell(_STANDINGS.get(each.left_out, DASH)),
+            Cell("first turns only" if each.n_follow_ups else _STANDINGS.get(each.left_out, DASH)),
         ]
         for each in shares
     ]
@@ -89,11 +97,28 @@ def share_table(results: Results, run_id: str) -> Table:
 
 def unjudged(results: Results, run_id: str) -> list[str]:
     """Say how much of a run's log no verdict speaks for, if any."""
-    left = [each for each in _shares(results, run_id) if each.left_out]
-    left.sort(key=lambda each: -each.n_rows)
-    names = first_few([f"{e.language_name} {percent(e.share)}" for e in left], _MOST_NAMED)
-    share = percent(sum(each.share for each in left))
-    return [say("**Not judged: {} of the traffic** ({}).", share, names)] if left else []
+    left: Counter[str] = Counter()
+    for each in (shares := _shares(results, run_id)):
+        if each.left_out:
+            left[each.language_name] = each.n_rows
+        elif each.n_follow_ups:
+            left[f"{each.language_name} follow-ups"] = each.n_follow_ups
+    if not left:
+        return []
+    total = sum(each.n_rows for each in shares)
+    names = first_few([f"{e} {percent(n / total)}" for e, n in left.most_common()], _MOST_NAMED)
+    return [say("**Not judged: {} of the traffic** ({}).", percent(left.total() / total), names)]
+
+
+def one_language(conditions: Iterable[Condition]) -> str:
+    """Say why a log got no verdict, and what would judge more of it."""
+    for own in conditions:
+        if own.n_rows and own.n_rows < (own.n_in_dataset or 0):
+            return (
+                f"{_ONE_LANGUAGE} The rates rest on {own.n_rows:,} of {own.n_in_dataset:,} rows: "
+                "--sample judges more, given a number or all."
+            )
+    return _ONE_LANGUAGE
 
 
 def too_short(own: Condition, baseline: Condition, n_needed: int) -> str:

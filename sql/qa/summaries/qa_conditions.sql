@@ -7,8 +7,12 @@ with own as (
         coalesce(criteria, [{'name': 'correct', 'wording': 'plain'}, {'name': 'language', 'wording': 'plain'}]) as criteria,
         coalesce(is_paired, true) as is_paired,
         coalesce(has_only_twins, false) as has_only_twins
-    )
+    ),
+    -- A run that holds nothing to a bar ends after one round, whatever the results.
+    coalesce(stop_reason not in ('max_sample', 'no_more_questions'), false)
+        and count(baseline_condition_id) over run + count(min_accuracy) over run > 0 as is_stopped_early
     from stored('qa_conditions')
+    window run as (partition by run_id)
 )
 
 select
