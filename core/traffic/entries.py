@@ -14,7 +14,7 @@ from langgap.core.text.languages import language_code
 from langgap.core.traffic.times import read_time
 from langgap.core.traffic.turns import Said, read_said
 
-TURN_CHARS = 300  # Of a turn, from which its language is told.
+TURN_CHARS = 200  # Of a turn, from which its language is told.
 BETWEEN, CALL, RESULT = "\x1e", "call", "tool"
 
 _MOST_TURNS = 10  # Of a row, from which its language is told.
@@ -60,7 +60,7 @@ class Entry(NamedTuple):
     n_later: int  # The row's later exchanges that count.
     time: int | None  # In microseconds.
     stated: str | None
-    words: str  # The start of each of the user's last turns.
+    words: str  # The ends of each of the user's last turns.
     trail: str  # The calls, with their ids, and the results that follow the question.
     is_marked: bool  # Whether it has an id or a time.
     is_old: bool
@@ -153,7 +153,7 @@ def entry_of(place: tuple[int, int, int], read: Read, is_old: bool, needs_answer
         read.n_later,
         round(read.time.timestamp() * 1e6) if read.time else None,
         read.language,
-        BETWEEN.join([each[:TURN_CHARS].replace(BETWEEN, " ") for each in asked[-_MOST_TURNS:]]),
+        BETWEEN.join(map(_ends, asked[-_MOST_TURNS:])),
         BETWEEN.join(trail),
         read.is_marked,
         is_old,
@@ -161,6 +161,12 @@ def entry_of(place: tuple[int, int, int], read: Read, is_old: bool, needs_answer
         bool(trail) and after[-1][0] in (CALL, RESULT) and not read.n_later,
         read.is_transcript,
     )
+
+
+def _ends(text: str) -> str:
+    """Shorten a turn. The user's own words may come before or after what they pasted."""
+    half = TURN_CHARS // 2
+    return (f"{text[:half]} {text[-half:]}" if text[TURN_CHARS:] else text).replace(BETWEEN, " ")
 
 
 def _name(row: Row, column: str) -> str:

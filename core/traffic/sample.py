@@ -1,10 +1,10 @@
 """Work out conversations, languages and the draw, from a few numbers for each row of a log."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -176,8 +176,9 @@ def _detected(rows: pl.DataFrame, users: pl.Series) -> pl.Series:
     turns = turns.with_columns(is_new=is_new, size=words.str.len_chars())
     short = turns.filter("is_new", ((pl.max("size") < _SHORT) & (pl.len() > 1)).over("user"))
     joined = short.group_by("user").agg(words.str.join("\n").str.head(TURN_CHARS))
-    texts = pl.concat([turns["words"], joined["words"]])
-    languages = pl.Series(identify(texts.to_list()), dtype=pl.String)
+    # As a list they would take as much memory again.
+    texts = cast(Sequence[str], pl.concat([turns["words"], joined["words"]]))
+    languages = pl.Series(identify(texts), dtype=pl.String)
     turns = turns.drop("words").with_columns(found=languages[: len(turns)])
     joined = joined.select("user", together=languages[len(turns) :])
 

@@ -48,6 +48,7 @@ def counts(found):
         (["hello " * 200, "hello 2", "ok", "שלום"], ["en", "en", "en", "he"]),
         (["hello", "שלום", "你好", "שלום 2", "hello 2"], ["he", "he", "zh", "he", "he"]),
         (["שלום", "hello"], ["he", "he"]),
+        (["hello " * 200 + "שלום"], ["he"]),
         (["guten", "tag"], ["de", "de"]),
     ],
 )
