@@ -19,8 +19,8 @@ from langgap.core.text.slips import GRAMMAR, is_english_word, word_shares
 HINGLISH = "hi-Latn"
 ROMANISED = "und-Latn"  # Any other language that is typed in Latin letters instead of its own.
 # What `rate_word` counts besides each language's evidence.
-COUNTS = ("words", "best", "english", "ordinary", HINGLISH, ROMANISED)
-ENOUGH = 2  # Of the last three counts. A word that leaves some doubt counts 1.
+COUNTS = ("words", "best", "english", "loans", "shared", "ordinary", HINGLISH, ROMANISED)
+ENOUGH = 2  # Of the last four counts. A word that leaves some doubt counts 1.
 
 _CODE = re.compile(r"(?s)```.*?(?:```|$)|`[^`\n]*`|<[^<>\n]*>")
 # Part of an address, a file's name, an identifier or an order number.
@@ -35,6 +35,13 @@ _OTHER_WORD = regex.compile(
     r"(?V1)[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]"
     r"|[\p{L}--\p{Latin}--\p{Common}][[\p{L}\p{M}]--\p{Latin}]*"
 )
+_QUOTED = re.compile(
+    r"""(?x)( ["“”„«»「『] [^"“”„«»」』]*+ ["“”«»」』]? | (?<!\w)['‘] .{1,300}? '(?!\w)
+    | :(?!\d) \s*+ [^"“„«「\n]*+ )"""
+)
+_FOREIGN = r"[^\0-\u036f\u1e00-\u2bff]+"  # Neither Latin letters nor common signs.
+_BORDER = re.compile(rf"[\n()]|[.!?]\s|({_FOREIGN}(?: {_FOREIGN})*)")
+_MARK = re.compile(r"[^ ,0-9A-Za-zÀ-ɏḀ-ỿ¿-](?!$)")  # A text with none is one part.
 _MOST_WORDS = 60
 _LONGEST_NAME = 3  # Words.
 
@@ -46,16 +53,33 @@ _NAME = 0.4  # The weight of a word with a capital.
 _OTHER_SCRIPT = -100
 
 
-def words_of(text: str) -> list[str]:
-    """Return a text's words: those in Latin letters or the others, whichever carry the sentence.
-
-    Only a word that may be a name keeps its capital.
-    """
+def without_code(text: str) -> str:
+    """Return a text without its code, addresses and identifiers."""
     text = normalize("NFKC", text).replace("’", "'")
     if "`" in text or "<" in text:
         text = _CODE.sub(" ", text)
     if _NOT_A_WORD.search(text):
         text = _PRINTABLE.sub(lambda run: " " if _NOT_A_WORD.search(run[0]) else run[0], text)
+    return text
+
+
+def parts_of(text: str) -> list[tuple[str, bool]]:
+    """Return each sentence or run of one script, and whether it is quoted or follows a colon."""
+    if not _MARK.search(text):
+        return [(text, False)]
+    return [
+        (part, place % 2 == 1)
+        for place, span in enumerate(_QUOTED.split(text))
+        for part in _BORDER.split(span)
+        if part
+    ]
+
+
+def words_of(text: str) -> list[str]:
+    """Return a text's words: those in Latin letters or the others, whichever carry the sentence.
+
+    Only a word that may be a name keeps its capital.
+    """
     latin: list[str] = _LATIN_WORD.findall(text)
     if text.isupper() or (text.istitle() and len(latin) > _LONGEST_NAME):
         latin = [word.lower() for word in latin]
@@ -102,10 +126,13 @@ def rate_word(word: str) -> NDArray[np.float16]:
         chances[at[ROMANISED]] = max(_LOAN * english, _UNSEEN)
     if tag := ROMANISED if has_digit else _listed().get(lower):
         if tag in counts:
-            counts[tag] = 0 if is_name else ENOUGH - counts["english"]
+            count = "shared" if lower in _lists()["shared"] else tag
+            counts[count] = 0 if is_name else ENOUGH - counts["english"]
         else:
             chances[:] = 0
         chances[at[tag]] = max(_LISTED, chances[at[ENGLISH]])
+    if not (is_name or tag in counts or len(word) < 2):  # English words, less all others.
+        counts["loans"] = 1 if counts["ordinary"] or (counts["english"] and len(word) > 3) else -1
     logs = np.where(writers, np.log((chances + _STRAY) * len(at)), _OTHER_SCRIPT)
     weight = _NAME if is_name else 1
     counts["words"], counts["best"] = 1, logs.max()
@@ -143,5 +170,10 @@ def _writers(letter: str) -> NDArray[np.bool_]:
 
 @cache
 def _listed() -> dict[str, str]:
+    return {word: tag for tag, words in _lists().items() if tag != "shared" for word in words}
+
+
+@cache
+def _lists() -> dict[str, set[str]]:
     lists = tomllib.loads((files("langgap.core.text") / "common_words.toml").read_text("utf-8"))
-    return {word: tag for tag, words in lists.items() for word in words.split()}
+    return {tag: set(words.split()) for tag, words in lists.items()}

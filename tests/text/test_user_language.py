@@ -107,6 +107,79 @@ def test_what_cannot_be_told_is_not_english_in_an_english_log():
     assert identify(ENGLISH + UNTOLD) == ["en"] * len(ENGLISH) + [None] * len(UNTOLD)
 
 
+ERROR = "Your payment could not be processed. Please try again later or contact your bank."
+PASTED = [
+    (f'Hallo, ich bekomme diesen Fehler: "{ERROR}"', "de"),
+    (f"Ich bekomme diese Meldung\n{ERROR}", "de"),
+    (f"„{ERROR}“ Was soll ich tun?", "de"),
+    (f"Error: {ERROR} Was soll ich tun?", "de"),
+    (f"Pourquoi je vois '{ERROR}' sur mon compte ?", "fr"),
+    (f"mujhe ye dikha raha hai: {ERROR}", "hi-Latn"),
+    (f"تظهر لي رسالة: {ERROR}", "ar"),
+    (f"付款时出现 {ERROR} 怎么办？", "zh"),
+    ("Error: connection refused 怎么办", "zh"),
+]
+NOT_ENGLISH = [
+    ("Me sale este error: Your payment could not be processed, please try again later", "es"),
+    (f"Fehler: {ERROR}", "de"),
+    (f"{ERROR} Was soll ich tun?", "de"),
+    (f"{ERROR} Что делать?", "ru"),
+    ("Your payment could not be processed: o que eu faço?", "pt"),
+    ("ich bekomme immer your payment could not be processed please try again later", "de"),
+    ("your payment could not be processed please try again later que puedo hacer", "es"),
+]
+QUOTING = [
+    'What does "Ihre Zahlung konnte leider nicht verarbeitet werden" mean?',
+    "I got this error: Zahlung fehlgeschlagen. Bitte versuchen Sie es später noch einmal.",
+    '"No se pudo procesar el pago, inténtelo de nuevo" is what I see',
+    "Translate this please: 我的订单什么时候会到我家",
+    "How do I get to Rue de la Paix?",
+]
+
+
+def test_a_pasted_message_is_not_the_language_of_its_user():
+    cases = PASTED + NOT_ENGLISH + [(text, "en") for text in QUOTING]
+    texts = [text for text, _ in cases]
+    in_a_log = identify(texts + ENGLISH + [text for text, _ in CASES])
+    assert list(zip(texts, in_a_log, strict=False))[: len(PASTED)] == PASTED
+    for found in (in_a_log, [identify([text])[0] for text in texts]):
+        assert [(c, f) for c, f in zip(cases, found, strict=False) if f not in (c[1], None)] == []
+
+
+def test_a_name_or_a_greeting_leaves_a_user_english():
+    texts = [
+        "Where is my order?\nThanks\nPriyanka Raghunathan",
+        "Hola! Can you tell me where my order is?",
+        f'I get this error: "{ERROR}"',
+        "Order 48213: it has not arrived. Pls help. Thx",
+    ]
+    assert identify(texts) == ["en"] * len(texts)
+
+
+def test_a_word_that_hindi_shares_does_not_make_a_text_hindi():
+    hinglish = sentences(
+        "mera|bhai mera|sir mera|mujhe batao",
+        "order|refund|parcel|paisa|invoice",
+        "kab aayega|kab milega|nahi aaya hai|kahan hai",
+    )
+    shared = {
+        "de": ["Wo ist mein Paket?", "Wann kommt mein Paket?", "Wo ist mein Ticket?", "ja ab wann"],
+        "es": ["no se ve mi ticket", "se ha roto", "ya se hizo el pago"],
+        "pt": ["pode ser hoje se der", "meu tio mora lá, ele se mudou"],
+        "nl": ["ja dat kan", "is de kar al weg"],
+        "id": ["kirim ke mana", "ganti ke bank lain", "bisa transfer ke dana"],
+        "tr": ["ne kadar kar var", "bana kargo linki at", "bu ne ki"],
+        "it": ["non lo hai mai detto", "hai un link", "se lo hai"],
+        "fr": ["mon ami se connecte", "livraison en mai"],
+        "sw": ["nataka kadi bila jina", "sina pesa bado", "lipa kwa mpesa pata risiti"],
+    }
+    cases = [(text, tag) for tag, texts in shared.items() for text in texts]
+    found = identify([text for text, _ in cases] + hinglish)
+    assert found[:2] == ["de", "de"]
+    assert [c for c, f in zip(cases, found, strict=False) if f == "hi-Latn"] == []
+    assert set(found[len(cases) :]) == {"hi-Latn"}
+
+
 def test_the_log_decides_between_neighbours():
     text = "como cancelar a reserva"
     assert identify([text]) == [None]

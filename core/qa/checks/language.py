@@ -1,5 +1,6 @@
 """The check `language`: each sentence that the user gets is in their language and script."""
 
+import re
 from dataclasses import replace
 
 from langgap.core.calls.progress import Job
@@ -18,6 +19,11 @@ from langgap.core.text.slips import Slip, find_slip
 _LONGEST_TERM = 60  # By `length`.
 _LONGEST_FIXED_PHRASE = 4  # Words.
 _LONGEST_QUOTE = 200
+_FEWEST_WORDS = 3  # Of a question that shows its user's language.
+_COURTESY = re.compile(r"(?i)\b(?:ok(?:ay)?|thanks?(?: you)?|I see)\b")
+# A user asks, or speaks of themself. A pasted message does neither.
+_OWN_ENGLISH = re.compile(r"(?i)\?|\b(?:I|me|my)\b|^\W*(?:how|wh(?:at|en|ere|ich|o|y)|can you)\b")
+_NOT_ASCII = re.compile(r"[^ -~]+")
 
 
 def check_language(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -27,24 +33,31 @@ def check_language(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return shard
     asked_for = study.wordings[condition.wording].prompts.abstain
 
-    def slips(texts: list[str | None], language: str) -> list[Slip | None]:
+    is_users_own = condition.route.serves_user_input and not condition.test_translator
+    # A log may file a question under another language than its own.
+    logged = [r.item.question if is_users_own and not r.item.has_gold else "" for r in shard.rows]
+
+    def slips(texts: list[str | None], language: str, *, is_for_user: bool) -> list[Slip | None]:
         replies = list(zip(shard.rows, texts, strict=True))
         cases = [(_to_read(*each, asked_for), _as_asked(each[0], language)) for each in replies]
+        questions = logged if is_for_user else [""] * len(cases)
         # Cached, since loading the language identifier would be a sixth of a cached rerun.
         found = study.run.cache.remember(
-            f"slips:{fingerprint(cases)}",
-            lambda: [text and find_slip(text, tag) for text, tag in cases],
+            f"slips:{fingerprint(cases, questions)}",
+            lambda: [_slip(*case, asked) for case, asked in zip(cases, questions, strict=True)],
         )
         return [
             Slip(*slip) if slip and not _is_given_term(row, text or "", language, slip[0]) else None
             for (row, text), slip in zip(replies, found, strict=True)
         ]
 
-    written = got = slips([row.model_answer for row in shard.rows], condition.model_language)
+    texts = [row.model_answer for row in shard.rows]
+    is_direct = not condition.translates_answer
+    written = got = slips(texts, condition.model_language, is_for_user=is_direct)
     if condition.translates_answer:
         # A run pays for no fixed phrase's translation, so there is none to read.
         texts = [r.answer if r.has_reply and r.is_answer_translated else None for r in shard.rows]
-        got = slips(texts, condition.language)
+        got = slips(texts, condition.language, is_for_user=True)
 
     def checked(row: Row, own: Slip | None, slip: Slip | None) -> Row:
         row = replace(row, wrong_language=own.language) if own else row
@@ -52,6 +65,28 @@ def check_language(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return row.checked(Check(LANGUAGE, not slip, reason)) if row.has_reply else row
 
     return replace(shard, rows=list(map(checked, shard.rows, written, got)))
+
+
+def _slip(reply: str | None, language: str, question: str) -> Slip | None:
+    """Return a reply's slip from a language, unless it keeps to that of a logged question."""
+    if not reply or not (slip := find_slip(reply, language)):
+        return None
+    return slip if all(find_slip(reply, each) for each in _languages_of(question)) else None
+
+
+def _languages_of(question: str) -> list[str]:
+    """Return the language that a question is clearly in, and Hinglish too if it is partly so."""
+    question = _COURTESY.sub(" ", question)
+    if question.isascii() and len(question.split()) < _FEWEST_WORDS:
+        return []
+    # Imported late, since it brings in SciPy.
+    from langgap.core.text.user_language import identify
+    from langgap.core.text.word_evidence import HINGLISH
+
+    [found], [latin] = identify([question]), identify([_NOT_ASCII.sub(" ", question)])
+    if found == ENGLISH and not _OWN_ENGLISH.search(question):
+        return []
+    return [*filter(None, [found]), *[HINGLISH] * (found == "hi" and latin == HINGLISH)]
 
 
 def _to_read(row: Row, text: str | None, asked_for: str) -> str | None:
