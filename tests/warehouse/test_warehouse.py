@@ -27,10 +27,12 @@ def read(db):
     print(duckdb.__version__[0], *scores)
     db.close()
 db = duckdb.connect(sys.argv[1], read_only=True)
+db.execute("set enable_progress_bar = false")  # It would print on a busy machine.
 for (view,) in db.sql("show tables").fetchall():
     db.sql(f"from {view}").fetchall()
 read(db)
 db = duckdb.connect()
+db.execute("set enable_progress_bar = false")
 db.execute("attach '%s' as other (read_only)" % sys.argv[1].replace("'", "''"))
 assert db.sql("select count(*) from other.calls").fetchall() == [(20,)]
 db.execute("use other")
