@@ -1,7 +1,9 @@
 """Read a user's file as text, however it was encoded."""
 
+import glob
 import gzip
 import logging
+import os
 import stat
 import zlib
 from collections.abc import Iterator
@@ -28,6 +30,19 @@ _UNICODE = ("utf-8", "utf-16", "utf-32")
 _REMEDY = "Save it as UTF-8 (in Excel: 'CSV UTF-8')."
 
 _log = logging.getLogger(__name__)
+
+
+def expand(name: str) -> dict[Path, list[Path]]:
+    """Return what a path or a glob matches, in order, each with all that lies beneath it."""
+    path = str(Path(name).expanduser())
+    pattern = glob.escape(path) if os.path.lexists(path) else path
+
+    def matches(pattern: str) -> list[str]:
+        # Unlike pathlib's, this glob takes an absolute pattern and leaves hidden files out.
+        return sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+
+    found = matches(pattern) if name else []
+    return {Path(each): list(map(Path, matches(f"{glob.escape(each)}/**"))) for each in found}
 
 
 @contextmanager

@@ -141,7 +141,7 @@ class _Log:
     def index(self, skip: Skip) -> pl.DataFrame:
         """Return an entry for each exchange, by conversation and turn."""
         rows = self._table()
-        n_read = int((~rows["is_old"] & (rows["n_later"] == 0)).sum())
+        n_read = _n_recent(rows)
         if len(self.bad.faults) > n_read:
             self.bad.settle(n_read, skip)
         self._mapping.check()
@@ -161,7 +161,7 @@ class _Log:
             (sample.without_steps, "Rows that only call a tool on the way to another's reply"),
         ):
             rows = narrow(rows)
-            n_read, n_before = int((~rows["is_old"] & (rows["n_later"] == 0)).sum()), n_read
+            n_read, n_before = _n_recent(rows), n_read
             if n_read < n_before:
                 self.remarks.append(f"{what}, were left out: {n_before - n_read:,}.")
         rows = sample.without_copies(rows).drop("trail", "told", "follows", "asked")
@@ -300,6 +300,11 @@ class _Log:
                 "path under [logs]."
             )
         self.remarks.append(f"The user got no reply in {count}, such as {first}.")
+
+
+def _n_recent(rows: pl.DataFrame) -> int:
+    """Count the log's rows within --since, each once however many exchanges it holds."""
+    return int((~rows["is_old"] & (rows["n_later"] == 0)).sum())
 
 
 def _places(rows: pl.DataFrame) -> list[_Place]:

@@ -1,6 +1,5 @@
 """Find a log's files, and give their rows the columns that `[logs]` maps."""
 
-import glob
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from langgap.core.datasets.history import parse_printed
 from langgap.core.errors import InputError
 from langgap.core.files.rows import Cells, Columns, Row, column_name, is_blank
 from langgap.core.files.tables import read_rows
+from langgap.core.files.text import expand
 from langgap.core.models.apps.paths import check_path, shape_of, without_nulls
 from langgap.core.settings import LogSettings
 
@@ -33,13 +33,9 @@ _LONGEST_SHAPE = 400
 
 def find_logs(name: str) -> tuple[list[Path], list[Path]]:
     """Return the files that a file, a folder or a glob stands for, and those that are no tables."""
-    path = Path(name).expanduser()
-    pattern = glob.escape(str(path)) if glob.glob(glob.escape(str(path))) else str(path)  # noqa: PTH207
-    named, inside = [], []
-    # Unlike pathlib's, this glob takes an absolute pattern and leaves hidden files out.
-    for match in sorted(glob.glob(pattern, recursive=True)) if name else []:  # noqa: PTH207
-        named += [] if Path(match).is_dir() else [Path(match)]
-        inside += sorted(map(Path, glob.glob(f"{glob.escape(match)}/**", recursive=True)))  # noqa: PTH207
+    matches = expand(name)
+    named = [each for each in matches if not each.is_dir()]
+    inside = [each for own in matches.values() for each in sorted(own)]
     found = list(dict.fromkeys(named + [each for each in inside if not each.is_dir()]))
     if not (logs := [each for each in found if _TABLE.fullmatch(each.name)] or named):
         raise InputError(

@@ -44,7 +44,8 @@ class TrafficStudy(QaStudy):
         super().__init__(run, options)
 
     def n_available(self, condition: Condition) -> int:
-        return sum(self._n_rows[each] for each in self._languages_of(condition))
+        languages = {item.language for item in self.items(condition)}
+        return sum(self._n_rows[each] for each in languages)
 
     def has_only_twins(self, condition: Condition) -> bool:
         return self.is_paired and condition.is_home
@@ -185,9 +186,6 @@ class TrafficStudy(QaStudy):
             history=own.history,
             has_gold=False,
         )
-
-    def _languages_of(self, condition: Condition) -> set[str]:
-        return {item.language for item in self.items(condition)}
 
     def _given_answers(self) -> dict[str, dict[str, Answer]]:
         logged = self._exchanges

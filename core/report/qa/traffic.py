@@ -68,8 +68,10 @@ class _Share:
 
 
 def _shares(results: Results, run_id: str) -> list[_Share]:
+    if not results.is_of_logs:
+        return []
     with results.db.rows_of([run_id]):
-        return fetch_as(results.db, _Share, _SHARES) if results.is_of_logs else []
+        return fetch_as(results.db, _Share, _SHARES)
 
 
 def share_table(results: Results, run_id: str) -> Table:

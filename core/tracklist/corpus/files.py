@@ -1,7 +1,6 @@
 """Find a corpus's files, and stream their documents."""
 
 import bz2
-import glob
 import gzip
 import io
 import json
@@ -18,7 +17,7 @@ import pyarrow.parquet as pq
 
 from langgap.core.errors import InputError
 from langgap.core.files.tables import chunks_of
-from langgap.core.files.text import MAX_FILE_BYTES
+from langgap.core.files.text import MAX_FILE_BYTES, expand
 
 _FORMATS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
@@ -58,13 +57,9 @@ def file_format(path: Path) -> str | None:
 
 def find_files(name: str) -> tuple[list[Path], list[Path]]:
     """Return the files that a name stands for: those of a corpus's kinds, and the others."""
-    path = Path(name).expanduser()
-    pattern = glob.escape(str(path)) if path.exists() else str(path)
     found: dict[Path, Path] = {}
-    # Unlike pathlib's, this glob takes an absolute pattern and leaves hidden files out.
-    for match in glob.glob(pattern, recursive=True) if name else []:  # noqa: PTH207
-        inside = glob.glob(f"{glob.escape(match)}/**", recursive=True)  # noqa: PTH207
-        for each in map(Path, [match, *sorted(inside)]):
+    for match, inside in expand(name).items():
+        for each in (match, *inside):
             if each.is_file() or (each.is_symlink() and not each.exists()):
                 found.setdefault(each.resolve(), each)
     paths = sorted(found.values())
