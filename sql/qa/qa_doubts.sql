@@ -9,7 +9,7 @@
 -- is_held_to_sources: Whether `grounded` was measured on any of its replies.
 -- sourceless_share: The share of its rows on which it was not, for lack of sources.
 -- is_unplaced: Whether over a tenth of its run's log is of unknown language or was skipped as bad.
---   Those rows may be any language's.
+--   Those rows may be any language's. Likewise if over a tenth of a language's rows got no twins.
 -- served_ci_low: The lower end of the 95% interval of served_rate.
 with labelled as (
     select

@@ -42,10 +42,12 @@ SOURCES = {
 }
 # Beside 900 rows with a language: those with none and the bad ones, and whether anything is fit.
 UNPLACED = {(0, 0): True, (100, 0): True, (101, 0): False, (0, 101): False, (60, 60): False}
+# And those of the 900 that are follow-ups which the app could not be asked.
+UNPLACED |= {(0, 0, 90): True, (0, 0, 91): False}
 
 
-def shares(run, n_unknown=0, n_bad=0):
-    run.add("traffic_languages", language="en", n_rows=900)
+def shares(run, n_unknown=0, n_bad=0, n_follow_ups=0):
+    run.add("traffic_languages", language="en", n_rows=900, n_follow_ups=n_follow_ups)
     run.add("traffic_languages", left_out="unknown", n_rows=n_unknown)
     run.add("traffic_languages", left_out="bad", n_rows=n_bad)
 
