@@ -17,9 +17,9 @@ LOG_OBSTACLES: dict[str | None, str] = {  # Where a data set's remedy would not 
     "every language. Give more logs, or check it yourself and give --audit 0.",
     "unchecked_replies": "Some replies came without sources, and what they invent could overturn "
     "it. Keep the sources with each reply, or give --documents.",
-    "unplaced_rows": "Too many rows were left out, and they could overturn it. For rows of unknown "
-    "language, log the language or the conversation's id. Mend any bad rows. For follow-ups, put "
-    "{messages} or {session} in the app's body.",
+    "unplaced_rows": "Too many rows were left out, and they could overturn it. Log each row's "
+    "language or its conversation's id, and mend bad rows. For follow-ups, put {messages} or "
+    "{session} in the app's body.",
     "no_shared_questions": "One side has no rows to compare. Give a longer --since, or more logs.",
 }
 _ONE_LANGUAGE = (
