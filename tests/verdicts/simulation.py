@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from langgap.core.datasets.load import lots
 from langgap.core.qa.verdicts.looks import RESULTS, Contest, Standard, look_at
-from langgap.core.qa.verdicts.samplers import Schedule
+from langgap.core.qa.verdicts.schedule import Schedule
 from langgap.core.qa.verdicts.stopping import FIRST_LOOK, SETTLING
 from langgap.core.warehouse.database import open_scratch
 from tests.simulation import checks_column
