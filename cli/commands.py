@@ -1,56 +1,43 @@
 """The commands. Each imports what it needs when called, so that `--help` is instant."""
 
-from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
-from cyclopts.help import DefaultFormatter, HelpPanel
-from rich.console import Console, ConsoleOptions
 
 from langgap.cli import store
+from langgap.cli.help import Layout
 from langgap.cli.imports import bigbench_import, labels, tracklist_labels
 from langgap.cli.launch import launch, serve
 from langgap.cli.results import export, report, sql
-from langgap.core.advise.options import AdviseOptions
 from langgap.core.errors import InputError
-from langgap.core.questions.options import QuestionOptions
-from langgap.core.runs.options import RunOptions
-from langgap.core.traffic.options import TrafficOptions
 from langgap.flows.catalogue import FLOWS, ListedFlow
 
-_BEFORE = {
-    "Flows": list(FLOWS),
-    "Results": ["sql", "report", "export", "labels", "tracklist-labels", "bigbench-import"],
+_ABOUT = """Measure how much worse a language model works in each of your users' languages.
+
+To see what advice on the bundled sample would take, and to learn about any command:
+
+    langgap advise --plan
+    langgap COMMAND --help
+"""
+_COMMANDS = {
+    "Start here": ["advise", "qa", "traffic"],
+    "Results": ["report", "sql", "export"],
+    "Questions and judges": ["questions", "judge-audit", "labels"],
+    "Research benchmarks": [
+        "vocab",
+        "bigbench",
+        "bigbench-import",
+        "tracklist",
+        "tracklist-labels",
+    ],
+    "Upkeep": ["runs", "cache", "rebuild", "serve"],
 }
-_AFTER = {
-    "Your tables": ["--skip-bad-rows"],
-    "Every flow": [f"--{field.name.replace('_', '-')}" for field in fields(RunOptions)],
-}
-
-
-class Sectioned(DefaultFormatter):
-    """Lists the commands by their job, and a flow's own flags before those of every flow."""
-
-    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
-        rest = {
-            entry.display_labels[0]: entry.copy(default=None) if entry.default == "False" else entry
-            for entry in panel.entries
-        }
-
-        def take(sections: dict[str, list[str]]) -> list[HelpPanel]:
-            return [
-                panel.copy(title=title, entries=[rest.pop(name) for name in names if name in rest])
-                for title, names in sections.items()
-            ]
-
-        before, after = take(_BEFORE), take(_AFTER)
-        others = "Operating" if any(each.entries for each in before) else panel.title
-        for each in (*before, panel.copy(title=others, entries=[*rest.values()]), *after):
-            if each.entries:
-                super().__call__(console, options, each)
+# The option that a flow's first words fill, if it takes any.
+_PATHS = {"advise": "documents", "questions": "documents", "traffic": "logs"}
+_Path = Annotated[str, Parameter(show=False)]  # That option's help tells of it.
 
 
 def explain(error: CycloptsError) -> str:
@@ -66,13 +53,11 @@ def explain(error: CycloptsError) -> str:
     return message
 
 
-FLAGS = Parameter(name="*")
-
 app = App(
     name="langgap",
-    help="Measure how much worse a language model works in each of your users' languages.",
+    help=_ABOUT,
     help_format="plaintext",
-    help_formatter=Sectioned(),
+    help_formatter=Layout(_COMMANDS),
     version=lambda: version("langgap"),
     default_parameter=Parameter(negative=()),
     result_action="return_value",
@@ -94,58 +79,44 @@ def forget_last_results(arguments: list[str]) -> None:
         reset_junit(file, is_plan="--plan" in words)
 
 
-def _flow_command(flow: ListedFlow) -> Callable[..., None]:
-    def command(*, options: RunOptions | None = None) -> None:
+def _add_flow(name: str, flow: ListedFlow) -> None:
+    """Make a flow's command, whose flags, text and sections are those of its options."""
+
+    def plain(*, options: Any = None) -> None:
         launch(flow, options or flow.options())
 
-    command.__annotations__["options"] = Annotated[flow.options | None, FLAGS]
-    return command
+    def with_paths(*paths: _Path, options: Any = None) -> None:
+        options, filled = options or flow.options(), _PATHS[name]
+        joined = ",".join(filter(None, [*paths, getattr(options, filled)]))
+        launch(flow, replace(options, **{filled: joined or None}))
 
+    def with_path(path: _Path = "", /, *, options: Any = None) -> None:
+        if path and options and options.documents:
+            raise InputError("Name the documents once: as the first word, or with --documents.")
+        with_paths(path, options=options)
 
-def _questions(*docs: str, options: Annotated[QuestionOptions | None, FLAGS] = None) -> None:
-    """
-    Args:
-        docs: The same as --documents.
-    """
-    options = options or QuestionOptions()
-    documents = ",".join(filter(None, [*docs, options.documents])) or None
-    launch(FLOWS["questions"], replace(options, documents=documents))
+    command, words = (with_paths, " [PATH...]") if name in _PATHS else (plain, "")
+    if name == "advise":
+        command, words = with_path, " [PATH]"
+    command.__annotations__["options"] = Annotated[flow.options | None, Parameter(name="*")]
+    sections = {
+        title: [f"--{each.replace('_', '-')}" for each in names]
+        for title, names in flow.options.sections().items()
+    }
+    app.command(
+        command,
+        name=name,
+        usage=f"langgap {name}{words} [OPTIONS]",
+        help=flow.options.__doc__,
+        help_formatter=Layout(sections),
+    )
 
-
-def _advise(
-    docs: str | None = None, /, *, options: Annotated[AdviseOptions | None, FLAGS] = None
-) -> None:
-    """
-    Args:
-        docs: The same as --documents.
-    """
-    options = options or AdviseOptions()
-    if docs and options.documents:
-        raise InputError("Name the documents once: as the first word, or with --documents.")
-    launch(FLOWS["advise"], replace(options, documents=docs or options.documents))
-
-
-def _traffic(*files: str, options: Annotated[TrafficOptions | None, FLAGS] = None) -> None:
-    """
-    Args:
-        files: The same as --logs.
-    """
-    options = options or TrafficOptions()
-    launch(FLOWS["traffic"], replace(options, logs=",".join(filter(None, [*files, options.logs]))))
-
-
-_WITH_FILES: dict[str, Callable[..., None]] = {
-    "advise": _advise,
-    "questions": _questions,
-    "traffic": _traffic,
-}
 
 for name, flow in FLOWS.items():
-    command = _WITH_FILES.get(name) or _flow_command(flow)
-    app.command(command, name=name, help=flow.options.__doc__)
-
-
-for command in (sql, report, export, bigbench_import, serve, store.rebuild):
+    _add_flow(name, flow)
+app.command(bigbench_import, usage="langgap bigbench-import [PATHS...] [OPTIONS]")
+for command in (sql, report, export, serve, store.rebuild):
     app.command(command)
 for group in (store.runs, store.cache, labels, tracklist_labels):
+    group.help_formatter = Layout()
     app.command(group)

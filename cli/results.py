@@ -44,10 +44,15 @@ _CONTENTS = (
 
 
 def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> None:
-    """Query the warehouse. Try: langgap sql 'show tables'.
+    """Query the stored results with SQL.
+
+    For example, to list the views, and to save one as a spreadsheet:
+
+        langgap sql "show tables"
+        langgap sql "from qa_results" --out results.xlsx
 
     Args:
-        query: DuckDB SQL.
+        query: DuckDB SQL, in quotes.
         format: How to print the rows.
         out: Write them to this file instead: .csv, .xlsx, .parquet, .json or .jsonl.
     """
@@ -72,9 +77,14 @@ def sql(query: str, /, *, format: Format = "table", out: Path | None = None) -> 
 def report(*, out: Path | None = None, run: str | None = None) -> None:
     """Write the findings as one HTML file that works offline.
 
+    Every run does this too. For example, to write a copy to send on:
+
+        langgap report --out report.html
+
     Args:
         out: The file to write. By default, report.html beside the warehouse.
-        run: Show the results as they stood after this run, by default in report-RUN.html.
+        run: Show the results as they stood after the run with this id. The default file is
+            then report-RUN.html.
     """
     from langgap.core.report.build import write_report
 
@@ -89,11 +99,15 @@ def report(*, out: Path | None = None, run: str | None = None) -> None:
 
 
 def export(path: Path, /, *, runs: str | None = None) -> None:
-    """Copy the results into a DuckDB file or a Parquet folder that opens on any machine.
+    """Copy the results into files that open on any machine.
+
+    For example:
+
+        langgap export results.duckdb
 
     Args:
-        path: NAME.duckdb for one file, or a folder's name for a Parquet file per view. Only an
-            earlier export is replaced.
+        path: NAME.duckdb for one file, or a folder's name for a Parquet file per view. Nothing
+            but an earlier export is ever replaced.
         runs: Keep only these runs' rows. Ids as in `langgap runs list`, joined by commas.
     """
     from langgap.core.report.figures import counted

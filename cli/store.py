@@ -47,12 +47,14 @@ def list_runs(*, format: Format = "table") -> None:
     sql(_RUNS, format=format)
 
 
-@runs.command
+@runs.command(usage="langgap runs remove RUN_IDS...")
 def remove(*run_ids: str) -> None:
-    """Remove runs from the store, the warehouse and the report. Their replies stay in the cache.
+    """Remove runs from the results and the report.
+
+    Their replies stay in the cache.
 
     Args:
-        run_ids: As in `langgap runs list`.
+        run_ids: Their ids, as in `langgap runs list`.
     """
     if not run_ids:
         raise InputError("Name the runs to remove. `langgap runs list` shows their ids.")
@@ -83,7 +85,11 @@ def prune(
     criteria: Annotated[Criteria | None, Parameter(name="*")] = None,
     dry_run: bool = False,
 ) -> None:
-    """Remove cached entries that meet every criterion. A run that needs one pays for it again.
+    """Remove the cached entries that meet every criterion given.
+
+    A run that needs one of them pays for it again. For example:
+
+        langgap cache prune --unused-days 30 --dry-run
 
     Args:
         dry_run: Only count them.
@@ -101,7 +107,7 @@ def prune(
 
 
 def rebuild() -> None:
-    """Rebuild the warehouse from the Parquet files, as is needed after moving the data folder."""
+    """Rebuild the warehouse, as after moving the data folder."""
     store = configured_store()
     store.require()
     database.rebuild(store, force=True)

@@ -1,13 +1,18 @@
 """The parameters of advice."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar
 
 from langgap.core.errors import require
-from langgap.core.qa.options import QaOptions
-from langgap.core.runs.options import Listed, Numeric, split_list
-from langgap.core.translation.routes import SERVING
+from langgap.core.qa.options import QaOptions, ServingOptions
+from langgap.core.runs.options import (
+    QUESTIONS,
+    RUNNING,
+    VERDICTS,
+    Listed,
+    Numeric,
+)
 from langgap.core.warehouse.export import check_export_path
 
 SAMPLE = Path(__file__).with_name("help-centre")
@@ -15,79 +20,85 @@ _SAMPLE_LANGUAGES = ["de", "fr"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class AdviseOptions(QaOptions):
-    """Find the cheapest model and route that serves each language from your documents."""
+class AdviseOptions(ServingOptions):
+    """Find the cheapest model and route that serves each language well enough.
+
+    It writes questions from your documents, and asks them in your users' languages. A route is how
+    a question reaches the model: directly, or through translation. Join a list with commas. For
+    example, to see what a run would cost:
+
+        langgap advise help-centre/ --languages de,es --models openai:gpt-4o --plan
+    """
+
+    needed_first = "documents languages models judge plan budget"
 
     documents: str | None = None
-    """A folder of pages, slides or FAQ tables in any languages, or one file. By default, a sample:
-    the model-written help centre of an invented shop."""
+    """A folder of pages, slides or FAQ tables in any languages, or one file. The same as PATH. By
+    default, the model-written help centre of an invented shop."""
 
     languages: Listed[str | None] = None
-    """The languages of your users, as codes or names, such as de,th,sw. For the sample, de,fr."""
+    """Your users' languages, as codes or names, such as de,th,sw. For the sample, de,fr."""
 
     context_language: str | None = None
     """The language of the documents. By default, it is detected."""
 
     models: Listed[str | None] = None
-    """Models and apps to choose from, such as openai:gpt-4o,app:mine. The first, asked in the
-    documents' language, is the reference. By default, hf:google/flan-t5-base."""
+    """The models and apps to choose from, such as openai:gpt-4o,app:mine. The first, asked in the
+    documents' language, is the reference to match. By default, the small local model
+    hf:google/flan-t5-base."""
 
     skip_exact: bool = True
-    """Count an exact match as right, without a judge call. --skip-exact=false judges all."""
+    """Count an exact match as right, without a judge call. This is on unless you give
+    --skip-exact=false."""
 
     translation: Listed[str] = "none,pivot,documents"
-    """The routes to try: none; pivot (the question and answer are translated); documents (those
-    are translated once)."""
+    """The routes to try: none; pivot (translate the question and answer); documents (translate
+    those, once)."""
 
     sample: Numeric[str] = "auto"
-    """Questions per option: auto to ask in rounds until it is clear, a number, or all."""
+    """Questions per model and route: a number, all, or auto to ask until there is a verdict."""
 
     max_sample: int = QaOptions.max_sample
-    """The most questions to write, and to ask of one option."""
+    """The most questions to write, and to ask of one model and route."""
 
     margin: float = QaOptions.margin
-    """How far below the reference an option may score and still be within: 0.05 is 5 points."""
+    """The largest gap to the reference that is still Fit: 0.05 is 5 points."""
 
     prompts: Listed[str | None] = None  # type: ignore[assignment]
-    """support (a whole reply), default (a short answer), paper or a TOML file. Unless it is given,
-    support if the gold answers are lists of points, as in --style support."""
+    """How to ask: support (for a whole reply), default (for a short answer), paper or a TOML file.
+    Left out, it follows the gold answers: support if they are lists of points."""
 
-    questions: str | None = None
-    """A file of questions, or a data set, to use instead of writing them."""
+    questions: str | None = field(default=None, metadata=QUESTIONS)
+    """Ask this file of questions, or this data set, instead of writing any."""
 
-    question_model: str | None = None
-    """The model that writes the questions. By default, the first of --models that is no app."""
+    question_model: str | None = field(default=None, metadata=QUESTIONS)
+    """The model that writes the questions. By default, the first of --models that is not an app."""
 
-    style: str | None = None
-    """Of the written questions: support (what a customer would ask) or fact (answered by a short
-    span). By default support, unless the writer is too small for it, as the embedded model is."""
+    style: str | None = field(default=None, metadata=QUESTIONS)
+    """support (what a customer would ask) or fact (answered in a few words). By default support,
+    unless the writer is as small as the local model."""
 
-    unanswerable: float = 0.1
-    """The share of the written questions that sound plausible, but that no document answers."""
+    unanswerable: float = field(default=0.1, metadata=QUESTIONS)
+    """The share of written questions that sound plausible, but that no document answers."""
 
-    out: str | None = None
+    out: str | None = field(default=None, metadata=QUESTIONS)
     """Where to save the written questions. By default, in questions/ beside the warehouse."""
 
-    volume: int = 10_000
-    """Questions a month in each language."""
+    volume: int = field(default=10_000, metadata=RUNNING)
+    """Questions a month in each language, to price the advice."""
 
-    all_options: bool = False
-    """Try every model and route, and not only until one is within the margin."""
+    all_options: bool = field(default=False, metadata=VERDICTS)
+    """Try every model and route, even after one is Fit."""
 
-    # These are flags of `qa`, but advice sets them itself, or has no use for them.
+    judge: Listed[str | None] = None
+    """Who marks the answers: a model, self, contains or none. Several vote. By default, the first
+    model, though the small local one never judges an app."""
+
+    # These are flags of `qa`, but advice sets them itself.
     dataset: ClassVar[str] = QaOptions.dataset  # type: ignore[misc]
-    split: ClassVar[str | None] = None  # type: ignore[misc]
-    answers: ClassVar[str | None] = None  # type: ignore[misc]
-    # Users are served written replies, and all options must be asked as the reference is.
-    scoring: ClassVar[str] = "generation"  # type: ignore[misc]
-    single_call: ClassVar[bool] = False  # type: ignore[misc]
     include_unanswerable: ClassVar[bool] = True  # type: ignore[misc]
-    fail_on_drift: ClassVar[bool] = False  # type: ignore[misc]
-    baseline: ClassVar[str | None] = None  # type: ignore[misc]
 
     def __post_init__(self) -> None:
-        routes = set(split_list(self.translation))
-        require(routes <= set(SERVING), "translation", f"any of {', '.join(SERVING)}")
         super().__post_init__()
         require(self.volume > 0, "volume", "a number above 0")
         require(0 <= self.unanswerable <= 0.5, "unanswerable", "a share from 0 to 0.5")
@@ -100,10 +111,6 @@ class AdviseOptions(QaOptions):
     @property
     def skips_exact(self) -> bool:
         return self.skip_exact and self.judge != "none"
-
-    @property
-    def needs_no_translator(self) -> bool:
-        return False
 
     @property
     def test_files(self) -> list[str | None]:

@@ -1,35 +1,49 @@
 """The parameters of a judge audit against labelled answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from langgap.core.errors import require
 from langgap.core.grading.spec import GraderSpec, split_members
-from langgap.core.runs.options import EMBEDDED_MODEL, Listed, TableOptions, split_list
+from langgap.core.runs.options import (
+    EMBEDDED_MODEL,
+    JUDGING,
+    Listed,
+    TableOptions,
+    split_list,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class AuditOptions(TableOptions):
-    """Measure how well judges agree with labelled answers."""
+    """Measure how well judges agree with answers that you have labelled.
+
+    Use it to choose a judge before you pay for a large run. For example:
+
+        langgap judge-audit --labels labelled.csv --judges openai:gpt-4o,contains
+    """
+
+    needed_first = "labels judges plan"
 
     labels: str = "sample"
-    """A table of question, answer and a label for each check, or a model-labelled sample."""
+    """A table of question, answer and a label for each check. The sample is model-labelled."""
 
-    checks: Listed[str | None] = None
+    checks: Listed[str | None] = field(default=None, metadata=JUDGING)
     """Any of correct, answered, grounded and your own rules. By default, all that have labels."""
 
     judges: Listed[str] = EMBEDDED_MODEL
-    """The graders to test one by one, each as provider:name or contains."""
+    """The judges to test, one by one: models, such as openai:gpt-4o, or contains."""
 
-    judge: Listed[str | None] = None
-    """A grader as `langgap qa` takes it: several vote as a panel. Replaces the default judge."""
+    judge: Listed[str | None] = field(default=None, metadata=JUDGING)
+    """Test these as one panel that votes, as in `langgap qa`. It replaces the default of
+    --judges."""
 
-    skip_exact: bool = False
+    skip_exact: bool = field(default=False, metadata=JUDGING)
     """Count an exact match as right, without a judge call."""
 
-    prompts: str = "default"
-    """default, paper (the published method's own wording) or a TOML file of templates."""
+    prompts: str = field(default="default", metadata=JUDGING)
+    """How to ask: default, paper (as published) or a TOML file."""
 
-    max_tokens: int | None = None
+    max_tokens: int | None = field(default=None, metadata=JUDGING)
     """The longest verdict, reasoning included. By default, enough for the checks asked."""
 
     def __post_init__(self) -> None:

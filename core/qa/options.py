@@ -1,135 +1,158 @@
 """The parameters of document QA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from langgap.core.errors import require
 from langgap.core.files.digest import fingerprint
 from langgap.core.grading.spec import GraderSpec, split_members
 from langgap.core.runs.options import (
+    ANSWERS,
     EMBEDDED_MODEL,
+    JUDGING,
+    QUESTIONS,
+    SEARCH,
+    TRANSLATION,
+    VERDICTS,
     Listed,
     Numeric,
     TableOptions,
     require_sample,
+    split_languages,
     split_list,
     split_paths,
 )
-from langgap.core.text.languages import language_code
-from langgap.core.translation.routes import DIRECT, ROUTES, Route
+from langgap.core.translation.routes import DIRECT, ROUTES, SERVING, Route
 
 
 @dataclass(frozen=True, kw_only=True)
 class QaOptions(TableOptions):
-    """Ask models the same questions in several languages, and judge their answers."""
+    """Ask the same questions in several languages, and compare the answers.
 
-    dataset: str = "sample"
-    """sample, sample-pdf, xquad, squad, squad-v2, heq, belebele, mlqa, or your own file."""
+    Each language gets a verdict against its baseline, usually English: Fit, Not fit or Not yet
+    known. Join a list with commas. For example:
 
-    split: str | None = None
+        langgap qa --dataset xquad --languages en,de,th --models openai:gpt-4o-mini
+        langgap qa --dataset questions.csv --models app:mine --judge openai:gpt-4o
+    """
+
+    needed_first = "dataset languages models judge sample plan"
+
+    dataset: str = field(default="sample", metadata=QUESTIONS)
+    """Your own file of questions, or one of sample, sample-pdf, xquad, squad, squad-v2, heq,
+    belebele and mlqa."""
+
+    split: str | None = field(default=None, metadata=QUESTIONS)
     """The split of a public data set. By default, the one meant for development."""
 
-    languages: Listed[str | None] = None
-    """Language codes or names, such as en,de,zh, or all. Gaps need the baseline too, usually en.
-    By default, the data set's usual ones."""
+    languages: Listed[str | None] = field(default=None, metadata=QUESTIONS)
+    """Codes or names, such as en,de,zh, or all. Include the baseline, usually en. By default, the
+    data set's usual ones."""
 
-    context_language: str | None = None
-    """The language that passages and documents stay in, whatever that of the questions."""
+    context_language: str | None = field(default=None, metadata=SEARCH)
+    """Keep passages and documents in this language, whatever the language of the question."""
 
-    models: Listed[str | None] = None
-    """Who answers, such as openai:gpt-4o,app:mine. By default, hf:google/flan-t5-base."""
+    models: Listed[str | None] = field(default=None, metadata=ANSWERS)
+    """The models or apps that answer, such as openai:gpt-4o,app:mine. By default, the small local
+    model hf:google/flan-t5-base."""
 
-    answers: str | None = None
-    """A file of your own system's answers, to score."""
+    answers: str | None = field(default=None, metadata=ANSWERS)
+    """Score this file of your own system's answers."""
 
-    judge: Listed[str | None] = None
-    """A model, self, contains or none; several vote. By default, the first model judges all, but
-    never the embedded one for an app or --answers. Questions with choices need none."""
+    judge: Listed[str | None] = field(default=None, metadata=JUDGING)
+    """Who marks the answers: a model, self, contains or none. Several vote. By default, the first
+    model, though the small local one never judges an app or --answers. Multiple choice needs no
+    judge."""
 
-    checks: Listed[str | None] = None
-    """The checks to make: any of correct, grounded, language, terms and the rules in langgap.toml.
-    By default, all that apply."""
+    checks: Listed[str | None] = field(default=None, metadata=JUDGING)
+    """What a reply must pass: any of correct, grounded, language, terms and your rules in
+    langgap.toml. By default, all that apply."""
 
-    skip_exact: bool = False
+    skip_exact: bool = field(default=False, metadata=JUDGING)
     """Count an exact match as right, without a judge call."""
 
-    scoring: str = "auto"
-    """How a model picks among choices: likelihood (of each letter), generation (it writes one), or
-    auto: likelihood if the model gives log-probabilities and --temperature is 0."""
+    scoring: str = field(default="auto", metadata=ANSWERS)
+    """How a model picks among choices: by each letter's likelihood, or by generation of a letter.
+    auto takes likelihood if the model gives log-probabilities and --temperature is 0."""
 
-    translation: Listed[str] = "none"
-    """The routes, any of: none; pivot (via English or the documents' language); documents
-    (those, translated); full (the test, translated); partial (only answers)."""
+    translation: Listed[str] = field(default="none", metadata=TRANSLATION)
+    """The routes to try: none; pivot (translate the question and answer, via English or the
+    documents' language); documents (translate those); full (the whole test); partial (only the
+    answers)."""
 
-    translator: Listed[str | None] = None
-    """Models, self or deepl. By default, the first model translates for all."""
+    translator: Listed[str | None] = field(default=None, metadata=TRANSLATION)
+    """Who translates: models, self or deepl. By default, the first model."""
 
-    test_translator: str | None = None
-    """Translates the questions where a language has none. By default, the translator."""
+    test_translator: str | None = field(default=None, metadata=TRANSLATION)
+    """Who translates the questions into a language that has none. By default, the translator."""
 
-    single_call: bool = False
-    """Translate each text in one call, and keep it even if chopped."""
+    single_call: bool = field(default=False, metadata=TRANSLATION)
+    """Translate each text in one call, and keep it even if it is cut short."""
 
-    documents: str | None = None
-    """A folder of pages, slides or FAQ tables in any languages, searched for every question."""
+    documents: str | None = field(default=None, metadata=SEARCH)
+    """A folder of pages, slides or FAQ tables, in any languages. Each question searches it."""
 
-    retrieval: str = "auto"
-    """lexical, hybrid (with embeddings), or auto: hybrid given --encoder or the local extra."""
+    retrieval: str = field(default="auto", metadata=SEARCH)
+    """lexical (by keywords) or hybrid (by embeddings too). auto is hybrid if you have --encoder or
+    the local extra."""
 
-    encoder: str | None = None
+    encoder: str | None = field(default=None, metadata=SEARCH)
     """The embedding model, such as openai:text-embedding-3-small or hf:NAME. By default, a local
     one that covers the language."""
 
-    passages: int = 10
-    """How many passages to retrieve at most from a folder, or a document that does not fit."""
+    passages: int = field(default=10, metadata=SEARCH)
+    """The most passages to take from a folder, or from a document that is too long."""
 
-    sample: Numeric[str | None] = None
-    """Questions per language: a number, all, or auto to ask in rounds until a verdict. By default
+    sample: Numeric[str | None] = field(default=None, metadata=VERDICTS)
+    """Questions per language: a number, all, or auto to ask until there is a verdict. By default
     50, or auto with --gate."""
 
-    max_sample: int = 2000
+    max_sample: int = field(default=2000, metadata=VERDICTS)
     """The most questions per language that --sample auto may ask."""
 
-    margin: float = 0.05
-    """How far below its baseline a language may score and still be within: 0.05 is 5 points."""
+    margin: float = field(default=0.05, metadata=VERDICTS)
+    """The largest gap to the baseline that is still Fit: 0.05 is 5 points."""
 
-    repeats: int = 1
+    repeats: int = field(default=1, metadata=ANSWERS)
     """How many times to ask each question."""
 
-    seed: int = 0
+    seed: int = field(default=0, metadata=VERDICTS)
     """Decides which questions are drawn."""
 
-    prompts: Listed[str] = "default"
-    """default (a short answer), support (the reply that a customer gets), paper (the published
-    wording) or a TOML file. Several are compared pair by pair."""
+    prompts: Listed[str] = field(default="default", metadata=ANSWERS)
+    """How to ask: default (for a short answer), support (for the reply that a customer gets), paper
+    (as published) or a TOML file. Several are compared in pairs."""
 
-    include_unanswerable: bool = False
-    """Keep questions that the passage does not answer. Declining those is right."""
+    include_unanswerable: bool = field(default=False, metadata=QUESTIONS)
+    """Keep the questions that the passage does not answer. Declining those is right."""
 
-    temperature: float = 0.0
-    """The temperature of answers. The judge's is 0. A model that may loop at 0 gets its own."""
+    temperature: float = field(default=0.0, metadata=ANSWERS)
+    """The temperature of answers; the judge's is always 0. A model that may loop at 0 gets its
+    own."""
 
-    max_tokens: int | None = None
-    """The longest answer or verdict, with reasoning. By default, 128 (1,024 with --prompts
-    support) or 64, and room to reason."""
+    max_tokens: int | None = field(default=None, metadata=ANSWERS)
+    """The longest reply, reasoning included. By default, room to reason and 128 for an answer
+    (1,024 with --prompts support) or 64 for a judge."""
 
-    audit: int = 10
-    """Questions per language on which the judge is tested with planted answers. 0 for none."""
+    audit: int = field(default=10, metadata=JUDGING)
+    """Test the judge with planted answers, on this many questions per language. 0 for none."""
 
-    gate: bool = False
-    """Ask afresh, and exit with status 3 unless every language is fit."""
+    gate: bool = field(default=False, metadata=VERDICTS)
+    """Ask afresh, and exit with status 3 unless every language is Fit."""
 
-    min_accuracy: float | None = None
-    """Gate on every accuracy being shown to be above this, too: 0.8 is 80%."""
+    min_accuracy: float | None = field(default=None, metadata=VERDICTS)
+    """Gate, and also require every accuracy to be shown above this: 0.8 is 80%."""
 
-    junit: str | None = None
-    """Write the verdicts to this file as JUnit XML, one test case each."""
+    junit: str | None = field(default=None, metadata=VERDICTS)
+    """Write the verdicts to this file as JUnit XML."""
 
-    fail_on_drift: bool = False
-    """Ask afresh, and fail if a score is significantly below the run before, or --baseline."""
+    fail_on_drift: bool = field(default=False, metadata=VERDICTS)
+    """Ask afresh, and fail if a score is significantly below the last run's."""
 
-    baseline: Numeric[str | None] = None
-    """The id of a run to measure drift against, even if models, prompts or settings changed."""
+    baseline: Numeric[str | None] = field(default=None, metadata=VERDICTS)
+    """Measure drift against the run with this id, even if models, prompts or settings have
+    changed."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -250,8 +273,7 @@ class QaOptions(TableOptions):
 
     def language_codes(self) -> list[str]:
         """Return none where the choice is left to the data set."""
-        named = [] if self.is_every_language else split_list(self.languages)
-        return list(dict.fromkeys(map(language_code, named)))
+        return [] if self.is_every_language else split_languages(self.languages)
 
     def model_names(self) -> list[str]:
         return split_list(self.models) or ([] if self.answers else [EMBEDDED_MODEL])
@@ -279,3 +301,26 @@ class QaOptions(TableOptions):
         if choice == "self":
             return model
         return choice or next(iter(self.model_names()), EMBEDDED_MODEL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServingOptions(QaOptions):
+    """The parameters of the flows that judge what users are served, on questions of their own."""
+
+    # These flags of `qa` take a data set, or the same questions in every run.
+    split: ClassVar[str | None] = None  # type: ignore[misc]
+    answers: ClassVar[str | None] = None  # type: ignore[misc]
+    fail_on_drift: ClassVar[bool] = False  # type: ignore[misc]
+    baseline: ClassVar[str | None] = None  # type: ignore[misc]
+    # Users are served whole, written replies, and all must be asked as the baseline is.
+    scoring: ClassVar[str] = "generation"  # type: ignore[misc]
+    single_call: ClassVar[bool] = False  # type: ignore[misc]
+
+    def __post_init__(self) -> None:
+        routes = set(split_list(self.translation))
+        require(routes <= set(SERVING), "translation", f"any of {', '.join(SERVING)}")
+        super().__post_init__()
+
+    @property
+    def needs_no_translator(self) -> bool:
+        return False

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import Field, dataclass, fields
+from dataclasses import Field, dataclass, field, fields
 from datetime import UTC, datetime
 from functools import reduce
 from inspect import Parameter
 from operator import or_
-from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 from langgap.core.errors import require
+from langgap.core.text.languages import language_code
 
 T = TypeVar("T")
 
@@ -18,6 +19,19 @@ EMBEDDED_MODEL = "hf:google/flan-t5-base"
 # also takes the types that the field is annotated with.
 Listed = Annotated[T, list[str]]  # Comma-separated text, or a list.
 Numeric = Annotated[T, int]  # `prefect deployment run -p name=2024` sends a number.
+# Its section of --help is its field's metadata. A subclass that declares it again keeps that.
+_SECTIONS = QUESTIONS, SEARCH, TRANSLATION, ANSWERS, JUDGING, VERDICTS, RUNNING = [
+    {"section": title}
+    for title in (
+        "Questions",
+        "Documents and search",
+        "Translation",
+        "Answers",
+        "Judging",
+        "Sample size, verdicts and gates",
+        "Cost, speed and failures",
+    )
+]
 
 # By option, in whichever flows have it: the test that a value must pass, and what to give instead.
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
@@ -41,27 +55,29 @@ _DATED = {"daily": "%Y-%m-%d", "weekly": "%G-W%V"}
 class RunOptions:
     """A flow's parameters, which are also its command's flags.
 
-    A subclass's docstring describes its flow and its command.
+    A subclass's docstring describes its flow and its command. An indented paragraph is an example.
     """
 
-    concurrency: int = 16
-    """Calls in flight at once, per endpoint."""
+    needed_first: ClassVar[str] = ""  # The options that --help opens with.
 
-    plan: bool = False
-    """Make no call, and show the calls needed and what they would cost."""
+    plan: bool = field(default=False, metadata=RUNNING)
+    """Only count the calls and their cost. Make none."""
 
-    budget: float | None = None
-    """Stop before this run would spend more, in US dollars or langgap.toml's currency."""
+    budget: float | None = field(default=None, metadata=RUNNING)
+    """Stop before spending more than this, in US dollars or the currency in langgap.toml."""
 
-    batch: bool = False
-    """Send openai: calls through the Batch API: half the price, within 24 hours a stage."""
+    batch: bool = field(default=False, metadata=RUNNING)
+    """Send openai: calls through the Batch API. It costs half, and takes up to 24 hours a stage."""
 
-    max_error_rate: float = 0.1
-    """Fail the run if a larger share of any condition's rows fails."""
+    concurrency: int = field(default=16, metadata=RUNNING)
+    """How many calls to have in flight, per endpoint."""
 
-    cache_namespace: Numeric[str | None] = None
-    """Reuse replies only under this name, so a new one asks afresh. daily or weekly follows the
-    date, and keeps translations."""
+    max_error_rate: float = field(default=0.1, metadata=RUNNING)
+    """Fail the run if more than this share of rows fails for any one model, language and route."""
+
+    cache_namespace: Numeric[str | None] = field(default=None, metadata=RUNNING)
+    """Reuse only the replies stored under this name, so a new name asks afresh. daily and weekly
+    follow the date, and keep translations."""
 
     def __post_init__(self) -> None:
         for name, (is_valid, wanted) in _RULES.items():
@@ -92,25 +108,36 @@ class RunOptions:
         return None
 
     @classmethod
+    def sections(cls) -> dict[str, list[str]]:
+        """Return the options' names by section of --help. The first section's are named twice."""
+        found = {"Start here": cls.needed_first.split(), **{s["section"]: [] for s in _SECTIONS}}
+        declared = (each for kind in cls.__mro__[:-1] for each in fields(kind))
+        titles = {each.name: each.metadata["section"] for each in declared if each.metadata}
+        for name in cls.parameters():
+            if name in titles:
+                found[titles[name]].append(name)
+        return found
+
+    @classmethod
     def parameters(cls) -> dict[str, Parameter]:
         """Return a flow's parameters: its own, then those of every flow."""
         return {
-            field.name: Parameter(
-                field.name,
+            each.name: Parameter(
+                each.name,
                 Parameter.KEYWORD_ONLY,
-                default=field.default,
-                annotation=reduce(or_, get_args(field.type)) if _is_text(field) else field.type,
+                default=each.default,
+                annotation=reduce(or_, get_args(each.type)) if _is_text(each) else each.type,
             )
-            for field in sorted(fields(cls), key=lambda field: hasattr(TableOptions, field.name))
+            for each in sorted(fields(cls), key=lambda each: hasattr(TableOptions, each.name))
         }
 
     @classmethod
     def from_parameters(cls, parameters: dict[str, Any]) -> Self:
         """Take a flow's parameters, which may hold a list or a number where a flag holds text."""
         values = dict(parameters)
-        for field in filter(_is_text, fields(cls)):
-            if (value := values.get(field.name)) is not None:
-                values[field.name] = ",".join(
+        for each in filter(_is_text, fields(cls)):
+            if (value := values.get(each.name)) is not None:
+                values[each.name] = ",".join(
                     map(str, value if isinstance(value, list) else [value])
                 )
         return cls(**values)
@@ -120,8 +147,8 @@ class RunOptions:
 class TableOptions(RunOptions):
     """The parameters of the flows that read a user's table."""
 
-    skip_bad_rows: bool = False
-    """Go on without the rows of your files that cannot be used, instead of refusing the file."""
+    skip_bad_rows: bool = field(default=False, metadata=RUNNING)
+    """Leave out the rows of your files that cannot be used, instead of refusing the file."""
 
 
 def require_sample(sample: str, *words: str) -> None:
@@ -130,14 +157,19 @@ def require_sample(sample: str, *words: str) -> None:
     require(is_valid, "sample", f"a number above 0, or {' or '.join(words)}")
 
 
-def _is_text(field: Field[Any]) -> bool:
-    return get_origin(field.type) is Annotated
+def _is_text(option: Field[Any]) -> bool:
+    return get_origin(option.type) is Annotated
 
 
 def split_list(text: str | None) -> list[str]:
     """Return the distinct entries of a comma-separated list, in order."""
     entries = (entry.strip() for entry in (text or "").split(","))
     return list(dict.fromkeys(entry for entry in entries if entry))
+
+
+def split_languages(text: str | None) -> list[str]:
+    """Return the distinct codes of a comma-separated list of languages, in order."""
+    return list(dict.fromkeys(map(language_code, split_list(text))))
 
 
 def named_checks(given: str, known: list[str], remedy: str) -> list[str]:

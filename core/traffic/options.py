@@ -1,95 +1,104 @@
 """The parameters of QA on logs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import ClassVar
 
 from langgap.core.errors import require
 from langgap.core.grading.spec import split_members
-from langgap.core.qa.options import QaOptions
-from langgap.core.runs.options import Listed, Numeric, split_list, split_paths
+from langgap.core.qa.options import QaOptions, ServingOptions
+from langgap.core.runs.options import (
+    QUESTIONS,
+    Listed,
+    Numeric,
+    split_list,
+    split_paths,
+)
 from langgap.core.traffic.since import parse_since
-from langgap.core.translation.routes import DIRECT, SERVING
+from langgap.core.translation.routes import DIRECT
 
 LOGS = "logs"  # The answerer of the logged replies.
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrafficOptions(QaOptions):
-    """Find which languages are served worse, from logs of real questions and replies."""
+class TrafficOptions(ServingOptions):
+    """Find which languages are served worse, from logs of real conversations.
+
+    A judge reads a sample of each language's replies, so you need no gold answers. With --models,
+    each question is asked again beside its twin: its translation into the baseline language. For
+    example:
+
+        langgap traffic logs.jsonl --judge openai:gpt-4o --since 7d --plan
+    """
+
+    needed_first = "logs judge since languages models plan"
 
     logs: Listed[str | None] = None
-    """Tables of questions and answers, or of messages: files, folders or globs, gzipped or not."""
+    """Tables of questions and answers, or of messages: files, folders or globs, gzipped or not. The
+    same as PATH."""
 
     since: str | None = None
     """Take only the rows since then: 7d, 12h, or a date such as 2027-01-31."""
 
-    out: str | None = None
-    """Save the sampled questions here, for a reviewer to add gold answers for `advise`."""
+    out: str | None = field(default=None, metadata=QUESTIONS)
+    """Save the sampled questions here. With gold answers added, advise can use them."""
 
     languages: Listed[str | None] = None
     """The languages to judge, such as de,ar, or all. By default, all but the very rarest."""
 
     context_language: str | None = None
-    """The baseline: the language of your documents. By default, that of --documents, or else
-    English. For logs alone in which that is rare, the commonest."""
+    """The baseline language. By default, that of --documents, or else English. If logs alone have
+    little of that, their commonest."""
 
     models: Listed[str | None] = None
-    """Ask these apps or models each real question again, beside its twin: its translation into
-    the baseline language. By default, the logged replies are judged, and no app is called."""
+    """Ask these apps or models each question again, beside its twin. By default, only the logged
+    replies are judged, and no app is called."""
 
     judge: Listed[str | None] = None
-    """A strong model, such as openai:gpt-4o; several vote."""
+    """Who marks the replies: a strong model, such as openai:gpt-4o. Several vote. Required."""
 
     checks: Listed[str | None] = None
-    """The checks to make: any of answered, grounded, language, terms and the rules in
+    """What a reply must pass: any of answered, grounded, language, terms and your rules in
     langgap.toml. By default, all that apply."""
 
     translation: Listed[str] = "none"
     """With --models, the routes to try: none, pivot or documents."""
 
     translator: Listed[str | None] = None
-    """With --models, what translates the twins: a model or deepl. By default, the judge."""
+    """With --models, who translates the twins: a model or deepl. By default, the judge."""
 
     test_translator: str | None = None
-    """Translates the twins, where --translator is to translate only for the routes."""
+    """Who translates the twins, if --translator is only for the routes."""
 
     documents: str | None = None
-    """Your documents. Replies without sources are held against them, and a model searches them."""
+    """Your documents. A reply without sources is checked against them, and a model searches
+    them."""
 
     sample: Numeric[str] = "auto"
-    """Rows per language: auto to judge in rounds until a verdict, a number, or all."""
+    """Rows per language: a number, all, or auto to judge until there is a verdict."""
 
     max_sample: int = QaOptions.max_sample
     """The most rows per language that --sample auto may judge."""
 
     prompts: Listed[str] = "support"
-    """How a model is asked: support (the reply that a customer gets) or a TOML file."""
+    """How to ask a model: support (for the reply that a customer gets) or a TOML file."""
 
     gate: bool = False
-    """Exit with status 3 unless every language is fit."""
+    """Exit with status 3 unless every language is Fit."""
 
     min_accuracy: float | None = None
-    """Gate on the share served being shown to be above this in every language: 0.8 is 80%."""
+    """Gate, and also require every language's share served to be shown above this: 0.8 is 80%."""
 
-    # These are flags of `qa` that take gold answers, or the same questions in every run.
+    # These are flags of `qa` that take gold answers.
     dataset: ClassVar[str] = ""  # type: ignore[misc]
-    split: ClassVar[str | None] = None  # type: ignore[misc]
-    answers: ClassVar[str | None] = None  # type: ignore[misc]
     skip_exact: ClassVar[bool] = False  # type: ignore[misc]
-    scoring: ClassVar[str] = "generation"  # type: ignore[misc]
-    single_call: ClassVar[bool] = False  # type: ignore[misc]
     include_unanswerable: ClassVar[bool] = False  # type: ignore[misc]
-    fail_on_drift: ClassVar[bool] = False  # type: ignore[misc]
-    baseline: ClassVar[str | None] = None  # type: ignore[misc]
 
     def __post_init__(self) -> None:
-        routes = split_list(self.translation)
-        require(set(routes) <= set(SERVING), "translation", f"any of {', '.join(SERVING)}")
         asks = self.translator or self.test_translator or self.repeats > 1
         require(
-            self.has_twins or not (asks or routes != [DIRECT.name]),
+            self.has_twins or not (asks or split_list(self.translation) != [DIRECT.name]),
             "models",
             "given with a translator, a route or --repeats, since logs are judged as they are",
         )
@@ -117,10 +126,6 @@ class TrafficOptions(QaOptions):
     @property
     def has_twins(self) -> bool:
         return bool(self.model_names())
-
-    @property
-    def needs_no_translator(self) -> bool:
-        return False
 
     @property
     def test_files(self) -> list[str | None]:

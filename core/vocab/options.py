@@ -1,17 +1,32 @@
 """The parameters of the vocabulary flow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from langgap.core.errors import require
-from langgap.core.runs.options import EMBEDDED_MODEL, Listed, TableOptions, split_list
-from langgap.core.text.languages import language_code
+from langgap.core.runs.options import (
+    ANSWERS,
+    EMBEDDED_MODEL,
+    QUESTIONS,
+    Listed,
+    TableOptions,
+    split_languages,
+    split_list,
+)
 
 _SCORINGS = ("generation", "likelihood", "auto")
 
 
 @dataclass(frozen=True, kw_only=True)
 class VocabOptions(TableOptions):
-    """Test which words models know, and which non-words they take for words."""
+    """Test which words models know, and which non-words they accept.
+
+    Use a published test, or generate one for your languages. For example:
+
+        langgap vocab --tests lextale-en,lextale-es --models openai:gpt-4o-mini
+        langgap vocab --generate tr --out turkish.xlsx --models none
+    """
+
+    needed_first = "tests generate models out plan"
 
     tests: Listed[str | None] = None
     """sample, lextale-en, lextale-es, stuvoc-en, stuvoc-es, stuvoc-es-80 or your own tables. By
@@ -20,41 +35,42 @@ class VocabOptions(TableOptions):
     generate: Listed[str | None] = None
     """Languages to generate a yes/no test for, such as en,de,he."""
 
-    size: int = 120
+    size: int = field(default=120, metadata=QUESTIONS)
     """How many items each generated test has."""
 
-    seed: int = 0
+    seed: int = field(default=0, metadata=QUESTIONS)
     """Decides which items are generated."""
 
-    word_list: str | None = None
+    word_list: str | None = field(default=None, metadata=QUESTIONS)
     """Generate from this file of words, for one language."""
 
-    no_hunspell: bool = False
+    no_hunspell: bool = field(default=False, metadata=QUESTIONS)
     """Generate without Hunspell dictionaries, even where one is installed."""
 
     out: str | None = None
     """Write the generated tests to this file, which --tests reads: .xlsx, .csv or .jsonl."""
 
     models: Listed[str | None] = None
-    """Models, as provider:name, or none to only write --out. By default, hf:google/flan-t5-base."""
+    """The models to test, such as openai:gpt-4o, or none to only write --out. By default, the small
+    local model hf:google/flan-t5-base."""
 
-    answers: str | None = None
-    """A file of recorded replies by item id, to score."""
+    answers: str | None = field(default=None, metadata=ANSWERS)
+    """Score this file of recorded replies, by item id."""
 
-    scoring: str = "generation"
-    """generation reads the model's reply; likelihood takes its most probable option; auto is
-    likelihood where a model can score, unless with --rotate."""
+    scoring: str = field(default="generation", metadata=ANSWERS)
+    """generation reads the model's reply, and likelihood takes its most probable option. auto takes
+    likelihood if the model can, and --rotate is off."""
 
-    judge: str | None = None
-    """A model, or self, that reads the replies which the parser cannot. By default, none."""
+    judge: str | None = field(default=None, metadata=ANSWERS)
+    """A model, or self, to read the replies that the parser cannot. By default, none."""
 
-    rotate: bool = False
+    rotate: bool = field(default=False, metadata=ANSWERS)
     """Ask each multiple-choice item once per rotation of its options, to show position bias."""
 
-    follow_up: bool = False
+    follow_up: bool = field(default=False, metadata=ANSWERS)
     """Ask for the meaning of each non-word that a model accepts."""
 
-    max_tokens: int | None = None
+    max_tokens: int | None = field(default=None, metadata=ANSWERS)
     """The longest reply, reasoning included. By default, 256 tokens and room for reasoning."""
 
     def __post_init__(self) -> None:
@@ -96,7 +112,7 @@ class VocabOptions(TableOptions):
         return split_list(self.tests) or ([] if self.language_codes() else ["sample"])
 
     def language_codes(self) -> list[str]:
-        return list(dict.fromkeys(map(language_code, split_list(self.generate))))
+        return split_languages(self.generate)
 
     def model_names(self) -> list[str]:
         if self.models == "none":
