@@ -93,15 +93,15 @@ create macro mixture_z(n, risk) as sqrt((1 + 25 / n) * (ln(1 + n / 25) - 2 * ln(
 
 create macro mixture_p(n, z) as least(1, sqrt(1 + n / 25) * exp(-z * z / (2 + 50 / n)));
 
--- How many standard errors a verdict's interval spans on each side, so that all of a run's hold
--- together 95 times in 100. A run in rounds spends a quarter of its risk on Robbins'
--- normal-mixture boundary, which holds at every n at once, and the rest on one main look, whose n is
--- set beforehand. Neither depends on --max-sample.
-create macro verdict_z(n_verdicts, n, is_sequential, is_main_look) as
+-- How many standard errors a verdict's interval spans. `z` is from boundaries.py, and `n_parts`
+-- divides its risk further. A run that stored none was asked by another rule, which stands for it:
+-- a quarter of an even share on Robbins' boundary, and the rest on one main look.
+create macro verdict_z(z, n_parts, n_verdicts, n, is_sequential, is_main_look) as
 case
-    when not is_sequential then normal_z(0.05 / n_verdicts)
-    when is_main_look then normal_z(0.0375 / n_verdicts)
-    else mixture_z(n, 0.0125 / n_verdicts)
+    when z is not null then if(n_parts = 1, z, normal_z(normal_p(z) / n_parts))
+    when not is_sequential then normal_z(0.05 / n_verdicts / n_parts)
+    when is_main_look then normal_z(0.0375 / n_verdicts / n_parts)
+    else mixture_z(n, 0.0125 / n_verdicts / n_parts)
 end;
 
 -- Tango's variance of one paired difference, if the true gap were this one. `better` and `worse`

@@ -106,6 +106,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         margin=_NUMBER,
         min_accuracy=_NUMBER,
         n_verdicts=_COUNT,
+        n_sharing=_COUNT,
+        **_all(_NUMBER, "z_low z_high z_once"),
         baseline_condition_id=_TEXT,
         is_sequential=_FLAG,
         stop_reason=_TEXT,

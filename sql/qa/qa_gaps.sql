@@ -43,7 +43,7 @@ adjusted as (
 select
     * exclude (
         changed_checks,
-        is_comparable, purpose, measure, n_asked, error, error_at_bar, clearance, unknown_share, standing,
+        is_comparable, purpose, measure, n_sharing, n_asked, error, error_at_bar, clearance, unknown_share, standing,
         n_remaining, n_comparisons, n_to_show
     )
     replace (

@@ -7,8 +7,8 @@
 -- behind_on: The check that is shown to be more than the margin worse, or seems so. `invented` stands
 --   for answers to questions that have none.
 -- behind_by: Its difference from the baseline, where a negative one is for the worse.
--- ci_low: The lower end of the interval, which takes the unknown rows the wrong way. All of a run's
---   intervals hold together 95 times in 100.
+-- ci_low: The lower end of the interval, which takes the unknown rows the wrong way. Each end is as
+--   strict as the verdict that it could give.
 -- ci_high: The upper end.
 -- score: The share of this side's users who were served, on the paired questions, or on its own
 --   if is_paired is false.

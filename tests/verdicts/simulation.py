@@ -3,14 +3,16 @@
 import csv
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
 from langgap.core.datasets.load import lots
+from langgap.core.qa.verdicts.boundaries import LOOKS
 from langgap.core.qa.verdicts.looks import RESULTS, Contest, Standard, look_at
 from langgap.core.qa.verdicts.schedule import Schedule
-from langgap.core.qa.verdicts.stopping import FIRST_LOOK, SETTLING
+from langgap.core.qa.verdicts.stopping import SETTLING
 from langgap.core.warehouse.database import open_scratch
 from tests.simulation import checks_column
 
@@ -69,10 +71,10 @@ def _rows(key, trial, language, places, *, is_sequential):
 
 
 def run(trials, max_sample=2000, *, is_sequential=True):
-    """Return how each trial ends. All go through one schedule, for speed."""
+    """Return how each trial ends. One query takes the looks of all, for speed."""
     held = Standard(MARGIN, None, len(trials[0].scores) - 1, is_sequential)
-    schedule, results, sides = Schedule(held, repeats=1), defaultdict(list), {}
-    for number, trial in enumerate(trials):
+    schedules, results, sides = [Schedule(held, repeats=1) for _ in trials], defaultdict(list), {}
+    for number, (trial, schedule) in enumerate(zip(trials, schedules, strict=True)):
         for language, scores in enumerate(trial.scores):
             drawn = trial.clusters(language)[:max_sample]
             is_whole, theirs = len(drawn) == len(scores), trial.baseline_ids(max_sample)
@@ -81,22 +83,27 @@ def run(trials, max_sample=2000, *, is_sequential=True):
             contest = Contest(
                 key, baseline, _ids(drawn), len(set(drawn)), is_whole, baseline and theirs
             )
-            schedule.start(contest, FIRST_LOOK if is_sequential else max_sample)
+            schedule.start(contest, LOOKS[0] if is_sequential else max_sample)
+
+    def answer(schedule):
+        for key, ids in schedule.take_wanted().items():
+            places = np.array(ids, dtype=int)
+            results[key].append(_rows(key, *sides[key], places, is_sequential=is_sequential))
+            schedule.add(key, results[key][-1])
+        return [each for each in schedule.due() if each.baseline_id]
+
     with open_scratch() as db:
-        while wanted := schedule.take_wanted():
-            for key, ids in wanted.items():
-                places = np.array(ids, dtype=int)
-                results[key].append(_rows(key, *sides[key], places, is_sequential=is_sequential))
-                schedule.add(key, results[key][-1])
-            if is_sequential:
-                schedule.advance(db, SETTLING)
-        looks = look_at(db, list(schedule.contests.values()), results, held)
-    endings = []
-    for number, trial in enumerate(trials):
-        own = [looks[f"{number}-{language}"] for language in range(len(trial.scores))]
-        verdicts = [VERDICTS.get(look.claims[0].standing, "undecided") for look in own[1:]]
-        endings.append(Ending(verdicts, [look.n_asked for look in own]))
-    return endings
+        while going := {each: due for each in schedules if (due := answer(each))}:
+            looks = look_at(db, [*chain(*going.values())], results, held)
+            for schedule, due in going.items():
+                schedule.decide({e.condition_id: looks[e.condition_id] for e in due}, SETTLING)
+    return list(map(_ending, schedules))
+
+
+def _ending(schedule):
+    looks = map(schedule.last_look, list(schedule.contests)[1:])
+    verdicts = [VERDICTS.get(look.claims[0].standing, "undecided") for look in looks]
+    return Ending(verdicts, list(map(schedule.n_asked, schedule.contests.values())))
 
 
 def simulate(rng, n_items, n_languages, accuracy, worse, better, by_passage=0.5):

@@ -8,7 +8,7 @@ from typing import TypeVar
 from langgap.core.errors import InputError
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.study import QaStudy
-from langgap.core.qa.verdicts.looks import MAIN_LOOK, least_margin
+from langgap.core.qa.verdicts.looks import least_margin
 from langgap.core.qa.verdicts.samplers import is_logged, standard_of
 from langgap.core.store.dimensions import VARIANTS
 from langgap.core.text.languages import language_name
@@ -32,7 +32,7 @@ def shortfall(
 
     `unwritten` stands for questions that do not exist yet: how many, and whether no more could be.
     """
-    held = standard_of(study)
+    held, is_race = standard_of(study), subject == "option"
     compared = [each for each in study.conditions if study.baseline(each)]
     smallest = min(compared or study.conditions, key=partial(_size, study))
     n_passages, n_questions = (unwritten[0],) * 2 if unwritten else _size(study, smallest)
@@ -42,8 +42,10 @@ def shortfall(
         # Other languages may have rows enough.
         who, clusters = f"{language_name(smallest.language)} cannot", "in {:,} conversation"
         is_whole, more = n_questions == study.n_available(smallest), "a longer log"
-    is_main_look = is_whole or n_questions >= MAIN_LOOK
-    least = least_margin(held, n_questions, n_passages, is_main_look=is_main_look)
+    # Flawless verdicts pass together. Options that a race never tries keep their shares.
+    n_tried = len({each.language for each in compared}) if is_race else held.n_verdicts
+    n_sharing = held.n_verdicts - max(1, n_tried) + 1
+    least = least_margin(held, n_sharing, n_questions, n_passages, is_whole=is_whole)
     if compared and least >= held.margin:
         claim = f"be within {held.margin * 100:g} points of {baseline}"
         # Two samples of their own leave more in doubt than `least`, which is for pairs.

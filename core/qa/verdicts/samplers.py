@@ -10,19 +10,21 @@ from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import QaShard, Row
 from langgap.core.qa.study import QaStudy
+from langgap.core.qa.verdicts.boundaries import boundary_once
 from langgap.core.qa.verdicts.looks import (
     RESULTS,
     Contest,
     Standard,
+    look_at,
     main_baseline_size,
     untrusted_checks,
 )
 from langgap.core.qa.verdicts.schedule import Schedule
 from langgap.core.qa.verdicts.stopping import (
-    FIRST_LOOK,
     SETTLING,
     Look,
     Policy,
+    look_from,
 )
 from langgap.core.runs.study import Round
 from langgap.core.store.writer import Record
@@ -36,6 +38,7 @@ class Sampler:
     def __init__(self, study: QaStudy) -> None:
         self._study = study
         self._held = standard_of(study)
+        self._schedule = Schedule(self._held, study.options.repeats)
         self.going = study.conditions  # Those that the coming rounds may ask.
         self.new = study.conditions  # Those of them that have not been asked yet.
         self._judged: dict[Condition, set[str]] = defaultdict(set)  # Checks put to its judge.
@@ -51,6 +54,8 @@ class Sampler:
 
     def offer(self, condition: Condition, results: Sequence[Record]) -> None:
         """Take in the stored records of a finished shard."""
+        table = pa.Table.from_pylist(list(results), RESULTS)
+        self._schedule.add(self._study.condition_id(condition), table)
         for check in (each for row in results for each in row["checks"] if each.get("call_ids")):
             self._judged[condition].add(check["name"])
             if check["name"] == GROUNDED and check["passed"]:
@@ -58,7 +63,14 @@ class Sampler:
 
     def asked(self) -> Mapping[Condition, Record]:
         """Return the conditions that were asked, each with what its verdict rests on."""
-        return {each: self._verdict_basis(each) for each in self._study.conditions}
+        study, schedule = self._study, self._schedule
+        if len(study.baselines) > 1 and not study.run.plan:
+            contests = [_contest(study, each) for each in study.baselines]
+            schedule.contests = {each.condition_id: each for each in contests}
+            with open_scratch() as db:
+                schedule.share_risk(look_at(db, contests, schedule.results, self._held))
+        boundary = vars(boundary_once(schedule.n_sharing))
+        return {each: {**self._verdict_basis(each), **boundary} for each in study.conditions}
 
     def _verdict_basis(self, condition: Condition) -> Record:
         is_held = not self._study.has_only_twins(condition)
@@ -124,7 +136,6 @@ class AutoSampler(Sampler):
 
     def __init__(self, study: QaStudy) -> None:
         super().__init__(study)
-        self._schedule = Schedule(self._held, study.options.repeats)
         self._policy = SETTLING
         self.reply_sizes: dict[str, list[int]] = defaultdict(list)  # By answerer, by `length`.
         self._untrusted: set[tuple[str, str, str]] = set()  # Each a grader, language and check.
@@ -141,7 +152,7 @@ class AutoSampler(Sampler):
         self.new = [c for c in conditions if study.condition_id(c) not in self._schedule.contests]
         self._policy = policy.for_batches() if options.batch else policy
         for contest in (_contest(study, each) for each in conditions):
-            first = max(FIRST_LOOK, options.audit)
+            first = look_from(options.audit)
             self._schedule.start(contest, first if options.is_sequential else len(contest.item_ids))
 
     def first_rounds(self) -> Iterator[Round[Condition, Row]]:
@@ -158,7 +169,7 @@ class AutoSampler(Sampler):
             yield Round(self._as_results_come(planted), n_rows=None)
 
     def last_look(self, condition: Condition) -> Look | None:
-        return self._schedule.looks.get(self._study.condition_id(condition))
+        return self._schedule.last_look(self._study.condition_id(condition))
 
     def lacks_test(self, condition: Condition) -> bool:
         """Whether too much of its test is lost for a verdict. Only a direct route tells that."""
@@ -180,21 +191,15 @@ class AutoSampler(Sampler):
 
     def offer(self, condition: Condition, results: Sequence[Record]) -> None:
         super().offer(condition, results)
-        table = pa.Table.from_pylist(list(results), RESULTS)
-        self._schedule.add(self._study.condition_id(condition), table)
         replies = filter(None, (each["model_answer"] for each in results))
         self.reply_sizes[condition.model] += (length(str(each)) for each in replies)
 
     def asked(self) -> Mapping[Condition, Record]:
-        def terms(contest: Contest) -> Record:
-            of_rounds = {
-                "stop_reason": self._schedule.stops.get(contest.condition_id),
-                **contest.terms(self._schedule.n_asked(contest)),
-            }
-            own = self._verdict_basis(self._conditions[contest.condition_id])
-            return {**own, **(of_rounds if self._held.is_sequential else {})}
-
-        return {self._conditions[key]: terms(each) for key, each in self._schedule.contests.items()}
+        contests = {self._conditions[key]: each for key, each in self._schedule.contests.items()}
+        return {
+            condition: {**self._verdict_basis(condition), **self._schedule.terms(contest)}
+            for condition, contest in contests.items()
+        }
 
     def _as_results_come(self, planted: Sequence[Record]) -> Iterator[QaShard | None]:
         with open_scratch() as db:

@@ -1,30 +1,34 @@
 """Keep track of the rounds of a sample that grows until each condition has a verdict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 
+from langgap.core.qa.verdicts.boundaries import sharings, step_up
 from langgap.core.qa.verdicts.looks import Contest, Standard, look_at
 from langgap.core.qa.verdicts.stopping import Look, Policy, StopReason, next_size
+from langgap.core.store.writer import Record
 from langgap.core.warehouse.database import Scratch
 
 
 class Schedule:
     """Keeps track of which questions each condition has been asked, and is to be asked next.
 
-    Each condition moves on by itself, as soon as it and its baseline have answered its questions.
-    What it is asked depends on those answers alone, not on their timing, so a rerun asks the same.
+    A verdict hands its share of the risk to the others, so all are looked at together, once their
+    answers are in. What is asked then depends on no timing, and a rerun asks the same.
     """
 
     def __init__(self, held: Standard, repeats: int) -> None:
         self._held, self._repeats = held, repeats
         self.contests: dict[str, Contest] = {}
         self.stops: dict[str, StopReason] = {}
-        self.looks: dict[str, Look] = {}  # The latest of each.
+        self.n_sharing = held.n_verdicts  # It only ever falls, so no verdict is taken back.
+        self._looks: dict[str, dict[int, Look]] = {}  # The latest of each, by `n_sharing`.
         self._asked: dict[str, set[str]] = defaultdict(set)
         self._awaited: dict[str, Counter[str]] = defaultdict(Counter)  # Rows, by item.
-        self._results: dict[str, list[pa.Table]] = defaultdict(list)
+        self.results: dict[str, list[pa.Table]] = defaultdict(list)
         self._wanted: dict[str, list[str]] = defaultdict(list)
 
     def start(self, contest: Contest, size: int) -> None:
@@ -50,17 +54,34 @@ class Schedule:
 
     def add(self, condition_id: str, results: pa.Table) -> None:
         """Take in finished rows, as a table of `RESULTS`."""
-        self._results[condition_id].append(results)
+        self.results[condition_id].append(results)
         self._awaited[condition_id] -= Counter(results["item_id"].to_pylist())
 
     def advance(self, db: Scratch, policy: Policy, untrusted: Container[str] = ()) -> bool:
-        """Look at each condition whose answers are in, and return whether any has stopped."""
+        """Take a look if the round's answers are in, and return whether any has stopped."""
+        due = self.due()
+        looks = look_at(db, due, self.results, self._held) if due else {}
+        return bool(due) and self.decide(looks, policy, untrusted)
+
+    def due(self) -> list[Contest]:
+        """Return the conditions to look at now. A baseline waits until none needs it."""
         going = [each for key, each in self.contests.items() if key not in self.stops]
         needed = {each.baseline_id for each in going}
-        due = [each for each in going if each.condition_id not in needed and self._is_in(each)]
-        self.looks |= look_at(db, due, self._results, self._held) if due else {}
-        for contest in due:
-            key, look = contest.condition_id, self.looks[contest.condition_id]
+        if any(self._awaited.values()):
+            return []
+        return [each for each in going if each.condition_id not in needed]
+
+    def decide(
+        self, looks: Mapping[str, dict[int, Look]], policy: Policy, untrusted: Container[str] = ()
+    ) -> bool:
+        """Have each of these conditions grow or stop, and return whether any has stopped."""
+        self.share_risk(looks)
+        # One more verdict would share the risk with just those that are open now.
+        n_open = self._held.n_verdicts - self._n_settled(self.n_sharing)
+        n_next = min(self.n_sharing, *(n for n in sharings(self._held.n_verdicts) if n >= n_open))
+        for key, own in looks.items():
+            contest = self.contests[key]
+            look = replace(own[self.n_sharing], horizons=own[n_next].horizons)
             step = "untrusted_grader" if key in untrusted else next_size(look, policy)
             if isinstance(step, int):
                 self.grow(contest, step)
@@ -68,10 +89,28 @@ class Schedule:
                 self.stops[key] = "no_more_questions" if contest.is_whole else "max_sample"
             else:
                 self.stops[key] = step if look.claims else "not_needed"
-        return any(each.condition_id in self.stops for each in due)
+        for key, reason in self.stops.items():
+            if reason == "cannot_settle" and self._looks[key][self.n_sharing].is_settled:
+                self.stops[key] = "settled"
+        return any(key in self.stops for key in looks)
+
+    def share_risk(self, looks: Mapping[str, dict[int, Look]]) -> None:
+        """Take in new looks, and hand the shares of the settled verdicts to the others."""
+        self._looks |= looks
+        self.n_sharing = min(self.n_sharing, step_up(self._held.n_verdicts, self._n_settled))
+
+    def last_look(self, condition_id: str) -> Look | None:
+        return self._looks.get(condition_id, {}).get(self.n_sharing)
+
+    def terms(self, contest: Contest) -> Record:
+        """Return the stored columns that a condition's verdict rests on."""
+        n_asked = self.n_asked(contest)
+        boundary = vars(contest.boundary(n_asked, self.n_sharing, self._held))
+        of_rounds = {"stop_reason": self.stops.get(contest.condition_id), **contest.terms(n_asked)}
+        return boundary | (of_rounds if self._held.is_sequential else {})
 
     def statuses(self, condition_id: str) -> Counter[str]:
-        tables = self._results[condition_id]
+        tables = self.results[condition_id]
         return Counter(status for table in tables for status in table["status"].to_pylist())
 
     @property
@@ -84,8 +123,6 @@ class Schedule:
             self._awaited[condition_id].update(dict.fromkeys(new, self._repeats))
             self._wanted[condition_id] += new
 
-    def _is_in(self, contest: Contest) -> bool:
-        own = contest.condition_id
-        theirs = self._awaited[contest.baseline_id or own]
-        needed = contest.asked_of_baseline(self.n_asked(contest))
-        return not self._awaited[own] and theirs.keys().isdisjoint(needed)
+    def _n_settled(self, n_sharing: int) -> int:
+        compared = (own for key, own in self._looks.items() if self.contests[key].baseline_id)
+        return sum(bool(own[n_sharing].claims) and own[n_sharing].is_settled for own in compared)

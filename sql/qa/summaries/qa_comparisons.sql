@@ -1,7 +1,8 @@
 -- One row per pair of conditions, purpose and measure: the one comparison, from which
 -- verdicts, gaps and drift all select. A gap has only `served`, the others each check and `invented`
 -- too. A negative difference is always for the worse.
--- --sample auto runs this same query on the rows so far. docs/statistics.md gives the method.
+-- --sample auto runs this same query on the rows so far, with each condition once for each n_sharing
+-- that it may come to have. docs/statistics.md gives the method.
 select run_id, condition_id, baseline_run_id, baseline_condition_id, 'verdict' as purpose, []::varchar[] as changed_checks
 from qa_baselines
 union
@@ -13,7 +14,7 @@ select run_id, condition_id, previous_run_id, previous_condition_id, 'drift', ch
 from qa_predecessors;
 
 with wanted as materialized (
-    select missing.*, purpose <> 'verdict' or coalesce(is_paired, true) as is_paired, n_asked_of_baseline
+    select distinct missing.*, purpose <> 'verdict' or coalesce(is_paired, true) as is_paired, n_asked_of_baseline
     from missing
     join stored('qa_conditions') using (run_id, condition_id)
 ),
@@ -203,11 +204,15 @@ scaled as materialized (
         side,
         case when side < 0 then worst else best end as own,
         case when purpose = 'verdict' then this.margin end as margin,
-        -- The other measures can only show a side to be behind, and share the risk of that.
+        this.n_sharing,
+        -- The other measures can only show a side to be behind. They share one verdict's first share.
+        if(measure = 'served', 1, (n_measures - 1) * coalesce(this.n_verdicts / this.n_sharing, 1)) as n_parts,
         verdict_z(
-            this.n_verdicts * case when measure = 'served' then 1 else n_measures - 1 end,
-            greatest(n_compared, 1), this.is_sequential, n_asked = this.n_at_main_look
+            if(side < 0, this.z_low, this.z_high), n_parts,
+            this.n_verdicts, greatest(n_compared, 1), this.is_sequential, n_asked = this.n_at_main_look
         ) as z,
+        -- A kind of passage that is still unseen was so at each earlier look, so looks cost nothing.
+        coalesce(case when measure = 'served' then this.z_once end, z) as z_unseen,
         -- Where the results chose the number of questions, a gap's test must hold at every number.
         case when purpose <> 'drift' and (this.is_sequential or baseline.is_sequential) and n_pairs > 0 then
             case when ours is null then n_pairs else n_compared end
@@ -215,7 +220,7 @@ scaled as materialized (
     from totals
     cross join (values (-1), (1)) as sides(side)
     join stored('qa_conditions') as this using (run_id, condition_id)
-    join stored('qa_conditions') as baseline
+    join (select distinct run_id, condition_id, is_sequential from stored('qa_conditions')) as baseline
         on baseline.run_id = totals.baseline_run_id and baseline.condition_id = totals.baseline_condition_id
 ),
 
@@ -237,7 +242,7 @@ ends as (
             end
         ) as by_score,
         -- Whole passages may go the other way although none was seen to.
-        own.difference + (side - own.difference) * unseen_share(own.df + 1, z) as by_passages,
+        own.difference + (side - own.difference) * unseen_share(own.df + 1, z_unseen) as by_passages,
         -- Newcombe's, from how far each sample's own interval reaches: Wilson's with a correction for
         -- continuity, or as far as unseen conversations could take it.
         case when side < 0 then worst_difference else best_difference end + side * sqrt(list_sum(list_transform(
@@ -269,12 +274,12 @@ intervals as (
         end as error_at_bar,
         clearance(worst_difference, best_difference, -margin) as clearance
     from ends
-    window pair as (partition by run_id, condition_id, baseline_run_id, baseline_condition_id, purpose, measure)
+    window pair as (partition by run_id, condition_id, baseline_run_id, baseline_condition_id, purpose, measure, n_sharing)
     qualify side = -1
 )
 
 select
-    run_id, condition_id, baseline_run_id, baseline_condition_id, purpose, measure,
+    run_id, condition_id, baseline_run_id, baseline_condition_id, purpose, measure, n_sharing,
     n_asked, n_pairs, n_baseline, n_unpaired, unknown_share, score, baseline_score, difference, floor_difference,
     ci_low, ci_high, error, error_at_bar, clearance,
     case when n_pairs > 0 then greatest(
@@ -294,6 +299,6 @@ select
     case when standing in ('straddles', 'too_many_failed') and abs(clearance) > 1e-6 then ceil(n_asked * greatest(
         1.1,
         (z * error_at_bar / clearance) ** 2,
-        (1 + difference * sign(clearance)) * -ln(normal_p(z) / 2) / (df + 1) / abs(clearance)
+        (1 + difference * sign(clearance)) * -ln(normal_p(z_unseen) / 2) / (df + 1) / abs(clearance)
     ))::bigint end as n_needed
 from intervals

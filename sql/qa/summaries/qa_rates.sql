@@ -38,7 +38,9 @@ scaled as materialized (
     select
         rates.*,
         min_accuracy,
-        verdict_z(n_verdicts, greatest(n_scored, 1), is_sequential, n_asked = n_at_main_look) as z
+        n_sharing,
+        verdict_z(z_low, 1, n_verdicts, greatest(n_scored, 1), is_sequential, n_asked = n_at_main_look) as z,
+        coalesce(z_high, z) as z_up
     from rates
     join stored('qa_conditions') as conditions using (run_id, condition_id)
 ),
@@ -49,14 +51,14 @@ bounded as (
         wilson(rate, n, -t) as ci_low,
         wilson(rate, n, t) as ci_high,
         wilson(worst, n, -z) as strict_low,
-        wilson(best, n, z) as strict_high,
+        wilson(best, n, z_up) as strict_high,
         clearance(worst, best, min_accuracy) as clearance,
         sqrt(min_accuracy * (1 - min_accuracy) / n) as error_at_bar
     from scaled
 )
 
 select
-    * exclude (n, t, z, worst, best, min_accuracy),
+    * exclude (n, t, z, z_up, worst, best, min_accuracy),
     case when min_accuracy is not null then
         standing(strict_low, strict_high, min_accuracy, 1 - n_scored / n_asked, rate - worst, best - rate)
     end as standing,
