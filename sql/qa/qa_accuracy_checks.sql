@@ -20,17 +20,20 @@ with tested as (
             when standing = 'too_many_failed' then standing
             when not is_judge_trusted then 'untrusted_grader'
             when is_corrected and (high < min_accuracy or standing = 'below' and shift <= 0) then 'below'
-            when is_corrected or is_contradicted then 'contradicted_grader'
+            when is_corrected or is_contradicted or standing = 'above' and rate + earlier_correction < min_accuracy
+                then 'contradicted_grader'
             when is_unaudited and standing <> 'below' then 'unaudited_grader'
             when is_unplaced and standing <> 'below' then 'unplaced_rows'
-            when standing = 'above' and is_held_to_sources and strict_low - sourceless_share < min_accuracy
+            when standing = 'above'
+                and corrected_end(-1, strict_low, rate, -sourceless_share, 2 * sqrt(sourceless_share / n_scored)) < min_accuracy
                 then 'unchecked_replies'
             else standing
         end as reason
     from qa_conditions
     join qa_doubts using (run_id, condition_id)
     join summary('qa_rates') using (run_id, condition_id)
-    where measure = 'served' and standing is not null
+    join summary('qa_source_gaps') as sources using (run_id, condition_id)
+    where measure = 'served' and standing is not null and sources.baseline_condition_id = condition_id
 )
 
 select

@@ -27,8 +27,10 @@ select
     n_disputed > 1 and (abs(correction) > greatest(margin, half_width) or is_often_wrong(disputed_rate, n_labelled))
         as is_contradicted,
     list_contains(labelled_run_ids, run_id) as is_labelled,
-    is_test_translated, is_stopped_early, dimensions('other'), is_latest, run_id, condition_id
+    test_translator is not null as is_test_translated, is_stopped_early, dimensions('other'),
+    run_id = standing_run_id as is_latest, run_id, condition_id
 from qa_label_sources
 join summary('qa_corrections') using (run_id, condition_id, import_run_ids, labelled_run_ids, labelled_condition_ids)
-join qa_conditions using (run_id, condition_id)
+join summary('qa_conditions') as conditions using (run_id, condition_id)
+join condition_health using (run_id, condition_id)
 where n_labels is not null

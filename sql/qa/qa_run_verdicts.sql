@@ -49,7 +49,6 @@ shifted as (
         from qa_baselines
         join summary('qa_comparisons') using (run_id, condition_id, baseline_run_id, baseline_condition_id)
         join summary('qa_source_gaps') as sources using (run_id, condition_id, baseline_run_id, baseline_condition_id)
-        join (select run_id, condition_id, measured_checks from summary('qa_totals')) using (run_id, condition_id)
         where purpose = 'verdict'
     ) as judged
     join (select run_id, condition_id, margin from summary('qa_conditions')) using (run_id, condition_id)
@@ -66,9 +65,8 @@ compared as materialized (
         case when is_corrected then corrected_end(-1, ci_low, difference, shift, shift_error) else ci_low end as ci_low,
         case when is_corrected then high else ci_high end as ci_high,
         case
-            -- Where this side's replies were held to sources, one of the baseline's that has none is unknown.
-            when is_below and measure in ('served', 'check:grounded') and list_contains(measured_checks, 'grounded')
-                and case when is_corrected then high else ci_high end - sourceless_excess >= bar then 'unchecked'
+            when is_below and measure in ('served', 'check:grounded')
+                and if(is_corrected, high, ci_high) + baseline_sourceless_share >= bar then 'unchecked'
             when is_below then 'below'
             when not is_corrected or standing = 'too_many_failed' then standing
         end as standing
@@ -118,10 +116,11 @@ tested as (
         baseline.translation as baseline_translation,
         own.chance,
         own.is_unaudited or theirs.is_unaudited as is_unaudited,
-        -- Where the baseline's replies were held to sources, one that has none is unknown.
-        theirs.is_held_to_sources and compared.ci_low - sourceless_excess < bar as is_unchecked,
+        corrected_end(-1, ci_low, difference, -sourceless_share, 2 * sqrt(sourceless_share / n_pairs)) < bar as is_unchecked,
         own.is_unplaced,
-        is_corrected or own.is_contradicted or theirs.is_contradicted as is_contradicted,
+        is_corrected or own.is_contradicted or theirs.is_contradicted
+            or standing = 'above' and difference + own.earlier_correction - theirs.earlier_correction < bar
+            as is_contradicted,
         is_too_poor(baseline_score, theirs.served_ci_low, theirs.chance, this.min_accuracy) as is_baseline_poor
     from compared
     join qa_conditions as this using (run_id, condition_id)

@@ -51,7 +51,7 @@ CASES = {
     "is wrong": (slipping(range(532, 760), 1), right(0.8), "behind check_behind correct"),
     "lacks sources": (sourceless(0), sourceless(76), "undecided unchecked_replies None"),
     "lacks a few": (sourceless(0), sourceless(8), "within above_margin None"),
-    "lacks as many": (sourceless(76), sourceless(76), "within above_margin None"),
+    "lacks as many": (sourceless(76), sourceless(76), "undecided unchecked_replies None"),
     "poor": (right(0.13), right(0.13), "undecided weak_baseline None"),
     "poor and worse": (right(0.4), right(0.1), "behind below_margin correct"),
     "just half": (right(0.5), right(0.5), "within above_margin None"),
