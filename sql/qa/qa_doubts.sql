@@ -37,7 +37,7 @@ pooled as (
         unplaced_share,
         -- A window may keep ten labelled rows, and have lost those that showed the fault.
         (n_labels >= 10 and (is_labelled or log.run_id is null)) is not true as goes_by_others,
-        max({'at': started_at, 'is_off': is_off, 'loss': if(n_disputed > 1, -served_correction, 0)})
+        max({'at': started_at, 'is_off': is_off, 'loss': case when n_disputed > 1 then -served_correction else 0 end})
             filter (is_off or is_labelled and (n_labels >= 10 or n_disputed > 1)) over so_far as finding,
         goes_by_others and is_off is not true and (
             finding['is_off'] or bool_or(is_off) over alike or sum(n_disputed) over alike > 1
@@ -50,7 +50,7 @@ pooled as (
     window
         alike as (partition by run_id, judge, language),
         -- Logged replies and twins are one app's, whatever it is called.
-        so_far as (partition by judge, language, if(log.run_id is null, model, null) order by started_at)
+        so_far as (partition by judge, language, case when log.run_id is null then model end order by started_at)
 )
 
 select
@@ -58,8 +58,8 @@ select
     condition_id,
     coalesce(judge <> 'contains' and lacks_audit and (parameters ->> 'audit') <> '0', false) as is_unaudited,
     coalesce(served_correction, 0) as correction,
-    if(is_suspect, 1, coalesce(served_error, 0)) as correction_error,
-    if(goes_by_others, coalesce(-finding['loss'], 0), 0) as earlier_correction,
+    case when is_suspect then 1 else coalesce(served_error, 0) end as correction_error,
+    coalesce(case when goes_by_others then -finding['loss'] end, 0) as earlier_correction,
     coalesce(n_disputed > 1, false) as is_disputed,
     coalesce(is_off, false) or is_suspect as is_contradicted,
     coalesce(unplaced_share > 0.1, false) as is_unplaced,

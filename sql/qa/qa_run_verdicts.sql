@@ -66,7 +66,7 @@ compared as materialized (
         case when is_corrected then high else ci_high end as ci_high,
         case
             when is_below and measure in ('served', 'check:grounded')
-                and if(is_corrected, high, ci_high) + baseline_sourceless_share >= bar then 'unchecked'
+                and case when is_corrected then high else ci_high end + baseline_sourceless_share >= bar then 'unchecked'
             when is_below then 'below'
             when not is_corrected or standing = 'too_many_failed' then standing
         end as standing
