@@ -3,13 +3,19 @@
 import logging
 import shutil
 import time
-import uuid
 import zlib
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
-from langgap.core.calls.network import check_proxy_status, connection_fault, prepare_network
+from langgap.core.calls.endpoint import PassingFault
+from langgap.core.calls.network import (
+    check_proxy_status,
+    connection_fault,
+    may_pass,
+    prepare_network,
+)
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import file_sha256
 from langgap.core.files.output import replacing
@@ -23,26 +29,21 @@ _log = logging.getLogger(__name__)
 
 
 class _Failure(Exception):
-    """Why a download failed."""
-
-
-class _PassingFailure(_Failure):
-    """A failure that another attempt may not meet."""
+    """Why a download failed, where another attempt would too."""
 
 
 def fetch(url: str, target: Path, sha256: str | None) -> None:
     """Download `url` to `target`, which appears whole and checked, or not at all."""
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}.part")
     remedy = f"Download {url} yourself and save it as {target}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
-        _log.info(f"Downloading {url}")
-        _download_with_retries(url, partial)
-        if sha256 and file_sha256(partial) != sha256:
-            raise _Failure("its checksum is not the expected one")
-        partial.replace(target)
-    except _Failure as failure:
+        with TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+            _log.info(f"Downloading {url}")
+            _download_with_retries(url, partial := Path(folder, "part"))
+            if sha256 and file_sha256(partial) != sha256:
+                raise _Failure("its checksum is not the expected one")
+            partial.replace(target)
+    except (_Failure, PassingFault) as failure:
         raise InputError(f"{target.name} could not be downloaded: {failure}. {remedy}") from failure
     except RunStopped as fault:
         raise InputError(f"{target.name} could not be downloaded. {fault}") from None
@@ -51,14 +52,11 @@ def fetch(url: str, target: Path, sha256: str | None) -> None:
             f"{target.name} is missing, and {target.parent} cannot be written to: "
             f"{error.strerror}. {remedy}"
         ) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def _download_with_retries(url: str, path: Path) -> None:
     for wait in _WAITS_S:
-        with suppress(_PassingFailure):
+        with suppress(PassingFault):
             return _download(url, path)
         time.sleep(wait)
     return _download(url, path)
@@ -76,7 +74,7 @@ def _download(url: str, path: Path) -> None:
         ):
             check_proxy_status(status := response.status_code, url)
             if status != 200:
-                kind = _PassingFailure if status in (408, 429) or status >= 500 else _Failure
+                kind = PassingFault if may_pass(status) else _Failure
                 raise kind(f"the server answered HTTP {status}")
             # With no checksum to catch it, a proxy's sign-in page would be kept as the data.
             if response.headers.get("content-type", "").startswith("text/html"):
@@ -91,7 +89,7 @@ def _download(url: str, path: Path) -> None:
         fault = connection_fault(error, str(failed), failed.host)
         if isinstance(fault, RunStopped):
             raise fault from None
-        raise _PassingFailure(fault.detail[0].lower() + fault.detail[1:-1]) from None
+        raise PassingFault(fault.detail[0].lower() + fault.detail[1:-1]) from None
 
 
 def fetch_member(url: str, archive: Path, target: Path) -> None:

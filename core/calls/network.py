@@ -77,6 +77,8 @@ def connection_fault(error: BaseException, url: str, address: str) -> RunStopped
     """Return what to raise for a connection that failed, in httpx, aiohttp or requests."""
     causes, proxy = _causes(error), _describe_proxy(url)
     for cause in reversed(causes):
+        if isinstance(cause, RunStopped):  # As from a sign-in, which an SDK wraps.
+            return cause
         if isinstance(cause, ssl.SSLCertVerificationError):
             return _bad_certificate(cause, address, proxy)
         is_answer = type(cause) is OSError or type(cause).__name__.endswith("ProxyError")
@@ -89,6 +91,11 @@ def connection_fault(error: BaseException, url: str, address: str) -> RunStopped
     is_handshake = any(isinstance(each, ssl.SSLError) for each in causes)
     target = f"{address} through {proxy}" if proxy and is_handshake else proxy or address
     return PassingFault(f"Cannot reach {target}.", is_unreachable=True)
+
+
+def may_pass(status: int) -> bool:
+    """Return whether another attempt may get a better status."""
+    return status in (408, 429) or status >= 500
 
 
 def check_proxy_status(status: int, url: str) -> None:
@@ -117,7 +124,7 @@ def _refusal(status: int, address: str, proxy: str) -> RunStopped | PassingFault
             f"{proxy} wants a valid login (HTTP 407). Give it in the proxy's variable, as "
             "http://USER:PASSWORD@HOST:PORT."
         )
-    if status in (408, 429) or status >= 500:
+    if may_pass(status):
         return PassingFault(f"{proxy} cannot reach {address} (HTTP {status}).", is_unreachable=True)
     return RunStopped(
         f"{proxy} refuses to connect to {address} (HTTP {status}). Have that host allowed, or "

@@ -6,7 +6,7 @@ from contextlib import suppress
 import deepl
 import langcodes
 
-from langgap.core.calls.network import client_options
+from langgap.core.calls.network import client_options, may_pass
 from langgap.core.text.languages import base_language, is_same_language
 
 # Those that the SDK does not declare. They count only where the account's list cannot be had.
@@ -51,6 +51,6 @@ def list_targets(sdk: deepl.DeepLClient, key: str) -> list[str]:
         reply = httpx2.get(url, headers=headers, timeout=_PATIENCE_SECONDS, **client_options(url))
         if reply.is_success:
             return [str(each["lang"]) for each in reply.json() if each["usable_as_target"]]
-        if reply.is_client_error and reply.status_code not in (408, 429):
+        if reply.is_client_error and not may_pass(reply.status_code):
             return [each.code for each in sdk.get_target_languages()]
     return []

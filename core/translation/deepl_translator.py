@@ -22,6 +22,7 @@ from langgap.core.calls.network import (
     authorities,
     check_proxy_status,
     connection_fault,
+    may_pass,
     prepare_network,
 )
 from langgap.core.calls.progress import Job
@@ -128,7 +129,7 @@ class DeepLClient:
                 "billing period, then run again."
             )
         said = f"HTTP {status}: {self._keys.quote(str(error))}".rstrip(".") + "."
-        if status in (408, 429) or status >= 500:
+        if may_pass(status):
             return PassingFault(said, is_rate_limit=status in (429, 529), is_free=True)
         return Rejected(status, said)
 

@@ -12,6 +12,7 @@ from langgap.core.calls.cache import Cache
 from langgap.core.calls.endpoint import Attempt, PassingFault, PendingCall, Retakes
 from langgap.core.calls.keys import without_echoes
 from langgap.core.calls.money import Overbilling, Price, Usage
+from langgap.core.calls.network import connection_fault
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.files.digest import to_json
 from langgap.core.models.model import ADVISED_ROOM, Backend, Continuation, Request
@@ -67,7 +68,7 @@ class HostedBackend(Backend):
         connection.keys.add(extra.secrets)
         self.connection, self.endpoint = connection, connection.endpoint
         self.faults = Faults(name, connection, extra)
-        self._post = partial(post, connection, self.faults)
+        self._post = partial(post, connection)
         self.batch_queue = BatchQueue(settings.batch_tokens)
         self.fixed = extra.fixed
         self.can_score = self.endpoint.settings.log_likelihood
@@ -231,11 +232,7 @@ class HostedBackend(Backend):
 
 
 async def post(
-    connection: Connection,
-    faults: Faults,
-    path: str,
-    body: dict[str, Any],
-    read: Callable[[Any], Reply | None],
+    connection: Connection, path: str, body: dict[str, Any], read: Callable[[Any], Reply | None]
 ) -> Reply | Failure:
     """Make one request. `read` gives None for a body that is not what was asked for."""
     import openai
@@ -248,7 +245,7 @@ async def post(
     except openai.APIStatusError as error:
         return Failure.read(error.status_code, error.body, error.response.headers)
     except (openai.APIConnectionError, OSError) as error:
-        raise faults.of_connection(error) from None
+        raise connection_fault(error, connection.address, connection.address) from None
     except (ValueError, RecursionError):
         reply = None
     if reply is None:

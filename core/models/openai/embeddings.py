@@ -123,7 +123,7 @@ class HostedEncoder:
         sent = self._extra.shown | {"model": self._name}
         body = self._extra.fields | {"model": self._name, "input": texts}
         read = partial(_read, n_texts=len(texts), sent=sent)
-        outcome = await post(self._connection, self._faults, "/embeddings", body, read)
+        outcome = await post(self._connection, "/embeddings", body, read)
         return outcome if isinstance(outcome, Reply) else self._faults.failed(outcome, sent)
 
 

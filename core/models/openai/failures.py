@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from langgap.core.calls.endpoint import PassingFault, retry_after
 from langgap.core.calls.keys import MASK
-from langgap.core.calls.network import check_proxy_status, connection_fault
+from langgap.core.calls.network import check_proxy_status
 from langgap.core.calls.reply import Reply
 from langgap.core.errors import RunStopped
 from langgap.core.models.openai.clients import Connection
@@ -237,15 +237,6 @@ class Faults:
             case "cut_off":
                 return Reply("", "length", sent=sent)
         return Reply("", "error", sent=sent, detail=f"{said}.")
-
-    def of_connection(self, error: Exception) -> BaseException:
-        """Return what to raise for a connection that failed."""
-        causes: list[BaseException] = [error]
-        while cause := causes[-1].__cause__:
-            causes.append(cause)
-        if stop := next((cause for cause in causes if isinstance(cause, RunStopped)), None):
-            return stop
-        return connection_fault(error, self._connection.address, self._connection.address)
 
     def _reason_to_stop(self, failure: Failure, said: str, sent: dict[str, Any]) -> str | None:
         service, model, address = self._service, self._model, self._connection.address

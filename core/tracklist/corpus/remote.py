@@ -11,12 +11,17 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, TypeVar
 
-import httpx
+import httpx2
 
 from langgap.core.calls.caller import Service
 from langgap.core.calls.endpoint import PassingFault, PendingCall, checked_address, retry_after
 from langgap.core.calls.money import Price, Usage
-from langgap.core.calls.network import check_proxy_status, client_options, connection_fault
+from langgap.core.calls.network import (
+    check_proxy_status,
+    client_options,
+    connection_fault,
+    may_pass,
+)
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import Deliver, Reply
 from langgap.core.errors import InputError, RunStopped
@@ -111,8 +116,8 @@ class RemoteIndex(Corpus):
     def _send(
         self, read: Callable[[Json], Any], questions: Sequence[Question], deliver: Deliver
     ) -> None:
-        limits = httpx.Limits(max_connections=self._endpoint.concurrency)
-        client = httpx.AsyncClient(
+        limits = httpx2.Limits(max_connections=self._endpoint.concurrency)
+        client = httpx2.AsyncClient(
             headers=self._headers, limits=limits, timeout=None, **client_options(self._url)
         )
         try:
@@ -124,11 +129,11 @@ class RemoteIndex(Corpus):
             self._endpoint.wait_for(client.aclose())
 
     async def _attempt(
-        self, client: httpx.AsyncClient, read: Callable[[Json], Any], question: Question
+        self, client: httpx2.AsyncClient, read: Callable[[Json], Any], question: Question
     ) -> Reply:
         try:
             response = await client.post(f"{self._url}/{question.path}", json=question.body)
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise connection_fault(error, self._url, self._url) from None
         check_proxy_status(response.status_code, self._url)
         try:
@@ -143,7 +148,7 @@ class RemoteIndex(Corpus):
             raise PassingFault(f"{self.name} sent something other than a whole answer.") from None
         return Reply(json.dumps(answer), "stop", sent=question.body)
 
-    def _refusal(self, response: httpx.Response, answer: object) -> str:
+    def _refusal(self, response: httpx2.Response, answer: object) -> str:
         """Return why this question was refused. Raise if a retry may pass, or no question will."""
         status = response.status_code
         error = answer.get("error", answer) if isinstance(answer, dict) else response.text
@@ -162,7 +167,7 @@ class RemoteIndex(Corpus):
                 f"{self._url} does not serve {self.name}. {said} Check the index's name, "
                 f"and base_url under {self._section}."
             )
-        if status in (408, 429) or status >= 500:
+        if may_pass(status):
             wait = retry_after(response.headers)
             raise PassingFault(said, is_rate_limit=status == 429, retry_after=wait, is_free=True)
         return said
