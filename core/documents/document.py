@@ -144,11 +144,12 @@ class Document:
 
 
 def as_pages(
-    texts: Sequence[str], headings: Sequence[Iterable[Heading]], language: TextLanguage
+    pages: Iterable[tuple[str, Iterable[Heading]]], language: TextLanguage, *, are_slides: bool
 ) -> Iterator[Passage]:
-    """Yield the pages that have text. A heading holds until one of its level or above."""
+    """Yield the pages that have text. A heading holds to its slide's end, or to one as high."""
     titles: dict[int, str] = {}  # By level, the outermost first.
-    for number, (text, own) in enumerate(zip(texts, headings, strict=True), 1):
+    for number, (text, own) in enumerate(pages, 1):
+        titles = {} if are_slides else titles
         starts = {0: tuple(titles.values())}
         for start, level, title in own:
             titles = {above: titles[above] for above in titles if above < level} | {level: title}

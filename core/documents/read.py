@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -48,9 +47,8 @@ _FAULTS: dict[Fault, str] = {
 class _Content(TypedDict):
     """What a file holds, page by page. It is cached and names no path, as the file may move."""
 
-    texts: list[str]
-    headings: list[list[Heading]]
-    faults: list[Fault | None]
+    pages: list[tuple[str, list[Heading]]]
+    faults: NotRequired[list[Fault | None]]
     dropped: NotRequired[list[str]]
     language: NotRequired[str | None]
 
@@ -82,15 +80,14 @@ def _is_pdf(path: Path) -> bool:
 
 
 def _pdf_key(sha256: str) -> str:
-    return f"pdf:2:{library_version('pdfminer.six')}:{sha256}"
+    return f"pdf:{library_version('pdfminer.six')}:{sha256}"
 
 
 def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
     """Read a file that is no PDF."""
     suffix = path.suffix.lower()
     if suffix in _TEXT_SUFFIXES:
-        texts = [text.strip() for text in read_text(path).split("\f")]
-        return _Content(texts=texts, headings=[[] for _ in texts], faults=[])
+        return _Content(pages=[(text.strip(), []) for text in read_text(path).split("\f")])
     if suffix not in _READERS:
         remedy = "Save it as PDF, .docx, .pptx, .xlsx, .csv, .html, .txt or .md."
         raise InputError(
@@ -99,14 +96,10 @@ def _read_other(path: Path, sha256: str, cache: Cache) -> _Content:
         )
     reader, library = _READERS[suffix]
     key = f"{suffix}:{library_version(library)}:{library_version('selectolax')}:{sha256}"
-    content: _Content = cache.remember(key, partial(_read_with, reader, path))
+    content: _Content = cache.remember(
+        key, lambda: resolve_name(f"{__package__}.{reader}")(path)._asdict()
+    )
     return content
-
-
-def _read_with(reader: str, path: Path) -> _Content:
-    pages, dropped, language = resolve_name(f"{__package__}.{reader}")(path)
-    texts, headings = [text for text, _ in pages], [own for _, own in pages]
-    return _Content(texts=texts, headings=headings, faults=[], dropped=dropped, language=language)
 
 
 def _read_pdfs(hashes: dict[Path, str], cache: Cache) -> dict[Path, Document]:
@@ -140,8 +133,7 @@ def _lay_out(sheets: list[Sheet]) -> _Content:
         "" if sheet.has_picture and text.isdecimal() else text
         for sheet, text in zip(sheets, texts, strict=True)
     ]
-    faults = list(map(_fault, sheets, texts))
-    return _Content(texts=texts, headings=[[] for _ in texts], faults=faults)
+    return _Content(pages=[(text, []) for text in texts], faults=list(map(_fault, sheets, texts)))
 
 
 def _fault(sheet: Sheet, text: str) -> Fault | None:
@@ -150,16 +142,10 @@ def _fault(sheet: Sheet, text: str) -> Fault | None:
 
 
 def _document(path: Path, sha256: str, content: _Content) -> Document:
-    language = TextLanguage(content["texts"], content.get("language"))
-    pages = tuple(as_pages(content["texts"], content["headings"], language))
-    if path.suffix.lower() == ".pptx":  # A slide's title does not hold for the next.
-        pages = tuple(
-            replace(slide, page=number)
-            for number, text in enumerate(content["texts"], 1)
-            for slide in as_pages([text], [content["headings"][number - 1]], language)
-        )
+    language = TextLanguage([text for text, _ in content["pages"]], content.get("language"))
+    pages = tuple(as_pages(content["pages"], language, are_slides=path.suffix.lower() == ".pptx"))
     faulty: dict[Fault, list[int]] = defaultdict(list)
-    for page, fault in enumerate(content["faults"], 1):
+    for page, fault in enumerate(content.get("faults", []), 1):
         if fault:
             faulty[fault].append(page)
     problems = [

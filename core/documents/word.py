@@ -4,14 +4,14 @@ An element that is not named here is read through, so that no new wrapper can hi
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from langgap.core.documents.formulas import office_formula
-from langgap.core.documents.markup import SCAN, Reading, read_markup
-from langgap.core.documents.numbering import Lists
+from langgap.core.documents.markup import SCAN, Reading, numeral, read_markup
 from langgap.core.documents.office import Package, children, is_on, open_package, setting
 
 _UNSEEN = {"del", "moveFrom", "rt", "pPr", "rPr", "sdtPr"}
@@ -31,7 +31,7 @@ _DRAWN = re.compile(
 )
 _PAGE_HIGH = 7_200_000  # 20 cm. So tall a picture is most often a scanned page.
 _MOST_BASES = 20  # Of a style.
-
+_LONGEST_LABEL = 60
 _Format = dict[str, str]  # Such as {"vanish": "1", "numId": "4"}.
 
 
@@ -49,7 +49,7 @@ class _Text:
         main = package.links("")["officeDocument"]
         links = package.links(main)
         self._body = {each.tag: each for each in package.part(main)}["body"]
-        self._lists = Lists(package.part(links.get("numbering")))
+        self._lists = _Lists(package.part(links.get("numbering")))
         styles = package.part(links.get("styles")).findall("style")
         self._styles = {
             each.get("styleId"): _format(each, each.find("pPr"), each.find("rPr"))
@@ -214,6 +214,51 @@ class _Text:
             for row in rows
         )
         return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+class _Lists:
+    """Numbers the items of a file's lists. Those of one definition count on together."""
+
+    def __init__(self, numbering: Element) -> None:
+        shared = {each.get("abstractNumId"): each for each in numbering.findall("abstractNum")}
+        by_style = {setting(each, "styleLink"): each for each in shared.values()}
+        by_style.pop(None, None)
+        self._definitions: dict[str | None, Element] = {}
+        self._levels: dict[str | None, dict[int, Element]] = {}
+        self._restarts: dict[tuple[str | None, int], int] = {}
+        self._counts: dict[Element, dict[int, int]] = defaultdict(dict)
+        for each in numbering.findall("num"):
+            name, own = each.get("numId"), shared.get(setting(each, "abstractNumId"), each)
+            own = self._definitions[name] = by_style.get(setting(own, "numStyleLink"), own)
+            levels = [*own.findall("lvl")[:9], *each.findall("lvlOverride/lvl")]
+            self._levels[name] = {int(level.get("ilvl", 0)): level for level in levels}
+            for override in each.findall("lvlOverride[startOverride]"):
+                start = setting(override, "startOverride") or 1
+                self._restarts[name, int(override.get("ilvl", 0))] = int(start)
+
+    def label(self, name: str | None, depth: int) -> str:
+        """Count one more item, and return what stands before it."""
+        levels = self._levels.get(name, {})
+        if depth not in levels:
+            return ""
+        counts = self._counts[self._definitions[name]]
+        for above in range(min(depth, 8) + 1):
+            if above not in counts:
+                start = setting(levels[above], "start") if above in levels else None
+                counts[above] = int(start or 1) - (above == depth)
+        counts[depth] = self._restarts.pop((name, depth), counts.get(depth, 0) + 1)
+        for below in [each for each in counts if each > depth]:
+            del counts[below]
+        if setting(levels[depth], "numFmt") == "bullet":
+            return "-"
+        label = (setting(levels[depth], "lvlText") or "")[:_LONGEST_LABEL]
+        is_legal = levels[depth].find("isLgl") is not None  # Article IV has a section 4.1.
+        for above in counts.keys() & levels.keys():
+            style = "" if is_legal else setting(levels[above], "numFmt") or ""
+            label = label.replace(
+                f"%{above + 1}", "" if style == "none" else numeral(counts[above], style)
+            )
+        return label
 
 
 def _is_hidden(style: _Format) -> bool:

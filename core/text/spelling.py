@@ -53,6 +53,10 @@ def fold(text: str, language: str = "") -> str:
         return text
     text = _STRESS.sub("", unicodedata.normalize("NFD", text))
     text = unicodedata.normalize("NFC", text).translate(_VARIANTS)
+    return western_digits(text)
+
+
+def western_digits(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], digit[0])), text)
 
 

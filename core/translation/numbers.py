@@ -1,6 +1,5 @@
 """Compare the numbers of a text and its translation, however each language writes them."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,8 +12,8 @@ import regex
 from langgap.core.text.language_id import detect_language
 from langgap.core.text.languages import base_language
 from langgap.core.text.scripts import is_romanised
+from langgap.core.text.spelling import western_digits
 
-_DIGIT = regex.compile(r"[^\D0-9]")
 _SEPARATOR = regex.compile(r"[.,'’٫٬]")
 _NUMBER = regex.compile(rf"\d+(?:{_SEPARATOR.pattern}\d+|\p{{Zs}}\d{{3}}\b)*")
 _JOINT = regex.compile(rf"(?<=\d)(?:{_SEPARATOR.pattern} ?|\p{{Zs}})(?=\d)")
@@ -81,11 +80,11 @@ class _Amount:
 
 def lost_numbers(original: str, text: str) -> list[str]:
     """Return the original's numbers that the text has really lost, however each writes them."""
-    original = _TIME.sub(" ", _western(original))  # 5 pm is 17:00.
+    original = _TIME.sub(" ", western_digits(original))  # 5 pm is 17:00.
     original = _TO_PAY.sub(" ", original)
     if not (numbers := list(_NUMBER.finditer(original))):
         return []
-    text = _western(text)
+    text = western_digits(text)
     in_digits = [] if text.isascii() else _NUMBER.findall(_JOINT.sub("", _in_digits(text)))
     counted = (
         digits for each in _amounts(text) if not each.text.isdigit() for digits in each.digits
@@ -111,7 +110,7 @@ def lost_numbers(original: str, text: str) -> list[str]:
 
 def misscaled(original: str, text: str, source: str, target: str) -> tuple[str, str] | None:
     """Return an amount and what it became, if that is another: 35亿 is not 35 billion."""
-    original, text = _western(original), _western(text)
+    original, text = western_digits(original), western_digits(text)
     before, after = list(_amounts(original, source)), list(_amounts(text, target))
     for old, new in product(_unmatched(before, after), _unmatched(after, before)):
         if old.digits.isdisjoint(new.digits):
@@ -231,10 +230,6 @@ def _amount() -> regex.Pattern[str]:
     terms = rf"(?:{number}{scales}|(?={han}){scales})(?: ?{number}{scales}){{0,8}}"
     rest = rf"(?<={han})(?:(?<=[천만억]) )?(?:\d,\d{{3}}|\d{{1,4}})"  # Of "1万500" and "1만 2,500".
     return regex.compile(rf"(?i){terms}(?:{rest})?|{number}")
-
-
-def _western(text: str) -> str:
-    return _DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), text)
 
 
 def _in_digits(text: str) -> str:

@@ -314,6 +314,6 @@ def test_a_bad_file_gets_one_line_and_the_others_are_read(tmp_path):
 def test_a_moved_file_is_not_parsed_again(tmp_path, monkeypatch):
     content = word_file("Fine")
     text_of(tmp_path, "a.docx", content)
-    monkeypatch.setattr(word, "read_word", lambda _: ([("Parsed again", [])], [], None))
+    monkeypatch.setattr(word, "read_word", lambda _: markup.Reading([("Parsed again", [])], []))
     assert text_of(tmp_path, "b.docx", content) == ["Fine"]
     assert text_of(tmp_path, "b.docx", word_file("Edited")) == ["Parsed again"]
