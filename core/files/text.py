@@ -111,7 +111,7 @@ def stream_text(path: Path) -> Iterator[str]:
     that it spoils only its own row.
     """
     with open_unpacked(path) as file:
-        head = file.read(_PIECE)
+        head = file.read(_PIECE) + file.readline(_PIECE)  # Half a letter would mislead.
         file.seek(0)
         is_utf8 = head.isascii() or head.startswith((b"{", b"["))  # As JSON must be.
         encoding = "utf-8" if is_utf8 and b"\0" not in head else _encoding(head)

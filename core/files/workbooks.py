@@ -29,7 +29,10 @@ _HIDDEN_COLUMNS = re.compile(
     rb"""<(?:\w+:)?col(?=[^<>]*\shidden=["'][1t])(?=[^<>]*\smin=.(\d+))(?=[^<>]*\smax=.(\d+))"""
 )
 _LITERAL = r'(?:"[^"]*"|\\.|[_*].|\[[^\]]*\]|[^0#?"\\_*\[/@])*'
-_PLAIN_NUMBER = re.compile(rf"({_LITERAL})[#,]*(0+)(?:\.(0+))?({_LITERAL})")
+_PLAIN_NUMBER = re.compile(rf"({_LITERAL}?)(?=\.?[#0])([#0,]*[#0])?(?:\.([#0]+))?({_LITERAL})")
+_UNQUOTED = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
+_SECTION_END, _GENERAL = re.compile(f";{_UNQUOTED}"), re.compile(f"(?i)general{_UNQUOTED}")
+_CONDITION = re.compile(r"\[([<=>]+)(-?\d+(?:\.\d+)?)\]")
 _MARKUP = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 
 _MOST_CELLS = 5_000_000  # Of a workbook that is read whole, with the empty ones between.
@@ -209,19 +212,47 @@ def _value(shown: Any, written: Any) -> object:
     if isinstance(value, str):
         return value.replace("_x000D_", "\r")
     if type(value) in (int, float):
-        return _formatted(value, shown.number_format)
+        return _formatted(*_section(value, shown.number_format))
     return value
 
 
-def _formatted(number: float, number_format: str) -> str:
+def _section(number: float, number_format: str) -> tuple[float, str]:
+    """Return a number, and the part of its format that applies, as in `[=1]0" day";0" days"`.
+
+    That for negatives or zero counts only with words of its own: red or a dash is no text.
+    """
+    sections = _SECTION_END.split(_GENERAL.sub("#", number_format))
+    if _CONDITION.search(number_format):
+        for each in sections:
+            rule = _CONDITION.search(each)
+            if not rule or "<=>"[(number >= float(rule[2])) + (number > float(rule[2]))] in rule[1]:
+                return number, each
+        return number, "#"
+    own = "".join(sections[1:2] if number < 0 else sections[2:3] if number == 0 else [])
+    return (number, sections[0]) if _words(own) in ("", _words(sections[0])) else (abs(number), own)
+
+
+def _formatted(number: float, section: str) -> str:
     """Apply a format's zeros, per cent sign and unit, but not the locale's digit grouping."""
-    is_percentage = "%" in _MARKUP.sub("", number_format)
-    found = _PLAIN_NUMBER.fullmatch(number_format.partition(";")[0])
+    if re.fullmatch(_LITERAL, section) and _words(section):
+        return _shown(section)
+    percent = "%" * ("%" in _MARKUP.sub("", section))
+    size = spell(abs(number) * (100 if percent else 1))
+    found = _PLAIN_NUMBER.fullmatch(section)
     if not found or found[4].startswith(","):  # A comma there divides by a thousand.
-        return f"{spell(number * 100)}%" if is_percentage else spell(number)
-    before, zeros, decimals, after = found.groups("")
-    with localcontext(rounding=ROUND_HALF_UP):
-        size = abs(Decimal(spell(number))) * (100 if is_percentage else 1)
-        whole, point, fraction = f"{size:.{len(decimals)}f}".partition(".")
-    before, after = (_MARKUP.sub(r"\1\2\3", part) for part in (before, after))
-    return f"{'-' if number < 0 else ''}{before}{whole.zfill(len(zeros))}{point}{fraction}{after}"
+        return f"{'-' * (number < 0)}{size}{percent}"
+    before, digits, decimals, after = found.groups("")
+    if not (digits + decimals).endswith("#"):  # With that, it keeps all of its decimals.
+        with localcontext(rounding=ROUND_HALF_UP):
+            whole, point, fraction = f"{Decimal(size):.{len(decimals)}f}".partition(".")
+        size = whole.zfill(digits.count("0")) + point + fraction
+    return f"{'-' * (number < 0)}{_shown(before)}{size}{_shown(after)}"
+
+
+def _shown(literal: str) -> str:
+    return _MARKUP.sub(r"\1\2\3", literal)
+
+
+def _words(section: str) -> str:
+    """Return the letters that a format has in quotes."""
+    return "".join(filter(str.isalpha, "".join(section.split('"')[1::2])))

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from langgap.core.errors import InputError
 from langgap.core.files.rows import MAX_CELL_CHARS
 from langgap.core.files.tables import read_table
-from langgap.core.files.text import MAX_FILE_BYTES, read_text
+from langgap.core.files.text import MAX_FILE_BYTES, read_text, stream_text
 
 HEADER = ["question", "answer"]
 ROWS = [["Où est le café ?", "près d’ici, à gauche"], ["Wie groß ist die Brücke?", "1,5"]]
@@ -145,6 +145,11 @@ def test_utf8_is_read_without_a_warning_however_late_its_first_accent(saved, cap
     assert not caplog.text
 
 
+def test_a_log_stays_utf8_where_its_first_piece_ends_inside_a_letter(saved):
+    text = "a" * (2**18 - 1) + "é\nשלום\n"
+    assert "".join(stream_text(saved(text.encode()))) == text
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -197,6 +202,20 @@ def test_json_records_are_found_and_numbers_stay_as_written(saved, layout):
         (0.125, "#.##%", "12.5%"),
         (1200, '"$"#,##0.00_);[Red]("$"#,##0.00)', "$1200.00"),
         (5, "#,##0\\ [$€-407]", "5 €"),
+        (7, '#,###" €"', "7 €"),
+        (2.5, '0.0#" kg"', "2.5 kg"),
+        (5, 'General" kg"', "5 kg"),
+        (5, "GENERAL", "5"),
+        (-5, '"a;b"0', "-a;b5"),
+        (0.5, ".00", "0.50"),
+        (1500, '0.0,"k"', "1500"),
+        (0, '0.00" €";-0.00" €";"free"', "free"),
+        (0, '_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"_)', "$0"),
+        (-5, '0" over";0" under"', "5 under"),
+        (-5, '0" kg";[Red]0" kg"', "-5 kg"),
+        (1, '[=1]0" day";0" days"', "1 day"),
+        (12, '[=1]0" day";0" days"', "12 days"),
+        (12, '[>=1000]0" big";[<=12]0" small";0', "12 small"),
         (dt.date(2020, 3, 14), "dd/mm/yyyy", "2020-03-14"),
         (dt.time(9, 30), "hh:mm", "09:30"),
     ],
