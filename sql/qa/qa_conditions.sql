@@ -84,7 +84,9 @@ audited as (
         list(check_name) filter (trust is null) as unaudited_checks,
         bool_or(trust is null and (
             check_name in ('correct', 'answered') or (check_name = 'grounded' and has_grounded_replies)
-        )) as lacks_audit,
+        ))
+            -- A rule that cannot be audited leans on the audit of the judge's other checks.
+            or count(trust) = 0 and bool_or(check_name <> 'grounded') as lacks_audit,
         bool_and(trust) as trust,
         arg_min(standing.run_id, (trust is not false, check_name <> 'correct', check_name)) as audit_run_id
     from standing_audits

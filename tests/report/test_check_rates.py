@@ -12,9 +12,12 @@ from rich.console import Console
 from langgap.cli.terminal import _drawn
 from langgap.core.qa.causes import Evidence
 from langgap.core.report.build import write_report
+from langgap.core.report.qa.decision import decide, read_lines
+from langgap.core.report.qa.results import read_run
 from langgap.core.report.qa.setups import qa_tables
+from langgap.core.report.qa.verdicts import read_verdicts
 from langgap.core.store.layout import Store
-from langgap.core.warehouse.database import connect, fetch
+from langgap.core.warehouse.database import connect, fetch, snapshot
 from tests.project import question
 from tests.report.browsing import choose, search, texts
 from tests.report.test_decision import reader
@@ -231,6 +234,18 @@ def test_the_headline_of_a_fit_language_owns_up_to_what_was_not_checked(store, n
     write_report(store, store.report_path)
     headline = reader(store.report_path.read_text(encoding="utf-8"))("//h2")[0]
     assert headline == f"Not fit for Hebrew. Fit for German. {word} checked for invented facts."
+
+
+def test_the_headline_owns_up_to_a_rule_that_was_not_audited(tmp_path):
+    held = {"judged_checks": ["correct", "calm"], "rules": [{"name": "calm", "text": "Is calm."}]}
+    with Run(store := Store(tmp_path)) as run:
+        for language in ("en", "de"):
+            run.ask(language, 40, 40, margin=0.2, tokens=None, **held)
+            run.audit(language, 0)
+    with snapshot(store) as db:
+        results = read_run(db, run.id)
+        headline = decide(read_lines(results, read_verdicts(results))).headline
+    assert headline == "Fit for German. The judge was not audited on all your rules."
 
 
 def test_the_evidence_for_several_points_is_all_of_them():

@@ -82,6 +82,8 @@ LABELS = {
     (6, 0, 6): "undecided",  # These may be just the faults, picked out.
     (40, 0, 20): "behind",
 }
+# The checks that the judge decides. Nothing was planted for the rule.
+RULES = {"a rule too": ["correct", "calm"], "a rule alone": ["calm"]}
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +109,9 @@ def verdicts(tmp_path_factory):
                 run.ask(language, 700, model=judge, judge=judge, min_accuracy=0.5, **terms)
         for language, judge in [("en", "audited"), ("de", "audited"), ("de", "half audited")]:
             run.audit(language, 0, judge)
+        for name, checks in RULES.items():
+            for language in ("en", "de"):
+                run.ask(language, 700, model=name, judge="audited", judged_checks=checks, **terms)
     with snapshot(store) as db:
         floors = fetch(db, "from qa_accuracy_checks where language = 'en'")
         found = {row["model"]: row for row in fetch(db, "from qa_verdicts")}
@@ -133,6 +138,11 @@ def test_a_judge_must_be_audited_on_both_sides(verdicts):
     assert verdicts["half audited"]["reason"] == "unaudited_grader"
     assert verdicts["half audited", "floor"]["reason"] == "unaudited_grader"
     assert verdicts["audited", "floor"]["verdict"] == "above"
+
+
+def test_a_rule_with_no_audit_is_named_and_is_never_all_that_fit_rests_on(verdicts):
+    found = [(verdicts[each]["reason"], verdicts[each]["unaudited_checks"]) for each in RULES]
+    assert found == [("above_margin", ["calm"]), ("unaudited_grader", ["calm"])]
 
 
 def unspaced(outcome):

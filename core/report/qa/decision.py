@@ -130,6 +130,9 @@ class Decision:
         if any(line.fitness == "Fit" for line in lacking):
             is_whole = all(line in lacking and line.condition.is_unchecked for line in self.lines)
             said.append(f"Not {'' if is_whole else 'fully '}checked for invented facts.")
+        fit = (e.condition for e in self.lines if e.fitness == "Fit")
+        if any(c.is_judge_trusted and c.rule_texts.keys() & c.unaudited_checks for c in fit):
+            said.append("The judge was not audited on all your rules.")
         return joined(said, " ") or "No verdict yet"
 
     @property

@@ -48,10 +48,11 @@ _FLOORS = f"""(
 OBSTACLES: dict[str | None, str] = {
     "untrusted_grader": "The judge failed its audit. Try another --judge.",
     "unaudited_grader": "The judge could not be audited, and one that accepts anything would pass "
-    "every language. Add questions with other answers, or check it yourself and give --audit 0.",
+    "every language. Add questions with other answers, or a counterexample to each rule, or check "
+    "it yourself and give --audit 0.",
     "contradicted_grader": "Your labels contradict the judge. Try another --judge, or label more.",
     "unchecked_replies": "Some replies came without sources, and what they invent could overturn "
-    "it. Return sources with each reply, or give --documents.",
+    "it. Return sources with each reply, give --documents, or leave grounded out of --checks.",
     "too_many_failed": "The questions that have no score could overturn it. The view qa_unscored "
     "says why they have none.",
     "no_shared_questions": "No question has an id of the baseline. Give translations its ids.",
