@@ -1,10 +1,12 @@
 -- One row per comparable pair in qa_pairs: the difference in the share of users served, on the
 -- questions where that is known on both sides. If none is, n_pairs is 0 and the figures are null.
--- If is_paired is false, each side's figures are of its own questions.
+-- If is_paired is false, each side's figures are of its own questions. Labels correct none of them.
 --
 -- score: The share of this side's users who were served, on the paired questions.
 -- baseline_score: The same for the baseline.
--- has_verdict: Whether this gap is in qa_verdicts, with the same interval.
+-- has_verdict: Whether this gap is in qa_verdicts, with the same figures unless that is_corrected.
+-- is_judge_disputed: Whether labels differ from the judge on either side. qa_verdicts and
+--   qa_recommendations may then have the corrected gap.
 -- ci_low: The lower end of the verdict's interval, or else of the 95% interval of p_value's test.
 -- ci_high: The upper end.
 -- p_value: Two-sided, from a t test clustered by passage. If either side was asked in rounds,
@@ -51,5 +53,12 @@ select
             when has_verdict then n_needed
             when n_pairs > 0 and not is_established and abs(difference) > 0.03 - 1e-9 and n_to_show > n_pairs then n_to_show::bigint
         end as n_needed
-    )
+    ),
+    exists (
+        from qa_corrected_rates as side
+        where n_disagreements > 0 and (
+            side.run_id = adjusted.run_id and side.condition_id = adjusted.condition_id
+            or side.run_id = baseline_run_id and side.condition_id = baseline_condition_id
+        )
+    ) as is_judge_disputed
 from adjusted

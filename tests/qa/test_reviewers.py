@@ -8,9 +8,10 @@ import pytest
 
 from langgap.core.errors import InputError
 from langgap.core.files.rows import Row
+from langgap.core.report.qa.comparisons import read_gaps, recommendations
 from langgap.core.report.qa.failure_list import failure_section
 from langgap.core.report.qa.failures import FailureLinks
-from langgap.core.report.qa.results import read_run
+from langgap.core.report.qa.results import read_results, read_run
 from langgap.core.report.qa.setups import qa_tables
 from langgap.core.runs.label_sheet import read_label
 from langgap.core.store.layout import Store
@@ -206,6 +207,17 @@ def test_advice_and_routes_leave_an_option_that_labels_contradict(db):
     ]
     floors = "select verdict from qa_accuracy_checks where run_id = 'run0' and translation = 'none'"
     assert rows(floors) == [("below",), ("above",), ("below",)]
+
+
+def test_a_gap_that_labels_dispute_is_told_from_its_corrected_figure(db):
+    results = read_results(db, ["run0"])["s"]
+    gap, *_ = (e for e in read_gaps(results, []) if e.comparison == "translation")
+    assert (gap.difference, [each.text for each in gap.caveats]) == (0, ["before your labels"])
+    advice, *_ = recommendations(results).items
+    assert "+50" in advice.detail
+    assert [each.text for each in advice.flags] == ["corrected by your labels"]
+    others = "select is_judge_disputed from qa_gaps where setup_id = 'mended'"
+    assert db.execute(others).fetchall() == [(False,)]
 
 
 def test_a_sheet_has_what_the_user_had_and_takes_labels_where_the_judge_gave_none(direct):

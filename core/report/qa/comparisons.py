@@ -8,7 +8,7 @@ from typing import Annotated
 
 from more_itertools import map_reduce
 
-from langgap.core.qa.drift import describe_changes, has_other_judge, read_conditions, some_of
+from langgap.core.qa.matching import describe_changes, has_other_judge, read_conditions, some_of
 from langgap.core.report.blocks import Block, Finding, Findings, Note, Section
 from langgap.core.report.figures import (
     about,
@@ -23,7 +23,7 @@ from langgap.core.report.figures import (
 )
 from langgap.core.report.findings import floor_flags
 from langgap.core.report.qa.conditions import doubts
-from langgap.core.report.qa.results import Comparison, Results, stopped_note
+from langgap.core.report.qa.results import CORRECTED, Comparison, Results, stopped_note
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, name, say
 from langgap.core.store.dimensions import VARIANTS
@@ -64,6 +64,8 @@ _VS = Styled("vs", style="faint")
 @dataclass(frozen=True, kw_only=True)
 class _Floored(Comparison):
     floor_difference: float | None  # With the unknown rows counted as not served.
+    is_judge_disputed: bool = False
+    is_corrected: bool = False
 
     @property
     def floor(self) -> float | None:
@@ -74,7 +76,8 @@ class _Floored(Comparison):
     @property
     def caveats(self) -> list[Flag]:
         flags = [] if self.floor is None else floor_flags(self.difference, self.floor)
-        return flags + super().caveats
+        flags += [Flag("before your labels")] * self.is_judge_disputed
+        return flags + [CORRECTED] * self.is_corrected + super().caveats
 
 
 @dataclass(frozen=True, kw_only=True)
