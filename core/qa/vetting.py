@@ -5,7 +5,9 @@ translator, which may undo the mistake. Such a question is therefore asked of no
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 from langgap.core.calls.progress import Job
 from langgap.core.grading.spec import CONTAINS
@@ -30,6 +32,7 @@ different, and then what has changed."""
 # It may follow a label, as in JSON. {"same": false} is no finding.
 _FINDING = re.compile(r"\W*(?:json\W+)?(?:\w+\W*:\W*)??(same|different)\b(?!\W*false)")
 _REPLY_TOKENS = 64
+_TRIAL = "7 + 5 = ?"  # The same in any language.
 
 
 def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -45,16 +48,19 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
 
     # A spoilt twin would lower the baseline, and so pass the language that it stands for.
     has_twins = study.dataset.has_twins and condition.is_home
+    job = replace(job, stage="check-test")
 
-    def request(row: Row) -> Request:
-        pairs = "\n".join(
-            f"{fenced(original.source.text)} became {fenced(result.text or '')}"
-            for original, result in row.translations
-            if original.kind != "test_answer"
-        )
-        return Request(_PROMPT.format(language=language, pairs=pairs), limit)
+    def request(pairs: Iterable[tuple[str, str]]) -> Request:
+        lines = "\n".join(f"{fenced(before)} became {fenced(after)}" for before, after in pairs)
+        return Request(_PROMPT.format(language=language, pairs=lines), limit)
 
-    def read(row: Row, reply: Generation, needs_finding: bool) -> Row:
+    @cache
+    def is_able() -> bool:
+        """Return whether it ever gives the word. A shard's own rows would tell that by luck."""
+        [reply] = model.generate([request([(_TRIAL, _TRIAL)])], job)
+        return reply.status != "ok" or bool(_FINDING.match(reply.text.casefold()))
+
+    def read(row: Row, reply: Generation) -> Row:
         found = _FINDING.match(reply.text.casefold())
         if found and found[1] == "different":
             detail = (
@@ -62,7 +68,7 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
             )
         elif (may_undo or has_twins) and reply.status not in ("ok", "empty"):
             detail = f"The check of the test question ended as {reply.status}. {reply.detail or ''}"
-        elif needs_finding and not (found or reply.is_planned):
+        elif has_twins and not (found or reply.is_planned) and is_able():
             detail = f"{model.name} did not find the twin to mean the same: {reply.text}"
         else:
             if not (found or reply.is_planned):
@@ -74,13 +80,15 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return replace(row, status="translation_failed", detail=detail.strip())
 
     def vet(rows: list[Row]) -> list[Row]:
-        own = replace(job, stage="check-test")
-        replies = consult(model, "check test_question", rows, request, own)
-        # One that never gives the word cannot do the task, and its replies tell nothing.
-        is_able = any(_FINDING.match(reply.text.casefold()) for _, reply in replies)
-        return [read(*each, needs_finding=has_twins and is_able) for each in replies]
+        replies = consult(model, "check test_question", rows, lambda row: request(_pairs(row)), job)
+        return [read(*each) for each in replies]
 
     return shard.update(vet)
+
+
+def _pairs(row: Row) -> Iterable[tuple[str, str]]:
+    asked = (each for each in row.translations if each.original.kind != "test_answer")
+    return ((original.source.text, result.text or "") for original, result in asked)
 
 
 def _vetter(study: QaStudy, condition: Condition) -> Model | None:

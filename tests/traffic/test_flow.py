@@ -133,6 +133,18 @@ def test_a_twin_that_is_not_found_faithful_is_unknown(traffic, direct, app, serv
     assert direct.one("select n_pairs, n_unpaired from qa_verdicts") == (11, 1)
 
 
+def test_so_is_one_that_has_a_shard_to_itself(traffic, direct, app, service):
+    service.vetter = lambda seen: "It asks something else." if " 1000 " in seen.prompt else "same"
+    traffic([logged(1000, "de")], *TWINS, status=1)
+    twins = "select status from qa_results where language = 'en'"
+    assert direct.one(twins) == "translation_failed"
+
+
+def test_a_judge_that_can_compare_no_twin_is_named(traffic, app, service):
+    service.vetter = lambda seen: "I cannot tell."
+    assert "asked unchecked" in traffic([logged(1000, "de")], *TWINS).err
+
+
 def test_a_later_window_pays_only_for_its_new_rows(traffic, direct, service):
     def day(number):
         time = f"2025-03-0{number}T12:00:00Z"
@@ -147,6 +159,17 @@ def test_a_later_window_pays_only_for_its_new_rows(traffic, direct, service):
     outcome = traffic("logs", "--since", "2025-03-02")
     assert [number_in(each.text("Question")) // 10 for each in service.seen[12:]] == [3] * 6
     assert "grounded" in outcome.out
+
+
+def test_replies_without_sources_get_a_verdict_by_either_remedy(traffic, direct):
+    def log(none):
+        users = [(n, language) for n in range(20) for language in ("en", "de")]
+        return [logged(n, each, sources=[SOURCE] if n % 2 else none) for n, each in users]
+
+    flags = "--sample", "all", "--margin", 0.3, "--gate"
+    assert "leave grounded out" in " ".join(traffic(log(None), *flags, status=3).err.split())
+    assert "Not checked: grounded" in traffic(log(None), *flags, "--checks", "answered").err
+    assert "Not checked" not in traffic(log([]), *flags).err
 
 
 def test_rare_and_unknown_languages_are_counted_and_not_judged(traffic, direct):
@@ -196,6 +219,7 @@ def test_the_saved_questions_serve_advice_once_they_have_gold_answers(traffic, d
     [
         ("--translator deepl", "--models must be given with a translator"),
         ("--since soon", "--since"),
+        ("--sample 0", "--sample must be a number above 0"),
         ("--languages fr", "logs.jsonl has no row in French. Choose --languages from"),
         ("--out logs.jsonl", "lies among the logs"),
         ("--models openai:m", "openai:m needs --documents"),

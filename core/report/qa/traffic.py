@@ -16,7 +16,8 @@ LOG_OBSTACLES: dict[str | None, str] = {  # Where a data set's remedy would not 
     "unaudited_grader": "The judge could not be audited, and one that accepts anything would pass "
     "every language. Give more logs, or check it yourself and give --audit 0.",
     "unchecked_replies": "Some replies came without sources, and what they invent could overturn "
-    "it. Keep the sources with each reply, or give --documents.",
+    "it. Keep the sources with each reply, as [] where there were none. Or give --documents, or "
+    "leave grounded out of --checks.",
     "unplaced_rows": "Too many rows were left out, and they could overturn it. Log each row's "
     "language or its conversation's id, and mend bad rows. For follow-ups, put {messages} or "
     "{session} in the app's body.",
