@@ -47,7 +47,6 @@ class Exchange:
     answer: str  # Empty if the user got none.
     sources: tuple[str, ...] | None  # None if the log does not say; empty if none were found.
     history: tuple[Message, ...]
-    time: datetime | None
 
 
 @dataclass(frozen=True)
@@ -83,8 +82,6 @@ def read_traffic(
     needs_answers: bool,
 ) -> Traffic:
     """Count the logs' languages, and draw up to `size` rows of each one that is chosen."""
-    if size is not None and size < 1:
-        raise InputError(f"A sample of {size} is empty. Give --sample 1 or more, or 'all'.")
     log = _Log(names, mapping, since, needs_answers)
     rows = log.index(skip)
     recent, remarks = sample.with_languages(rows)
@@ -212,7 +209,6 @@ class _Log:
                     for role, text in history
                     if text
                 ),
-                time=read.time,
             )
 
     def _table(self) -> pl.DataFrame:

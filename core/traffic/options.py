@@ -15,7 +15,7 @@ from langgap.core.runs.options import (
     split_list,
     split_paths,
 )
-from langgap.core.traffic.since import parse_since
+from langgap.core.traffic.times import parse_since
 from langgap.core.translation.routes import DIRECT
 
 LOGS = "logs"  # The answerer of the logged replies.

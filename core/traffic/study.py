@@ -25,7 +25,7 @@ from langgap.core.text.languages import ENGLISH, find_language, language_code, l
 from langgap.core.traffic.logs import Exchange, Share, read_traffic
 from langgap.core.traffic.options import TrafficOptions
 from langgap.core.traffic.review import check_out, save_questions
-from langgap.core.traffic.since import parse_since
+from langgap.core.traffic.times import parse_since
 
 # A detected language that is under both may be only the identifier's mistakes.
 _LEAST_SHARE, _FEWEST_CONVERSATIONS = 0.01, 30

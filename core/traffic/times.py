@@ -1,9 +1,11 @@
-"""Read a log's times. One with no zone is in UTC."""
+"""Read a log's times, and that of --since. One with no zone is in UTC."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+
+from langgap.core.errors import InputError
 
 _EPOCH, _SPREADSHEET_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30, tzinfo=UTC)
 _NUMBER = re.compile(r"\d{5,19}(?:[.,]\d+)?")
@@ -20,6 +22,20 @@ _DATES = ["%Y %m %d"] + [
     for year in ("%Y", "%y")
 ]
 _REMEDY = "Write times as 2027-01-31T18:00:00Z."
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def parse_since(text: str, now: datetime) -> datetime:
+    """Return the time that a span before `now`, or a date, stands for."""
+    with suppress(ValueError, OverflowError):
+        # 3M may mean months.
+        if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdwHDW])", text.strip()):
+            return _in_utc(now - timedelta(**{_UNITS[span[2].lower()]: float(span[1])}))
+        return _in_utc(datetime.fromisoformat(text.strip()))
+    raise InputError(
+        f"--since {text[:40]!r} is neither a span nor a time. Write 90m, 36h, 7d or 2w, or a date "
+        "such as 2027-01-31 or 2027-01-31T18:00+01:00."
+    )
 
 
 def read_time(text: str) -> datetime:
@@ -34,8 +50,7 @@ def read_time(text: str) -> datetime:
         if len(text) == 14:  # Such as 20270131180000.
             text = f"{text[:8]}T{text[8:]}"
     with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(text)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return _in_utc(datetime.fromisoformat(text))
     text = _AFTER_OFFSET.sub(r"\1", text[:200])
     clock = _CLOCK.search(text[:80])
     days = _days(text.replace(clock[0], " ") if clock else text[:80])
@@ -44,6 +59,10 @@ def read_time(text: str) -> datetime:
     with suppress(IndexError, OverflowError):
         return days[0] + (_since_midnight(*clock.groups("")) if clock else timedelta())
     raise ValueError(f"this is not a time, or its zone has only a name. {_REMEDY}")
+
+
+def _in_utc(time: datetime) -> datetime:
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 @lru_cache(1000)

@@ -17,11 +17,10 @@ import pytest
 from langgap.core.errors import InputError
 from langgap.core.settings import Config, LogSettings
 from langgap.core.traffic.logs import Share, read_traffic
-from langgap.core.traffic.since import parse_since
-from langgap.core.traffic.times import read_time
+from langgap.core.traffic.times import parse_since, read_time
 
 DOC = Path(__file__).parents[2] / "docs" / "logs.md"
-NOON = datetime(2027, 1, 31, 12, tzinfo=UTC)
+NOON, SECOND = datetime(2027, 1, 31, 12, tzinfo=UTC), timedelta(seconds=1)
 SECRET = "I am Dana, on 0171 555 0123"
 
 
@@ -115,8 +114,8 @@ def test_every_format_gives_the_same_exchanges_under_the_same_ids(read, kind, pa
         ([], "สวัสดี", "", ()),
         ([], "你好", "好", None),
     ]
-    assert found[0].time == NOON
     assert found == exchanges(read(rows))
+    assert exchanges(read(rows, f"b.{kind}{packing}", since=NOON + SECOND)) == found[1:]
 
 
 def test_parquet_with_nanoseconds_and_a_map(tmp_path):
@@ -125,8 +124,11 @@ def test_parquet_with_nanoseconds_and_a_map(tmp_path):
         "at": pa.array([[("q", "hello"), ("a", "b")]], pa.map_(pa.string(), pa.string())),
     }
     pq.write_table(pa.table(table), tmp_path / "a.parquet")
-    [found] = exchanges(traffic(tmp_path, mapping={"question": "at.q", "answer": "at.a"}))
-    assert (found.time, found.answer) == (NOON, "b")
+    mapping = {"question": "at.q", "answer": "at.a"}
+    [found] = exchanges(traffic(tmp_path, mapping=mapping, since=NOON))
+    assert found.answer == "b"
+    with pytest.raises(InputError, match="The latest is of 2027-01-31 12:00 UTC"):
+        traffic(tmp_path, mapping=mapping, since=NOON + SECOND)
 
 
 @pytest.mark.parametrize("kind", ["csv", "json", "jsonl"])
@@ -462,7 +464,9 @@ def test_the_draw_is_nested_by_conversation_and_the_same_in_any_files_or_window(
         start, language = NOON + timedelta(days=rng.randrange(6)), rng.choice(["de", "th"])
         for turn in range(25 if name < 3 else rng.randint(1, 4)):
             time = f"{start + timedelta(hours=turn)}"
-            rows.append(row(f"{turn}", conversation_id=name + 1, language=language, time=time))
+            rows.append(
+                row(f"{turn}", time, conversation_id=name + 1, language=language, time=time)
+            )
     path = write(tmp_path / "a.jsonl", rows)
     whole = traffic(path, seed=seed).drawn
     assert sum(map(len, whole.values())) == len(rows)
@@ -475,7 +479,7 @@ def test_the_draw_is_nested_by_conversation_and_the_same_in_any_files_or_window(
     rng.shuffle(rows)
     parts = write(tmp_path / "b.csv", rows[:70]), write(tmp_path / "c.jsonl", rows[50:])
     since = NOON + timedelta(days=2, hours=2)
-    recent = {k: [each for each in own if each.time >= since] for k, own in whole.items()}
+    recent = {k: [each for each in own if each.answer >= f"{since}"] for k, own in whole.items()}
     assert traffic(*parts, seed=seed, since=since).drawn == recent
     assert traffic(path, seed=seed + 1).drawn != whole
 
