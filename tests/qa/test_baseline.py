@@ -3,7 +3,7 @@ import json
 import pytest
 from scipy import stats
 
-from langgap.core.qa.drift import describe_changes, find_match
+from langgap.core.qa.matching import describe_changes, find_match
 from langgap.core.qa.options import QaOptions
 from tests.project import question
 from tests.qa.test_drift import LATEST, ROWS, forgetful, last_run

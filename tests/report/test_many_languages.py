@@ -3,7 +3,7 @@
 import pytest
 
 from langgap.cli.terminal import print_summary
-from langgap.core.qa.drift import some_of
+from langgap.core.qa.matching import some_of
 from langgap.core.report.qa.results import read_run
 from langgap.core.report.qa.verdicts import read_verdicts, verdict_blocks
 from langgap.core.report.terminal import terminal_tables
