@@ -49,6 +49,7 @@ class Paths:
     def __init__(self, settings: AppSettings, section: str) -> None:
         self.settings = settings
         self.section = section
+        self._latest: tuple[object, dict[int, str]] = (None, {})  # A reply, and its pieces.
         for name in ("answer", "sources", "cost", "error", "end", "session"):
             if isinstance(path := getattr(settings, name), str):
                 check_path(path, name, section)
@@ -62,6 +63,12 @@ class Paths:
 
     def pieces(self, reply: Any) -> dict[int, str]:
         """Return what each event holds of the answer, by its place. A plain reply is one event."""
+        latest, pieces = self._latest  # Each check of a reply asks, and a stream may be long.
+        if reply is not latest:
+            self._latest = reply, (pieces := self._find_pieces(reply))
+        return pieces
+
+    def _find_pieces(self, reply: Any) -> dict[int, str]:
         if (events := events_of(reply)) is None:
             found = search(self.settings.answer, reply)
             is_text = isinstance(found, str) and not _OTHER_STREAM.match(found)
