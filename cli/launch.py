@@ -22,12 +22,18 @@ def launch(listed: ListedFlow, options: RunOptions) -> None:
     store = Store(load_settings().processed_dir)
     prepare_network()  # Before the server's process inherits the variables.
     try:
-        with watching(), nullcontext() if _may_have_server() else temporary_process() as started:
+        with (
+            noting() if options.plan else watching(),
+            nullcontext() if options.plan or _may_have_server() else temporary_process() as started,
+        ):
             flow = listed.load()
-            from langgap.flows.server import prefect_server
+            from langgap.flows.server import is_configured, prefect_server
 
-            with prefect_server(started):
-                summary = flow(**asdict(options))
+            if options.plan and not is_configured():  # The user's own server may hold keys.
+                summary = flow.fn(**asdict(options))
+            else:
+                with prefect_server(started):
+                    summary = flow(**asdict(options))
     except RunFailed as failure:
         print_summary(failure.summary, store)
         raise

@@ -58,6 +58,15 @@ def split_pages(pages: Sequence[Passage], limit: int = PASSAGE_CHARACTERS) -> li
     return [piece.stripped() for page in pages for piece in page.split(limit) if piece.text.strip()]
 
 
+def by_file(passages: Sequence[Passage]) -> list[list[Passage]]:
+    return [list(own) for _, own in groupby(passages, lambda passage: passage.file)]
+
+
+class Ranks(Protocol):
+    def rank(self, question: str, language: str, limit: int | None = None) -> list[Passage]:
+        """Return all the passages, or so many, best first. Equals keep their order."""
+
+
 class Index:
     """Passages in one language, searched by their words and, given an encoder, their meaning."""
 
@@ -70,13 +79,11 @@ class Index:
     ) -> None:
         """Index the passages. They are cached by file, so editing one leaves the rest cached."""
         self._passages = tuple(passages)
-        by_file = groupby(self._passages, lambda passage: passage.file)
-        files = [list(own) for _, own in by_file]
+        files = by_file(passages)
         self._words = WordScores([list(map(_searched, own)) for own in files], language, cache)
         self._meaning = MeaningScores(files, language, encoder) if encoder and files else None
 
     def rank(self, question: str, language: str, limit: int | None = None) -> list[Passage]:
-        """Return all the passages, or so many, best first. Equals keep their order."""
         scores = self._words.score(question, language)
         if self._meaning:
             scores = scores + self._meaning.score(question, language)
@@ -123,9 +130,9 @@ class MeaningScores:
     def __init__(self, files: Sequence[Sequence[Passage]], language: str, encoder: Embeds) -> None:
         self._encoder = encoder
         windows = [[_windows(each, encoder.window_bytes) for each in own] for own in files]
-        by_file = [list(chain(*own)) for own in windows]
-        encoder.fetch(list(chain(*by_file)), language)
-        vectors = [each for own in by_file if (each := encoder.embed(own)) is not None]
+        texts = [list(chain(*own)) for own in windows]
+        encoder.fetch(list(chain(*texts)), language)
+        vectors = [each for own in texts if (each := encoder.embed(own)) is not None]
         self._starts = np.cumsum([0, *map(len, chain(*windows))][:-1])
         self._vectors = None
         if len(vectors) == len(files):

@@ -6,9 +6,11 @@ from langgap.core.qa import documents_route, drift, translating
 from langgap.core.qa.answering import answer_shard, retrieve_shard
 from langgap.core.qa.auditing import Audit, audit_shard
 from langgap.core.qa.checks import judge_shard
+from langgap.core.qa.matching import match_earlier
 from langgap.core.qa.options import QaOptions
 from langgap.core.qa.records import store_conditions, store_shard
 from langgap.core.qa.study import QaStudy
+from langgap.core.qa.thinning import Thinning
 from langgap.core.qa.verdicts.coverage import require_verdicts
 from langgap.core.qa.verdicts.samplers import Sampler, open_sampler
 from langgap.core.report.qa import decision
@@ -36,7 +38,7 @@ check_gate = stage("check-gate", decision.check_gate)
 @langgap_flow
 def document_qa(run: Run, options: QaOptions) -> Summary:
     study = ingest(run, options)
-    earlier = drift.match_earlier(study)
+    earlier = match_earlier(study)
     if options.is_gate:
         check_baselines(whole(study))
     sampler = open_sampler(study)
@@ -65,8 +67,9 @@ def ask(study: QaStudy, sampler: Sampler, audit: Audit) -> None:
         judge: True,
     }
     stages = [each for each in is_needed if is_needed[each]]
+    thin = Thinning(study, audit)
     for rounds in (sampler.first_rounds, partial(sampler.later_rounds, audit.planted)):
-        for shard in run_stages(study, rounds(), stages):
+        for shard in run_stages(study, rounds(), stages, thin=thin):
             sampler.offer(shard.condition, store_shard(study, shard))
             audit.offer(shard)
         for audited in run_stages(study, audit.rounds(), [audit_graders]):

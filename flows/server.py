@@ -45,10 +45,14 @@ class Address(NamedTuple):
     ui: str
 
 
+def is_configured() -> bool:
+    return bool(get_current_settings().api.url)
+
+
 @contextmanager
 def prefect_server(started: ServerProcess | None = None) -> Iterator[None]:
     """Use the configured server, or a temporary one that ends with the block."""
-    if get_current_settings().api.url:
+    if is_configured():
         with _configured():
             yield
         return

@@ -32,7 +32,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from langgap.core.calls.keys import Keys
 from langgap.core.calls.network import prepare_network
 from langgap.core.calls.progress import Progress
-from langgap.core.errors import GateFailed, InputError, LanggapError, RunFailed, missing_extra
+from langgap.core.errors import GateFailed, InputError, RunFailed, missing_extra
 from langgap.core.files.junit import reset_junit
 from langgap.core.report.build import write_report
 from langgap.core.report.history import failed_reruns
@@ -42,10 +42,9 @@ from langgap.core.runs.study import Options
 from langgap.core.settings import load_settings
 from langgap.core.store.interrupts import in_background
 from langgap.core.summary import Cell, Summary, Table
-from langgap.core.text.personal import masked_message
 from langgap.core.warehouse.database import snapshot
 from langgap.tasks.pipeline import MOST_SHARDS, describe
-from langgap.tasks.stage import read_secret, stage
+from langgap.tasks.stage import mask_error, read_secret, stage
 
 _LONGEST_NAME = 120
 
@@ -59,7 +58,7 @@ _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary]:
     """Turn a function of a run and its options into a flow that takes the options as keywords."""
     kind: type[Options] = get_type_hints(stages)["options"]
-    declared = kind.parameters()
+    name, declared = stages.__name__.replace("_", "-"), kind.parameters()
 
     def flow(**parameters: Any) -> Summary:
         if junit := parameters.get("junit"):  # Ahead of all that may refuse the run.
@@ -67,23 +66,22 @@ def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary
         options = kind.from_parameters(parameters)
         run = None
         try:
-            with _start(options) as run:
+            with _start(name, options) as run:
                 return stages(run, options)
         except BaseException as error:
-            if run and isinstance(error, LanggapError):
-                error.args = (masked_message(run.flow, str(error)), *error.args[1:])
+            mask_error(name, error)
             if run and run.is_published and not isinstance(error, RunFailed):
                 _report_stop(run)
             raise
 
     # Prefect checks and shows a flow's parameters by its signature.
     flow.__signature__ = Signature([*declared.values()])  # type: ignore[attr-defined]
-    flow.__annotations__ = {name: each.annotation for name, each in declared.items()}
+    flow.__annotations__ = {key: each.annotation for key, each in declared.items()}
     flow.__module__, flow.__doc__ = stages.__module__, kind.__doc__
     flow.__name__ = flow.__qualname__ = stages.__name__
     return Flow(
         flow,
-        name=stages.__name__.replace("_", "-"),
+        name=name,
         flow_run_name=partial(_run_name, declared),
         task_runner=ThreadPoolTaskRunner[object](max_workers=MOST_SHARDS),
         persist_result=False,
@@ -91,7 +89,7 @@ def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary
 
 
 @contextmanager
-def _start(options: RunOptions) -> Iterator[Run]:
+def _start(flow: str, options: RunOptions) -> Iterator[Run]:
     _log_to_prefect()
     settings = load_settings()
     prepare_network()  # Again, since .env may name a proxy.
@@ -101,10 +99,10 @@ def _start(options: RunOptions) -> Iterator[Run]:
         logging.getLogger(__name__).info("--batch runs in this process, and not on Dask.")
     with (
         open_run(
-            flow_run.get_flow_name() or "",
+            flow,
             options,
             settings,
-            keys=Keys(read_secret),
+            keys=Keys(read_secret) if FlowRunContext.get() else None,
             scheduled_at=flow_run.get_scheduled_start_time(),
             on_dask=on_dask,
         ) as run,
@@ -217,7 +215,8 @@ def finish(
 
 
 def _shown(run: Run, tables: list[Table]) -> list[Table]:
-    show_tables(run.flow, tables)
+    if FlowRunContext.get():
+        show_tables(run.flow, tables)
     return tables
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
+from inspect import unwrap
 from typing import Any
 
 import dask.config
@@ -66,7 +67,7 @@ class Cluster(Runner):
         self, stage: Task[..., S], study: object, shard: S, job: Job, after: StageRun[S] | None
     ) -> StageRun[S]:
         packed_study, description = self._ship(study)
-        work = WorkerTask(stage.fn, description, packed_study.pack(shard), job)
+        work = WorkerTask(unwrap(stage.fn), description, packed_study.pack(shard), job)
         # As `wait_for`, the earlier task would be held in memory and redone if its worker died.
         earlier: set[RunInput] = {TaskRunResult(id=after.task_run.task_run_id)} if after else set()
         with _reaching_scheduler():

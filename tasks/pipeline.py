@@ -14,6 +14,7 @@ from prefect import Task
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 
 from langgap.core.calls import progress
+from langgap.core.calls.plan import Plan
 from langgap.core.calls.progress import Job
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import C, R, Round, Shard, Study
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 S = TypeVar("S")
 Stages = Sequence[Task[..., Shard[C, R]]]
+Thin = Callable[[Shard[C, R], str], Iterable[Shard[C, R]]]  # Given the next stage's name.
 
 # Enough to keep calls flowing across shard borders, and few enough to bound memory.
 SHARDS_IN_FLIGHT = 8
@@ -71,22 +73,47 @@ current_cluster: ContextVar[Runner | None] = ContextVar("cluster", default=None)
 
 
 def run_stages(
-    study: Study[Any], rounds: Iterable[Round[C, R]], stages: Stages[C, R], *, here: bool = False
+    study: Study[Any],
+    rounds: Iterable[Round[C, R]],
+    stages: Stages[C, R],
+    *,
+    here: bool = False,
+    thin: Thin[C, R] = lambda shard, stage: [shard],
 ) -> Iterator[Shard[C, R]]:
     """Call each stage with the study, a shard and a job, and yield shards as they finish.
 
     A round is asked for only when all shards before it have been taken, so a study may look at
     the results so far. With `here`, the stages stay in this process even if the run has a cluster.
+    A plan calls them with no task runs, and has `thin` leave out rows ahead of each.
     """
     run = study.run
     runner = (None if here else current_cluster.get()) or Runner(run)
     for each in rounds:
+        if run.plan:
+            for stage in stages:
+                run.progress.expect(stage.name, 0)  # For the order of its lines.
+            for shard in filter(None, each.shards):
+                yield from _planned(study, run.plan, shard, stages, thin)
+            continue
         with closing(_run_round(runner, study, _counted(run, each, stages), stages)) as finished:
             for shard in finished:
-                if each.is_tallied and not run.plan:
+                if each.is_tallied:
                     n_expected = run.progress.snapshot()[stages[-1].name][1]
                     run.tally.add(shard.condition, (row.status for row in shard.rows), n_expected)
                 yield shard
+
+
+def _planned(
+    study: Study[Any], plan: Plan, shard: Shard[C, R], stages: Stages[C, R], thin: Thin[C, R]
+) -> Iterator[Shard[C, R]]:
+    if not stages:
+        yield shard
+        return
+    stage, *rest = stages
+    for part in thin(shard, stage.name):
+        with plan.standing_for(part.n_alike):
+            done = stage.fn(study, part, Job(stage.name, part.condition.language, len(part.rows)))
+        yield from _planned(study, plan, done, rest, thin)
 
 
 def _counted(run: Run, each: Round[C, R], stages: Stages[C, R]) -> Iterator[Shard[C, R] | None]:

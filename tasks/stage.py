@@ -1,22 +1,35 @@
 """What makes a function a stage, and the Secret blocks that stages read keys from."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 import httpx
-from prefect import Task, task
+from prefect import Task
 from prefect.blocks.system import Secret
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
+from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.utilities.annotations import quote
 
 from langgap.core.errors import InputError, LanggapError, RunStopped
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import Options
+from langgap.core.text.personal import masked_message
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+class _Stage(Task[P, R]):
+    """Outside a flow run, as in a plan with no Prefect server, it is a plain function."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+        if FlowRunContext.get():
+            return super().__call__(*arguments, **keywords)
+        plain = (each.unquote() if isinstance(each, quote) else each for each in arguments)
+        return cast(Any, self.fn)(*plain, **keywords)
 
 
 def stage(name: str, function: Callable[P, R]) -> Task[P, R]:
@@ -29,7 +42,18 @@ def stage(name: str, function: Callable[P, R]) -> Task[P, R]:
     def run_name(parameters: dict[str, Any]) -> str:
         return f"{name} {parameters.get('shard', '')}".strip()
 
-    return task(
+    @wraps(function)
+    def masking(*arguments: P.args, **keywords: P.kwargs) -> R:
+        """Prefect keeps a failed task's error, which may quote a log, before the flow sees it."""
+        try:
+            return function(*arguments, **keywords)
+        except Exception as error:
+            if (context := FlowRunContext.get()) and context.flow:
+                mask_error(context.flow.name, error)
+            raise
+
+    return _Stage(
+        masking,
         name=name,
         task_run_name=cast(Any, run_name),  # Prefect's protocol for it fits no plain function.
         cache_policy=NO_CACHE,
@@ -37,7 +61,11 @@ def stage(name: str, function: Callable[P, R]) -> Task[P, R]:
         retries=2,
         retry_delay_seconds=[1.0, 3.0],
         retry_condition_fn=_may_pass,
-    )(function)
+    )
+
+
+def mask_error(flow: str, error: BaseException) -> None:
+    error.args = tuple(masked_message(flow, e) if isinstance(e, str) else e for e in error.args)
 
 
 def ingestion(kind: Callable[[Run, Options], R]) -> Task[[Run, Options], R]:

@@ -85,7 +85,7 @@ def leave_out_prefect(monkeypatch, resources):
     monkeypatch.setattr(Runner, "submit", submit)
     monkeypatch.setattr("langgap.cli.launch.temporary_process", nullcontext)
     monkeypatch.setattr("langgap.flows.server.prefect_server", nullcontext)
-    monkeypatch.setattr("langgap.flows.skeleton._start", _open_run)
+    monkeypatch.setattr("langgap.flows.skeleton._start", lambda _, options: _open_run(options))
     monkeypatch.setattr("langgap.flows.skeleton.show_tables", lambda *_: None)
     monkeypatch.setattr("langgap.flows.skeleton.report", lambda _: None)
 

@@ -180,6 +180,9 @@ class Cache:
         """Return the replies stored under any of the keys, and mark them as used."""
         return self._read("replies", "reply", keys)
 
+    def has_replies(self) -> bool:
+        return bool(self._db.run("select 1 from replies limit 1"))
+
     def put(self, key: str, model: str, namespace: str, reply: dict[str, Any]) -> bool:
         """Store a reply for good. Return False if the key has one already."""
         query = "insert into replies values (?, ?, ?, ?, ?) on conflict do nothing returning 1"

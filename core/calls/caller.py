@@ -12,8 +12,9 @@ from math import inf
 from typing import Any, Generic, TypeVar
 
 from langgap.core.calls.cache import Cache
-from langgap.core.calls.journal import Journal, Plan
+from langgap.core.calls.journal import Journal
 from langgap.core.calls.money import Price, Usage
+from langgap.core.calls.plan import Plan
 from langgap.core.calls.progress import Job, check_halt
 from langgap.core.calls.reply import CutCheck, Deliver, Reply
 from langgap.core.files.digest import fingerprint, to_json

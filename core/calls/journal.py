@@ -1,21 +1,14 @@
-"""Keep track of a run's calls: those that it makes, or under --plan would make."""
+"""Keep track of the calls that a run makes."""
 
 import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any, Protocol
+from typing import Protocol
 
-from more_itertools import map_reduce
-
-from langgap.core.calls.money import Usage
 from langgap.core.calls.reply import Reply
 from langgap.core.store.writer import Record, RunWriter
-from langgap.core.summary import Cell, Table
-
-_COUNTS = ("Calls", "Cached", "To make", "Tokens in", "Tokens out", "Characters")
 
 
 class Journal(Protocol):
@@ -113,70 +106,3 @@ class Readings:
             self.list_price.add(call["list_price"])
             if (call["input_tokens"] or 0) > self.longest_prompt.get(call["language"], 0):
                 self.longest_prompt[call["language"]] = call["input_tokens"]
-
-
-class Plan:
-    """Adds up the calls that a run would make, by stage and model."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._cached: set[str] = set()
-        # Each holds the sums of `_COUNTS`, the cost, and how many calls have no price.
-        self._tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        self._least: Counter[str] | None = None
-
-    @property
-    def has_calls_to_make(self) -> bool:
-        with self._lock:
-            return bool(self._total()["To make"])
-
-    def mark_least(self) -> None:
-        """Take the calls so far as certain, and all later ones as the most that may follow."""
-        if self._least is None:
-            self._least = self._total()
-
-    def add_cached(self, key: str, stage: str, model: str) -> None:
-        with self._lock:
-            if key not in self._cached:
-                self._cached.add(key)
-                self._tallies[stage, model].update(["Calls", "Cached"])
-
-    def add(
-        self, stage: str, model: str, usage: Usage, characters: int, cost: float | None
-    ) -> None:
-        amounts: dict[str, Any] = {
-            "Calls": 1,
-            "To make": 1,
-            "Tokens in": usage.input_tokens or 0,
-            "Tokens out": usage.output_tokens or 0,
-            "Characters": characters,
-            "cost": cost or 0,
-            "unpriced": cost is None,
-        }
-        with self._lock:
-            self._tallies[stage, model].update(amounts)
-
-    def table(self, stages: list[str], currency: str | None, sources: Sequence[Record]) -> Table:
-        """Return one row per stage and model, in the order of the stages."""
-        keys = sorted(self._tallies, key=lambda key: ([*stages, key[0]].index(key[0]), key))
-        lines = {key: self._tallies[key] for key in keys}
-        lines["total" if self._least is None else "at most", ""] = self._total()
-        notes = [
-            "Tokens, characters and cost are estimates for the calls to make, without reasoning.",
-            "Calls that depend on a reply yet to come, such as a judge's, are given at their most.",
-        ]
-        priced = map_reduce(sources, itemgetter("source"), itemgetter("model"))
-        notes += [f"Priced from {source}: {', '.join(own)}." for source, own in priced.items()]
-        if self._least is not None:
-            lines["at least", ""] = self._least
-            notes += ["The stages are given at their most. The least is one round, and the audit."]
-        rows = []
-        for key, tally in lines.items():
-            counts = [f"{tally[name]:,}" for name in _COUNTS]
-            cost = "no price" if tally["unpriced"] else f"{tally['cost']:,.4f}"
-            rows.append([Cell(text) for text in (*key, *counts, cost)])
-        header = ["Stage", "Model", *_COUNTS, f"Cost in {currency}" if currency else "Cost"]
-        return Table("Plan: no call was made", header, rows, notes)
-
-    def _total(self) -> Counter[str]:
-        return sum(self._tallies.values(), Counter())

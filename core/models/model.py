@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from langgap.core.calls.caller import Call, Caller, Service, text_of
 from langgap.core.calls.money import Price, Usage
+from langgap.core.calls.plan import PLACEHOLDER
 from langgap.core.calls.progress import Job
 from langgap.core.calls.reply import CutCheck, Deliver, Reply
 from langgap.core.text.messages import Message
@@ -267,7 +268,7 @@ def _read(call: Call, request: Request) -> Generation:
     reply = call.reply
     if reply.finish == "planned":
         # Distinct, as real replies are taken to be, so that later stages count one call for each.
-        text = f"planned {call.id[:12]}"
+        text = f"{PLACEHOLDER}planned {call.id[:12]}"
         return Generation(call.id, "ok", text, is_planned=True, untrimmed=text)
     if reply.finish not in ("stop", "length"):
         return Generation(call.id, reply.finish, detail=reply.detail or reply.text or None)

@@ -44,7 +44,7 @@ from langgap.core.runs.options import EMBEDDED_MODEL
 from langgap.core.runs.study import PlainCondition, Round, Shard
 from langgap.core.store.writer import Record
 
-_SPARE_SEEDS = 40  # Further questions whose answers may serve as wrong ones.
+SPARE_SEEDS = 40  # Further questions whose answers may serve as wrong ones.
 _MOST_DOUBTFUL = 0.01  # The share of a condition's rows that a weak grader may pass in doubt.
 _PLANTS_PER_FACT = 4  # Apart from the gold answer itself, which may cost no call.
 _KEPT_FOR_GROUNDED = 2  # Plants: an invented sentence and a quotation.
@@ -129,7 +129,15 @@ class Audit:
                     seeds[order, row.repeat, *origin, fingerprint(row.item.id), tie_breaker] = seed
             # A question counts once, however many conditions were asked it.
             best = unique_everseen(sorted(seeds.items()), lambda each: each[1].item_id)
-            self._seeds[key][check] = dict(islice(best, size + _SPARE_SEEDS))
+            self._seeds[key][check] = dict(islice(best, size + SPARE_SEEDS))
+
+    def needs_seeds(self, condition: Condition) -> bool:
+        """Return whether a condition's rows may yet be chosen to plant in."""
+        key, size = (
+            PlainCondition(condition.language, condition.judge or ""),
+            self._study.options.audit,
+        )
+        return bool(key.model) and any(len(self._chosen[key, e]) < size for e in self._checks(key))
 
     def rounds(self) -> Iterator[Round[PlainCondition, Probe]]:
         """Yield what each grader's audit still lacks, in each language."""

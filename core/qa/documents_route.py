@@ -5,12 +5,15 @@ The team's own translation of a page is used where there is one. The rest is tra
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from more_itertools import map_reduce
 
+from langgap.core.calls.plan import PLACEHOLDER, stand_ins
 from langgap.core.calls.progress import Job
 from langgap.core.documents.folder_languages import version_in
 from langgap.core.errors import InputError
+from langgap.core.files.digest import fingerprint
 from langgap.core.models.model import Status
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.library import Library, Text
@@ -39,13 +42,9 @@ PartShard = Shard[Condition, Part]
 
 
 def document_rounds(study: QaStudy, asked: list[Condition]) -> Iterator[Round[Condition, Part]]:
-    parts = {
-        each: list(map(Part, study.library.to_translate(each.language)))
-        for each in asked
-        if each.route.translates_documents
-    }
+    asked = [each for each in asked if each.route.translates_documents]
     pages = study.library.folder.pages if study.library.folder else []
-    for language in dict.fromkeys(each.language for each in parts):
+    for language in dict.fromkeys(each.language for each in asked):
         if n_own := sum(bool(version_in(page, language)) for page in pages):
             study.run.note(
                 f"The route documents reads your own {language_name(language)} for {n_own:,} of "
@@ -53,7 +52,10 @@ def document_rounds(study: QaStudy, asked: list[Condition]) -> Iterator[Round[Co
                 + ", and has the rest translated" * (n_own < len(pages))
                 + "."
             )
-    if any(parts.values()):
+    # A plan counts them when a row first reads them.
+    lacking = (lambda _: []) if study.run.plan else study.library.to_translate
+    parts = {each: list(map(Part, lacking(each.language))) for each in asked}
+    if any(parts.values()) or study.run.plan:
         # A passage that fails shows in the rows that read it.
         yield study.round_of(parts, is_tallied=False)
 
@@ -74,11 +76,7 @@ def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard
     """Return the rows with the translated passages that they read, and the translated library."""
     condition = shard.condition
 
-    def replay(texts: list[Text]) -> list[str | None]:
-        done = _translate_texts(study, condition, texts, Job(STAGE, condition.language, len(texts)))
-        # A page in a third language, which the translator does not read, stays as it is.
-        return [e.translation.text if e else text for e, (text, _) in zip(done, texts, strict=True)]
-
+    replay = partial(_count if study.run.plan else _replay, study, condition)
     library = study.library.translated(condition.language, condition.translator or "", replay)
 
     n_failed, n_texts = len(library.untranslated), len(library.originals)
@@ -106,6 +104,28 @@ def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard
 
     shard = study.answerers[condition.model].retrieve(shard.map(swap), library, replace(job))
     return shard.map(check), library
+
+
+def _replay(study: QaStudy, condition: Condition, texts: list[Text]) -> list[str | None]:
+    done = _translate_texts(study, condition, texts, Job(STAGE, condition.language, len(texts)))
+    # A page in a third language, which the translator does not read, stays as it is.
+    return [e.translation.text if e else text for e, (text, _) in zip(done, texts, strict=True)]
+
+
+def _count(study: QaStudy, condition: Condition, texts: list[Text]) -> list[str | None]:
+    """Do as `_replay` does, in a plan. If nothing is cached, a few pieces stand for all."""
+    plan, translator = study.run.plan, study.run.providers.translator(str(condition.translator))
+    assert plan
+    if not plan.is_cold:
+        with plan.standing_for(1):
+            return _replay(study, condition, texts)
+    pieces = dict.fromkeys((each, tag) for text, tag in texts for each in translator.pieces(text))
+    for alike in map_reduce(pieces, lambda each: each[1]).values():
+        for piece, n_alike in stand_ins(alike, lambda each: len(each[0].encode())):
+            with plan.standing_for(n_alike):
+                _replay(study, condition, [piece])
+    mark = PLACEHOLDER + fingerprint(condition.language, condition.translator)[:4]
+    return [f"{text} {mark}" for text, _ in texts]
 
 
 def _translate_texts(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from langgap.core.documents.document import Document, Passage
 from langgap.core.documents.folder_languages import version_in
-from langgap.core.retrieval import Index, split_pages
+from langgap.core.retrieval import Ranks, split_pages
 from langgap.core.runs.inputs import read_folder, read_inputs
 from langgap.core.runs.run import Run
 from langgap.core.runs.searcher import Searcher, is_one_language
@@ -31,7 +31,7 @@ class Library:
         """`language` is that of the documents, if the user has named it."""
         self._run, self.searcher = run, searcher
         self._lock = threading.Lock()
-        self._indexes: dict[tuple[Path, str | None], Index] = {}
+        self._indexes: dict[tuple[Path, str | None], Ranks] = {}
         self._translations: dict[tuple[str, str], Library] = {}
         self.originals: dict[Passage, str] = {}  # In a translation: the text of each passage's.
         self.untranslated: list[str] = []  # And the texts that stand as they were.
@@ -117,7 +117,7 @@ class Library:
     def is_in(self, path: Path, language: str) -> bool:
         return is_one_language(language, self.languages[path] or language)
 
-    def index(self, passages: Sequence[Passage], path: Path, language: str) -> Index:
+    def index(self, passages: Sequence[Passage], path: Path, language: str) -> Ranks:
         """Return an index of some of a document's passages, for questions in a language."""
         written = self.languages[path] or language
         encoder = self.searcher.encoder_for(language, written)

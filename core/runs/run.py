@@ -15,8 +15,9 @@ from pathlib import Path
 from langgap.core.calls.batches import BatchLedger
 from langgap.core.calls.cache import Cache, Sqlite, copy_replies, open_postgres
 from langgap.core.calls.caller import Caller
-from langgap.core.calls.journal import LocalJournal, Plan
+from langgap.core.calls.journal import LocalJournal
 from langgap.core.calls.keys import Keys
+from langgap.core.calls.plan import Plan
 from langgap.core.calls.progress import Progress
 from langgap.core.datasets.items import SourceFile
 from langgap.core.errors import InputError, LanggapError, RunStopped
@@ -120,7 +121,7 @@ class Run:
         self.cache, self.shared = self._open_cache(resources, on_dask)
         self.attempt = self._begin_attempt()
         self.writer = resources.enter_context(closing(RunWriter(self.store, self.id)))
-        self.plan = Plan() if options.plan else None
+        self.plan = Plan(is_cold=not self.cache.has_replies()) if options.plan else None
         self.journal = LocalJournal(self.writer)
         self._beside = resources.enter_context(ThreadPoolExecutor(1))
         self._building: Future[None] | None = None

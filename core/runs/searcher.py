@@ -1,19 +1,24 @@
 """Choose how a run searches, so that it never searches a language that it cannot."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
+from zlib import crc32
 
-from langgap.core.calls.journal import Plan
+from langgap.core.calls.plan import PLACEHOLDER, Plan
 from langgap.core.documents.document import Passage
 from langgap.core.errors import InputError
 from langgap.core.models.local.encoder import COVERED, DEFAULT_ENCODER, Encoder, Vectors
 from langgap.core.models.local.loading import has_extra, require_extra
-from langgap.core.retrieval import Embeds, Index
+from langgap.core.retrieval import Embeds, Index, MeaningScores, Ranks, by_file
 from langgap.core.runs.run import Run
 from langgap.core.text.language_id import is_taken_for
 from langgap.core.text.languages import base_language, language_name
 from langgap.core.text.scripts import is_romanised
+
+_GOLDEN_RATIO = 0.6180339887
+_MOST_GUESSED = 50  # Passages, where all are asked for.
 
 
 class Searcher:
@@ -73,10 +78,19 @@ class Searcher:
 
     def index(
         self, passages: Sequence[Passage], language: str, encoder: str | None, *, keep: bool = True
-    ) -> Index:
+    ) -> Ranks:
         """Index passages. Their terms are cached if they are to `keep`."""
         cache = self._run.cache if keep else None
-        return Index(passages, language, self._open(encoder) if encoder else None, cache)
+        embeds = self._open(encoder) if encoder else None
+        build = partial(Index, passages, language, embeds, cache)
+        if plan := self._run.plan:
+            return _Guessing(plan, passages, language, build, embeds if self.is_paid else None)
+        return build()
+
+    @property
+    def is_paid(self) -> bool:
+        """Whether searching takes calls."""
+        return bool(self.named) and not _is_local(str(self.named))
 
     def expect(self, questions: Sequence[str], language: str) -> None:
         """Embed many questions in one go, if that takes calls."""
@@ -93,6 +107,48 @@ class Searcher:
         if name not in self._local:
             self._local.setdefault(name, Encoder(name, self._run.cache, self._run.providers.halt))
         return self._local[name]
+
+
+@dataclass
+class _Guessing:
+    """An index in a plan. Where no prompt can be cached, passages of the usual size will do."""
+
+    plan: Plan
+    passages: Sequence[Passage]
+    language: str
+    build: Callable[[], Index]
+    paid_encoder: Embeds | None
+
+    def rank(self, question: str, language: str, limit: int | None = None) -> list[Passage]:
+        if self.plan.needs_search or not (self._is_new or self.plan.is_new(question)):
+            return self._index.rank(question, language, limit)
+        if self._meaning:
+            self._meaning.score(question, language)  # For its calls.
+        # These steps spread any number of passages evenly over the sizes.
+        first, sized = crc32(question.encode(errors="replace")), self._by_size
+        steps = range(first, first + min(limit or _MOST_GUESSED, len(sized)))
+        return list(dict.fromkeys(sized[int(n * _GOLDEN_RATIO % 1 * len(sized))] for n in steps))
+
+    @cached_property
+    def _is_new(self) -> bool:
+        """Whether the passages are mostly yet to be translated."""
+        return 2 * sum(PLACEHOLDER in each.text for each in self.passages) > len(self.passages)
+
+    @cached_property
+    def _by_size(self) -> list[Passage]:
+        return sorted(self.passages, key=lambda each: len(each.text))
+
+    @cached_property
+    def _index(self) -> Index:
+        with self.plan.standing_for(1):
+            return self.build()
+
+    @cached_property
+    def _meaning(self) -> MeaningScores | None:
+        if not (self.paid_encoder and self.passages):
+            return None
+        with self.plan.standing_for(1):
+            return MeaningScores(by_file(self.passages), self.language, self.paid_encoder)
 
 
 @dataclass

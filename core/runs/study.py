@@ -54,6 +54,7 @@ class Shard(Generic[C, R]):
 
     condition: C
     rows: list[R]
+    n_alike: int = 1  # In a plan, each of its rows may stand for so many.
 
     def __str__(self) -> str:
         return str(self.condition)

@@ -1,9 +1,11 @@
 """Translators, which split texts, check each piece's translation, redo the faulty and rejoin."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
+from langgap.core.calls.plan import PLACEHOLDER
 from langgap.core.calls.progress import Job
 from langgap.core.files.digest import to_json
 from langgap.core.models.model import Generation, Model, Request
@@ -15,6 +17,7 @@ from langgap.core.translation.chatter import canned_replies, is_chatter, strip_c
 from langgap.core.translation.checks import Fault, Flaw, find_flaw
 from langgap.core.translation.terms import Terms
 
+_TEXTS_KEPT_SPLIT = 8192
 _HALVINGS = 2  # After these, a chopped piece goes sentence by sentence.
 _LONGEST_SENTENCE = 300  # Characters. Anything longer is more likely a table or a list.
 
@@ -131,7 +134,16 @@ class Translator(ABC):
         done = self._in_pieces(split, Direction(source, target, job, single_call, style), 0)
         return [done[whole] for whole in sources]
 
-    def _split_prose(self, text: str) -> list[str]:
+    def pieces(self, text: str) -> list[str]:
+        """Return the parts of a text that each take a call."""
+        return list(filter(_is_prose, map(str.strip, self._split_prose(text))))
+
+    @cached_property
+    def _split_prose(self) -> Callable[[str], list[str]]:
+        """The same documents are split for each language."""
+        return lru_cache(_TEXTS_KEPT_SPLIT)(self._split_anew)
+
+    def _split_anew(self, text: str) -> list[str]:
         """Split a text, with each fenced block of code as one piece, which is never sent."""
         parts = around_code(text)
         return [
@@ -142,7 +154,7 @@ class Translator(ABC):
         self, split: Mapping[Source, list[str]], direction: Direction, n_redone: int
     ) -> dict[Source, Translation]:
         pieces = (Source(text.strip(), whole.hint) for whole in split for text in split[whole])
-        wanted = [p for p in dict.fromkeys(pieces) if has_letters(p.text) and not is_code(p.text)]
+        wanted = [p for p in dict.fromkeys(pieces) if _is_prose(p.text)]
         done = self._checked(wanted, direction, n_redone)
         joined = {}
         for whole, texts in split.items():
@@ -182,7 +194,7 @@ class Translator(ABC):
         ids = (reply.call_id,) if reply.call_id else ()
         if reply.is_planned:
             # As long as a translation, and unlike any text whose later calls may be cached.
-            return Translation(f"{piece.text} {reply.call_id[:4]}", ids)
+            return Translation(f"{piece.text} {PLACEHOLDER}{reply.call_id[:4]}", ids)
         if reply.status not in ("ok", "empty", "cut_off"):
             detail = f"The call ended as {reply.status}. {reply.detail or ''}".strip()
             return Translation(None, ids, frozenset({"call_failed"}), detail)
@@ -201,6 +213,10 @@ class Translator(ABC):
             share = max(0.0, 1 - length(text) / length(piece.text))
             return Translation(text, ids, faults | {flaw.fault}, chopped_share=share)
         return Translation(None, ids, faults | {flaw.fault}, flaw.detail)
+
+
+def _is_prose(piece: str) -> bool:
+    return has_letters(piece) and not is_code(piece)
 
 
 def _smaller(text: str, was_too_long: bool, n_redone: int) -> list[str]:
