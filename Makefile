@@ -40,6 +40,7 @@ format: .venv/installed-dev
 # In turn, since each needs the machine to itself. See docs/measured.md.
 bench: .venv/installed-dev .venv/peers/inspect/installed .venv/peers/lm-eval/installed
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/flows.py
 	$(BIN)/python benchmarks/languages.py
 	$(BIN)/python benchmarks/warehouse.py
 	$(BIN)/python benchmarks/traffic.py

@@ -23,7 +23,7 @@ import psutil
 import psycopg
 from commands import BIN, IN_FLIGHT, Bench, langgap
 from slow_model import slow_model
-from speed import LATENCY, floor_of, rate, show, xquad_folder
+from speed import COLUMNS, LATENCY, floor_of, rate, show, xquad_folder
 
 COMMAND = langgap("en,de,zh")
 # A call that two languages share is booked under whichever asked first.
@@ -145,7 +145,7 @@ def main():
         bench = Bench(Path(folder), xquad_folder(), model)
         with bench.prefect_up(), new_database(server_url) as url:
             bench.run(langgap(sample=50), "warm-up")
-            print(f"\n{'cluster':36} wall s  CPU s  server CPU   MiB    calls  in flight")
+            print(f"\n{'cluster':36}{COLUMNS}")
             compare(bench, url)
 
 

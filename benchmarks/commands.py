@@ -11,14 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from huggingface_hub.constants import HF_HOME
 from slow_model import SlowModel, Tally
 
 from langgap.core.grading.grader import CORRECT, Case
 from langgap.core.grading.prompts import load_prompts
 from langgap.core.grading.rubric import prompt_for
+from langgap.flows.server_process import free_port
 
 IN_FLIGHT = 64
 BIN = Path(sys.executable).parent
+PREFECT_SERVER = (BIN / "prefect", "server", "start", "--no-ui")
 TASKS = Path(__file__).resolve().parent / "peers"
 OFFLINE = {
     "DO_NOT_TRACK": "1",
@@ -79,6 +82,7 @@ class Timing:
     server_cpu: float  # Of the Prefect server that was up.
     peak_mib: float
     tally: Tally
+    before_first_call: float
     after_last_call: float
 
 
@@ -95,7 +99,7 @@ class Bench:
         folder = self.root / folder
         folder.mkdir(exist_ok=True)
         variables = self.variables() | {"INSPECT_CACHE_DIR": str(folder / "cache")}
-        if has_server:
+        if has_server and self.api_url:
             variables["PREFECT_API_URL"] = self.api_url
         self.model.latency, self.model.tally = latency, Tally()
         self.model.slow_latency = slow_latency
@@ -115,10 +119,12 @@ class Bench:
             sys.exit(f"{command[0].name} had {self.model.tally.most_in_flight} calls in flight.")
         peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         cpu, tally = usage.ru_utime + usage.ru_stime, self.model.tally
-        return Timing(wall, cpu, server_cpu, peak, tally, start + wall - tally.replied_at)
+        before, after = tally.first_call_at - start, start + wall - tally.replied_at
+        return Timing(wall, cpu, server_cpu, peak, tally, before, after)
 
     def server_cpu(self):
-        return sum(self.server.cpu_times()[:2])
+        family = [self.server, *self.server.children(recursive=True)] if self.server else []
+        return sum(sum(each.cpu_times()[:4]) for each in family)
 
     def variables(self):
         prompts = load_prompts("default")
@@ -128,6 +134,7 @@ class Bench:
             "OPENAI_BASE_URL": self.model.url,
             "OPENAI_API_KEY": "none",
             "PREFECT_HOME": str(self.root / "prefect"),
+            "HF_HOME": HF_HOME,
             "XDG_CACHE_HOME": str(self.root / "user-cache"),
             "XDG_DATA_HOME": str(self.root / "user-data"),
             "LANGGAP_RAW_DIR": str(self.raw_dir),
@@ -139,27 +146,43 @@ class Bench:
         }
 
     @contextmanager
-    def prefect_up(self):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            address = probe.getsockname()
-        command = [BIN / "prefect", "server", "start", "--no-ui", "--port", str(address[1])]
-        log_path = self.root / "prefect.log"
+    def started(self, command, folder, is_ready):
+        """Run a server in a folder, once `is_ready` says so of what it has printed."""
+        (self.root / folder).mkdir(exist_ok=True)
+        log_path = self.root / folder / "server.log"
         with log_path.open("wb") as log:
-            server = subprocess.Popen(command, env=self.variables(), stdout=log, stderr=log)
+            server = subprocess.Popen(
+                list(map(str, command)),
+                cwd=log_path.parent,
+                env=self.variables(),
+                stdout=log,
+                stderr=log,
+            )
         try:
-            while not is_listening(address):
+            while not is_ready(log_path.read_text()):
                 if server.poll() is not None:
-                    sys.exit(f"Prefect did not start:\n{log_path.read_text()[-3000:]}")
+                    sys.exit(f"{command[0]} did not start:\n{log_path.read_text()[-3000:]}")
                 time.sleep(0.2)
-            self.server = psutil.Process(server.pid)
-            self.api_url = f"http://127.0.0.1:{address[1]}/api"
-            yield
+            yield server
         finally:
-            server.kill()
+            server.terminate()
             server.wait()
 
+    @contextmanager
+    def prefect_up(self, command=PREFECT_SERVER, ready="", folder="server"):
+        """Have the commands use a Prefect server, once it listens and has printed `ready`."""
+        port = free_port(0)
 
-def is_listening(address):
-    with suppress(OSError), socket.create_connection(address):
+        def is_ready(log):
+            return ready in log and is_listening(port)
+
+        with self.started([*command, "--port", port], folder, is_ready) as server:
+            self.server, self.api_url = psutil.Process(server.pid), f"http://127.0.0.1:{port}/api"
+            yield
+        self.server, self.api_url = None, ""
+
+
+def is_listening(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
         return True
     return False

@@ -15,7 +15,7 @@ from pathlib import Path
 import regex
 from commands import Bench, langgap
 from slow_model import slow_model
-from speed import rate, show
+from speed import COLUMNS, rate, show
 
 from langgap.core.datasets.catalogue import FLORES_CODES
 from langgap.core.store.layout import Store
@@ -89,7 +89,7 @@ def measure(root, n_languages):
         bench = Bench(root, root / "raw", model)
         with bench.prefect_up():
             timing = bench.run(langgap(languages, dataset="belebele"), "run")
-    print(f"{'':36} wall s  CPU s  server CPU   MiB    calls  in flight")
+    print(f"{'':36}{COLUMNS}")
     show(f"{len(codes)} languages, {N_QUESTIONS} questions", timing)
     store = Store(root / "run" / "data" / "processed")
     check(store, codes)

@@ -5,6 +5,7 @@ It reads HTTP by hand, since a web framework would take processor time from the 
 
 import asyncio
 import json
+import random
 import re
 import threading
 import time
@@ -12,11 +13,18 @@ import zlib
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from traffic import WORDS
+
+from langgap.core.text.languages import language_name
+from langgap.core.text.scripts import length
+
 ONE_SLOW_IN = 200
 PLANTED = re.compile(r"\[the judge says (\w+)\]")  # In a question.
 CHOSEN = re.compile(r"\[the model says (\w+)\]")
 CHECK = re.compile(r'"([\w-]+)": \{"reason"')  # In the JSON that a judge is asked for.
 ARTICLES = ("A", "An", "The")  # At a reply's end, one would count as a word of its own.
+TO_TRANSLATE = re.compile(r"(?s)Translate from [^\n]+ to ([^\n]+):\n\n(.*)")
+WORDS_BY_NAME = {language_name(code): words.split() for code, (_, words) in WORDS.items()}
 LENGTH = re.compile(rb"(?i)\r\ncontent-length: *(\d+)")
 
 
@@ -26,23 +34,54 @@ class Tally:
     n_in_flight: int = 0
     most_in_flight: int = 0
     waiting: float = 0.0  # Seconds, over all calls.
-    replied_at: float = 0.0  # Last, by `time.perf_counter`.
+    first_call_at: float = 0.0  # By `time.perf_counter`.
+    replied_at: float = 0.0  # Last.
     prompts: set = field(default_factory=set)  # Hashed, without white space or quotation marks.
 
 
 def reply_to(prompt, number):
-    """Mostly quote the passage. One answer in four is not in it, and has its language checked."""
+    """Return a reply of the kind that a prompt asks for. `number` is a hash of the prompt."""
     if "Candidate answer:" in prompt:
-        planted = PLANTED.search(prompt)
-        is_right = planted[1] == "Yes" if planted else number % 3 > 0
-        findings = {
-            check: {"reason": "As read.", "passed": is_right or check != "correct"}
-            for check in CHECK.findall(prompt)
-        }
-        return json.dumps(findings | {"declined": False})
+        return judgement(prompt, number)
     if chosen := CHOSEN.search(prompt):
         return chosen[1]
+    if given := TO_TRANSLATE.fullmatch(prompt):
+        return translation(given[2], given[1], random.Random(number))
+    if prompt.startswith("You write a test"):
+        return written_question(prompt.rpartition("Passage: ")[2], random.Random(number))
     passage, _, question = prompt.partition("Passage: ")[2].rpartition("\n\nQuestion: ")
+    return answer(passage, question, number) if passage else ("Yes", "No")[number % 2]
+
+
+def judgement(prompt, number):
+    planted = PLANTED.search(prompt)
+    is_right = planted[1] == "Yes" if planted else number % 3 > 0
+    findings = {
+        check: {"reason": "As read.", "passed": is_right or check != "correct"}
+        for check in CHECK.findall(prompt)
+    }
+    return json.dumps(findings | {"declined": False})
+
+
+def translation(text, language, rng):
+    """Return words of a language that are as long as the text, and the text's numbers."""
+    words, n_left = re.findall(r"\S*\d\S*", text), length(text)
+    while n_left > 0:
+        words.append(rng.choice(WORDS_BY_NAME[language]))
+        n_left -= length(words[-1])
+    return f"{' '.join(words)}."
+
+
+def written_question(passage, rng):
+    words = passage.split()
+    start = rng.randrange(max(1, len(words) - 8))
+    span = " ".join(words[start : start + 8]).strip('"')
+    question = f"What should I know about the {' and the '.join(rng.choices(words, k=4))}?"
+    return json.dumps({"question": question, "points": [{"span": span, "point": span}]})
+
+
+def answer(passage, question, number):
+    """Mostly quote the passage. One answer in four is not in it, and has its language checked."""
     if number % 4 == 0:
         first, *rest = question.removesuffix("Answer:").split()
         return " ".join([*rest, *[first] * (first not in ARTICLES)])
@@ -82,6 +121,7 @@ class Connection(asyncio.Protocol):
         prompt, tally = request["messages"][-1]["content"], self.model.tally
         essence = "".join(prompt.replace('"', "").split()).encode()
         tally.prompts.add(hash(essence))
+        tally.first_call_at = tally.first_call_at or time.perf_counter()
         tally.n_calls += 1
         tally.n_in_flight += 1
         self.waiting_in = tally

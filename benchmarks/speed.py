@@ -1,4 +1,4 @@
-"""Speed against a slow model on loopback: python benchmarks/speed.py [PART...]
+"""Speed against a slow model on loopback: python benchmarks/speed.py [PART...] [--runs N]
 
 peers  XQuAD in English, answered and judged, beside Inspect and lm-evaluation-harness
 floor  all 12 languages against the time that the latency alone takes, and CPU time a call
@@ -12,7 +12,11 @@ import json
 import random
 import sys
 import tempfile
+from collections import defaultdict
+from functools import partial
+from itertools import product
 from pathlib import Path
+from statistics import median
 
 from commands import IN_FLIGHT, Bench, inspect, langgap, lm_eval
 from slow_model import slow_model
@@ -23,12 +27,7 @@ from langgap.core.settings import load_settings
 
 LATENCY, SLOW_LATENCY = 0.2, 15
 SIX_LANGUAGES = "en,de,es,ar,hi,zh"
-LEADS = {
-    ("Inspect", "cold"): 3,
-    ("lm-eval", "cold"): 1,
-    ("Inspect", "cached"): 5,
-    ("lm-eval", "cached"): None,
-}
+OURS = ("langgap, server up", "langgap, its own server")
 # By language: the shares of English's right answers that are lost, and of its wrong ones won.
 PLANTED = {
     "en": (0, 0),
@@ -38,35 +37,47 @@ PLANTED = {
     "hi": (0.2, 0.15),
     "zh": (0.4, 0.15),
 }
+# The last two are the time until the first call, and from the last reply on.
+COLUMNS = " wall s  CPU s  server CPU   MiB    calls  in flight  before s  after s"
 YES_NO = {True: "Yes", False: "No"}
 XQUAD = PUBLIC["xquad"][None]
 
 
-def peers(bench):
+def peers(bench, n_runs):
     tools = {
-        "langgap": (langgap(), True),
-        "langgap, temporary server": (langgap(), False),
+        OURS[0]: (langgap(), True),
+        OURS[1]: (langgap(), False),
         "Inspect": (inspect(), False),
         "lm-eval": (lm_eval(bench.model.url), False),
     }
     # The first run of each fills the file cache, and makes the temporary server's database.
     for command in (langgap(sample=2), inspect(sample=2), lm_eval(bench.model.url, sample=2)):
         bench.run(command, "warm-up", has_server=False)
-    timings = {}
-    for name, (command, has_server) in tools.items():
-        for kind in ("cold", "cached"):
-            timings[name, kind] = bench.run(command, name, latency=LATENCY, has_server=has_server)
-            show(f"{name}, {kind}", timings[name, kind])
-        first = timings["langgap", "cold"]
-        if timings[name, "cold"].tally.prompts != first.tally.prompts:
+    walls, first = defaultdict(list), None
+    # The tools take turns, so that a change in the machine's speed falls on them all.
+    for number, name, kind in product(range(n_runs), tools, ("cold", "cached")):
+        command, has_server = tools[name]
+        timing = bench.run(command, f"{name} {number}", latency=LATENCY, has_server=has_server)
+        show(f"{name}, {kind}", timing)
+        walls[name, kind].append(timing.wall)
+        first = first or timing
+        if kind == "cold" and timing.tally.prompts != first.tally.prompts:
             sys.exit(f"{name} did not send the same prompts as langgap.")
-    print(f"  Latency floor: {floor_of(first):.1f} s")
-    for ours in ("langgap", "langgap, temporary server"):
-        for (peer, kind), target in LEADS.items():
-            ratio = timings[peer, kind].wall / timings[ours, kind].wall
-            name = f"Wall time, {kind}: {peer} / {ours}"
-            rate(name, ratio, at_least=target if ours == "langgap" else None)
+    show_leads({key: median(own) for key, own in walls.items()}, floor_of(first), n_runs)
     rate("CPU ms a call, whole command", 1000 * first.cpu / first.tally.n_calls)
+
+
+def show_leads(wall, least, n_runs):
+    print(f"\n  {f'Medians of {n_runs}; the floor is {least:.1f} s':34}   cold cached")
+    for name in dict(wall.keys()):
+        print(f"  {name:34}{wall[name, 'cold']:7.1f}{wall[name, 'cached']:7.1f}")
+    for ours in OURS:
+        cold, cached = wall[ours, "cold"], wall[ours, "cached"]
+        print(f"\n  {ours}")
+        rate("Cold: lm-eval / langgap", wall["lm-eval", "cold"] / cold, at_least=2)
+        rate("Cached: Inspect / langgap", wall["Inspect", "cached"] / cached, at_least=5)
+        above = (wall["Inspect", "cold"] - least) / (cold - least)
+        rate("Cold, above the floor: Inspect / langgap", above, at_least=8)
 
 
 def floor(bench):
@@ -134,6 +145,8 @@ def show(name, timing):
     print(
         f"  {name:34}{timing.wall:7.1f}{timing.cpu:7.1f}{timing.server_cpu:12.1f}"
         f"{timing.peak_mib:6.0f}{timing.tally.n_calls:9,}{timing.tally.most_in_flight:11}"
+        + f"{timing.before_first_call:10.1f}{timing.after_last_call:9.1f}"
+        * bool(timing.tally.n_calls)
     )
 
 
@@ -157,12 +170,17 @@ def xquad_folder():
 
 
 def main():
-    parts = {part.__name__: part for part in (peers, floor, uneven, rounds, scale)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all")
-    chosen = parser.parse_args().parts or list(parts)
+    parser.add_argument("--runs", type=int, default=1, metavar="N", help="of each tool, in peers")
+    given = parser.parse_args()
+    if given.runs < 1:
+        parser.error("--runs must be 1 or more")
+    parts = {"peers": partial(peers, n_runs=given.runs)}
+    parts |= {part.__name__: part for part in (floor, uneven, rounds, scale)}
+    chosen = given.parts or list(parts)
     if unknown := set(chosen) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     sys.stdout.reconfigure(line_buffering=True)
@@ -172,7 +190,7 @@ def main():
         with bench.prefect_up():
             bench.run(langgap(sample=50), "warm-up")
             for name in chosen:
-                print(f"\n{name:36} wall s  CPU s  server CPU   MiB    calls  in flight")
+                print(f"\n{name:36}{COLUMNS}")
                 parts[name](bench)
 
 
