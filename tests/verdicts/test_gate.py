@@ -153,8 +153,8 @@ def test_a_failed_gate_is_a_failed_prefect_run(project):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (("--gate", "--sample", 70), "room for a gap of up to 6 points. That takes --sample auto."),
-        (("--gate", "--max-sample", 80), "That takes a higher --max-sample."),
+        (("--gate", "--sample", 60), "room for a gap of up to 6 points. That takes --sample auto."),
+        (("--gate", "--max-sample", 60), "That takes a higher --max-sample."),
         (("--gate", "--margin", 0.01), "That takes more documents or questions."),
         (("--min-accuracy", 0.99, "--margin", 0.5), "to serve more than 99% of its users"),
     ],
@@ -170,4 +170,4 @@ def test_a_gate_counts_passages_and_not_only_questions(direct):
 
 
 def test_a_gate_with_just_enough_questions_passes(direct):
-    direct.qa(rows(200, de=0), "--gate", "--sample", 74, "--judge", "none")
+    direct.qa(rows(200, de=0), "--gate", "--sample", 63, "--judge", "none")

@@ -21,8 +21,8 @@ WRONG = [("within",), ("behind",), ("within", "behind")]
 def in_chunks(draw, n_trials, ask):
     return [
         each
-        for n in range(0, n_trials, 50)
-        for each in ask([draw() for _ in range(min(50, n_trials - n))])
+        for n in range(0, n_trials, 200)
+        for each in ask([draw() for _ in range(min(200, n_trials - n))])
     ]
 
 
@@ -130,7 +130,7 @@ def test_languages_that_each_pass_alone_pass_together():
 def test_recorded_outcomes_are_settled_for_a_part_of_the_calls(real_data, model, most_calls):
     path = real_data / "reference" / "winogrande-outcomes.csv"
     trials, gaps = winogrande(path, model, range(200 if IS_FULL else 5))
-    endings = [each for n in range(0, len(trials), 50) for each in run(trials[n : n + 50])]
+    endings = run(trials)
     share = np.mean([each.n_asked for each in endings]) / np.size(trials[0].scores)
     n_decided = np.mean([sum(v != "undecided" for v in each.verdicts) for each in endings])
     wrong = share_contradicting(endings, gaps)

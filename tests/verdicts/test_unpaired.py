@@ -7,7 +7,7 @@ from scipy.stats import binom, norm
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import fetch, snapshot
 from tests.verdicts.simulation import MARGIN, Log, run, simulate_log
-from tests.verdicts.test_simulated import IS_FULL, assert_seldom_wrong, in_chunks, is_decided
+from tests.verdicts.test_simulated import IS_FULL, assert_seldom_wrong, in_chunks, verdicts_of
 from tests.written_runs import Run, checks
 
 full_only = pytest.mark.skipif(not IS_FULL, reason="needs LANGGAP_TEST_FULL=1")
@@ -162,10 +162,10 @@ def at_the_margin(rng, sizes, rate):
 def test_a_gap_at_the_margin_seldom_gets_a_verdict_unless_conversations_are_ignored():
     rng = np.random.default_rng(0)
     logs = [at_the_margin(rng, (500, 150), rate) for rate in (0.6, 0.85, 0.98) * 40]
-    assert_seldom_wrong("auto", [*map(is_decided, run(logs))])
-    assert_seldom_wrong("all", [*map(is_decided, run(logs, is_sequential=False))])
+    assert_seldom_wrong("auto", verdicts_of(run(logs)))
+    assert_seldom_wrong("all", verdicts_of(run(logs, is_sequential=False)))
     apart = [Log([np.arange(len(own)) for own in each.scores], each.scores) for each in logs]
-    n_wrong = sum(map(is_decided, run(apart, is_sequential=False)))
+    n_wrong = verdicts_of(run(apart, is_sequential=False)).count(["within"])
     assert n_wrong > binom.isf(0.01, len(logs), 0.05)
 
 
@@ -189,7 +189,7 @@ def test_languages_of_any_size_seldom_get_a_wrong_verdict(sizes, n_runs, rate):
             n_runs,
             lambda logs, rounds=is_sequential: run(logs, is_sequential=rounds),
         )
-        assert_seldom_wrong(name, [*map(is_decided, endings)])
+        assert_seldom_wrong(name, verdicts_of(endings))
 
 
 @full_only

@@ -48,6 +48,7 @@ def boundary_once(n_sharing: int) -> Boundary:
     return Boundary(n_sharing, z, z, z)
 
 
+@cache
 def boundary_at(n_asked: int, n_sharing: int, last_weight: float | None = None) -> Boundary:
     """Return the boundary of a sample in rounds.
 

@@ -114,8 +114,9 @@ class Contest:
 
     def weight(self, n_asked: int) -> float:
         """Return how much a look tells: the harmonic mean of the two sides' sizes."""
-        sizes = n_asked, len(self.asked_of_baseline(n_asked))
-        return n_asked if self.baseline_item_ids is None else harmonic_mean(sizes)
+        if self.baseline_item_ids is None:
+            return n_asked
+        return harmonic_mean([n_asked, len(self.asked_of_baseline(n_asked))])
 
     def boundary(self, n_asked: int, n_sharing: int, held: Standard) -> Boundary:
         if not held.is_sequential:
