@@ -125,7 +125,7 @@ class Encoder:
 
     @cached_property
     def _model(self) -> "Embedder":
-        files = self._files
+        files = self._files  # Before the lock, which `locate` takes too.
         with importing_transformers():
             return Embedder(files, self._halt)
 

@@ -23,40 +23,38 @@ from langgap.core.models.local.loading import (
 _GENERATING_HEADS = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel", "MTModel")
 # A model whose state is more than keys and values would share a prefix wrongly, and in silence.
 # So only these types take the short cuts, and the tests hold each to a plain forward pass.
-TESTED_TYPES = frozenset(
-    [
-        "bloom",
-        "cohere",
-        "cohere2",
-        "deepseek_v3",
-        "falcon",
-        "gemma",
-        "gemma2",
-        "gemma3",
-        "gemma3_text",
-        "glm4",
-        "gpt2",
-        "gpt_neox",
-        "gpt_oss",
-        "gptj",
-        "granite",
-        "llama",
-        "mistral",
-        "mixtral",
-        "olmo2",
-        "olmo3",
-        "opt",
-        "phi",
-        "phi3",
-        "qwen2",
-        "qwen2_moe",
-        "qwen3",
-        "qwen3_moe",
-        "smollm3",
-        "stablelm",
-        "xglm",
-    ]
-)
+TESTED_TYPES = {
+    "bloom",
+    "cohere",
+    "cohere2",
+    "deepseek_v3",
+    "falcon",
+    "gemma",
+    "gemma2",
+    "gemma3",
+    "gemma3_text",
+    "glm4",
+    "gpt2",
+    "gpt_neox",
+    "gpt_oss",
+    "gptj",
+    "granite",
+    "llama",
+    "mistral",
+    "mixtral",
+    "olmo2",
+    "olmo3",
+    "opt",
+    "phi",
+    "phi3",
+    "qwen2",
+    "qwen2_moe",
+    "qwen3",
+    "qwen3_moe",
+    "smollm3",
+    "stablelm",
+    "xglm",
+}
 
 Row = TypeVar("Row")
 Result = TypeVar("Result")
@@ -207,9 +205,10 @@ class Weights:
                 f"hf:{files.name} lacks {len(missing)} of its weights, such as {missing[0]}. "
                 "Save or download it again."
             )
-        _use_onednn(model)
-        # One pass over a long batch can take many seconds on a CPU; one layer does not.
         for module in model.modules():
+            if type(module) is torch.nn.Linear and _suits(module.weight):
+                module.forward = partial(linear, weight=module.weight, bias=module.bias)  # type: ignore[method-assign]
+            # One pass over a long batch can take many seconds on a CPU; one layer does not.
             if isinstance(module, torch.nn.ModuleList):
                 for layer in module:
                     layer.register_forward_pre_hook(lambda *_: check_halt(self._halt))
@@ -277,12 +276,6 @@ def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
     if not _suits(weight):
         return torch.nn.functional.linear(inputs, weight, bias)
     return torch.nn.functional.linear(inputs.to_mkldnn(), weight, bias).to_dense()
-
-
-def _use_onednn(model: Any) -> None:
-    for layer in model.modules():
-        if type(layer) is torch.nn.Linear and _suits(layer.weight):
-            layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
 
 
 def _suits(weight: torch.Tensor) -> bool:
