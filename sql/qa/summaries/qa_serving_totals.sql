@@ -6,7 +6,10 @@ with first_results as (
         condition_id,
         item_id,
         answer_call_id,
-        translation_call_ids,
+        calls_of(steps, 'translate') as translation_call_ids,
+        status,
+        latency_seconds as stated_seconds,
+        cost as stated_cost,
         len(calls_of(steps, 'translate answer')) > 0 as is_answer_translated,
         status not in ('error', 'filtered', 'too_long', 'translation_failed')
             and not (status = 'no_verdict' and answer is null) as got_through,
@@ -14,7 +17,8 @@ with first_results as (
         context_language is not null
             or (document is not null and not (coalesce(is_single_call, false) and is_retrieved))
             as keeps_context
-    from qa_results
+    from stored('qa_results') as results
+    join stored('qa_conditions') as conditions using (run_id, condition_id)
     where repeat = 0
 ),
 
@@ -89,45 +93,28 @@ waits as (
     group by run_id, condition_id, item_id
 ),
 
-latencies as (
+questions as (
     select
         run_id,
         condition_id,
+        count(*) filter (got_through) as n_items,
+        -- A file of answers has no calls, but may say what each answer cost.
+        case when count(answer_call_id) = 0 and bool_and(stated_cost is not null or status = 'error')
+            then sum(stated_cost) filter (status <> 'error')
+        end as stated_cost,
         count(wait) as n_timed,
         median(wait) as median_latency_seconds,
         quantile_disc(wait, 0.95) as p95_latency_seconds,
         median(wait - streaming) as median_first_piece_seconds,
         quantile_disc(wait - streaming, 0.95) as p95_first_piece_seconds
     from (
-        select
-            run_id,
-            condition_id,
-            streaming,
-            case when answer_call_id is null then latency_seconds else seconds end as wait
-        from stored('qa_results')
+        select *, case when answer_call_id is null then stated_seconds else seconds end as wait
+        from first_results
         left join waits using (run_id, condition_id, item_id)
-        where repeat = 0
     )
-    group by run_id, condition_id
-),
-
--- A file of answers has no calls, but may say what each answer cost.
-stated as (
-    select run_id, condition_id, case when count(cost) = count(*) then sum(cost) end as stated_cost
-    from stored('qa_results')
-    where repeat = 0 and status <> 'error'
-    group by run_id, condition_id
-    having count(answer_call_id) = 0
-),
-
-sizes as (
-    select run_id, condition_id, count(*) filter (got_through) as n_items
-    from first_results
     group by run_id, condition_id
 )
 
 select * exclude (stated_cost) replace (coalesce(stated_cost, cost) as cost)
-from sizes
+from questions
 left join totals using (run_id, condition_id)
-left join latencies using (run_id, condition_id)
-left join stated using (run_id, condition_id)

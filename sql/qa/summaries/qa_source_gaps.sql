@@ -9,7 +9,7 @@ select run_id, condition_id, run_id, condition_id from qa_conditions where min_a
 
 with items as (
     select
-        pair.* exclude (is_own, n_asked_of_baseline),
+        pair.run_id, pair.condition_id, baseline_run_id, baseline_condition_id, is_paired,
         bool_or(len(list_filter(checks, lambda each: each.name = 'grounded' and len(each.call_ids) > 0)) > 0) as is_checked,
         avg(is_in_doubt::integer) filter (is_own) as ours,
         avg(is_in_doubt::integer) filter (not is_own) as theirs

@@ -40,13 +40,7 @@ bounded as (
         -- The log-linear correction keeps d′ finite. It is shared out by the numbers of words and
         -- non-words, since equal shares would reward a model that always says yes.
         (word_accuracy * n_scored + 1) / (n_scored + 2) as hits,
-        (nonword_accuracy * n_scored + 1) / (n_scored + 2) as rejections
-    from totals
-),
-
-separated as (
-    select
-        *,
+        (nonword_accuracy * n_scored + 1) / (n_scored + 2) as rejections,
         -- Newcombe's interval for the difference of two independent rates.
         sqrt((word_accuracy - word_ci_low) ** 2 + (nonword_accuracy - nonword_ci_low) ** 2)
             as below,
@@ -54,7 +48,7 @@ separated as (
             as above,
         sign(hits - 0.5) * normal_z(1 - abs(2 * hits - 1)) as z_hits,
         sign(rejections - 0.5) * normal_z(1 - abs(2 * rejections - 1)) as z_rejections
-    from bounded
+    from totals
 )
 
 select
@@ -65,4 +59,4 @@ select
     (1 + hits_minus_false_alarms - below) / 2 as lextale_ci_low,
     (1 + hits_minus_false_alarms + above) / 2 as lextale_ci_high,
     z_hits + z_rejections as d_prime
-from separated
+from bounded
