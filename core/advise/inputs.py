@@ -1,5 +1,8 @@
 """Check all that advice needs before its first question is written."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, filterfalse
 from pathlib import Path
@@ -13,8 +16,8 @@ from langgap.core.errors import InputError, RunStopped
 from langgap.core.qa.answerers.from_app import with_apps
 from langgap.core.qa.inputs import load_questions
 from langgap.core.qa.verdicts.coverage import shortfall
+from langgap.core.qa.verdicts.stopping import look_from
 from langgap.core.questions.options import QuestionOptions
-from langgap.core.questions.writing import Draft
 from langgap.core.runs.inputs import read_folder
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import ENGLISH, language_code
@@ -30,28 +33,46 @@ class AdviceInputs:
         self.writer: AdviceQuestions | None = None
         if options.questions is None:
             self.writer = AdviceQuestions(run, self._question_options(), options.seed)
-            with run.rehearsing():
-                rehearsal = self._on_placeholders(self.writer.first_drafts())
-            self._check_size(rehearsal, self.writer.n_possible)
+            with run.rehearsing(), _exported(self.writer) as stand_in:
+                rehearsal = self._study(self.writer.options.out, stand_in)
+            self._check_size(rehearsal, self.writer)
+
+    @property
+    def first_size(self) -> int:
+        """How many questions to write before any is asked."""
+        return look_from(self._options.audit) if self._options.is_sequential else sys.maxsize
 
     def open_study(self) -> AdviceStudy:
-        """Return the study, once the writer, if there is one, has had its rounds."""
-        writer = self.writer
-        if writer is None:
+        """Return the study, once the writer, if there is one, has had its first rounds."""
+        if not (writer := self.writer):
             study = self._study(self._options.questions or "")
-        elif self._run.plan:
-            study = self._on_placeholders(None)
+        elif any(draft.answer for draft in writer.kept):
+            with _exported(writer) as written:
+                study = self._study(writer.options.out, written)
         else:
-            if not any(draft.answer for draft in writer.kept):
-                raise RunStopped(
-                    "No question passed the checks. Try a stronger --question-model than "
-                    f"{writer.options.model}, or give your own with --questions."
-                )
-            writer.save()
-            study = self._study(writer.options.out)
-        if not self._is_told and (said := shortfall(study, *_WORDS)):
-            self._run.note(said)
+            raise RunStopped(
+                "No question passed the checks. Try a stronger --question-model than "
+                f"{writer.options.model}, or give your own with --questions."
+            )
+        self._tell_if_too_few(study)
         return study
+
+    def extend(self, study: AdviceStudy) -> None:
+        """Give the study the questions that have been written since."""
+        assert self.writer
+        with _exported(self.writer) as written:
+            study.reload(written)
+        self._tell_if_too_few(study)
+
+    def save(self) -> None:
+        if self.writer and not self._run.plan:
+            self.writer.save()
+            self._run.add_inputs(Path(self.writer.options.out))
+
+    def _tell_if_too_few(self, study: AdviceStudy) -> None:
+        is_growing = self.writer and self.writer.may_write_more
+        if not (self._is_told or is_growing) and (said := shortfall(study, *_WORDS)):
+            self._run.note(said)
 
     @cached_property
     def _given(self) -> Dataset:
@@ -109,30 +130,20 @@ class AdviceInputs:
             batch=options.batch,
         )
 
-    def _on_placeholders(self, drafts: list[Draft] | None) -> AdviceStudy:
-        assert self.writer
-        with TemporaryDirectory(prefix="langgap-") as folder:
-            path = Path(folder, "questions.jsonl")
-            self.writer.save_placeholders(path, drafts)
-            return self._study(str(path))
+    def _study(self, dataset: str, written: Path | None = None) -> AdviceStudy:
+        options, is_support = self._options, self._wants_whole_replies()
+        asked = options.for_questions(dataset, self._home, is_support=is_support)
+        return AdviceStudy(self._run, asked, options.users_languages, written)
 
-    def _study(self, dataset: str) -> AdviceStudy:
-        options, writer = self._options, self.writer
-        return AdviceStudy(
-            self._run,
-            options.for_questions(dataset, self._home, is_support=self._wants_whole_replies()),
-            options.users_languages,
-            n_possible=writer.n_possible if writer and not writer.is_whole else None,
-        )
-
-    def _check_size(self, study: AdviceStudy, n_possible: int) -> None:
+    def _check_size(self, study: AdviceStudy, writer: AdviceQuestions) -> None:
         """Say that the questions will be too few for a pass, before any is written.
 
         A paid run on too few documents is refused, unless its flags ask for so small a trial.
         """
-        options = self._options
+        options, n_possible = self._options, writer.n_unwritten
         n_questions = min(n_possible, options.most_questions or n_possible)
-        said = shortfall(study, *_WORDS, (n_questions, n_questions == n_possible))
+        n_passages = min(writer.n_passages, n_questions)
+        said = shortfall(study, *_WORDS, (n_passages, n_questions, n_questions == n_possible))
         if not said:
             return
         if n_questions != options.most_questions and not self._run.providers.are_all_local:
@@ -145,3 +156,12 @@ class AdviceInputs:
             )
         self._run.note(said)
         self._is_told = True
+
+
+@contextmanager
+def _exported(writer: AdviceQuestions) -> Iterator[Path]:
+    """Yield a file of the questions so far, so that they are read as the saved file will be."""
+    with TemporaryDirectory(prefix="langgap-") as folder:
+        path = Path(folder, "questions").with_suffix(Path(writer.options.out).suffix)
+        writer.export(path)
+        yield path

@@ -1,6 +1,6 @@
 """Try each language's options, cheapest first, until one is within the margin."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain, filterfalse, takewhile
 from math import inf
@@ -26,9 +26,11 @@ _NEXT_TO_NOTHING = 1e-12
 
 
 class Race:
-    def __init__(self, study: AdviceStudy, options: AdviseOptions) -> None:
+    def __init__(
+        self, study: AdviceStudy, options: AdviseOptions, write: Callable[[int], None] | None = None
+    ) -> None:
         self._study, self._options = study, options
-        self.sampler = AutoSampler(study)
+        self.sampler = AutoSampler(study, write)
         given = study.options_by_language()
         self._costing = costing = Costing(study, options.volume, self.sampler.reply_sizes)
         costs = {option: costing.of(option) for own in given.values() for option in own}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from langgap.core.datasets.items import Dataset
 from langgap.core.errors import InputError, require
@@ -16,14 +17,18 @@ from langgap.core.translation.routes import DIRECT
 
 class AdviceStudy(QaStudy):
     def __init__(
-        self, run: Run, options: QaOptions, languages: Sequence[str], *, n_possible: int | None
+        self, run: Run, options: QaOptions, languages: Sequence[str], written: Path | None = None
     ) -> None:
-        """With `n_possible`, a higher --max-sample would have up to so many questions written."""
-        self._languages = languages
+        """`written` has the questions so far, for a data set that is saved when the run ends."""
+        self._languages, self._written = languages, written
         super().__init__(run, options)
         require(len(self.wordings) == 1, "prompts", "a single wording in advice")
-        if n_possible:
-            self.dataset = replace(self.dataset, is_whole=False, n_questions=n_possible)
+
+    def reload(self, written: Path) -> None:
+        """Take in the questions of a file that has grown."""
+        self._written = written
+        self.dataset = replace(self._load(self.run, self.options)[1], edition=self.dataset.edition)
+        vars(self).pop("by_id", None)
 
     @property
     def reference(self) -> Condition:
@@ -45,8 +50,20 @@ class AdviceStudy(QaStudy):
 
     def _load(self, run: Run, options: QaOptions) -> tuple[QaOptions, Dataset]:
         """Users' own questions, as `traffic` saves them, are each in one language alone."""
-        options, dataset = super()._load(run, options)
-        return options, with_twins(dataset)
+        name = options.dataset
+        options, dataset = super()._load(run, replace(options, dataset=str(self._written or name)))
+        if self._written:
+            n_possible = dataset.n_questions + dataset.n_unwritten
+            dataset = replace(dataset, files=(), n_questions=n_possible)
+        return replace(options, dataset=name), with_twins(dataset)
+
+    def _introduce(self) -> None:
+        super()._introduce()
+        if self.dataset.n_unwritten and not self._written:
+            self.run.note(
+                f"{self.options.dataset} has the questions that one run needed. Without "
+                "--questions, more are written if the rounds need them."
+            )
 
     def _cross(self, wanted: list[Way]) -> list[Condition]:
         models, served = list(self.answerers), set(map(self._spelt, self._languages))

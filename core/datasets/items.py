@@ -19,7 +19,7 @@ class Item:
 
     id: str
     language: str
-    passage_id: str  # Questions on one passage or document are not independent evidence.
+    passage_id: str  # Questions on one passage are not independent evidence.
     question: str
     answers: tuple[str, ...]  # Distinct gold answers; empty if there is none, or none is known.
     context: str | None = None  # Never set with `document`. A question may have neither.
@@ -60,6 +60,7 @@ class Contents:
     found_language: str | None = None  # If a file names none, and its text is not English.
     remarks: tuple[str, ...] = ()  # For the user, on the language of their file.
     is_parallel: bool = True  # Whether an id's passages are translations of one another.
+    n_unwritten: int = 0  # At most how many more `advise` could write, to be drawn after these.
 
     @property
     def source_language(self) -> str:

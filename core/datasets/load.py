@@ -1,5 +1,6 @@
 """Load a data set by name or path, in the languages that a run needs, and sample its questions."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -37,6 +38,7 @@ Remember = Callable[[str, Callable[[], Any]], Any]
 
 _BUNDLED = {name: Path(__file__).with_name(f"{name}.jsonl") for name in ("sample", "sample-pdf")}
 _SAMPLE_LANGUAGES = ("en", "de", "fr", "es")
+_LATER = re.compile(r"([0-9a-f]{12})-fact([0-9]{1,3})(-none)?")  # See `later_id`.
 
 _Groups = Mapping[str, Collection[str]]  # Question ids, by language.
 
@@ -110,7 +112,8 @@ def load_dataset(name: str, request: DatasetRequest) -> Dataset:
         n_unanswerable=sum(item.is_unanswerable for item in contents.items[source]),
         drawn_for=tuple(sorted(usable)) if drawn.is_joint else (),
         drawn_ids=drawn.order,
-        is_whole=all(len(drawn.ids[language]) == len(ids) for language, ids in usable.items()),
+        is_whole=not contents.n_unwritten
+        and all(len(drawn.ids[language]) == len(ids) for language, ids in usable.items()),
         writers={
             item.id: item.writer
             for item in chain(*contents.items.values())
@@ -159,7 +162,18 @@ def draw(groups: _Groups, size: int | None, seed: int, hub: str | None = None) -
 
 def lots(ids: Iterable[str], seed: int) -> dict[str, str]:
     """Return each id's place in the order in which they are drawn."""
-    return {id_: short_hash(str(seed), id_) for id_ in ids}
+
+    def lot(id_: str) -> str:
+        later = _LATER.fullmatch(id_)
+        first, turn, mark = later.groups("") if later else (id_, "1", "")
+        return turn.zfill(3) + short_hash(str(seed), first) + mark
+
+    return {id_: lot(id_) for id_ in ids}
+
+
+def later_id(first: str, turn: int, *, is_unanswerable: bool) -> str:
+    """Return the id of a further question on a passage, which is drawn after all earlier turns."""
+    return f"{first}-fact{turn}" + "-none" * is_unanswerable
 
 
 def _path_of(name: str) -> Path:
@@ -228,7 +242,8 @@ def _load_file(path: Path, request: DatasetRequest) -> Contents:
         default_languages=defaults,
         items=items,
         files=(source,),
-        edition=_edition(source, parsed["records"]),
+        edition=_edition(source, parsed),
+        n_unwritten=parsed.get("n_unwritten") or 0,
         context_language=parsed.get("context_language"),
         found_language=unnamed if reading["is_found"] else None,
         remarks=tuple(f"{path}: {remark}" for remark in reading["remarks"]),
@@ -249,9 +264,15 @@ def _read_language(source: SourceFile, parsed: Parsed, request: DatasetRequest) 
     return reading
 
 
-def _edition(source: SourceFile, records: list[Record]) -> str:
-    """Hash every document that the file names, so that no choice of questions changes the hash."""
-    hashes = [source.sha256]
+def _edition(source: SourceFile, parsed: Parsed) -> str:
+    """Hash every document that the file names, so that no choice of questions changes the hash.
+
+    An unedited file of advice is known by its first question, however many more a run needed.
+    """
+    records, hashes = parsed["records"], [source.sha256]
+    if parsed.get("n_unwritten") is not None and all("writer" in each for each in records):
+        first = records[0]
+        hashes = [first["id"], first["writer"], first["question"], *first["answers"]]
     for name in dict.fromkeys(filter(None, (record["document"] for record in records))):
         document = source.path.absolute().parent / name
         with suppress(InputError):  # It is named if a question needs it.
@@ -268,12 +289,8 @@ def _read(
     parsed = request.remember(
         key, lambda: parse(path) if parse else _parse(path, request.needs_passages)
     )
-    if request.ignores_documents:  # Each question that names one is then a cluster of its own.
-        records = [
-            record | {"document": None, "passage": record["id"]} if record["document"] else record
-            for record in parsed["records"]
-        ]
-        parsed = parsed | {"records": records}
+    if request.ignores_documents:
+        parsed = parsed | {"records": [each | {"document": None} for each in parsed["records"]]}
     return SourceFile(path, sha256), parsed
 
 

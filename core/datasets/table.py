@@ -18,6 +18,9 @@ from langgap.core.text.messages import Message, Role
 
 _PASSAGE = ("context", "document")
 _OPTIONAL = ("id", "language", "context_language", "is_impossible", "passage", "choices")
+# A column of the file that `advise` saves: at most how many more questions it could have written.
+UNWRITTEN = "n_unwritten"
+_OF_WRITTEN = ("origin", "checksum", UNWRITTEN)
 WRITTEN_BY = "model-written by "  # Opens the cell `origin`, before the model's name.
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "1"), True),
@@ -36,7 +39,7 @@ class Record(TypedDict):
     language: str | None  # None if the file does not say.
     question: str
     answers: list[str]
-    passage: str  # A hash of the context, or else of the document's name, conversation or id.
+    passage: str  # Its cluster: by its context, conversation or evidence, or else its own.
     document: str | None
     place: str
     evidence: NotRequired[str]
@@ -53,6 +56,7 @@ class Parsed(TypedDict):
     contexts: dict[str, str]  # By `passage`, since many questions share one.
     is_table: bool
     context_language: NotRequired[str | None]
+    n_unwritten: NotRequired[int | None]
     faults: list[str]  # Of the rows that are not among the records.
 
 
@@ -76,7 +80,7 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
     rows = read_table(
         path,
         required=["question", ("answer", "answers"), *([_PASSAGE] if needs_passages else [])],
-        optional=[*_OPTIONAL, *_PASSAGE, "history", "conversation_id", "origin", "checksum"],
+        optional=[*_OPTIONAL, *_PASSAGE, "history", "conversation_id", *_OF_WRITTEN],
         bad=bad,
     )
     contexts: dict[str, str] = {}
@@ -107,6 +111,12 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
         )
         if history:
             record["history"] = history
+        if isinstance(evidence := row.cells.get("passage"), str) and evidence.strip():
+            record["evidence"] = row.text("passage")
+        if "evidence" in record and not context:
+            record["passage"] = short_hash(document, record["evidence"])
+        elif document:  # A run has few documents, so none of those is a cluster.
+            record["passage"] = record["id"]
         if not (context or document) and (conversation := row.text("conversation_id")):
             record["passage"] = short_hash(f"conversation {conversation}")
         if ("history" in (twin := first_with_id.setdefault(record["id"], record))) != bool(history):
@@ -118,8 +128,6 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
         if is_multiple_choice:
             choices, right = _read_choices(row, record["answers"], by_letter)
             record |= {"choices": choices, "right_choice": right, "answers": [choices[right]]}
-        if isinstance(evidence := row.cells.get("passage"), str) and evidence.strip():
-            record["evidence"] = row.text("passage")
         if writer := _writer(row, record):
             record["writer"] = writer
         stated.append(row_language(row, "context_language"))
@@ -132,12 +140,14 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
         return record
 
     records = bad.sift(all_or_none(rows, ("id", "language", "context_language"), bad), read)
+    counts = (spell(row.cells.get(UNWRITTEN) or 0) for row in rows if UNWRITTEN in row.cells)
     return Parsed(
         records=records,
         contexts=contexts,
         is_table=True,
         faults=bad.faults,
         context_language=next(iter(stated), None),
+        n_unwritten=max((int(each) for each in counts if each.isdecimal()), default=None),
     )
 
 

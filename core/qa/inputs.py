@@ -91,6 +91,8 @@ def introduce(run: Run, options: QaOptions, dataset: Dataset, n_left_out: int) -
 def _headline(options: QaOptions, dataset: Dataset, n_left_out: int) -> str:
     n_drawn = len(dataset.items[dataset.source_language])
     n_eligible = dataset.n_questions - n_left_out
+    if options.is_sequential and dataset.n_unwritten:
+        n_drawn = min(options.max_sample, n_eligible)
     drawn = f"{n_drawn:,} of {n_eligible:,}" if n_drawn < n_eligible else f"all {n_drawn:,}"
     if options.is_sequential:
         drawn = f"in rounds, up to {drawn.removeprefix('all ')}"

@@ -120,7 +120,7 @@ def _record(study: QaStudy, condition: Condition, row: Row) -> Record:
         **row.columns(_STORED_AS_THEY_ARE),
         "item_id": item.id,
         "item_hash": study.item_hash(study.as_given(condition, item)),
-        "passage_id": study.passage_id(item),
+        "passage_id": item.passage_id,
         "document": item.document and item.document.name,
         "pages": pages if is_on_file and not is_unknown else None,
         "is_retrieved": None if is_unknown else row.ranked_pages is not None,

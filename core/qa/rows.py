@@ -25,6 +25,8 @@ class Row(Outcome):
     question: str
     gold_answers: tuple[str, ...]  # What the reply is held against.
     history: tuple[Message, ...] = ()  # The earlier turns, as the answerer reads them.
+    # The same question in the home language. A Dask worker's study lacks those written since.
+    twin: Item | None = None
     gold_language: str | None = None  # Theirs, if the user's language would word them otherwise.
     translated_golds: tuple[str, ...] = ()  # Under `full`, as its translated passage has them.
     is_question_vouched: bool = False  # A model found its machine translation faithful.
@@ -47,6 +49,11 @@ class Row(Outcome):
     choices: tuple[str, ...] = ()  # As the answerer reads them.
     pick: int | None = None  # The place of the one that it picked.
     choice_log_probs: tuple[float, ...] | None = None
+
+    @property
+    def in_documents_language(self) -> Item:
+        """Its question's twin, which finds all languages one passage."""
+        return (self.item.document and self.twin) or self.item
 
     @property
     def context(self) -> str:

@@ -29,7 +29,7 @@ def describe_setup(
     """Return a run's setup. Stored runs are linked by a hash of its values, in this order."""
     name = options.dataset_name
     setup = {
-        _FILE: str(Path(name).resolve()) if Path(name).is_file() else name,
+        _FILE: str(Path(name).resolve()) if Path(name).suffix or Path(name).is_file() else name,
         "--split": dataset.split,
         "--sample": options.sampling if options.is_sequential else options.sample_size,
         "--seed": options.seed if options.most_questions else None,

@@ -38,6 +38,7 @@ from langgap.core.text.languages import language_code, own_name
 from langgap.core.translation.routes import DIRECT
 
 _DOCUMENT_ROWS_PER_SHARD = 32  # Each prompt may hold a whole document.
+_PLANNED_ROWS_PER_SHARD = 10_000  # Few of them go as far as a prompt.
 
 
 class QaStudy(Study[QaOptions]):
@@ -130,23 +131,15 @@ class QaStudy(Study[QaOptions]):
         """Return an item as the data set has it, before any translation of the test."""
         if not condition.test_translator:
             return item
-        return self._by_id[condition.item_language][item.id]
+        return self.by_id[condition.item_language][item.id]
 
-    def in_documents_language(self, condition: Condition, item: Item) -> Item:
-        """Return a question's twin in the home language, which finds all languages one passage."""
-        return self.twin(condition, item) if item.document else item
-
-    def twin(self, condition: Condition, item: Item) -> Item:
-        """Return the same question in the home language, or else itself."""
-        return self._by_id.get(condition.home_language, {}).get(item.id, item)
+    def twin(self, condition: Condition, item: Item) -> Item | None:
+        """Return the same question in the home language, if the data set has it."""
+        return self.by_id.get(condition.home_language, {}).get(item.id)
 
     @cached_property
-    def _by_id(self) -> dict[str, dict[str, Item]]:
+    def by_id(self) -> dict[str, dict[str, Item]]:
         return {key: {each.id: each for each in own} for key, own in self.dataset.items.items()}
-
-    def passage_id(self, item: Item) -> str:
-        """Return a question's cluster. A run has few documents, so none of those is one."""
-        return item.id if item.document and not self.options.documents else item.passage_id
 
     def grader(self, name: str) -> Grader:
         spec = self.grader_spec(name)
@@ -200,9 +193,13 @@ class QaStudy(Study[QaOptions]):
         yield self.asking({each: self.items(each) for each in self.conditions})
 
     def asking(self, items: Mapping[Condition, list[Item]]) -> Round[Condition, Row]:
-        size = _DOCUMENT_ROWS_PER_SHARD if self.library.documents else None
+        size = _PLANNED_ROWS_PER_SHARD if self.run.plan else self.rows_per_shard
         shards = in_turn(self.cut(each, self._rows(each, own), size) for each, own in items.items())
         return Round(shards, self.options.repeats * sum(map(len, items.values())))
+
+    @property
+    def rows_per_shard(self) -> int | None:
+        return _DOCUMENT_ROWS_PER_SHARD if self.library.documents else None
 
     def _load(self, run: Run, options: QaOptions) -> tuple[QaOptions, Dataset]:
         """Return the questions, and the options with the defaults that follow from the inputs."""
@@ -237,10 +234,9 @@ class QaStudy(Study[QaOptions]):
             document = item.document if reads_whole_documents else None
             if document:
                 passages = self.library.passages(document)
-            golds = self.dataset.gold_answers(item)
-            row = Row(
-                item, repeat, passages, item.question, golds, item.history, choices=item.choices
-            )
+            golds, twin = self.dataset.gold_answers(item), self.twin(condition, item)
+            asked = item.question, golds, item.history
+            row = Row(item, repeat, passages, *asked, twin=twin, choices=item.choices)
             if document and not passages:
                 problem = " ".join(self.library.documents[document].problems)
                 row = replace(row, status="error", detail=problem)
@@ -257,7 +253,7 @@ class QaStudy(Study[QaOptions]):
                 grader = self.grader_of(condition)
                 is_sought = GROUNDED in self.checklist and not answerer.states_sources
                 if is_sought and grader and grader.can_check(GROUNDED):
-                    twins = (self.in_documents_language(condition, each) for each in items)
+                    twins = (self.twin(condition, each) or each for each in items)
                     asked = {(each.document, each.language) for each in twins if not each.evidence}
             elif not condition.searches_translated:
                 language = condition.item_language

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -13,11 +14,13 @@ from more_itertools import interleave_longest
 
 from langgap.core.documents.document import Document, Passage
 from langgap.core.text.prose import prose
+from langgap.core.text.segments import sentences
 
 # In UTF-8 bytes, which follow the amount said across scripts better than letters do.
 _SMALLEST, _LARGEST = 300, 900
 _FEWEST_LETTER_BYTES, _FEWEST_IN_A_TEMPLATE = 60, 20
-_GOLDEN_RATIO = 0.6180339887
+_FEWEST_IN_A_STATEMENT = 8
+GOLDEN_RATIO = 0.6180339887
 _FEWEST_PAGES = 3  # That a line must stand on to be boilerplate.
 
 _FENCE = r"^[ \t]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+$(?s:.*?)(?:^[ \t]*+(?P=fence)[`~]*+[ \t]*+$|\Z)"
@@ -32,6 +35,8 @@ _NOTICE = r"""
 _CODE_OR_NOTICE = re.compile(rf"(?mx){_FENCE} | ^.*?(?i:{_NOTICE}).*(?:(?<![.。])\n.+){{0,9}}")
 _UNASKED = re.compile(rf"(?m){_FENCE}|^#+ .*")
 _LINK = re.compile(r"(?m)^- [^\d\n.:।。]{1,30}$")  # All that is left of one in a list of links.
+# Beside the end of a sentence: a line that starts anew, a semicolon, or a full stop after a number.
+_BORDER = regex.compile(r"\n(?![ \t]*+\p{Ll})|(?<=[;；])|(?<=\S \d\d?\.) (?=\p{Lu})")
 _LEGAL_FILE = re.compile(r"(?i)licen[cs]e(?:-\w+)?|copying")
 # Capitals within a sentence. Sie and Ihr are German for "you" and "your".
 _NAME = regex.compile(
@@ -86,7 +91,7 @@ class Passages:
         ]
         order = []
         for step in range(len(sources)):
-            order.append(sources.pop(int((0.5 + step * _GOLDEN_RATIO) % 1 * len(sources))))
+            order.append(sources.pop(int((0.5 + step * GOLDEN_RATIO) % 1 * len(sources))))
         return order
 
     def _pieces(self, page: Passage, limit: int) -> list[Passage]:
@@ -98,6 +103,18 @@ class Passages:
         # Pages made from one template may each have a single short sentence of their own.
         is_template = not pieces and self._repeated.intersection(page.text.split("\n"))
         return with_prose(_FEWEST_IN_A_TEMPLATE) if is_template else pieces
+
+
+@lru_cache(maxsize=2**16)  # Each of a passage's drafts asks.
+def statements(text: str) -> list[str]:
+    """Return the sentences, list items and table rows of a text that may each hold a fact."""
+    parts = (each.strip() for part in _BORDER.split(_body(text)) for each in sentences(part))
+    said = (each for each in parts if not each.endswith((":", "：", "?", "？", "؟")))
+    return [
+        each
+        for each in dict.fromkeys(said)
+        if _size(re.sub(r"\W+", "", each)) >= _FEWEST_IN_A_STATEMENT
+    ]
 
 
 def _standing_lines(text: str) -> set[str]:

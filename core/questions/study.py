@@ -2,16 +2,17 @@
 
 import os
 import shlex
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from operator import attrgetter, itemgetter
 from pathlib import Path
 
 from more_itertools import map_reduce
 
 from langgap.core.calls.progress import Job
+from langgap.core.datasets.load import later_id
 from langgap.core.datasets.table import WRITTEN_BY, checksum
 from langgap.core.documents.document import Document
 from langgap.core.errors import InputError
@@ -19,11 +20,11 @@ from langgap.core.files.digest import fingerprint
 from langgap.core.files.json_files import as_one_text
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.models.model import Model
+from langgap.core.questions.drafts import Draft
 from langgap.core.questions.options import QuestionOptions
 from langgap.core.questions.passages import Passages
 from langgap.core.questions.support import write_support
 from langgap.core.questions.writing import (
-    Draft,
     Repeats,
     Search,
     confirm_unanswerable,
@@ -39,12 +40,34 @@ from langgap.core.summary import Cell, Table
 from langgap.core.text.languages import ENGLISH, language_code
 from langgap.core.warehouse.export import export
 
-TRIES_PER_QUESTION = 5
+_TRIES_PER_QUESTION = 5
 _COLUMNS = ("id", "language", "document", "page", "question", "answer", "passage", "origin")
 _MARK = "is_impossible"  # Only in a file that was to have unanswerable questions.
 
 
 DraftShard = Shard[PlainCondition, Draft]
+
+
+class Queue:
+    """The drafts to try for so many questions.
+
+    A passage's next draft joins at the end, so every passage is tried before any is tried again.
+    The order is the same however many are taken at a time.
+    """
+
+    def __init__(self, drafts: Iterable[Draft], count: int) -> None:
+        self.untried = deque(drafts)
+        self.n_wanted, self.n_kept = count, 0
+        self.n_spare = 0  # Tried as well, while any are wanted.
+        self._n_tries = _TRIES_PER_QUESTION * count
+
+    def take(self) -> list[Draft]:
+        """Return as many drafts as there are questions still to find."""
+        if self.n_kept >= self.n_wanted:
+            return []
+        n_taken = min(self.n_wanted + self.n_spare - self.n_kept, len(self.untried), self._n_tries)
+        self._n_tries -= n_taken
+        return [self.untried.popleft() for _ in range(n_taken)]
 
 
 class QuestionStudy(Study[QuestionOptions]):
@@ -73,7 +96,12 @@ class QuestionStudy(Study[QuestionOptions]):
             self._search = Search(searcher, documents, set(languages.values()))
         passages = Passages(sources)
         self._product = passages.product() if self.is_support else None
-        if not self._draw(passages, languages):
+        folder = self._out.parent.resolve()
+        self._documents = {
+            path: Path(os.path.relpath(path.resolve(), folder)).as_posix() for path in languages
+        }
+        self._queues = self._draw(passages, languages)
+        if not any(each.untried for each in self._queues):
             raise InputError(f"{options.documents} holds too little text to ask about.")
 
     @property
@@ -82,10 +110,10 @@ class QuestionStudy(Study[QuestionOptions]):
 
     def rounds(self) -> Iterator[Round[PlainCondition, Draft]]:
         """Yield rounds of as many fresh drafts as there are questions still to find."""
-        while drafts := self._next_drafts():
-            drafts.sort(key=lambda draft: draft.language)
+        while taken := [(queue, each) for queue in self._queues for each in queue.take()]:
+            drafts = (replace(draft, place=place) for place, (_, draft) in enumerate(taken))
             yield self.round_of(map_reduce(drafts, lambda draft: PlainCondition(draft.language)))
-            self._sift()
+            self._sift([queue for queue, _ in taken])
 
     def ask(self, shard: DraftShard, job: Job) -> DraftShard:
         if self.is_support:
@@ -108,79 +136,70 @@ class QuestionStudy(Study[QuestionOptions]):
     def add(self, shard: DraftShard) -> None:
         self._written += shard.rows
 
-    def _draw(self, passages: Passages, languages: dict[Path, str]) -> bool:
-        """Choose the passages to ask about, and return whether there are any."""
-        options = self.options
-        # By `is_unanswerable`, as are the drafts.
-        self._wanted = {False: options.count - options.n_unanswerable, True: options.n_unanswerable}
-        self._untried = {
-            kind: [
-                Draft(source, languages[source.path], kind)
-                for source in islice(passages.spread(count), TRIES_PER_QUESTION * count)
-            ]
-            for kind, count in self._wanted.items()
-            if count
-        }
-        return any(self._untried.values())
+    def _draw(self, passages: Passages, languages: dict[Path, str]) -> list[Queue]:
+        """Choose the passages to ask about."""
+        n_unanswerable = self.options.n_unanswerable
+        wanted = {False: self.options.count - n_unanswerable, True: n_unanswerable}
+        return [
+            Queue((Draft(each, languages[each.path], kind) for each in passages.spread(n)), n)
+            for kind, n in wanted.items()
+            if n
+        ]
 
-    def _next_drafts(self) -> list[Draft]:
-        return [draft for kind in self._untried for draft in self._take(kind)]
+    def _sequels(self, draft: Draft) -> list[Draft]:
+        return [sequel] if (sequel := draft.sequel()) else []
 
     def _id(self, draft: Draft) -> str:
-        return fingerprint(draft.source.path.name, draft.source.passage.text, draft.question)[:12]
+        own = fingerprint(draft.source.path.name, draft.source.passage.text, draft.question)[:12]
+        return later_id(own, draft.turn, is_unanswerable=False) if draft.earlier else own
 
-    def _precedence(self, draft: Draft) -> tuple[object, ...]:
-        return _place(draft)
-
-    def _take(self, is_unanswerable: bool) -> list[Draft]:
-        untried = self._untried[is_unanswerable]
-        taken = untried[: self._wanted[is_unanswerable] - self._n_kept(is_unanswerable)]
-        del untried[: len(taken)]
-        return taken
-
-    def _n_kept(self, is_unanswerable: bool) -> int:
-        return sum(draft.is_unanswerable == is_unanswerable for draft in self.kept)
-
-    def _sift(self) -> None:
-        """Keep or reject each draft of the round just ended, and record it."""
+    def _sift(self, queues: list[Queue]) -> None:
+        """Keep or reject each draft of the round just ended, given each one's queue."""
         drafts, self._written = self._written, []
+        records = []
         # Shards finish in any order, and which of two like questions stays must not depend on it.
-        for written in sorted(drafts, key=self._precedence):
+        for written, queue in zip(sorted(drafts, key=attrgetter("place")), queues, strict=True):
             draft = written.tested("new", self._repeats.fault)
+            queue.untried += self._sequels(draft)
             if draft.rejection:
                 self._rejections[draft.rejection] += 1
             else:
                 self.kept.append(draft)
-            record = dict(zip(_COLUMNS, self._row(draft), strict=True)) | {
-                "model": self.model.name,
-                "rejection": draft.rejection,
-                _MARK: draft.is_unanswerable,
-                "call_ids": draft.call_ids,
-            }
-            self.run.writer.add("generated_questions", [record])
+                queue.n_kept += 1
+            if not self.run.plan:
+                own = {name: getattr(draft, name) for name in ("rejection", "call_ids")}
+                records.append(self._row(draft) | own | {"model": self.model.name})
+        self.run.writer.add("generated_questions", records)
 
     def save(self) -> None:
         """Write the kept questions to --out, or fail the run if there are none."""
-        is_marked = bool(self.options.unanswerable)
-        rows = [
-            self._row(replace(draft, answer=as_one_text(draft.answer)))
-            + (draft.is_unanswerable,) * is_marked
-            + (checksum(draft.question, draft.answer),)
-            for draft in sorted(self.kept, key=_place)
-        ]
-        if not rows:
+        if not self.kept:
             self.run.fail(
                 f"No question passed the checks. Try a stronger --model than {self.model.name}."
             )
             return
-        with replacing(self._out) as draft:
-            export(draft, _COLUMNS + (_MARK,) * is_marked + ("checksum",), rows)
-            if earlier := keep_copy(self._out, draft):
+        with replacing(self._out) as new:
+            self.export(new)
+            if earlier := keep_copy(self._out, new):
                 self.run.note(f"The earlier {self._out.name} is now {earlier.name}.")
 
+    def export(self, path: Path) -> None:
+        self._export(path, sorted(self.kept, key=_place))
+
+    def _export(self, path: Path, drafts: Iterable[Draft], **constants: object) -> None:
+        """Write a file of these questions, with a column for each constant."""
+        columns = [*_COLUMNS, *[_MARK] * bool(self.options.unanswerable), "checksum", *constants]
+        rows = (
+            self._row(each)
+            | {"answer": as_one_text(each.answer), "checksum": checksum(each.question, each.answer)}
+            | constants
+            for each in drafts
+        )
+        export(path, columns, list(map(itemgetter(*columns), rows)))
+
     def table(self) -> Table:
-        n_unanswerable = self._n_kept(True)
-        counts = [("kept", self._n_kept(False))]
+        n_unanswerable = sum(draft.is_unanswerable for draft in self.kept)
+        counts = [("kept", len(self.kept) - n_unanswerable)]
         counts += [("kept, unanswerable", n_unanswerable)] if self.options.unanswerable else []
         counts += self._rejections.most_common()
         rows = [[Cell(outcome), Cell(f"{count:,}")] for outcome, count in counts]
@@ -195,19 +214,18 @@ class QuestionStudy(Study[QuestionOptions]):
             )
         return Table("Model-written questions", ["Outcome", "Questions"], rows, notes)
 
-    def _row(self, draft: Draft) -> tuple[object, ...]:
-        path, passage = draft.source.path, draft.source.passage
-        document = Path(os.path.relpath(path.resolve(), self._out.parent.resolve())).as_posix()
-        return (
-            self._id(draft),
-            draft.language,
-            document,
-            passage.page,
-            draft.question,
-            draft.answer,
-            passage.text,
-            WRITTEN_BY + self.model.name,
-        )
+    def _row(self, draft: Draft) -> dict[str, object]:
+        return {
+            "id": self._id(draft),
+            "language": draft.language,
+            "document": self._documents[draft.source.path],
+            "page": draft.source.passage.page,
+            "question": draft.question,
+            "answer": draft.answer,
+            "passage": draft.source.passage.text,
+            "origin": WRITTEN_BY + self.model.name,
+            _MARK: draft.is_unanswerable,
+        }
 
 
 def _read(

@@ -12,8 +12,9 @@ from langgap.core.calls.progress import Job
 from langgap.core.datasets.items import POINT
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.models.model import Generation, Model, Request
+from langgap.core.questions.drafts import ADDRESS, Draft
 from langgap.core.questions.passages import Product
-from langgap.core.questions.writing import Draft, question_fault
+from langgap.core.questions.writing import asked, question_fault
 from langgap.core.runs.asking import consult
 from langgap.core.text.json_replies import json_objects, object_schema, text_in
 from langgap.core.text.language_id import other_language
@@ -47,12 +48,16 @@ nor implies, that the rest of the documents are unlikely to give, and that gener
 cannot supply. It must sound as if the documents could answer it.
 
 Reply in JSON alone: {"question": "…"}"""
+_FURTHER = """\
+The passage is what earlier questions have left of the whole text, with … for what they used. Ask \
+about a fact of the passage, not about one of theirs in other words, and take every span from the \
+passage. The whole text only shows what it speaks of. If it has no further fact that a customer \
+would ask about, leave the question and the points empty."""
 # Each call is on its own, so left to itself a model opens nearly every question alike.
 _KINDS = ("how do I", "can I", "why", "what if", "how do I", "something is not as I expected")
 
 _TEXT = {"type": "string"}
 _POINTS = {"type": "array", "items": object_schema({"span": _TEXT, "point": _TEXT})}
-_ADDRESS = re.compile(r"(?<=\])\([^\s()]+\)")
 _NUMBER = re.compile(r"[0-9](?:[., ]?[0-9])+")  # One digit may be a word in the passage.
 
 
@@ -65,17 +70,19 @@ def write_support(
 
 
 def _request(model: Model, product: Product | None, draft: Draft) -> Request:
-    passage = draft.source.passage
-    kind = _KINDS[crc32(passage.text.encode()) % len(_KINDS)]
+    passage, is_further = draft.source.passage, draft.earlier and not draft.is_unanswerable
+    kind = _KINDS[(crc32(passage.text.encode()) + len(draft.earlier)) % len(_KINDS)]
     lines = [
         f"Write in: {language_name(draft.language)}",
         f"Kind of question, if the passage suits it: {kind}",
         *([f"Product, if this is one's name: {fenced(product.name)}"] if product else []),
         f"Document: {fenced(' > '.join(passage.headings) or draft.source.path.stem)}",
-        f"Passage: {fenced(passage.text)}",
+        f"Passage: {fenced(draft.rest if is_further else passage.text)}",
+        *([f"Whole text: {fenced(passage.text)}"] if is_further else []),
+        *([asked(draft)] if draft.earlier else []),
     ]
     task, more = (_UNANSWERED, {}) if draft.is_unanswerable else (_ANSWERED, {"points": _POINTS})
-    prompt = "\n\n".join([_OPENING, task, "\n".join(lines)])
+    prompt = "\n\n".join([_OPENING, *([_FURTHER] if is_further else []), task, "\n".join(lines)])
     schema = object_schema({"question": _TEXT, **more})
     return Request(prompt, model.limit(_REPLY_TOKENS), schema=schema)
 
@@ -97,12 +104,14 @@ def read_reply(draft: Draft, reply: Generation, product: Product | None) -> Draf
         question=_line(found.get("question")),
         answer="\n".join(dict.fromkeys(POINT + point for point, _ in points)),
     )
-    fault = None if draft.question else "nothing_to_ask" if found else "unreadable"
-    draft = draft.tested("question", lambda own: fault or question_fault(own))
+    draft = draft.tested("question", lambda own: question_fault(own) if found else "unreadable")
     name = product.name if product and product.is_sure and not draft.rejection else ""
     if name.casefold() not in draft.question.casefold():  # As in the subject of a ticket.
         draft = replace(draft, question=f"{name}: {draft.question}")
-    return draft if draft.is_unanswerable else draft.tested("answer", partial(_fault, points))
+    if draft.is_unanswerable:
+        return draft
+    quotes = [piece for _, span in points for piece in _pieces(span)]
+    return draft.tested("answer", partial(_fault, points)).resting_on(quotes)
 
 
 def _line(value: object) -> str:
@@ -114,16 +123,19 @@ def _fault(points: list[tuple[str, str]], draft: Draft) -> str | None:
         return "unreadable"
     if len(points) > _MOST_POINTS:
         return "answer_too_long"
-    # A model may quote a link by its words alone, and mark a gap with dots.
-    passage, language = _ADDRESS.sub(" ", draft.source.passage.text), draft.language
+    passage, language = ADDRESS.sub(" ", draft.source.passage.text), draft.language
     for _, span in points:
-        pieces = filter(str.strip, re.split(r"…|\.\.\.", _ADDRESS.sub(" ", span)))
-        is_quoted = all(contains(passage, piece, language) for piece in pieces)
+        is_quoted = all(contains(passage, piece, language) for piece in _pieces(span))
         if not is_quoted or len(tokens(span.strip(".…"), language)) < 2:
             return "answer_not_in_passage"
     if _numbers(draft.answer) - _numbers(f"{draft.source.passage.text}\n{draft.question}"):
         return "answer_not_in_passage"
     return "wrong_language" if other_language(draft.answer, language) else None
+
+
+def _pieces(span: str) -> list[str]:
+    """Return what a span quotes. It may mark a gap with dots."""
+    return list(filter(str.strip, re.split(r"…|\.\.\.", ADDRESS.sub(" ", span))))
 
 
 def _numbers(text: str) -> set[str]:

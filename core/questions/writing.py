@@ -3,13 +3,14 @@
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from itertools import chain, islice, product
 from math import ceil
 from pathlib import Path
 
+import regex
 from more_itertools import map_reduce
 
 from langgap.core.calls.progress import Job
@@ -18,15 +19,15 @@ from langgap.core.errors import InputError
 from langgap.core.grading.lexical import contains, tokens
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.model import Generation, Model, Request
-from langgap.core.questions.passages import Source
+from langgap.core.questions.drafts import Draft
 from langgap.core.retrieval import Index, split_pages
 from langgap.core.runs.options import split_paths
-from langgap.core.runs.outcome import Check, Outcome, Step
+from langgap.core.runs.outcome import Check, Step
 from langgap.core.runs.searcher import Searcher, is_one_language
 from langgap.core.runs.study import update_where
 from langgap.core.text.language_id import detect_language, other_language, rival_language
 from langgap.core.text.languages import ENGLISH, base_language, language_name
-from langgap.core.text.messages import fill
+from langgap.core.text.messages import fenced, fill
 from langgap.core.text.scripts import accepted_scripts, letters_in
 from langgap.core.text.segments import split_text
 
@@ -40,6 +41,16 @@ _ASK_BEYOND = """Passage: {passage}
 Write one question in {language} on the subject of the passage, about a specific fact that the \
 passage does not give. It must sound as if the same document could answer it, have a short answer, \
 and make sense to someone who has not seen the passage. Reply with the question alone."""
+_ASK_FURTHER = """Passage: {passage}
+
+Whole text: {whole}
+
+{asked}
+
+The passage is what those questions left of the whole text. Write one question in {language} about \
+a specific fact in the passage, and not about one of theirs in other words. It must have a short \
+answer, and make sense to someone who has seen neither text, so name what it is about. Reply with \
+the question alone, or with the word NONE if the passage has no further fact."""
 _ANSWER = """Passage: {passage}
 
 Question: {question}
@@ -57,6 +68,7 @@ _POINTER = re.compile(
     )\b | この(?:ページ|文章|文書) | 本文によ | 这段文字 | 根据(?:本文|文章)
       | 이\ (?:페이지|문서)"""
 )
+_NAME_OR_NUMBER = regex.compile(r"(?<=[\w,] )\p{Lu}\w+|\p{LC}*\d[\p{LC}\d]*")
 _REPLY_TOKENS = 96
 _FEWEST_QUESTION_TOKENS = 3
 _LONGEST_ANSWER_BYTES = 160
@@ -80,68 +92,55 @@ def named_paths(names: str | None) -> list[Path]:
     return [Path(name).expanduser().absolute() for name in split_paths(names)]
 
 
-@dataclass(frozen=True, slots=True)
-class Draft(Outcome):
-    """A question in the making. Each check that it fails gives a rejection as its reason."""
-
-    source: Source
-    language: str
-    is_unanswerable: bool = False
-    question: str = ""
-    answer: str = ""
-    is_planned: bool = False
-
-    @property
-    def rejection(self) -> str | None:
-        """Why it is dropped, if it is: a call or a check has failed."""
-        if self.status != "ok":
-            return self.status
-        return next((check.reason for check in self.checks if not check.passed), None)
-
-    def tested(self, name: str, find_fault: Callable[["Draft"], str | None]) -> "Draft":
-        """Add a check, unless the draft is dropped already or only holds a place in a plan."""
-        if self.rejection or self.is_planned:
-            return self
-        fault = find_fault(self)
-        return self.checked(Check(name, fault is None, fault))
-
-
 def write_questions(model: Model, drafts: Sequence[Draft], job: Job) -> list[Draft]:
-    prompts = [
-        fill(
-            _ASK_BEYOND if draft.is_unanswerable else _ASK,
-            passage=draft.source.passage.text,
-            language=language_name(draft.language),
-        )
-        for draft in drafts
-    ]
+    prompts = [_prompt(draft, is_strong=model.backend.can_write_json) for draft in drafts]
     return [
         replace(draft, question=text).tested("question", question_fault)
         for draft, text in _generate(model, drafts, prompts, job)
     ]
 
 
+def _prompt(draft: Draft, *, is_strong: bool) -> str:
+    """Return what asks for a question. A small model would take earlier ones for its task."""
+    template = _ASK_FURTHER if draft.earlier and is_strong else _ASK
+    passage, whole = draft.rest, draft.source.passage.text
+    if draft.is_unanswerable:
+        template, passage = _ASK_BEYOND + "\n\n{asked}" * bool(draft.earlier), whole
+    language = language_name(draft.language)
+    return fill(template, passage=passage, whole=whole, asked=asked(draft), language=language)
+
+
+def asked(draft: Draft) -> str:
+    """List the earlier questions on a draft's passage, for its prompt."""
+    return "\n".join(f"Asked already: {fenced(each.question)}" for each in draft.earlier)
+
+
 def write_answers(model: Model, drafts: Sequence[Draft], job: Job) -> list[Draft]:
     prompts = [fill(_ANSWER, passage=d.source.passage.text, question=d.question) for d in drafts]
-    return [
-        replace(draft, answer=text.strip('"“”').removesuffix(".")).tested("answer", _answer_fault)
+    answered = (
+        replace(draft, answer=text.strip('"“”').removesuffix("."))
         for draft, text in _generate(model, drafts, prompts, job)
-    ]
+    )
+    return [each.tested("answer", _answer_fault).resting_on([each.answer]) for each in answered]
 
 
 class Repeats:
     """The questions kept so far, indexed so that a new one meets only those that it may repeat."""
 
     def __init__(self) -> None:
-        self._all = _Bags(_REPEAT_F1)
-        self._by_answer: dict[_Bag, _Bags] = {}
+        self._groups: dict[tuple[frozenset[str], _Bag | None], _Bags] = {}  # By names and answer.
 
     def fault(self, draft: Draft) -> str | None:
-        """Return a rejection if a draft repeats an earlier one, and otherwise remember it."""
-        words, groups = _bag(draft.question, draft.language), [self._all]
+        """Return a rejection if a draft repeats an earlier one, and otherwise remember it.
+
+        Articles made from one template give like questions, each with its own name or number.
+        """
+        words = _bag(draft.question, draft.language)
+        names = frozenset(map(str.casefold, _NAME_OR_NUMBER.findall(draft.question)))
+        groups = [self._groups.setdefault((names, None), _Bags(_REPEAT_F1))]
         if draft.answer:
-            answer = _bag(draft.answer, draft.language)
-            groups.append(self._by_answer.setdefault(answer, _Bags(_REPEAT_F1_WITH_SAME_ANSWER)))
+            key = names, _bag(draft.answer, draft.language)
+            groups.append(self._groups.setdefault(key, _Bags(_REPEAT_F1_WITH_SAME_ANSWER)))
         if any(each.has_one_like(words) for each in groups):
             return "repeated"
         for each in groups:
@@ -191,6 +190,10 @@ def _generate(
 
 
 def question_fault(draft: Draft) -> str | None:
+    if draft.question.strip(".").upper() in ("", "NONE"):
+        return "nothing_to_ask"
+    if any(draft.question == each.question for each in draft.earlier):
+        return "same_fact"
     is_copied = contains(draft.source.passage.text, draft.question, draft.language)
     if is_copied or len(tokens(draft.question, draft.language)) < _FEWEST_QUESTION_TOKENS:
         return "not_a_question"

@@ -52,7 +52,7 @@ def test_questions_are_written_translated_raced_and_can_be_passed_back(help_cent
     outcome = help_centre.langgap("advise", "help", *GERMAN)
     written = [json.loads(line) for line in path.read_text().splitlines()]
     n_unanswerable = sum(row["is_impossible"] for row in written)
-    assert (len(early), len(written) - n_unanswerable) == (30, 60)
+    assert (len(early), len(written)) == (30, 60)
     assert early < {row["id"] for row in written}
     assert 2 <= n_unanswerable <= 15
     assert len({seen.prompt for seen in service.seen}) == len(service.seen)
@@ -139,7 +139,8 @@ def test_a_plan_and_a_remedy_allow_for_questions_that_fail_their_checks(help_cen
     assert made["write-question"] > 12
     assert {stage: n for stage, n in made.items() if n > int(most[stage])} == {}
     n_failed = made["write-question"] - 12
-    assert f"has at most {60 - n_failed}. Add documents" in " ".join(outcome.out.split())
+    # A page has two sentences, and gives no second question where its first is unreadable.
+    assert f"has at most {2 * (60 - n_failed)}. Add documents" in " ".join(outcome.out.split())
 
 
 @pytest.mark.parametrize("flag", ["--max-sample", "--sample"])

@@ -9,9 +9,10 @@ import pytest
 from langgap.core.documents.document import Passage
 from langgap.core.models.model import Generation
 from langgap.core.qa.causes import Evidence
+from langgap.core.questions.drafts import Draft
 from langgap.core.questions.passages import Product, Source
 from langgap.core.questions.support import read_reply
-from langgap.core.questions.writing import Draft, question_fault
+from langgap.core.questions.writing import question_fault
 from tests.standin import written
 
 PASSAGE = "Open [your orders](/orders) and choose **Return**. A home collection costs 35 euros."

@@ -5,6 +5,7 @@ import random
 import shutil
 import time
 from pathlib import Path
+from string import digits
 
 import openpyxl
 import pytest
@@ -13,8 +14,9 @@ from langgap.core.datasets.table import checksum
 from langgap.core.documents.document import Passage
 from langgap.core.files.output import keep_copy, replacing
 from langgap.core.grading.lexical import f1
+from langgap.core.questions.drafts import Draft
 from langgap.core.questions.passages import Source
-from langgap.core.questions.writing import Draft, Repeats
+from langgap.core.questions.writing import Repeats
 from langgap.core.warehouse.export import export
 from tests.advise.test_from_documents import FILLER, helpdesk
 
@@ -41,6 +43,13 @@ def test_repeats_are_those_that_comparing_every_pair_finds():
     assert 20 < n_repeated < 130
 
 
+def test_like_questions_on_different_things_are_no_repeats():
+    asked = "How long is the warranty on my {} if I have bought it in your shop?"
+    names, repeats = ("Zorb", "Quill", "Zorb 2", "new Zorb"), Repeats()
+    faults = [repeats.fault(draft(asked.format(each), "3 years")) for each in names]
+    assert faults == [None, None, None, "repeated"]
+
+
 @pytest.mark.parametrize(
     "wording",
     [
@@ -51,7 +60,9 @@ def test_repeats_are_those_that_comparing_every_pair_finds():
 )
 def test_questions_worded_alike_are_checked_in_linear_time(wording):
     repeats, start = Repeats(), time.process_time()
-    faults = {repeats.fault(draft(wording.format(n), f"code {n}")) for n in range(1000, 7000)}
+    # Spelt in letters, since questions with different numbers are never compared.
+    words = (str(n).translate(str.maketrans(digits, "bcdfghjklm")) for n in range(1000, 7000))
+    faults = {repeats.fault(draft(wording.format(each), f"code {each}")) for each in words}
     assert faults == {None}
     assert time.process_time() - start < 5  # Pair by pair, it takes many minutes.
 

@@ -75,7 +75,7 @@ def sources_of(study: QaStudy, condition: Condition, row: Row) -> tuple[str, ...
         texts += [each.titled(each.original) for each in row.passages]
     # An object's title, date and the like have a line each, and are as long as a text together.
     if not texts or not all(any(map(_is_text, each.splitlines())) for each in stated):
-        item = study.in_documents_language(condition, row.item)
+        item = row.in_documents_language
         texts += [item.evidence or item.context or ""]
         texts += [each.framed().titled() for each in _best(study, item, row, stated)]
         if not any(texts):

@@ -51,7 +51,7 @@ def _faults(study: QaStudy, condition: Condition, row: Row) -> Iterator[str]:
     home, language, reply = condition.home_language, condition.language, row.answer or ""
     sources = (language, home, condition.model_language, "en")
     terms = study.run.providers.terms(sources, language, home)
-    twin = study.twin(condition, row.item)
+    twin = row.twin or row.item
     given = [user_question(condition, row), twin.question, *row.gold_answers, *twin.answers]
     given += [*(turn.content for turn in row.item.history), *(row.sources or ())]
     given += [*(each.original or each.text for each in row.passages), row.item.evidence or ""]

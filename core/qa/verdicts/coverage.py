@@ -26,17 +26,17 @@ def require_verdicts(study: QaStudy) -> None:
 
 
 def shortfall(
-    study: QaStudy, subject: str, baseline: str, unwritten: tuple[int, bool] | None = None
+    study: QaStudy, subject: str, baseline: str, unwritten: tuple[int, int, bool] | None = None
 ) -> str | None:
     """Say so if the questions are too few for a pass, even where no answer is at fault.
 
-    `unwritten` stands for questions that do not exist yet: how many, and whether no more could be.
+    `unwritten` stands for what is yet to be written: passages, questions, and whether that is all.
     """
     held, is_race = standard_of(study), subject == "option"
     compared = [each for each in study.conditions if study.baseline(each)]
     smallest = min(compared or study.conditions, key=partial(_size, study))
-    n_passages, n_questions = (unwritten[0],) * 2 if unwritten else _size(study, smallest)
-    is_whole = unwritten[1] if unwritten else study.dataset.is_whole
+    n_passages, n_questions = unwritten[:2] if unwritten else _size(study, smallest)
+    is_whole = unwritten[2] if unwritten else study.dataset.is_whole
     who, clusters, more = f"no {subject} can", "on {:,} passage", "more documents or questions"
     if is_logged(study, smallest):
         # Other languages may have rows enough.
@@ -46,6 +46,7 @@ def shortfall(
     n_tried = len({each.language for each in compared}) if is_race else held.n_verdicts
     n_sharing = held.n_verdicts - max(1, n_tried) + 1
     least = least_margin(held, n_sharing, n_questions, n_passages, is_whole=is_whole)
+    is_whole |= not unwritten and n_questions == study.n_available(smallest)
     if compared and least >= held.margin:
         claim = f"be within {held.margin * 100:g} points of {baseline}"
         # Two samples of their own leave more in doubt than `least`, which is for pairs.
@@ -69,7 +70,7 @@ def shortfall(
 def _size(study: QaStudy, condition: Condition) -> tuple[int, int]:
     """Return a condition's numbers of passages and of questions."""
     items = study.items(condition)
-    return len(set(map(study.passage_id, items))), len(items)
+    return len({each.passage_id for each in items}), len(items)
 
 
 def _require_baselines(study: QaStudy) -> None:

@@ -1,7 +1,7 @@
 """Decide which of a study's questions are asked: all at once, or in rounds until a verdict."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -30,6 +30,8 @@ from langgap.core.runs.study import Round
 from langgap.core.store.writer import Record
 from langgap.core.text.scripts import length
 from langgap.core.warehouse.database import open_scratch
+
+_UNWRITTEN = ""  # Among a contest's ids, it holds the place of a question that may yet be written.
 
 
 class Sampler:
@@ -101,7 +103,7 @@ def standard_of(study: QaStudy) -> Standard:
     return Standard(options.margin, options.min_accuracy, max(1, n_verdicts), options.is_sequential)
 
 
-def _contest(study: QaStudy, condition: Condition) -> Contest:
+def _contest(study: QaStudy, condition: Condition, n_to_come: int) -> Contest:
     baseline = study.baselines.get(condition)
     own = {item.id: item for item in study.items(condition)}
     theirs = {item.id: item for item in study.items(baseline or condition)}
@@ -115,12 +117,14 @@ def _contest(study: QaStudy, condition: Condition) -> Contest:
     if baseline and unpaired and len(unpaired) < study.n_available(baseline):
         # No look may rest on a baseline that a higher --max-sample would make larger.
         is_spent &= len(unpaired) >= main_baseline_size(len(ids))
+    unwritten = [_UNWRITTEN] * min(n_to_come, study.options.max_sample - len(ids))
     return Contest(
         study.condition_id(condition),
         study.condition_id(baseline) if baseline else None,
-        ids,
-        n_passages=len({study.passage_id(own[each]) for each in ids}),
-        is_whole=study.dataset.is_whole or is_spent,
+        ids + unwritten,
+        n_passages=len({own[each].passage_id for each in ids}) + len(unwritten),
+        # Advice stops writing where its results say so. A last look there would be a fresh try.
+        is_whole=study.dataset.is_whole or (is_spent and not study.dataset.n_unwritten),
         baseline_item_ids=unpaired,
         has_only_twins=study.has_only_twins(condition),
     )
@@ -134,16 +138,15 @@ def is_logged(study: QaStudy, condition: Condition) -> bool:
 class AutoSampler(Sampler):
     """Asks in rounds. Its conditions stop one by one, and may be entered so too."""
 
-    def __init__(self, study: QaStudy) -> None:
+    def __init__(self, study: QaStudy, write: Callable[[int], None] | None = None) -> None:
+        """`write` gives the study more questions, until it has so many or no more can be had."""
         super().__init__(study)
+        self._write, self._schedule.provide = write, self._provide
+        self._may_grow = study.options.is_sequential
         self._policy = SETTLING
         self.reply_sizes: dict[str, list[int]] = defaultdict(list)  # By answerer, by `length`.
         self._untrusted: set[tuple[str, str, str]] = set()  # Each a grader, language and check.
         self._conditions = {study.condition_id(each): each for each in study.conditions}
-        self._items = {
-            language: {item.id: item for item in items}
-            for language, items in study.dataset.items.items()
-        }
 
     def enter(self, conditions: list[Condition], policy: Policy) -> None:
         """Have the coming rounds ask these conditions, whose baselines must be among them."""
@@ -151,7 +154,7 @@ class AutoSampler(Sampler):
         self.going = conditions
         self.new = [c for c in conditions if study.condition_id(c) not in self._schedule.contests]
         self._policy = policy.for_batches() if options.batch else policy
-        for contest in (_contest(study, each) for each in conditions):
+        for contest in map(self._contest, conditions):
             first = look_from(options.audit)
             self._schedule.start(contest, first if options.is_sequential else len(contest.item_ids))
 
@@ -210,11 +213,28 @@ class AutoSampler(Sampler):
                 # A baseline may stop right after the last that needed it.
                 if not self._schedule.advance(db, self._policy, untrusted):
                     waiting.extend(self._wanted().shards)
-                    yield waiting.popleft() if waiting else None
+                    # If no more questions could be written, the look just taken was the last.
+                    if waiting or not self._schedule.due():
+                        yield waiting.popleft() if waiting else None
+
+    def _contest(self, condition: Condition) -> Contest:
+        return _contest(self._study, condition, self._study.dataset.n_unwritten * self._may_grow)
+
+    def _provide(self, contest: Contest, size: int) -> Contest:
+        """Have the questions written that a contest is about to be asked, and renew all."""
+        contests, key, write = self._schedule.contests, contest.condition_id, self._write
+        while _UNWRITTEN in contests[key].item_ids[:size]:
+            if write:
+                write(size)
+            else:
+                self._may_grow = False
+            write = None
+            contests.update({each: self._contest(self._conditions[each]) for each in contests})
+        return contests[key]
 
     def _wanted(self) -> Round[Condition, Row]:
         wanted: dict[Condition, list[Item]] = {}
         for key, ids in self._schedule.take_wanted().items():
             condition = self._conditions[key]
-            wanted[condition] = [self._items[condition.item_language][each] for each in ids]
+            wanted[condition] = [self._study.by_id[condition.item_language][each] for each in ids]
         return self._study.asking(wanted)

@@ -1,7 +1,7 @@
 """Keep track of the rounds of a sample that grows until each condition has a verdict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import replace
 
 import pyarrow as pa
@@ -30,6 +30,8 @@ class Schedule:
         self._awaited: dict[str, Counter[str]] = defaultdict(Counter)  # Rows, by item.
         self.results: dict[str, list[pa.Table]] = defaultdict(list)
         self._wanted: dict[str, list[str]] = defaultdict(list)
+        # Returns a contest whose first so many questions exist, or that has no others.
+        self.provide: Callable[[Contest, int], Contest] = lambda contest, _: contest
 
     def start(self, contest: Contest, size: int) -> None:
         """Start a condition, or have one go on that had stopped."""
@@ -39,6 +41,7 @@ class Schedule:
 
     def grow(self, contest: Contest, size: int) -> None:
         """Want a condition's first questions, of its baseline too."""
+        contest = self.provide(contest, size)
         if not contest.has_only_twins:
             self._want(contest.condition_id, contest.item_ids[:size])
         if contest.baseline_id:
