@@ -10,8 +10,8 @@ from langgap.core.qa.auditing import Audit
 from langgap.core.qa.records import store_conditions
 from langgap.core.questions.drafts import Draft
 from langgap.core.questions.study import QuestionStudy
-from langgap.core.report.qa import advice
 from langgap.core.report.qa.advice import advice_tables
+from langgap.core.report.qa.gate import check_advice
 from langgap.core.runs.run import Run
 from langgap.core.runs.study import PlainCondition, Round
 from langgap.core.summary import Summary
@@ -26,7 +26,7 @@ write_question = stage("write-question", QuestionStudy.ask)
 write_answer = stage("write-answer", QuestionStudy.answer)
 confirm = stage("confirm", QuestionStudy.confirm)
 load_questions = stage("load-questions", AdviceInputs.open_study)
-check_gate = stage("check-gate", advice.check_gate)
+check_gate = stage("check-gate", check_advice)
 
 
 @langgap_flow

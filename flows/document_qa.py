@@ -13,7 +13,7 @@ from langgap.core.qa.study import QaStudy
 from langgap.core.qa.thinning import Thinning
 from langgap.core.qa.verdicts.coverage import require_verdicts
 from langgap.core.qa.verdicts.samplers import Sampler, open_sampler
-from langgap.core.report.qa import decision
+from langgap.core.report.qa.gate import check_verdicts
 from langgap.core.report.qa.setups import qa_tables
 from langgap.core.runs.run import Run
 from langgap.core.summary import Summary
@@ -32,7 +32,7 @@ translate_answer = stage("translate-answer", translating.translate_answers)
 judge = stage("judge", judge_shard)
 audit_graders = stage("audit", audit_shard)
 check_drift = stage("check-drift", drift.check_drift)
-check_gate = stage("check-gate", decision.check_gate)
+check_gate = stage("check-gate", check_verdicts)
 
 
 @langgap_flow

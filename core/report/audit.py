@@ -9,15 +9,16 @@ from more_itertools import map_reduce
 
 from langgap.core.grading.grader import CORRECT
 from langgap.core.report.blocks import Article, Block, Finding, Note
-from langgap.core.report.figures import DASH, counted, counted_rate, decimal, interval, number
-from langgap.core.report.findings import count_flags, headlines, rate_range, share
-from langgap.core.report.rows import Estimate, fetch_as
+from langgap.core.report.cells import count_flags, counted_rate, row_of
+from langgap.core.report.figures import DASH, counted, decimal, interval, number
+from langgap.core.report.findings import headlines, rate_range, share
+from langgap.core.report.rows import Estimate, estimate, fetch_as
 from langgap.core.report.styled import either, joined, name, say, strong
 from langgap.core.report.terminal import aside, has_many_languages, terminal_tables
 from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Flag, Medium, Table, Truncation
 from langgap.core.text.languages import language_name
-from langgap.core.warehouse.database import Database, connect
+from langgap.core.warehouse.database import Database, connect, fetch
 
 _RULES = ("exact_match", "containment")
 _COUNTS = ("Right, passed", "Right, failed", "Wrong, passed", "Wrong, failed", "Not graded")
@@ -55,20 +56,6 @@ class Agreement:
     n_true_rejects: int
     n_judge_calls: int | None
     n_calls_saved: int | None
-
-
-@dataclass(frozen=True)
-class _Disagreement:
-    """A row of judge_check_disagreement."""
-
-    judge: str
-    language: str
-    check_name: str
-    first_members: list[str]
-    rate: Annotated[Estimate | None, "disagreement_rate ci_low ci_high n_compared"]
-    n_no_verdict: int
-    n_missing_votes: int
-    silent_members: list[str]
 
 
 def audit_tables(store: Store, run_id: str, judges: list[str]) -> list[Table]:
@@ -122,22 +109,17 @@ def _cells(row: Agreement) -> list[Cell]:
     passed = row.n_true_accepts, row.n_false_accepts
     failed = row.n_false_rejects, row.n_true_rejects
     calls = row.n_judge_calls, row.n_calls_saved
-    counts = passed[0], failed[0], passed[1], failed[1], row.n_no_verdict, *calls
     flags = [Flag(f"{row.n_no_verdict:,} not graded", only="terminal")] if row.n_no_verdict else []
     rate = Cell("no score", flags=flags)
     if own := row.agreement:
         rate = Cell(strong(f"{own.value:.1%}"), interval(own.low, own.high), flags=flags)
     prompts = say("{} prompts", name(row.prompts)) if row.prompts else ""
-    return [
-        Cell(language_name(row.language)),
-        Cell(name(row.judge), detail=either(page=prompts)),
-        rate,
-        Cell(DASH if row.balanced_accuracy is None else f"{row.balanced_accuracy:.1%}"),
-        Cell(decimal(row.kappa)),
-        Cell(" / ".join(map(number, passed + failed))),
-        Cell(" / ".join(map(number, calls))),
-        *(Cell(number(count)) for count in counts),
-    ]
+    judge = Cell(name(row.judge), detail=either(page=prompts))
+    balanced = DASH if row.balanced_accuracy is None else f"{row.balanced_accuracy:.1%}"
+    brief = (" / ".join(map(number, each)) for each in (passed + failed, calls))
+    counts = passed[0], failed[0], passed[1], failed[1], row.n_no_verdict, *calls
+    kappa = decimal(row.kappa)
+    return row_of(language_name(row.language), judge, rate, balanced, kappa, *brief, *counts)
 
 
 def audit_findings(rows: list[Agreement]) -> list[Finding]:
@@ -201,21 +183,20 @@ def _savings(who: str, own: list[Agreement]) -> Iterator[Finding]:
 def panel_table(db: Database, run_id: str) -> Table:
     """Return how often the members of a run's panels disagree. Without a panel it has no rows."""
     query = "from judge_check_disagreement where run_id = ? order by judge, language, check_name"
-    found = fetch_as(db, _Disagreement, query, run_id)
-    if is_long := has_many_languages(row.language for row in found):
-        found.sort(key=lambda row: -row.rate.value if row.rate else 0)
-    has_panels = len({row.judge for row in found}) > 1
-    has_checks = any(row.check_name != CORRECT for row in found)
-    rows = [
-        [
-            Cell(language_name(row.language), detail=name(row.judge) if has_panels else ""),
-            *[Cell(name(row.check_name))] * has_checks,
-            Cell(joined(map(name, row.first_members), ", ")),
-            _disagreement(row),
-            Cell(number(row.n_no_verdict)),
-        ]
-        for row in found
-    ]
+    found, rows = fetch(db, query, run_id), []
+    if is_long := has_many_languages(row["language"] for row in found):
+        found.sort(key=lambda row: -(row["disagreement_rate"] or 0))
+    has_panels = len({row["judge"] for row in found}) > 1
+    has_checks = any(row["check_name"] != CORRECT for row in found)
+    for row in found:
+        panel = name(row["judge"]) if has_panels else ""
+        label = Cell(language_name(row["language"]), detail=panel)
+        check, first = name(row["check_name"]), joined(map(name, row["first_members"]), ", ")
+        silent = f"votes not given by {', '.join(row['silent_members'])}"
+        flags = count_flags(row["n_missing_votes"], silent, is_doubt=True)
+        rate = estimate(row, "disagreement_rate ci_low ci_high n_compared")
+        cell = replace(counted_rate(rate) if rate else Cell("unknown"), flags=flags)
+        rows.append(row_of(label, *[check] * has_checks, first, cell, row["n_no_verdict"]))
     note = (
         "Those asked first are compared. A later member is asked only where they leave the "
         "majority open, so it may disagree unseen."
@@ -228,9 +209,3 @@ def panel_table(db: Database, run_id: str) -> Table:
         truncation=Truncation("judge_check_disagreement") if is_long else None,
         n_unfolded=12,
     )
-
-
-def _disagreement(row: _Disagreement) -> Cell:
-    silent = f"votes not given by {', '.join(row.silent_members)}"
-    flags = count_flags(row.n_missing_votes, silent, is_doubt=True)
-    return replace(counted_rate(row.rate) if row.rate else Cell("unknown"), flags=flags)

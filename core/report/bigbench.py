@@ -22,7 +22,8 @@ from langgap.core.report.blocks import (
     Section,
     Segment,
 )
-from langgap.core.report.figures import counted, decimal, first_few, number, round_ticks
+from langgap.core.report.cells import row_of
+from langgap.core.report.figures import counted, decimal, first_few, round_ticks
 from langgap.core.report.findings import among_gaps, headlines
 from langgap.core.report.history import let_stand
 from langgap.core.report.rows import fetch_as, typed
@@ -187,12 +188,7 @@ def _of_keyword(score: Score) -> Cell:
 
 def _gaps(gaps: list[Gap]) -> Table:
     rows = [
-        [
-            *_labels(gap),
-            Cell(_who(gap.column), flags=gap.edit_flags),
-            gap.cell,
-            Cell(number(gap.change.n)),
-        ]
+        row_of(*_labels(gap), Cell(_who(gap.column), flags=gap.edit_flags), gap.cell, gap.change.n)
         for gap in gaps
     ]
     note = (
@@ -299,12 +295,8 @@ def _legend(task: Task) -> str:
 
 def _figures(row: _Sized) -> list[Cell]:
     flags = [Flag(row.cause)] if row.normalized_score is None else []
-    return [
-        Cell(name(row.model)),
-        Cell(number(row.total_params)),
-        Cell(figure(row.normalized_score), flags=flags),
-        Cell(decimal(row.calibration_error)),
-    ]
+    score = Cell(figure(row.normalized_score), flags=flags)
+    return row_of(name(row.model), row.total_params, score, decimal(row.calibration_error))
 
 
 def _plot(

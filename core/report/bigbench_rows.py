@@ -5,8 +5,9 @@ from typing import Annotated
 
 from langgap.core.bigbench.scores import BRIER, ECE, NORMALIZED
 from langgap.core.report.blocks import Finding
-from langgap.core.report.figures import counted, decimal, gap_bar, gap_cell, points, sample_size
-from langgap.core.report.findings import SideGap, chop_flags, count_flags, gap_size
+from langgap.core.report.cells import chop_flags, count_flags, gap_bar, gap_cell
+from langgap.core.report.figures import counted, decimal, points, sample_size
+from langgap.core.report.findings import SideGap, gap_size
 from langgap.core.report.qa.failures import cause_of
 from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import name, say, strong

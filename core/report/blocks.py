@@ -28,11 +28,8 @@ class Finding:
     detail: str = ""
     flags: Sequence[Flag] = ()
     _: KW_ONLY
-    # The page's margin has the figure, or else the kind.
-    figure: str = ""
-    kind: str = ""  # In a word.
+    kind: str = ""  # In a word, for the page's margin.
     sign: str = ""  # That of the flags which it explains.
-    style: str = ""  # A class of report.css, such as "warning".
     only: Medium | None = None
 
     def __str__(self) -> str:
@@ -42,7 +39,6 @@ class Finding:
 @dataclass(frozen=True)
 class Findings:
     items: Sequence[Finding]
-    title: str = ""  # For the page.
     _: KW_ONLY
     n_unfolded: int | None = None
     truncation: Truncation | None = None

@@ -13,16 +13,10 @@ from langgap.core.errors import InputError, RunStopped
 from langgap.core.files.digest import code_version, fingerprint
 from langgap.core.files.output import replacing
 from langgap.core.qa.drift import describe_drops
+from langgap.core.report import history
 from langgap.core.report.audit import audit_articles, audit_brief
 from langgap.core.report.bigbench import bigbench_articles, bigbench_brief
 from langgap.core.report.blocks import Article, Block, Note
-from langgap.core.report.history import (
-    PastRun,
-    failed_reruns,
-    ill_ending,
-    read_runs,
-    written_questions,
-)
 from langgap.core.report.page import read_asset, render_macro, render_page
 from langgap.core.report.qa.setups import Setup, qa_articles, read_setups
 from langgap.core.report.tracklist import tracklist_articles, tracklist_brief
@@ -49,7 +43,7 @@ _BRIEFS: dict[str, Callable[[Snapshot, str], list[Block]]] = {
     "vocab_conditions": vocab_brief,
     "tracklist_conditions": tracklist_brief,
     "bigbench_attempts": bigbench_brief,
-    "generated_questions": written_questions,
+    "generated_questions": history.written_questions,
 }
 _UP_TO = """
     select run_id from runs where started_at <= (select started_at from runs where run_id = ?)
@@ -77,9 +71,9 @@ def write_report(
 def _render(store: Store, last_id: str | None, failures: Mapping[str, str]) -> str:
     """Put the latest run first: how it ended, and its results. Other runs' follow, set apart."""
     with snapshot(store) as db:
-        runs = read_runs(db)
+        runs = history.read_runs(db)
         listed = list(runs.values())[:_MOST_RUNS]
-        notices = [Note(text, "notice") for text in [*failed_reruns(db), *db.faults]]
+        notices = [Note(text, "notice") for text in [*history.failed_reruns(db), *db.faults]]
         # A drop has its own headline.
         failures = {key: why for key, why in failures.items() if not describe_drops(db, key)}
         setups = read_setups(db)
@@ -91,9 +85,9 @@ def _render(store: Store, last_id: str | None, failures: Mapping[str, str]) -> s
     owners = ({first: setups[first].run_ids} if setups else {}) | flows
     own = next((name for name, run_ids in owners.items() if latest.run_id in run_ids), None)
     # QA's headline tells of a failure that was stored with the run.
-    ending = [] if own == first else ill_ending(latest)
+    ending = [] if own == first else history.ill_ending(latest)
     if not latest.ending and (detail := failures.get(latest.run_id)):
-        ending = ill_ending(replace(latest, status="failed", detail=detail))
+        ending = history.ill_ending(replace(latest, status="failed", detail=detail))
     alerts = [parts.pop(f"{name} alert") for name in setups][0 if own in flows else 1 :]
     top = [render_macro("blocks", [*ending, *notices], 2), render_macro("alerts", alerts)]
     leading = parts.pop(own or "", "")
@@ -106,7 +100,7 @@ def _render(store: Store, last_id: str | None, failures: Mapping[str, str]) -> s
 def _parts(
     store: Store,
     db: Snapshot,
-    runs: dict[str, PastRun],
+    runs: dict[str, history.PastRun],
     setups: dict[str, Setup],
     flows: dict[str, list[str]],
 ) -> dict[str, str]:

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from langgap.core.report.rows import Estimate
-from langgap.core.report.styled import either, joined, strong
-from langgap.core.summary import Bar, Cell, Flag, percent
+from langgap.core.report.styled import either, joined
+from langgap.core.summary import percent
 
 DASH = "–"  # In place of a figure that is unknown.
 BETWEEN = either(terminal="  ", page=", ")  # The figures of one cell.
@@ -18,36 +17,6 @@ def interval(low: float, high: float) -> str:
     """Write a rate's interval. Brackets set it off in the terminal, and colour on the page."""
     on_page = f"{percent(low)[:-1]}–{percent(high)}"
     return either(terminal=f"[{low * 100:.0f}–{high * 100:.0f}]", page=on_page)
-
-
-def rate_cell(rate: Estimate | None) -> Cell:
-    """Write a rate with its interval, which the page also draws."""
-    if rate is None:
-        return Cell("no score")
-    value, low, high, _ = rate
-    return Cell(strong(f"{percent(value):>4}"), interval(low, high), bar=Bar(value, low, high))
-
-
-def counted_rate(rate: Estimate | None) -> Cell:
-    """Write a rate with its interval and its number of questions."""
-    if rate is None:
-        return Cell(DASH)
-    remark = joined([interval(rate.low, rate.high), sample_size(rate.n)], BETWEEN)
-    return Cell(strong(percent(rate.value)), remark)
-
-
-def gap_cell(
-    gap: Estimate, flags: Sequence[Flag], bar: Bar | None = None, margin: float | None = None
-) -> Cell:
-    figure, ends = change(gap, margin)
-    return Cell(strong(figure), ends, flags=flags, bar=bar)
-
-
-def gap_bar(gap: Estimate, reach: float, *, is_sure: bool, floor: float | None = None) -> Bar:
-    """Draw a gap on an axis that runs as far as `reach` to each side of zero."""
-    value, low, high, cross = (0.5 + each / reach / 2 for each in (*gap[:3], floor or 0))
-    bar = Bar(value, low, high, zero=0.5, cross=None if floor is None else cross, tone="unsure")
-    return replace(bar, tone="up" if gap.value > 0 else "down") if is_sure else bar
 
 
 def sample_size(n: int) -> str:
@@ -62,6 +31,11 @@ def points(difference: float) -> str:
 def tenths(difference: float) -> str:
     """As `points`, with one decimal."""
     return f"{round(difference * 100, 1) + 0:+.1f}".replace("+0.0", "0.0").replace("-", "−")
+
+
+def in_points(*margins: float) -> str:
+    said = " or ".join(f"{each * 100:g}" for each in sorted({*margins}))
+    return f"{said} point{'s' * (said != '1')}"
 
 
 def change(gap: Estimate, margin: float | None = None) -> tuple[str, str]:
@@ -92,6 +66,14 @@ def number(value: float | None) -> str:
     return DASH if value is None else f"{value:,.0f}"
 
 
+def percent_or_dash(rate: float | None) -> str:
+    return DASH if rate is None else percent(rate)
+
+
+def out_of(n: int, n_all: int) -> str:
+    return f"{n:,} of {n_all:,}"
+
+
 def about(count: float) -> str:
     """Round a rough count to two digits."""
     return number(float(f"{count:.2g}"))
@@ -115,6 +97,10 @@ def moment(time: datetime) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def clipped(text: str, most: int) -> str:
+    return f"{text[:most]} …" if len(text) > most else text
 
 
 def first_few(names: Sequence[str], most: int, between: str = ", ") -> str:

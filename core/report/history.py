@@ -8,11 +8,12 @@ from datetime import datetime
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Block, Note
+from langgap.core.report.cells import row_of
 from langgap.core.report.figures import counted, moment, priced
 from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import name
 from langgap.core.settings import CONFIG_NAME
-from langgap.core.summary import Cell, Table
+from langgap.core.summary import Table
 from langgap.core.text.personal import masked_message
 from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
@@ -128,7 +129,7 @@ def written_questions(db: Snapshot, run_id: str) -> list[Block]:
         group by all order by n desc, 1
     """
     with db.rows_of([run_id]):
-        rows = [[Cell(outcome), Cell(f"{n:,}")] for outcome, n in db.execute(query).fetchall()]
+        rows = [row_of(*row) for row in db.execute(query).fetchall()]
     return [Table("Model-written questions", ["Outcome", "Questions"], rows)]
 
 

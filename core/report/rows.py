@@ -2,7 +2,8 @@
 
 A row is a frozen dataclass whose fields take the columns of their names. A field of the type
 `Annotated[Estimate | None, "rate low high n"]` takes the columns listed, unless the first is null.
-Any other named tuple may stand in place of `Estimate`.
+Any other named tuple may stand in place of `Estimate`. A row that is made into cells at once, and
+goes nowhere else, needs no type.
 """
 
 from dataclasses import fields
@@ -28,6 +29,12 @@ class Estimate(NamedTuple):
     def is_above(self, other: "Estimate") -> bool:
         """Return whether its whole interval lies above the other's."""
         return self.low > other.high
+
+
+def estimate(row: ViewRow, columns: str) -> Estimate | None:
+    """Take the columns listed, unless the first is null."""
+    values = [row[column] for column in columns.split()]
+    return None if values[0] is None else Estimate(*values)
 
 
 def fetch_as(db: Database, kind: type[_Row], query: str, *values: object) -> list[_Row]:

@@ -3,22 +3,22 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Annotated, NamedTuple
 
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Dot, Finding, Mark, Note, Plot, Section
-from langgap.core.report.figures import DASH, counted, decimal, moment, number, rate_cell
+from langgap.core.report.cells import rate_cell, row_of
+from langgap.core.report.figures import DASH, counted, decimal, moment, number, out_of
 from langgap.core.report.findings import headlines, share, side
 from langgap.core.report.history import let_stand
 from langgap.core.report.rows import Estimate, fetch_as
 from langgap.core.report.styled import joined, name, say
 from langgap.core.report.terminal import terminal_tables
 from langgap.core.store.layout import Store
-from langgap.core.summary import Cell, Table, p_text, percent
-from langgap.core.warehouse.database import Database, snapshot
+from langgap.core.summary import Cell, Table, ViewRow, p_text, percent
+from langgap.core.warehouse.database import Database, fetch, snapshot
 from langgap.core.warehouse.engine import Snapshot
 
 _MOST_SETUPS = 6
@@ -64,20 +64,6 @@ _ANSWERS = f"""
     qualify row_number() over (partition by condition_id, type order by item_id) <= {_MOST_DOTS}
     order by {_BY_TYPE}, item_id, model
 """
-
-
-@dataclass(frozen=True)
-class _Setup:
-    setup_id: str
-    terms: str
-    corpus: str
-    unit: str
-    translator: str | None
-    encoder: str
-    layer: int | None
-    latest_at: datetime
-    condition_ids: list[str]
-    run_ids: list[str]
 
 
 class _Figure(NamedTuple):
@@ -137,15 +123,6 @@ class Hallucinations:
     rate: Annotated[Estimate | None, "rate ci_low ci_high"]
 
 
-@dataclass(frozen=True)
-class _Answer:
-    model: str
-    type: str
-    term: str
-    count: int
-    score: float
-
-
 def tracklist_tables(store: Store, run_id: str) -> list[Table]:
     """Return what a run prints."""
     with snapshot(store) as db:
@@ -165,11 +142,11 @@ def hallucination_table(db: Database, condition_ids: list[str]) -> Table:
 
 def tracklist_articles(db: Snapshot) -> list[Article]:
     """Return an article for each of the latest setups."""
-    setups, articles = fetch_as(db, _Setup, _SETUPS), []
+    setups, articles = fetch(db, _SETUPS), []
     for place, setup in enumerate(setups[:_MOST_SETUPS], 1):
-        with db.rows_of(setup.run_ids):
-            blocks = [_about(setup), *_blocks(db, setup.condition_ids)]
-            blocks += _plots(fetch_as(db, _Answer, _ANSWERS, setup.condition_ids), setup.unit)
+        with db.rows_of(setup["run_ids"]):
+            blocks = [_about(setup), *_blocks(db, setup["condition_ids"])]
+            blocks += _plots(db, setup["condition_ids"], setup["unit"])
         if place == _MOST_SETUPS < len(setups):
             text = "This report leaves out the {}; the view `tracklist_scores` has all."
             blocks.append(Note(say(text, counted(len(setups) - place, "oldest setup")), "facts"))
@@ -177,48 +154,35 @@ def tracklist_articles(db: Snapshot) -> list[Article]:
     return articles
 
 
-def _about(setup: _Setup) -> Note:
-    text = say(
-        "Whether a model explains common terms better than rare ones (TrackList). Terms from "
-        "{}{}{}, counted in {}. BERTScore by {}, {}. The counts tell what a model has read only if "
-        "it was trained on this corpus. Setup `{}`, last run {}.",
-        name(setup.terms),
-        " (model-written)" if setup.terms == "sample" else "",
-        say(", translated by {}", name(setup.translator)) if setup.translator else "",
-        name(setup.corpus),
-        name(setup.encoder),
-        "last layer" if setup.layer is None else f"layer {setup.layer}",
-        setup.setup_id,
-        moment(setup.latest_at),
+def _about(setup: ViewRow) -> Note:
+    terms, translator, layer = setup["terms"], setup["translator"], setup["layer"]
+    origin = name(terms) + " (model-written)" * (terms == "sample")
+    origin += say(", translated by {}", name(translator)) if translator else ""
+    encoder = name(setup["encoder"]) + (", last layer" if layer is None else f", layer {layer}")
+    text = (
+        "Whether a model explains common terms better than rare ones (TrackList). Terms from {}, "
+        "counted in {}. BERTScore by {}. The counts tell what a model has read only if it was "
+        "trained on this corpus. Setup `{}`, last run {}."
     )
-    return Note(text, "facts")
+    corpus, when = name(setup["corpus"]), moment(setup["latest_at"])
+    return Note(say(text, origin, corpus, encoder, setup["setup_id"], when), "facts")
 
 
 def _blocks(db: Database, condition_ids: list[str]) -> list[Block]:
     """Return the findings and tables of conditions that differ only in their model."""
     scores = fetch_as(db, Score, _SCORES, condition_ids)
     rates = fetch_as(db, Hallucinations, _HALLUCINATIONS, condition_ids)
-    return [
-        headlines(tracklist_findings(scores, rates)),
-        _scores(scores),
-        _frequency(scores),
-        _cooccurrence(fetch_as(db, _Cooccurrence, _COOCCURRENCE, condition_ids)),
-        _hallucinations(rates),
-    ]
+    n_grams = fetch_as(db, _Cooccurrence, _COOCCURRENCE, condition_ids)
+    tables = _scores(scores), _frequency(scores), _cooccurrence(n_grams), _hallucinations(rates)
+    return [headlines(tracklist_findings(scores, rates)), *tables]
 
 
 def _scores(scores: list[Score]) -> Table:
-    rows = [
-        [
-            *_group(each, each.type or "all"),
-            _cell(each.score, digits=3),
-            Cell(f"{each.n_scored:,} of {each.n_items:,}"),
-            Cell(number(each.n_echoes)),
-            Cell(number(each.n_chopped)),
-            Cell(DASH if each.type == "DEF" else number(each.n_unasked_definitions)),
-        ]
-        for each in scores
-    ]
+    rows = []
+    for own in scores:
+        defines = None if own.type == "DEF" else own.n_unasked_definitions
+        counts = out_of(own.n_scored, own.n_items), own.n_echoes, own.n_chopped, defines
+        rows.append(row_of(*_group(own, own.type or "all"), _cell(own.score, digits=3), *counts))
     used = dict.fromkeys(each.type for each in scores if each.type)
     notes = [
         "BERTScore is how close an answer is in meaning to the reference answer, up to 1.",
@@ -234,16 +198,10 @@ def _scores(scores: list[Score]) -> Table:
 
 
 def _frequency(scores: list[Score]) -> Table:
-    rows = [
-        [
-            *_group(each, each.type or "all"),
-            _cell(each.pearson),
-            _cell(each.spearman),
-            _size(each),
-            Cell(number(each.n_zero_counts)),
-        ]
-        for each in scores
-    ]
+    rows = []
+    for own in scores:
+        figures = _cell(own.pearson), _cell(own.spearman), _size(own), own.n_zero_counts
+        rows.append(row_of(*_group(own, own.type or "all"), *figures))
     notes = [
         "Pearson and Spearman (by ranks) are correlations: 0 is no link, and 1 a perfect one. "
         f"Frequency is {each.unit} in {each.corpus}. Terms that never occur are left out."
@@ -256,16 +214,10 @@ def _frequency(scores: list[Score]) -> Table:
 def _cooccurrence(found: list[_Cooccurrence]) -> Table:
     key = attrgetter("condition_id", "audience", "band")
     outside = {key(each): _cell(each.pearson) for each in found if not each.is_inside_included}
-    rows = [
-        [
-            *_group(each, each.band or "both"),
-            _cell(each.pearson),
-            _size(each),
-            outside.get(key(each), Cell(DASH)),
-        ]
-        for each in found
-        if each.is_inside_included
-    ]
+    rows = []
+    for own in (each for each in found if each.is_inside_included):
+        figures = _cell(own.pearson), _size(own), outside.get(key(own))
+        rows.append(row_of(*_group(own, own.band or "both"), *figures))
     note = (
         "An n-gram is a few words in a row from an answer. One inside the term always occurs with "
         f"it, so the last column leaves those out. {_BANDS}"
@@ -275,16 +227,12 @@ def _cooccurrence(found: list[_Cooccurrence]) -> Table:
 
 
 def _hallucinations(rates: list[Hallucinations]) -> Table:
-    rows = [
-        [
-            Cell(name(each.model), detail=name(each.terms)),
-            Cell(name(each.judge), "(model-labelled)") if each.judge else Cell("you"),
-            Cell(each.band or "both"),
-            rate_cell(each.rate) if each.rate else Cell(DASH),
-            Cell(f"{each.n_labelled:,} of {each.n_answers:,}"),
-        ]
-        for each in rates
-    ]
+    rows = []
+    for own in rates:
+        by = Cell(name(own.judge), "(model-labelled)") if own.judge else "you"
+        figures = rate_cell(own.rate) if own.rate else None, out_of(own.n_labelled, own.n_answers)
+        model = Cell(name(own.model), detail=name(own.terms))
+        rows.append(row_of(model, by, own.band or "both", *figures))
     header = ["Model", "Labelled by", "Terms", "Hallucinated", "Labelled"]
     return Table("Hallucinations, with 95% intervals", header, rows, [_BANDS])
 
@@ -306,19 +254,19 @@ def _cell(figure: _Figure | None, digits: int = 2) -> Cell:
     return Cell(decimal(value, digits), joined([ends, "" if p is None else p_text(p)], " "))
 
 
-def _plots(answers: list[_Answer], unit: str) -> list[Section]:
+def _plots(db: Database, condition_ids: list[str], unit: str) -> list[Section]:
     """Return a plot for each type of query, on axes that all share."""
-    if not answers:
+    if not (answers := fetch(db, _ANSWERS, condition_ids)):
         return []
-    n_decades = max(1, math.ceil(math.log10(max(each.count for each in answers))))
+    n_decades = max(1, math.ceil(math.log10(max(row["count"] for row in answers))))
     decades = range(0, n_decades + 1, math.ceil(n_decades / 4))
-    lowest = min(0.8, math.floor(min(each.score for each in answers) * 5) / 5)
-    models = sorted({each.model for each in answers})
+    lowest = min(0.8, math.floor(min(row["score"] for row in answers) * 5) / 5)
+    models = sorted({row["model"] for row in answers})
     marks = {model: Mark(n, "speck", is_hollow=n % 2 == 1) for n, model in enumerate(models)}
 
-    def dot(each: _Answer) -> Dot:
-        x, y = math.log10(each.count) / n_decades, (each.score - lowest) / (1 - lowest)
-        return Dot(x, y, marks[each.model], f"{each.term}: {decimal(each.score)}")
+    def dot(row: ViewRow) -> Dot:
+        x, y = math.log10(row["count"]) / n_decades, (row["score"] - lowest) / (1 - lowest)
+        return Dot(x, y, marks[row["model"]], f"{row['term']}: {decimal(row['score'])}")
 
     plots = [
         Plot(
@@ -330,7 +278,7 @@ def _plots(answers: list[_Answer], unit: str) -> list[Section]:
             dots,
             legend=[(mark, name(model)) for model, mark in marks.items()],
         )
-        for kind, dots in map_reduce(answers, attrgetter("type"), dot).items()
+        for kind, dots in map_reduce(answers, itemgetter("type"), dot).items()
     ]
     lead = (
         f"A dot is an answer. Each chart shows up to {_MOST_DOTS} for each model, drawn at random."

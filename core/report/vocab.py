@@ -8,22 +8,27 @@ from typing import Annotated
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Article, Block, Finding, Note
-from langgap.core.report.figures import counted, decimal, gap_cell, rate_cell, some_languages
+from langgap.core.report.cells import (
+    chop_flags,
+    count_flags,
+    gap_cell,
+    rate_cell,
+    row_of,
+    tokenizer_flags,
+)
+from langgap.core.report.figures import counted, decimal, out_of, some_languages
 from langgap.core.report.findings import (
     SideGap,
     among_gaps,
-    chop_flags,
-    count_flags,
     gap_size,
     headlines,
     not_compared,
     rate_range,
     share,
     side,
-    tokenizer_flags,
 )
-from langgap.core.report.qa.failures import cause_of
-from langgap.core.report.rows import Estimate, fetch_as
+from langgap.core.report.qa.failures import cause_of, unscored_flags
+from langgap.core.report.rows import Estimate, estimate, fetch_as
 from langgap.core.report.styled import joined, name, say, strong
 from langgap.core.report.terminal import aside, terminal_tables
 from langgap.core.report.vocab_items import NAMES, Subject, item_tables
@@ -90,15 +95,6 @@ _FOLLOWED_UP = """
 """
 
 
-@dataclass(frozen=True)
-class _Unscored:
-    run_id: str
-    condition_id: str
-    status: str
-    n_rows: int
-    example: str | None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Score(Subject):
     """A row of vocab_scores or vocab_run_scores."""
@@ -120,7 +116,7 @@ class Score(Subject):
     accuracy_floor: float
     chance: float
     d_prime: float | None
-    unscored: Sequence[_Unscored] = ()
+    unscored: Sequence[tuple[str, int, str | None]] = ()  # A status, its rows, and an example.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,21 +142,6 @@ class Gap(Subject, SideGap):
             self.doubts + self.floor_flags,
             kind="Gap",
         )
-
-
-@dataclass(frozen=True)
-class _Band:
-    condition_id: str
-    band: str
-    accuracy: Annotated[Estimate | None, "accuracy ci_low ci_high"]
-
-
-@dataclass(frozen=True)
-class _Position:
-    condition_id: str
-    letter: str
-    chosen_share: float
-    key_share: float
 
 
 def vocab_tables(
@@ -201,33 +182,18 @@ def _blocks(
     db: Snapshot, scores: list[Score], run_id: str | None = None, follow_ups: Sequence[str] = ()
 ) -> list[Block]:
     gaps = fetch_as(db, Gap, _GAPS, run_id)
-    bands = fetch_as(db, _Band, f"from vocab_bands {_OWN} order by zipf desc, band", run_id)
-    query = f"from vocab_positions {_OWN} and is_rotated order by letter"
-    positions = fetch_as(db, _Position, query, run_id)
     unlike = not_compared(db.execute(_UNLIKE, [run_id]).fetchall())
     if any(score.n_unscored_rows for score in scores):
-        key = attrgetter("run_id", "condition_id")
-        unscored = map_reduce(fetch_as(db, _Unscored, _UNSCORED), key)
-        scores = [replace(each, unscored=unscored.get(key(each), ())) for each in scores]
+        unscored = map_reduce(db.execute(_UNSCORED).fetchall(), lambda r: r[:2], lambda r: r[2:])
+        scores = [replace(s, unscored=unscored.get((s.run_id, s.condition_id), ())) for s in scores]
     return [
         headlines(vocab_findings(scores, gaps)),
         *(Note(joined([each.headline, each.detail], " "), "notice") for each in unlike),
         _yes_no([each for each in scores if each.kind == "yes_no"], follow_ups),
         _choices([each for each in scores if each.kind == "multiple_choice"]),
         _gaps(gaps),
-        _grid(
-            "Words known, by frequency band",
-            "A model that says yes to everything knows every band: read this beside its score on "
-            "non-words.",
-            scores,
-            {(b.condition_id, b.band): rate_cell(b.accuracy) for b in bands},
-        ),
-        _grid(
-            "Position bias",
-            "How often each letter was chosen, when every option took every place.",
-            scores,
-            {(each.condition_id, each.letter): _position(each) for each in positions},
-        ),
+        _bands(db, scores, run_id),
+        _positions(db, scores, run_id),
     ]
 
 
@@ -241,15 +207,10 @@ def _choices(scores: list[Score]) -> Table:
 
 
 def _yes_no(scores: list[Score], follow_ups: Sequence[str]) -> Table:
-    rows = [
-        [
-            *each.names(),
-            *map(rate_cell, (each.words, each.nonwords, each.averaged)),
-            Cell(decimal(each.d_prime)),
-            _count(each),
-        ]
-        for each in scores
-    ]
+    def cells(own: Score) -> list[Cell]:
+        rates = map(rate_cell, (own.words, own.nonwords, own.averaged))
+        return row_of(*own.names(), *rates, decimal(own.d_prime), _count(own))
+
     notes = [
         "The share of real words accepted, of made-up ones (non-words) rejected, and the mean of "
         "the two. Guessing, or always answering alike, averages 50%.",
@@ -260,25 +221,23 @@ def _yes_no(scores: list[Score], follow_ups: Sequence[str]) -> Table:
         *follow_ups,
     ]
     header = [*NAMES, "Words", "Non-words", "Averaged", "d′", "Scored"]
-    return Table("Is it a word? Share right, with 95% intervals", header, rows, notes, n_labels=2)
+    title = "Is it a word? Share right, with 95% intervals"
+    return Table(title, header, list(map(cells, scores)), notes, n_labels=2)
 
 
 def _count(score: Score) -> Cell:
     """Say how many items were scored, and what became of the rows behind them."""
-    flags = [
-        Flag(f"{each.n_rows:,} {cause_of(each.status).title.lower()} (unscored)", False)
-        for each in score.unscored
-    ]
+    flags = [flag for status, n, _ in score.unscored for flag in unscored_flags(status, n)]
     if score.n_unscored_rows:
         flags.append(Flag(f"accuracy {percent(score.accuracy_floor)} if those are wrong", False))
     flags += count_flags(score.n_refused_rows, "refused") + chop_flags(score.n_chopped_rows)
     flags += count_flags(score.n_judged_rows, "read by the judge")
     flags += [replace(flag, only="terminal") for flag in score.doubts]
-    return Cell(f"{score.n_scored:,} of {score.n_items:,}", flags=flags)
+    return Cell(out_of(score.n_scored, score.n_items), flags=flags)
 
 
 def _notes(scores: list[Score]) -> list[str]:
-    examples = {row.status: row.example for each in scores for row in each.unscored}
+    examples = {status: example for each in scores for status, _, example in each.unscored}
     notes = ["Unscored rows are left out of the score, not counted as wrong."] if examples else []
     notes += [
         joined([f"{cause_of(status).title}:", name(example or ""), _HINTS.get(status, "")], " ")
@@ -290,6 +249,27 @@ def _notes(scores: list[Score]) -> list[str]:
     return notes
 
 
+def _bands(db: Snapshot, scores: list[Score], run_id: str | None) -> Table:
+    cells = {
+        (row["condition_id"], row["band"]): rate_cell(estimate(row, "accuracy ci_low ci_high"))
+        for row in fetch(db, f"from vocab_bands {_OWN} order by zipf desc, band", run_id)
+    }
+    note = (
+        "A model that says yes to everything knows every band: read this beside its score on "
+        "non-words."
+    )
+    return _grid("Words known, by frequency band", note, scores, cells)
+
+
+def _positions(db: Snapshot, scores: list[Score], run_id: str | None) -> Table:
+    cells = {}
+    for row in fetch(db, f"from vocab_positions {_OWN} and is_rotated order by letter", run_id):
+        chosen, key = percent(row["chosen_share"]), percent(row["key_share"])
+        cells[row["condition_id"], row["letter"]] = Cell(strong(chosen), f"(key {key})")
+    note = "How often each letter was chosen, when every option took every place."
+    return _grid("Position bias", note, scores, cells)
+
+
 def _grid(title: str, note: str, scores: list[Score], cells: dict[tuple[str, str], Cell]) -> Table:
     """Lay out cells, which are given by their condition and the heading of their column."""
     columns = list(dict.fromkeys(column for _, column in cells))
@@ -299,10 +279,6 @@ def _grid(title: str, note: str, scores: list[Score], cells: dict[tuple[str, str
         if any((each.condition_id, column) in cells for column in columns)
     ]
     return Table(title, [*NAMES, *columns], rows, [note], n_labels=2)
-
-
-def _position(each: _Position) -> Cell:
-    return Cell(strong(percent(each.chosen_share)), f"(key {percent(each.key_share)})")
 
 
 def _gaps(gaps: list[Gap]) -> Table:

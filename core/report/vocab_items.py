@@ -1,15 +1,16 @@
 """The page's tables of single vocabulary items, and how any row names its test and model."""
 
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from operator import itemgetter
 
 from more_itertools import map_reduce
 
-from langgap.core.report.figures import counted, number
-from langgap.core.report.findings import tokenizer_flags
-from langgap.core.report.rows import fetch_as
+from langgap.core.report.cells import row_of, tokenizer_flags
+from langgap.core.report.figures import counted, out_of
+from langgap.core.report.rows import typed
 from langgap.core.report.styled import joined, name, say
 from langgap.core.summary import Cell, Flag, Table
+from langgap.core.warehouse.database import fetch
 from langgap.core.warehouse.engine import Snapshot
 
 NAMES = ("Test", "Model")
@@ -78,70 +79,30 @@ class Subject:
         return [Cell(name(self.test)), Cell(name(self.model), flags=self.tags)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _FailureCount(Subject):
-    setup_id: str
-    is_word: bool | None
-    n_models: int
-    n_failures: int
-    n_items: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class _HardItem(Subject):
-    text: str
-    is_word: bool | None
-    n_failures: int
-    n_scored_models: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class _UniqueErrors(Subject):
-    n_items: int
-    examples: list[str]
-
-
 def item_tables(db: Snapshot) -> list[Table]:
     db.keep("vocab_items")
-    meanings = [
-        [Cell(name(text), detail=name(test)), Cell(name(model)), Cell(name(reply), style="prose")]
-        for test, model, text, reply in db.execute(_MEANINGS).fetchall()
-    ]
-    note = say("The opening of each reply. The view `vocab_results` has all, in full.")
-    header = ["Non-word", "Model", "Reply"]
-    return [
-        _failure_counts(fetch_as(db, _FailureCount, _FAILURE_COUNTS)),
-        _hard_items(fetch_as(db, _HardItem, _HARD)),
-        _unique_errors(fetch_as(db, _UniqueErrors, _UNIQUE)),
-        Table("Meanings given to non-words", header, meanings, [note], n_unfolded=5),
-    ]
+    return [_failure_counts(db), _hard_items(db), _unique_errors(db), _meanings(db)]
 
 
-def _failure_counts(found: list[_FailureCount]) -> Table:
-    columns = range(max((each.n_failures for each in found), default=0) + 1)
-    rows = []
-    for own in map_reduce(found, attrgetter("setup_id", "is_word")).values():
-        first, n_items = own[0], map_reduce(own, lambda e: e.n_failures, lambda e: e.n_items, sum)
-        kind = "" if first.is_word is None else f"{_KEYS[first.is_word]}s, "
-        label = Cell(
-            name(first.test), detail=kind + counted(first.n_models, "model"), flags=first.tags
-        )
-        counts = (number(n_items.get(n, 0)) if n <= first.n_models else "" for n in columns)
-        rows.append([label, *map(Cell, counts)])
+def _failure_counts(db: Snapshot) -> Table:
+    found, rows = fetch(db, _FAILURE_COUNTS), []
+    columns = range(max((row["n_failures"] for row in found), default=0) + 1)
+    for (_, is_word), own in map_reduce(found, itemgetter("setup_id", "is_word")).items():
+        n_items = map_reduce(own, itemgetter("n_failures"), itemgetter("n_items"), sum)
+        subject, n_models = typed(Subject, own[0]), own[0]["n_models"]
+        detail = ("" if is_word is None else f"{_KEYS[is_word]}s, ") + counted(n_models, "model")
+        label = Cell(name(subject.test), detail=detail, flags=subject.tags)
+        rows.append(row_of(label, *(n_items.get(n, 0) if n <= n_models else "" for n in columns)))
     note = "How many items were failed by no model, by one, by two, and so on."
     return Table("Failures per item", ["Items", *map(str, columns)], rows, [note])
 
 
-def _hard_items(found: list[_HardItem]) -> Table:
-    rows = [
-        [
-            Cell(name(each.text)),
-            Cell(_KEYS[each.is_word]),
-            Cell(name(each.test), flags=each.tags),
-            Cell(f"{each.n_failures} of {each.n_scored_models}"),
-        ]
-        for each in found
-    ]
+def _hard_items(db: Snapshot) -> Table:
+    rows = []
+    for row in fetch(db, _HARD):
+        test = Cell(name(row["test"]), flags=typed(Subject, row).tags)
+        failed_by = out_of(row["n_failures"], row["n_scored_models"])
+        rows.append(row_of(name(row["text"]), _KEYS[row["is_word"]], test, failed_by))
     note = say(
         "Check their keys: a non-word may be a rare word after all. The view `vocab_hard_items` "
         "has all."
@@ -150,14 +111,19 @@ def _hard_items(found: list[_HardItem]) -> Table:
     return Table("Items that most models fail", header, rows, [note], n_unfolded=10)
 
 
-def _unique_errors(found: list[_UniqueErrors]) -> Table:
-    rows = [
-        [
-            *each.names(),
-            Cell(number(each.n_items)),
-            Cell(joined(map(name, each.examples), ", "), style="prose"),
-        ]
-        for each in found
-    ]
-    header = [*NAMES, "Items", "Such as"]
+def _unique_errors(db: Snapshot) -> Table:
+    header, rows = [*NAMES, "Items", "Such as"], []
+    for row in fetch(db, _UNIQUE):
+        examples = Cell(joined(map(name, row["examples"]), ", "), style="prose")
+        rows.append(row_of(*typed(Subject, row).names(), row["n_items"], examples))
     return Table("Errors of one model alone", header, rows, n_unfolded=10, n_labels=2)
+
+
+def _meanings(db: Snapshot) -> Table:
+    rows = [
+        [Cell(name(text), detail=name(test)), Cell(name(model)), Cell(name(reply), style="prose")]
+        for test, model, text, reply in db.execute(_MEANINGS).fetchall()
+    ]
+    note = say("The opening of each reply. The view `vocab_results` has all, in full.")
+    header = ["Non-word", "Model", "Reply"]
+    return Table("Meanings given to non-words", header, rows, [note], n_unfolded=5)

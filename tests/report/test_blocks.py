@@ -18,7 +18,7 @@ from langgap.core.report.blocks import (
     Plot,
     Section,
 )
-from langgap.core.report.figures import rate_cell
+from langgap.core.report.cells import rate_cell
 from langgap.core.report.page import render_macro
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, name, say
@@ -55,7 +55,7 @@ def test_no_text_of_any_block_becomes_markup():
             Table(ODD, [ODD] * 3, [[cell] * 3], [ODD], style=style, axis=[ODD])
             for style in ("", "heat", "lines", "gaps")
         ),
-        Findings([Finding(ODD, ODD, flags, kind=ODD, sign=ODD), Finding(ODD, figure=ODD)], ODD),
+        Findings([Finding(ODD, ODD, flags, kind=ODD, sign=ODD)]),
         Bullets([ODD], ODD),
         Overview({Styled(ODD, style="pill"): [ODD]}),
         Plot(ODD, ODD, ODD, {0: ODD}, {0: ODD}, dots, [], {ODD: 0}, [(Mark(0), ODD)]),

@@ -8,7 +8,7 @@ from lxml import html
 
 from langgap.core.models.model import Status
 from langgap.core.report.build import write_report
-from langgap.core.report.findings import floor_flags
+from langgap.core.report.cells import floor_flags
 from langgap.core.report.qa.failures import STATUSES
 from langgap.core.report.qa.setups import qa_tables
 from langgap.core.store.layout import Store

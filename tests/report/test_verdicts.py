@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from langgap.core.report.qa.verdicts import Verdict
+from langgap.core.report.qa.wording import OF_DATASETS, OF_LOGS
 from langgap.core.report.rows import Estimate
 from langgap.core.store.layout import Store
 from langgap.core.warehouse.database import fetch, snapshot
@@ -13,7 +14,7 @@ from tests.report.test_reading import shown
 from tests.written_runs import Run
 
 STOPPED = "Some samples stopped early"
-LOGS = {"is_of_logs": True}
+LOGS = {"is_of_logs": True, "words": OF_LOGS}
 _DIRECT_VERDICTS = "from qa_verdicts where translator is null"
 
 
@@ -101,7 +102,7 @@ def test_a_gap_asked_in_rounds_has_the_mixture_interval_and_says_that_it_stopped
 def test_an_undecided_verdict_says_what_would_settle_it(changes, expected):
     row = {"reason": "straddles_margin", "n_needed": 812, "ci_low": -0.123, "difference": -0.04}
     row |= {"margin": 0.05, "n_in_dataset": None, "min_accuracy": None, "run_id": "r", "sample": 50}
-    row |= {"is_of_logs": False, "is_paired": True, "language_name": "German"}
+    row |= {"is_of_logs": False, "words": OF_DATASETS, "is_paired": True, "language_name": "German"}
     row |= {"is_sequential": False, "stop_reason": None, "n_at_main_look": 2000} | changes
     floor = row["min_accuracy"]
     verdict = Verdict(

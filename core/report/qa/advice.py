@@ -5,35 +5,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
-from langgap.core.advise.options import AdviseOptions
 from langgap.core.qa.drift import describe_drops
 from langgap.core.report.blocks import Block, Bullets, Finding, Note
-from langgap.core.report.figures import DASH, counted, first_few, interval
-from langgap.core.report.findings import tokenizer_flags
+from langgap.core.report.cells import tokenizer_flags
+from langgap.core.report.figures import DASH, counted, first_few, in_points, interval, out_of
 from langgap.core.report.history import read_runs, spending
 from langgap.core.report.qa.checks import INVENTED, NOT_CHECKED, check_doubts, check_tables
 from langgap.core.report.qa.conditions import TRANSLATED, UNTRUSTED, Condition
-from langgap.core.report.qa.decision import HEADER, Decision, hold, line_cells
+from langgap.core.report.qa.decision import HEADER, Decision, line_cells
 from langgap.core.report.qa.failures import FailureLinks, cause_of
 from langgap.core.report.qa.health import model_written
 from langgap.core.report.qa.results import STOPPED, Results, Score, read_results, read_run
-from langgap.core.report.qa.rivals import (
-    MORE,
-    Option,
-    passed_over,
-    read_options,
-    rival_cases,
-    rival_table,
-)
-from langgap.core.report.qa.verdicts import OBSTACLES, remedy, too_poor
+from langgap.core.report.qa.rivals import MORE, Option, passed_over, read_options, rival_table
+from langgap.core.report.qa.verdicts import remedy, too_poor
 from langgap.core.report.styled import either
 from langgap.core.report.terminal import has_many_languages, terminal_tables
 from langgap.core.runs.options import EMBEDDED_MODEL
-from langgap.core.runs.run import Run
 from langgap.core.settings import CONFIG_NAME
 from langgap.core.store.layout import Store
 from langgap.core.summary import Cell, Flag, Medium, Table, Truncation, percent
-from langgap.core.text.languages import language_name
 from langgap.core.warehouse.database import fetch, snapshot
 
 _WRITERS = """
@@ -42,7 +32,6 @@ _WRITERS = """
 """
 _ANY_TRANSLATOR = "They may be easier than your users' own."
 _POOR_TRANSLATOR = "It translates poorly, so part of each gap is the fault of the test."
-_ALONE = {"The reference": "It is the only option chosen. To gate on it, give --min-accuracy."}
 
 
 def advice_tables(store: Store, run_id: str) -> list[Table]:
@@ -55,11 +44,8 @@ def advice_tables(store: Store, run_id: str) -> list[Table]:
         table, rivals, *rest = advice.decision([*drops, spent]).blocks
         chosen = [each.condition for each in advice.chosen]
         shown = [advice.reference, *chosen, *(e.condition for e in passed_over(advice.options))]
-        notes, rates = (
-            map(Note, check_doubts([*chosen, advice.reference])),
-            check_tables(results, shown),
-        )
-        return terminal_tables([table, *notes, rivals, *rates, *rest])
+        notes = map(Note, check_doubts([*chosen, advice.reference]))
+        return terminal_tables([table, *notes, rivals, *check_tables(results, shown), *rest])
 
 
 def advised(
@@ -78,15 +64,6 @@ def advised(
     return decision, [w for w in warnings if w.sign not in said and w.headline not in told]
 
 
-def check_gate(run: Run, options: AdviseOptions) -> str | None:
-    """Hold a run of advice to the option that it names for each language."""
-    with snapshot(run.store) as db:
-        tried = read_options(read_run(db, run.id))
-    verdicts = [verdict for each in tried if each.is_chosen for verdict in each.verdicts]
-    missing, asides = {} if verdicts else _ALONE, list(rival_cases(passed_over(tried)))
-    return hold(run, verdicts, missing, asides, is_gate=options.is_gate, junit=options.junit)
-
-
 class _Advice:
     def __init__(self, results: Results) -> None:
         self.db = results.db
@@ -97,10 +74,10 @@ class _Advice:
         self.reference = next(each for each in results.asked if not each.baseline_condition_id)
         self.is_untrusted = any(each.reason == "untrusted_grader" for each in self.chosen)
 
-    def decision(self, last_caveats: list[str], links: FailureLinks | None = None) -> Decision:
+    def decision(self, last: list[str], links: FailureLinks | None = None) -> Decision:
         first, reference = self.chosen[0], self.reference
-        bar = f"at most {reference.margin * 100:g} points behind {reference.model} in "
-        bar += language_name(reference.language)
+        whom = f"{reference.model} in {reference.language_name}"
+        bar = f"at most {in_points(reference.margin)} behind {whom}"
         only: dict[str, Medium] = {HEADER[-1]: "page"}  # The terminal has the gap under the score.
         table = Table(
             either(terminal=f"How to serve each language {bar}"),
@@ -114,17 +91,12 @@ class _Advice:
         cut = Truncation("serving_advice", "languages that fall short", 5)
         is_long = has_many_languages(each.condition.language for each in self.chosen)
         to_do = [text for each in self.chosen if (text := self._next_step(each))]
-        caveats = [
-            *self._on_sample(),
-            *self._on_figures(),
-            *self._on_questions(),
-            *self._on_costs(),
-        ]
+        caveats = [*self._on_sample(), *self._on_figures(), *self._on_questions()]
         blocks: list[Block] = [
             table,
             rival_table(rivals, links),
             Bullets(to_do, "What to do", n_unfolded=10, truncation=cut if is_long else None),
-            Bullets([*caveats, *last_caveats], "What this rests on", n_unfolded=10),
+            Bullets([*caveats, *self._on_costs(), *last], "What this rests on", n_unfolded=10),
         ]
         floor = reference.min_accuracy
         above = "" if floor is None else f", and more than {floor * 100:g}% served"
@@ -147,20 +119,14 @@ class _Advice:
         short = [Flag("accuracy not shown to be enough", only="terminal")] if is_short else []
         beside = "the reference" if option.is_reference else ""
         if (compared := line.against_baseline) and compared.gap:
-            beside = f"of {compared.gap.n:,}\ngap {gap.text} {compared.interval()}"
+            beside = f"of {compared.gap.n:,}\ngap {gap.text} {compared.written[1]}"
         invented = Cell(DASH if option.condition.scoring else NOT_CHECKED)
         if rate := self._score(option).invented:
             ends = either(page=interval(rate.low, rate.high))
             invented = Cell(percent(rate.value), f"of {rate.n:,}", detail=ends)
-        return [
-            language,
-            replace(verdict, flags=short),
-            option.way_cell(links),
-            replace(score, remark=either(terminal=beside), detail=either(page=score.detail)),
-            gap,
-            invented,
-            option.cost_cell(),
-        ]
+        verdict, way = replace(verdict, flags=short), option.way_cell(links)
+        score = replace(score, remark=either(terminal=beside), detail=either(page=score.detail))
+        return [language, verdict, way, score, gap, invented, option.cost_cell()]
 
     def _next_step(self, chosen: Option) -> str:
         said = " ".join(filter(None, self._shortfalls(chosen)))
@@ -169,9 +135,7 @@ class _Advice:
     def _shortfalls(self, chosen: Option) -> Iterator[str]:
         language, verdicts = chosen.condition.language, chosen.verdicts
         n_tried = sum(each.condition.language == language for each in self.options)
-        best = (
-            "The one option tried" if n_tried == 1 else f"The best of the {n_tried} options tried"
-        )
+        best = f"The best of the {n_tried} options tried" if n_tried > 1 else "The one option tried"
         if chosen.verdict == "behind":
             faults = (each.fault for each in verdicts if each.reason == "check_behind")
             fault = next(faults, f"is about {chosen.points_behind} points behind")
@@ -184,7 +148,7 @@ class _Advice:
         elif chosen.is_reference and chosen.reason == "weak_baseline":
             yield too_poor(chosen.condition, chosen.accuracy or 0, self._score(chosen).chance)
         elif chosen.is_reference:
-            yield OBSTACLES.get(chosen.reason, "")
+            yield chosen.condition.words.obstacles.get(chosen.reason, "")
         elif chosen.verdict == "undecided":
             yield f"{best} may or may not be fit."
         if any(each.is_corrected for each in verdicts):
@@ -219,7 +183,7 @@ class _Advice:
             )
         counts = [(s, s.served.n if s.served else 0) for s in map(self._score, self.chosen)]
         if unscored := [
-            f"{score.condition.language_name}: {score.n_items - n_known:,} of {score.n_items:,}"
+            f"{score.condition.language_name}: {out_of(score.n_items - n_known, score.n_items)}"
             for score, n_known in counts
             if n_known < score.n_items
         ]:

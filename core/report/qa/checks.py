@@ -10,8 +10,9 @@ from more_itertools import constrained_batches, map_reduce
 from langgap.core.grading.grader import ANSWERED, CORRECT, GROUNDED
 from langgap.core.qa.checklist import LANGUAGE, TERMS
 from langgap.core.report.blocks import Block, Note, Section
-from langgap.core.report.figures import DASH, counted_rate, points, some_languages
-from langgap.core.report.qa.conditions import Condition
+from langgap.core.report.cells import counted_rate
+from langgap.core.report.figures import DASH, clipped, points
+from langgap.core.report.qa.conditions import Condition, languages_of
 from langgap.core.report.qa.failures import FailureLinks
 from langgap.core.report.qa.results import CORRECTED, Results, Row
 from langgap.core.report.rows import Estimate
@@ -36,7 +37,7 @@ _WHY_UNCHECKED: dict[str | None, str] = {
     "no_sources": "They came with no sources: have the app return its own, or give --documents.",
     "left_out": "It was left out by --checks, or by the paper's prompts.",
 }
-_WHY_IN_LOGS: dict[str | None, str] = {
+_WHY_AS_LOGGED = _WHY_UNCHECKED | {
     "no_sources": "The log has no sources for them: log those, or give --documents."
 }
 _UNPAIRED = (
@@ -84,14 +85,14 @@ def check_doubts(conditions: Iterable[Condition]) -> Iterator[str]:
         models = {each.model for each in own}
         who = f" for {', '.join(sorted(models))}" * (models != {each.model for each in shown})
         is_all = {each.language for each in own} == {each.language for each in shown}
-        return who + f" in {some_languages(each.language_name for each in own)}" * (not is_all)
+        return who + f" in {languages_of(own)}" * (not is_all)
 
     unchecked = (each for each in shown if each.unchecked_checks)
     for reason, own in map_reduce(unchecked, lambda each: each.unchecked_reason).items():
         names = check_names(sorted({n for each in own for n in each.unchecked_checks or []}))
         n_rows, n_all = sum(e.n_unchecked_rows or 0 for e in own), sum(e.n_rows or 0 for e in own)
         some = f", on {n_rows:,} of {n_all:,} replies" * (reason == "no_sources")
-        why = (_WHY_UNCHECKED | (_WHY_IN_LOGS if as_logged else {})).get(reason, "")
+        why = (_WHY_AS_LOGGED if as_logged else _WHY_UNCHECKED).get(reason, "")
         yield say("**Not checked{}: {}**{}. {}", where(own), names, some, why)
     # Where nothing was audited, or `correct` alone is in doubt, the verdict itself says so.
     audited = [each for each in shown if each.is_judge_trusted is not None]
@@ -156,11 +157,10 @@ def _grid(
     for own in sorted(ranked, key=lambda each: bool(each.baseline_condition_id)):
         cells = dict.fromkeys(names, Cell(DASH))
         cells |= dict.fromkeys(own.unchecked_checks or [], Cell(NOT_CHECKED))
+        has_baseline = own.baseline_condition_id in ids
         for each in by_condition[own]:
             if each.is_measured or each.check_name not in (own.unchecked_checks or []):
-                cells[each.check_name] = _cell(
-                    results, each, links, own.baseline_condition_id in ids
-                )
+                cells[each.check_name] = _cell(results, each, links, has_baseline)
         cells |= {n: Cell(_ELSEWHERE) for n in names if not own.rule_texts.get(n, n)}
         rows.append((own, cells))
     return names, rows, rates
@@ -174,10 +174,8 @@ def _cell(results: Results, rate: _Rate, links: FailureLinks | None, has_baselin
         return Cell(_UNJUDGED if rate.failed else DASH)
     if not rate.failed.value:
         return Cell(percent(0), either(page=f"of {rate.failed.n:,}"))
-    cell, gap = (
-        counted_rate(rate.failed),
-        f"({points(-rate.difference)})" if rate.difference else "",
-    )
+    cell = counted_rate(rate.failed)
+    gap = f"({points(-rate.difference)})" if rate.difference else ""
     return Cell(
         cell.text,
         either(terminal="" if has_baseline else gap, page=gap),
@@ -206,8 +204,7 @@ def _example(results: Results, worst: _Rate) -> Iterator[str]:
     query = f"select arg_min(reason, (item_id, repeat)) as reason {_FAILED.format(*'???')}"
     with results.db.rows_of([own.run_id]):
         [row] = fetch(results.db, query, *own.key, check)
-    reason = " ".join((results.shown(row["reason"]) or "").split())
-    reason = reason[:_LONGEST_REASON] + " …" * (len(reason) > _LONGEST_REASON)
+    reason = clipped(" ".join((results.shown(row["reason"]) or "").split()), _LONGEST_REASON)
     example = reason and f" For example: {reason}"
     yield f"The worst is {check_names([check])} in {own.way}.{example}"
     yield "The report leads from each figure to its replies. For these:"

@@ -10,18 +10,8 @@ from more_itertools import map_reduce
 
 from langgap.core.qa.matching import describe_changes, has_other_judge, read_conditions, some_of
 from langgap.core.report.blocks import Block, Finding, Findings, Note, Section
-from langgap.core.report.figures import (
-    about,
-    bound,
-    counted,
-    gap_bar,
-    gap_cell,
-    moment,
-    points,
-    priced,
-    sample_size,
-)
-from langgap.core.report.findings import floor_flags
+from langgap.core.report.cells import floor_flags, gap_bar, gap_cell
+from langgap.core.report.figures import about, bound, counted, moment, points, priced, sample_size
 from langgap.core.report.qa.conditions import doubts
 from langgap.core.report.qa.results import CORRECTED, Comparison, Results, stopped_note
 from langgap.core.report.rows import Estimate
@@ -112,7 +102,7 @@ class Gap(_Floored):
             whose = "" if other.model == own.model else say("{} in ", name(other.model))
             return own.way, whose + other.language_name, own.who
         if self.comparison == "translation":
-            return own.way, other.mode or "directly", own.who
+            return own.way, other.how, own.who
         return own.who, other.who, own.way
 
     def title(self, results: Results, between: str) -> tuple[str, str]:
@@ -201,7 +191,7 @@ def _recommendation(row: Recommendation) -> Finding:
         detail += f" and the direct answers on {moment(row.baseline.started_at)}."
     # The terminal has these flags beside the gap, just above.
     flags = [replace(flag, only="page") for flag in row.caveats if flag.only != "terminal"]
-    return Finding(headline, detail, flags, kind="Advice", style="advice")
+    return Finding(headline, detail, flags, kind="Advice")
 
 
 def _extra_cost(row: Recommendation) -> str:
@@ -219,24 +209,21 @@ def gap_section(results: Results, gaps: list[Gap], routes: Findings) -> Section:
     """Return a table for each kind of comparison, which the page draws on one axis."""
     floors = [each.floor for each in gaps if each.floor is not None]
     reach = _reach(gaps, floors)
+    which = "the same" if results.latest.is_paired else "different"
     lead = (
-        "Differences in the share served, on the same questions, in points, with 95% intervals. A "
+        f"Differences in the share served, on {which} questions, in points, with 95% intervals. A "
         "filled dot is established, after correcting for the number of comparisons. A hollow one "
         "is not, even if its interval misses zero."
     )
-    if not results.latest.is_paired:
-        lead = lead.replace("the same questions", "different questions")
     lead += " A cross marks the difference with unscored rows counted as wrong." * bool(floors)
     blocks: list[Block] = [Note(lead, only="page")] if gaps else []
     for kind, title in _KINDS.items():
         own = [each for each in gaps if each.comparison == kind]
-        notes = _tallies(own) if results.is_long else []
-        notes.append(stopped_note(own))
         table = Table(
             f"Gaps {title}, with 95% intervals",
             ["Comparison", "Gap", "Finding"],
             [_gap_cells(each, results, reach) for each in own],
-            notes,
+            [*(_tallies(own) if results.is_long else []), stopped_note(own)],
             truncation=Truncation("qa_gaps", "widest", 10 if results.is_long else _MOST_GAPS),
             n_unfolded=12,
             style="gaps",

@@ -6,7 +6,9 @@ from datetime import datetime
 from functools import cached_property
 
 from langgap.core.qa.conditions import Condition as AskedCondition
-from langgap.core.report.findings import tokenizer_flags
+from langgap.core.report.cells import tokenizer_flags
+from langgap.core.report.figures import some_languages
+from langgap.core.report.qa.wording import OF_DATASETS, OF_LOGS, Words
 from langgap.core.report.styled import Styled, joined, name, say
 from langgap.core.store.dimensions import DIMENSIONS, VARIANTS
 from langgap.core.summary import Flag, ViewRow
@@ -79,6 +81,10 @@ class Condition(AskedCondition):
         return self.flow == LOGS_FLOW
 
     @property
+    def words(self) -> Words:
+        return OF_LOGS if self.is_of_logs else OF_DATASETS
+
+    @property
     def as_baseline(self) -> str:
         """What a language that is held against it is ahead of, or behind."""
         if self.has_only_twins:
@@ -126,6 +132,10 @@ class Condition(AskedCondition):
         calls = ", in single calls" if self.is_single_call else ""
         return say("{} by {}{}", self.route.words, name(self.translator or ""), calls)
 
+    @property
+    def how(self) -> str:
+        return self.mode or "directly"
+
     @cached_property
     def way(self) -> str:
         return say("{} ({})", self.language_name, self.mode) if self.mode else self.language_name
@@ -158,12 +168,9 @@ def doubts(*sides: Condition, is_score: bool = False) -> list[Flag]:
     if any(side.is_judge_trusted is False for side in sides):
         found.append(Flag("untrusted judge", sign=UNTRUSTED))
     if any(side.is_test_translated for side in sides):
-        what = "twins" if own.is_of_logs else "test"
-        found.append(Flag(f"machine-translated {what}", sign=TRANSLATED))
+        found.append(Flag(own.words.translated, sign=TRANSLATED))
     if own.is_outdated:
-        found.append(
-            Flag("earlier logs" if own.is_of_logs else "data set edited since", sign=OUTDATED)
-        )
+        found.append(Flag(own.words.outdated, sign=OUTDATED))
     for flag in tokenizer_flags(*(side.unreadable_share for side in sides)):
         found.append(replace(flag, sign=UNREADABLE, only=None if is_score else "page"))
     return [
@@ -180,6 +187,10 @@ def legend(flags: Iterable[Flag]) -> str:
         texts[UNREADABLE] = "tokenizer loses letters"  # Each has its own share.
     entries = (Styled(Styled(sign, style="sign"), " ", texts[sign]) for sign in sorted(texts))
     return joined((Styled(each, style="quiet") for each in entries), "  ")
+
+
+def languages_of(conditions: Iterable[Condition]) -> str:
+    return some_languages(each.language_name for each in conditions)
 
 
 def common_signs(conditions: list[Condition]) -> frozenset[str]:

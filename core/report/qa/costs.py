@@ -1,18 +1,21 @@
-"""The page's charts of users served against cost, and what the runs spent."""
+"""The time to an answer, the page's charts of users served against cost, and what was spent."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 
 from more_itertools import chunked, map_reduce
 
 from langgap.core.report.blocks import Block, Dot, Fold, Mark, Note, Plot, Section, Segment
+from langgap.core.report.cells import row_of
 from langgap.core.report.figures import DASH, decimal, interval, money, number, round_ticks
 from langgap.core.report.qa.conditions import doubts
 from langgap.core.report.qa.results import Results, Row
-from langgap.core.report.rows import Estimate, fetch_as
+from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import name
-from langgap.core.summary import Cell, Table, percent
+from langgap.core.summary import Cell, Table, ViewRow, percent
 from langgap.core.text.languages import language_name
 from langgap.core.translation.routes import ROUTES
+from langgap.core.warehouse.database import fetch
 
 _SERIES_PER_CHART = 5  # Each has a shape of its own.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.1, 0.045  # As shares of a chart on a phone.
@@ -52,21 +55,22 @@ class _Point:
         return own.metric, self.is_priced, self.is_priced and own.currency
 
 
-@dataclass(frozen=True)
-class Spending:
-    """A row of costs."""
-
-    run_id: str
-    stage: str
-    model: str | None
-    language: str | None
-    translation: str | None
-    n_calls: int
-    n_cached: int
-    input_tokens: int | None
-    output_tokens: int | None
-    tokens_vs_english: float | None
-    cost: float | None
+def speed_section(results: Results, serving: list[Serving]) -> Section:
+    """Return the latencies, if there is a route or an answerer that counts no tokens."""
+    timed = [each for each in serving if each.n_timed]
+    if not any(each.condition.translator or not each.tokens_per_question for each in timed):
+        timed = []
+    if results.is_long:
+        timed.sort(key=lambda each: -each.median_latency_seconds)
+    rows, has_streams = [], any(each.median_first_piece_seconds for each in timed)
+    for each in timed:
+        seconds: list[float | None] = [each.median_latency_seconds, each.p95_latency_seconds]
+        seconds += [each.median_first_piece_seconds] * has_streams
+        cells = [None if own is None else f"{own:,.2f}" for own in seconds]
+        rows.append((each.condition, [*cells, each.n_timed]))
+    header = ["Median", "95th percentile", *["First piece, median"] * has_streams, "Questions"]
+    table = results.table("Seconds to an answer", header, rows, view="qa_serving_costs")
+    return Section("", [table], nav="Speed", style="diagnosis")
 
 
 def cost_section(results: Results, serving: list[Serving]) -> Section:
@@ -138,14 +142,10 @@ def _free_side(dot: _Place, others: list[_Place], labels: list[_Place]) -> int:
 def _figures(results: Results, points: list[_Point]) -> Fold:
     def cells(point: _Point) -> list[Cell]:
         cost, served = point.cost, point.served
-        return [
-            results.label(cost.condition),
-            Cell(percent(served.value), interval(served.low, served.high)),
-            Cell(money(point.amount) if point.is_priced else DASH),
-            Cell(number(cost.tokens_per_question)),
-            Cell(number(cost.translated_characters_per_question)),
-            Cell(money(cost.one_off_cost)),
-        ]
+        rate = Cell(percent(served.value), interval(served.low, served.high))
+        price, once = money(point.amount if point.is_priced else None), money(cost.one_off_cost)
+        sizes = map(number, (cost.tokens_per_question, cost.translated_characters_per_question))
+        return row_of(results.label(cost.condition), rate, price, *sizes, once)
 
     header = ["Language", "Served", "Cost of 1,000", "Tokens each", "Characters translated"]
     table = Table("", [*header, "Once, for documents"], list(map(cells, points)))
@@ -153,20 +153,17 @@ def _figures(results: Results, points: list[_Point]) -> Fold:
 
 
 def _spent(results: Results) -> Fold:
-    def cells(row: Spending) -> list[Cell]:
-        route = ROUTES[row.translation].words if row.translation else ""
-        counts = row.n_calls, row.n_cached, row.input_tokens, row.output_tokens
-        return [
-            Cell(row.stage, detail=name(row.model or "")),
-            Cell(language_name(row.language) if row.language else DASH, detail=route),
-            *(Cell(number(count)) for count in counts),
-            Cell(decimal(row.tokens_vs_english) + "×" * bool(row.tokens_vs_english)),
-            Cell(money(row.cost)),
-        ]
+    def cells(row: ViewRow) -> list[Cell]:
+        route = ROUTES[row["translation"]].words if row["translation"] else ""
+        stage = Cell(row["stage"], detail=name(row["model"] or ""))
+        language = Cell(language_name(row["language"]) if row["language"] else DASH, detail=route)
+        counts = row["n_calls"], row["n_cached"], row["input_tokens"], row["output_tokens"]
+        ratio = decimal(row["tokens_vs_english"]) + "×" * bool(row["tokens_vs_english"])
+        return row_of(stage, language, *counts, ratio, money(row["cost"]))
 
     run_ids = sorted({each.run_id for each in results.conditions})
     query = "from costs where list_contains(?, run_id) order by all"
-    runs = map_reduce(fetch_as(results.db, Spending, query, run_ids), lambda row: row.run_id, cells)
+    runs = map_reduce(fetch(results.db, query, run_ids), itemgetter("run_id"), cells)
     header = ["Stage", "Language", "Calls", "Cached", "Tokens in", "Tokens out"]
     header += ["Tokens vs English", "Spent"]
     tables = [Table(f"Run {run_id}", header, rows) for run_id, rows in runs.items()]

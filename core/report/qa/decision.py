@@ -1,53 +1,37 @@
-"""What verdicts come to: the page's opening, with a line for each language, and a gate for CI."""
+"""What verdicts come to: the page's opening, with a line for each language."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from more_itertools import map_reduce
 
-from langgap.core.files.junit import Case, Result, write_junit
 from langgap.core.grading.grader import GROUNDED
-from langgap.core.qa.options import QaOptions
 from langgap.core.qa.verdicts.coverage import lacking_baselines
 from langgap.core.report.blocks import Block, Overview
-from langgap.core.report.figures import DASH, counted, first_few
-from langgap.core.report.qa.checks import check_doubts
+from langgap.core.report.figures import DASH, counted, first_few, percent_or_dash
 from langgap.core.report.qa.conditions import Condition, doubts
 from langgap.core.report.qa.failures import FailureLinks
-from langgap.core.report.qa.results import Results, read_run
-from langgap.core.report.qa.traffic import one_language, unjudged
+from langgap.core.report.qa.results import Results
+from langgap.core.report.qa.traffic import one_language
 from langgap.core.report.qa.verdicts import (
-    FITNESS,
     WORST_FIRST,
     Fitness,
     Verdict,
     baseline_languages,
-    cautions,
     margins,
     pill,
-    read_verdicts,
 )
 from langgap.core.report.styled import Styled, joined, say, strong
-from langgap.core.runs.run import Run
 from langgap.core.summary import Cell, Link, Table, percent
-from langgap.core.text.personal import masked_message
-from langgap.core.warehouse.database import snapshot
-from langgap.core.warehouse.paths import LocalPaths
 
 HEADER = ["Language", "Verdict", "Model and route", "Served", "Gap, in points"]
 SOME_WAYS = "some models or routes"
-_MOST_NAMED = 3  # Languages in the headline, other options beside a line, a gate's failures.
+_MOST_NAMED = 3  # Languages in the headline, and other options beside a line.
 _MOST_WITHOUT_OVERVIEW = 8
 _CHOOSING = (
     "Where several ways were tried, a language has the one that scored highest, or a fit one "
     "at most the margin below that."
 )
-_RESULTS: dict[Fitness, Result] = {
-    "Fit": "passed",
-    "Not fit": "failure",
-    "Not yet known": "skipped",
-}
-_NOTHING = "There is nothing to judge: a verdict holds one language against another."
 
 
 @dataclass(frozen=True)
@@ -152,9 +136,7 @@ def _distinct(lines: Sequence[Line], label: str) -> list[str]:
 
 
 def _way(own: Condition, has_answerer: bool, has_route: bool = True) -> str:
-    return joined(
-        [own.who if has_answerer else "", (own.mode or "directly") if has_route else ""], ", "
-    )
+    return joined([own.who if has_answerer else "", own.how if has_route else ""], ", ")
 
 
 def decide(found: Sequence[Line], links: FailureLinks | None = None) -> Decision:
@@ -168,20 +150,23 @@ def decide(found: Sequence[Line], links: FailureLinks | None = None) -> Decision
     languages = map_reduce(options, lambda line: line.condition.language).values()
     lines = sorted(map(_explained, languages), key=lambda line: line.order)
     meaning = [_meaning(verdicts), _CHOOSING if any(own[1:] for own in languages) else ""]
-    rows = [line_cells(line, links) for line in lines]
-    table = Table("", HEADER, rows, style="lines", n_unfolded=12)
+    table = lines_table(line_cells(line, links) for line in lines)
     return Decision(lines, joined(meaning, " "), [table], passed_over=options)
+
+
+def lines_table(rows: Iterable[list[Cell]], title: str = "") -> Table:
+    return Table(title, HEADER, list(rows), style="lines", n_unfolded=12)
 
 
 def line_cells(line: Line, links: FailureLinks | None = None) -> list[Cell]:
     """Return a line's cells under `HEADER`. Only a setup in full has failures, and signs."""
     own, score, verdict = line.condition, line.score, line.against_baseline
-    figure, beside, gap = DASH if score is None else percent(score), [], Cell(DASH)
+    figure, beside, gap = percent_or_dash(score), [], Cell(DASH)
     if verdict and verdict.gap:
         # A check of the floor may rest on more questions than the baseline has.
         if verdict.baseline_score is not None and percent(verdict.score or 0) == figure:
             beside.append(f"against {percent(verdict.baseline_score)}")
-        evidence = joined([verdict.interval(), verdict.size(verdict.gap.n)], ", ")
+        evidence = joined([verdict.written[1], verdict.size(verdict.gap.n)], ", ")
         worded = [flag for flag in verdict.flags if not flag.sign]
         gap = Cell(strong(verdict.written[0]), detail=evidence, flags=worded)
     if chance := line.chance or (verdict and verdict.chance):
@@ -195,7 +180,7 @@ def line_cells(line: Line, links: FailureLinks | None = None) -> list[Cell]:
     return [
         Cell(own.language_name, flags=signs, note=joined(line.notes, " ")),
         Cell(pill(line.fitness) if line.fitness else DASH, style="bare", link=link(line.fitness)),
-        Cell(own.who, detail=own.mode or "directly", style="bare way", link=link(own.who)),
+        Cell(own.who, detail=own.how, style="bare way", link=link(own.who)),
         Cell(figure, detail=", ".join(beside), link=link(figure)),
         gap,
     ]
@@ -216,9 +201,8 @@ def read_lines(results: Results, verdicts: list[Verdict]) -> list[Line]:
         fitnesses = [each.fitness for each in own]
         fitness = worst(*fitnesses, "Not yet known") if remedy else worst(*fitnesses)
         figure = next((each for each in figures if each is not None), None)
-        lines.append(
-            Line(score.condition, figure, own, fitness, [remedy] if remedy else [], score.chance)
-        )
+        notes = [remedy] if remedy else []
+        lines.append(Line(score.condition, figure, own, fitness, notes, score.chance))
     return lines
 
 
@@ -286,80 +270,3 @@ def _meaning(verdicts: list[Verdict]) -> str:
     if bars := sorted({each.bar for each in verdicts if each.is_of_floor}):
         parts.append(f"more than {' or '.join(f'{each * 100:g}%' for each in bars)} served")
     return f"Fit means {', and '.join(parts)}, with 95% confidence." if parts else ""
-
-
-def check_gate(run: Run, options: QaOptions) -> str | None:
-    """Hold a QA run to all of its verdicts."""
-    with snapshot(run.store) as db:
-        results = read_run(db, run.id)
-        verdicts, left_out = read_verdicts(results), unjudged(results, run.id)
-    # A check of accuracy stands in for a verdict only where no --gate asks for one.
-    judged = [each.condition for each in verdicts if not (options.gate and each.is_of_floor)]
-    lacking = lacking_baselines(results.asked, judged)
-    missing = {each.subject: remedy for each, remedy in lacking.items()}
-    asides = [Case("langgap.traffic", "The other rows", "skipped", str(e)) for e in left_out]
-    is_gate, junit = options.is_gate, options.junit
-    return hold(run, verdicts, missing, asides, is_gate=is_gate, junit=junit, caveats=left_out)
-
-
-def hold(
-    run: Run,
-    verdicts: Sequence[Verdict],
-    missing: Mapping[str, str],
-    asides: Sequence[Case] = (),
-    *,
-    is_gate: bool,
-    junit: str | None,
-    caveats: Sequence[str] = (),
-) -> str | None:
-    """Write the JUnit file, and return why the gate fails, if it does.
-
-    `missing` names what should have had a verdict, with the remedy. `asides` go into the file,
-    and do not count toward the gate. `caveats` are said if it passes.
-    """
-    cases = [*map(_case, verdicts)]
-    cases += [
-        Case("langgap.verdicts", name, "skipped", f"no verdict. {remedy}")
-        for name, remedy in sorted(missing.items())
-    ]
-    cases = cases or [Case("langgap.verdicts", "The run", "skipped", f"no verdict. {_NOTHING}")]
-    if is_gate:
-        cases = [replace(c, result="failure") if c.result == "skipped" else c for c in cases]
-    if junit:
-        why = masked_message(run.flow, run.failure or "")
-        faults = [Case("langgap.run", "The run finished", "error", why)]
-        cut = LocalPaths.of(run.store).cut
-        listed = [*faults * bool(run.failure), *cases, *asides]
-        write_junit(junit, [Case(*cut(astuple(each))) for each in listed], run.id)
-    if not is_gate or run.failure:
-        return None
-    if not (failed := [case for case in cases if case.result != "passed"]):
-        passed = f"The gate passed: {len(cases)} of {len(cases)} verdicts are Fit."
-        unchecked = check_doubts(
-            side for each in verdicts for side in (each.condition, each.baseline)
-        )
-        run.note(" ".join([passed, *caveats, *cautions(verdicts), *unchecked]))
-        return None
-    lines = [f"The gate failed: {len(failed)} of {len(cases)} verdicts are not Fit."]
-    for case in failed[:_MOST_NAMED]:
-        verdict, _, rest = case.message.partition(". ")  # A program reads the views' word.
-        lines.append(f"{case.name}: {FITNESS.get(verdict, 'Not yet known')}. {rest}")
-    lines += [f"And {len(failed[_MOST_NAMED:])} more."] * bool(failed[_MOST_NAMED:])
-    return "\n".join(lines)
-
-
-def _case(own: Verdict) -> Case:
-    condition = own.condition
-    group, figure = ("accuracy", "Score") if own.is_of_floor else ("verdicts", "Gap")
-    evidence = [f"{figure}: {' '.join(own.written)}".strip()]
-    evidence += [own.size(own.figure.n if own.figure else 0), *(flag.text for flag in own.flags)]
-    evidence += ["exact match"] * (condition.metric == "exact_match")
-    evidence += ["stopped early"] * own.is_stopped_early
-    result, meaning = _RESULTS[own.fitness], f"{own.meaning} {own.blame}".strip()
-    unchecked = "".join(f" {each}" for each in check_doubts([condition, own.baseline]))
-    return Case(
-        f"langgap.{group}",
-        condition.subject + ", accuracy" * own.is_of_floor,
-        result,
-        f"{own.verdict}. {meaning} ({'; '.join(dict.fromkeys(evidence))}){unchecked}",
-    )

@@ -8,10 +8,12 @@ from more_itertools import batched, map_reduce
 
 from langgap.core.grading.rubric import quoted_in
 from langgap.core.report.blocks import Block, Browser, Note, Section
+from langgap.core.report.figures import clipped
 from langgap.core.report.qa.conditions import Condition, Key
 from langgap.core.report.qa.failures import FailureLinks, cause_of
 from langgap.core.report.qa.results import Results
 from langgap.core.report.qa.verdicts import Verdict
+from langgap.core.report.qa.wording import Words
 from langgap.core.report.styled import joined, say
 from langgap.core.warehouse.database import fetch
 
@@ -19,12 +21,11 @@ _MOST_RUNS = 20
 # For each row that a list may hold: this much for passages, and as much for all other texts.
 _CHARACTERS = 200
 _LONGEST = 20_000  # Characters of any text but a passage.
-_FILTERS = {"check": "Failed check", "cause": "Cause", "baseline": "In the baseline"}
+_FILTERS = {"check": "Failed check", "cause": "Cause"}
 _LEAD = (
     "Each question whose user was not served, or that has no score, step by step{}. The view "
     "`qa_results` has them all."
 )
-_MASKED = "E-mail addresses and phone, card and account numbers are masked here, but not there."
 
 
 def _clipped(column: str) -> str:
@@ -255,12 +256,10 @@ def failure_section(
             twin = run_id if is_beside else other.run_id, other.condition_id
         pairs.append((str(number), run_id, condition_id, *twin))
     parameters = [" ".join(map("/".join, pairs)), most, len(latest)]
-    packed, room, is_of_logs = _Packed(), most * _CHARACTERS, results.is_of_logs
+    packed, room, words = _Packed(), most * _CHARACTERS, results.words
     passages, rows, causes, n_failures = {None: 0}, [], set(), 0
     listed = {run_id for pair in pairs for run_id in pair[1::2]}
-    drawn = fetch(
-        results.db, "select distinct unnest(labelled_run_ids) as id from qa_label_sources"
-    )
+    drawn = fetch(results.db, "select unnest(labelled_run_ids) as id from qa_label_sources")
     listed |= {*results.db.runs_with("labels"), *(row["id"] for row in drawn)}
     with results.db.rows_of(listed):
         found = results.db.execute(_PASSAGES, parameters)
@@ -269,7 +268,9 @@ def failure_section(
             passages[row[0]] = packed.listed(row[1].split("\n\n"))
         room += packed.n_characters
         # A log's texts are clipped only once they are masked.
-        found = results.db.execute(_FAILURES, [*parameters, None if is_of_logs else _LONGEST])
+        found = results.db.execute(
+            _FAILURES, [*parameters, None if results.is_of_logs else _LONGEST]
+        )
     # One at a time, the rows' lists are gone before the garbage collector has to go through them.
     while packed.n_characters < room and (row := found.fetchone()):
         n_failures, number, repeat, passage = row[:4]
@@ -278,26 +279,24 @@ def failure_section(
         texts = map(packed.place, row[12:])
         causes.add(row[12])
         rows.append((number, repeat, passages.get(passage, -1), *lists, *texts))
-    beside = "its twin" if is_of_logs else "the same question in the baseline language"
-    lead = [say(_LEAD, f" and beside {beside}" * results.latest.is_paired), _MASKED * is_of_logs]
+    lead = [say(_LEAD, f" and beside {words.counterpart}" * results.latest.is_paired), words.masked]
     if (n_held := sum(row[0] < len(latest) for row in rows)) < n_failures:
         text = "**This list holds {:,} of {:,}**, taken evenly from each language and model."
         lead.append(say(text, n_held, n_failures))
+    shown = list(packed.texts)
+    if results.is_of_logs:
+        shown = [text and clipped(text, _LONGEST) for text in results.shown(shown)]
     data = {
         "conditions": [_describe(latest[key], baselines.get(key), links) for _, key in numbers],
-        "causes": {cause: _heading(cause, is_of_logs) for cause in sorted(causes)},
+        "causes": {cause: _heading(cause, words) for cause in sorted(causes)},
         "runs": runs,
-        "texts": list(map(_cut, results.shown([*packed.texts])) if is_of_logs else packed.texts),
+        "texts": shown,
         "lists": list(packed.lists),
         "rows": rows,
     }
-    filters = links.titles | _FILTERS | ({"baseline": "Its twin"} if is_of_logs else {})
+    filters = links.titles | _FILTERS | {"baseline": words.counterpart_filter}
     blocks: list[Block] = [Note(joined(lead, " ")), Browser(filters, data, list(runs))]
     return Section("Failures", blocks * bool(rows), nav="Failures", style="failures", only="page")
-
-
-def _cut(text: str | None) -> str | None:
-    return f"{text[:_LONGEST]} …" if text and len(text) > _LONGEST else text
 
 
 def _quotes(checks: list[str | None] | None, reply: str | None) -> list[str]:
@@ -324,24 +323,22 @@ def _standing(results: Results, most: int) -> tuple[dict[Key, int], dict[str, li
     return numbers, runs
 
 
-def _heading(cause: str, is_of_logs: bool) -> tuple[str, str, bool]:
+def _heading(cause: str, words: Words) -> tuple[str, str, bool]:
     """Return the name and meaning of a cause or a status, and whether the user was failed."""
     status = cause.removeprefix("unscored_")
     if status == "ok":
         return "Unscored: check undecided", "A check could not be decided.", False
-    title, meaning, _ = cause_of(status, is_of_logs)
+    title, meaning, _ = cause_of(status, words)
     return title if status == cause else f"Unscored: {title.lower()}", meaning, status == cause
 
 
 def _describe(own: Condition, baseline: Condition | None, links: FailureLinks) -> dict[str, object]:
-    reads = own.route.model_language(own.language, own.source_language, own.context_language)
+    reads, is_users = own.model_language, own.route.serves_user_input
     described: dict[str, object] = {
         "language": own.language,
         "model_language": reads,
-        "user_language": own.language if own.route.serves_user_input else reads,
-        "gold_language": own.language
-        if own.route.serves_user_input and not own.test_translator
-        else "",
+        "user_language": own.language if is_users else reads,
+        "gold_language": own.language if is_users and not own.test_translator else "",
         "who": str(own.who),
         "repeats": own.repeats,
         "is_of_logs": own.is_of_logs,

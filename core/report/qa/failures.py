@@ -5,10 +5,12 @@ from urllib.parse import urlencode
 
 from more_itertools import map_reduce
 
+from langgap.core.report.cells import count_flags
 from langgap.core.report.qa.conditions import Condition
 from langgap.core.report.qa.results import Results
+from langgap.core.report.qa.wording import OF_DATASETS, Words
 from langgap.core.store.dimensions import DIMENSIONS
-from langgap.core.summary import Link
+from langgap.core.summary import Flag, Link
 
 
 class Cause(NamedTuple):
@@ -106,20 +108,20 @@ STATUSES = {
         "Error", "The call failed, or the file has no answer.", "A rerun repeats a failed call."
     ),
 }
-_IN_LOGS = {  # No gold answer shows that a real question has an answer, or where it stands.
-    "not_retrieved": "The search found nothing of what its twin was served from.",
-    "declined": "The reply gave no answer, rightly or not.",
-}
 _IN_THE_FIRST_FILTERS = ("language", "model", "translation", "translator", "is_single_call")
 
 
-def cause_of(key: str, is_of_logs: bool = False) -> Cause:
+def cause_of(key: str, words: Words = OF_DATASETS) -> Cause:
     """Return a cause of qa_failures in words. One that is not listed is a check's name."""
-    if is_of_logs and key in _IN_LOGS:
-        return CAUSES[key]._replace(meaning=_IN_LOGS[key])
+    if key in words.meanings:
+        return CAUSES[key]._replace(meaning=words.meanings[key])
     remedy = "State that rule in its prompt."
     of_check = Cause(f"Failed {key}", "The reply breaks your rule of that name.", remedy)
     return CAUSES.get(key) or STATUSES.get(key, of_check)
+
+
+def unscored_flags(status: str, n_rows: int) -> list[Flag]:
+    return count_flags(n_rows, f"{cause_of(status).title.lower()} (unscored)")
 
 
 class Choice(NamedTuple):
@@ -153,7 +155,7 @@ class FailureLinks:
         return {
             "language": Choice(own.language, own.language_name),
             "model": Choice(own.model, own.model),
-            "route": Choice(" ".join(map(str, route)), str(own.mode or "directly")),
+            "route": Choice(" ".join(map(str, route)), str(own.how)),
         } | {
             each.name: Choice(own.row[each.name] or "none", own.row[each.shown_as] or "none")
             for each in self._others

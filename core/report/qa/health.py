@@ -1,24 +1,16 @@
 """What may be wrong with a setup's figures: warnings, unscored rows, judges and translations."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 from more_itertools import map_reduce, unique_everseen
 
 from langgap.core.qa.drift import describe_drops, without_baseline
 from langgap.core.report.audit import panel_table
 from langgap.core.report.blocks import Block, Finding, Findings, Note, Section
-from langgap.core.report.figures import (
-    DASH,
-    counted,
-    counted_rate,
-    decimal,
-    number,
-    points,
-    some_languages,
-)
-from langgap.core.report.findings import not_compared, tokenizer_flags
+from langgap.core.report.cells import counted_rate, row_of, tokenizer_flags
+from langgap.core.report.figures import DASH, clipped, counted, decimal, percent_or_dash, points
+from langgap.core.report.findings import not_compared
 from langgap.core.report.qa.comparisons import Drift, Gap, in_words
 from langgap.core.report.qa.conditions import (
     OUTDATED,
@@ -27,12 +19,13 @@ from langgap.core.report.qa.conditions import (
     UNTRUSTED,
     Condition,
     doubts,
+    languages_of,
 )
 from langgap.core.report.qa.failures import STATUSES
 from langgap.core.report.qa.results import STOPPED, Comparison, Results, Row, Score
-from langgap.core.report.rows import Estimate
+from langgap.core.report.rows import estimate
 from langgap.core.report.styled import Styled, either, joined, name, say, strong
-from langgap.core.summary import Cell, Table, Truncation, percent
+from langgap.core.summary import Cell, Table, Truncation, ViewRow
 from langgap.core.text.languages import base_language
 
 _MOST_ALIKE = 3  # Warnings of one kind. A chart on the page has the rest.
@@ -52,7 +45,8 @@ _FAULTS = {
     "chatter": "with remarks",
     "numbers_lost": "lost numbers",
 }
-_TRANSLATIONS = f"(select *, [n_{', n_'.join(_FAULTS)}] as n_faults from translation_health)"
+_WRONG_PASSED = "false_accept_rate false_accept_ci_low false_accept_ci_high n_wrong"
+_RIGHT_FAILED = "false_reject_rate false_reject_ci_low false_reject_ci_high n_right"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,33 +56,6 @@ class Unscored(Row):
     status: str
     n_rows: int
     example: str | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Audit(Row):
-    """A row of judge_check_audit, with a condition that rests on it."""
-
-    check_name: str
-    is_trusted: bool | None
-    wrong_passed: Annotated[
-        Estimate | None, "false_accept_rate false_accept_ci_low false_accept_ci_high n_wrong"
-    ]
-    right_failed: Annotated[
-        Estimate | None, "false_reject_rate false_reject_ci_low false_reject_ci_high n_right"
-    ]
-    n_no_verdict: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Translation(Row):
-    """A row of translation_health."""
-
-    n_texts: int
-    n_failed: int
-    n_faults: list[int]  # In the order of `_FAULTS`.
-    chopped_share: float | None
-    chrf: float | None
-    gold_in_context_rate: float | None
 
 
 def read_unscored(results: Results) -> list[Unscored]:
@@ -111,18 +78,14 @@ def warnings(results: Results, gaps: list[Gap], drift: list[Drift]) -> list[Find
         *model_written(results.latest),
         *_of_grading(results.conditions),
     ]
-    return [replace(each, kind="Warning", style="warning") for each in found]
-
-
-def _where(conditions: Iterable[Condition]) -> str:
-    return some_languages(each.language_name for each in conditions)
+    return [replace(each, kind="Warning") for each in found]
 
 
 def _untrusted(conditions: list[Condition]) -> Iterator[Finding]:
     untrusted = (each for each in conditions if each.is_judge_trusted is False)
     for judge, own in sorted(map_reduce(untrusted, lambda each: str(each.judge)).items()):
         yield Finding(
-            say("The judge {} **failed its audit** in {}.", name(judge), _where(own)),
+            say("The judge {} **failed its audit** in {}.", name(judge), languages_of(own)),
             "Its scores there, and the gaps built on them, may be its own errors, so they get no "
             "verdict. Try another --judge.",
             sign=UNTRUSTED,
@@ -157,7 +120,7 @@ def _hidden_gaps(results: Results, gaps: list[Gap]) -> Iterator[Finding]:
     blank = (score for score in results.scores if not score.served)
     groups = map_reduce(blank, lambda score: (score.condition.who, score.condition.mode))
     for (who, mode), own in groups.items():
-        where = joined([_where(s.condition for s in own), mode and say("({})", mode)], " ")
+        where = joined([languages_of(s.condition for s in own), mode and say("({})", mode)], " ")
         detail = f"None of its {counted(sum(s.n_rows for s in own), 'row')} could be scored"
         text = "{} has **no score** in {}."
         yield Finding(say(text, who, where), f"{detail}, so no gap includes it.", only="page")
@@ -178,51 +141,46 @@ def _of_scores(results: Results) -> Iterator[Finding]:
     if crossed := [score.condition for score in scores if _is_searched_across(score)]:
         text = "Questions in {} were searched for **by words alone**, in another language."
         detail = "That finds little, so asking directly scores too low. Use --retrieval hybrid."
-        yield Finding(say(text, _where(crossed)), detail, only="page")
+        yield Finding(say(text, languages_of(crossed)), detail, only="page")
     if twins := [each for each in conditions if each.has_only_twins]:
         yield Finding(
-            say("The {} are **real questions, machine-translated**.", _where(twins)),
+            say("The {} are **real questions, machine-translated**.", languages_of(twins)),
             "They stand for no users, and each language is held against its own twins alone. "
             "Translation may flatter them, by tidying typos and slang, or harm them.",
             sign=TRANSLATED,
         )
     elif translated := [each for each in conditions if each.is_test_translated]:
         yield Finding(
-            say("The test is **machine-translated** in {}.", _where(translated)),
+            say("The test is **machine-translated** in {}.", languages_of(translated)),
             "Such questions are easier than users' own, most of all for a route through the same "
             "translator.",
             sign=TRANSLATED,
         )
     if unreadable := [each for each in conditions if tokenizer_flags(each.unreadable_share)]:
         yield Finding(
-            say("A local model **cannot represent all letters** of {}.", _where(unreadable)),
+            say("A local model **cannot represent all letters** of {}.", languages_of(unreadable)),
             "A flagged score measures its tokenizer as much as its skill. Where a local judge "
             "cannot read an answer, it passes only if it contains a gold answer.",
             sign=UNREADABLE,
         )
     if guessed := [s.condition for s in scores if s.chance and s.right and s.right.low <= s.chance]:
         yield Finding(
-            say("Scores are **not shown to beat chance** in {}.", _where(guessed)),
+            say("Scores are **not shown to beat chance** in {}.", languages_of(guessed)),
             "Random picks may score as much, and would be as good in every language.",
         )
     if chopped := [score.condition for score in scores if score.n_chopped_rows]:
         answers = counted(sum(score.n_chopped_rows for score in scores), "answer")
         yield Finding(
-            say("**The token limit ended {}**, in {}.", answers, _where(chopped)),
+            say("**The token limit ended {}**, in {}.", answers, languages_of(chopped)),
             "They are judged as they stand, and a language that needs more tokens meets the limit "
             "first. Raise --max-tokens.",
         )
     # A log changes every night, and the terminal shows no earlier night's scores.
     peers = conditions if results.is_of_logs else results.peers
     if models := sorted({each.model for each in peers if each.is_outdated}):
-        text = "Some scores of {} are from **before {} or its documents were edited**."
-        if results.is_of_logs:
-            text = "Some scores of {} are from **earlier rows of {}**, or other documents."
-        yield Finding(
-            say(text, joined(map(name, models), ", "), name(results.latest.dataset)),
-            "No gap compares them with later ones. Run them again.",
-            sign=OUTDATED,
-        )
+        who, dataset = joined(map(name, models), ", "), name(results.latest.dataset)
+        detail = "No gap compares them with later ones. Run them again."
+        yield Finding(say(results.words.outdated_warning, who, dataset), detail, sign=OUTDATED)
     if n_unscored := sum(score.n_unscored_rows for score in scores):
         n_rows = sum(score.n_rows for score in scores)
         yield Finding(
@@ -261,7 +219,7 @@ def _of_grading(conditions: list[Condition]) -> Iterator[Finding]:
             only="page",
         )
     if unaudited := [each for each in conditions if each.judge and each.is_judge_trusted is None]:
-        headline = say("The judge was **not audited** in {}.", _where(unaudited))
+        headline = say("The judge was **not audited** in {}.", languages_of(unaudited))
         yield Finding(headline, "Nothing here shows how often it errs there.", only="page")
     if any(each.is_stopped_early for each in conditions):
         yield Finding(STOPPED, only="page")
@@ -269,17 +227,11 @@ def _of_grading(conditions: list[Condition]) -> Iterator[Finding]:
 
 def unscored_section(results: Results, unscored: list[Unscored]) -> Section:
     """Return the rows without a score, by status. The terminal has one example of each."""
-    lead = (
-        "These were not graded. Where one language has many, its accuracy rests "
-        "on different questions from the others."
-    )
-    lead = "These were not graded." if results.is_of_logs else lead
-    blocks: list[Block] = [Note(lead, only="page")] if unscored else []
+    blocks: list[Block] = [Note(results.words.unscored, only="page")] if unscored else []
     for status, own in map_reduce(unscored, lambda each: each.status).items():
         word, meaning, remedy = STATUSES[status]
-        rows = [(each.condition, [Cell(number(each.n_rows)), _example(each)]) for each in own]
-        n_rows = counted(sum(each.n_rows for each in own), "row")
-        title = f"{word}: {n_rows}"
+        rows = [(each.condition, (each.n_rows, _example(each))) for each in own]
+        title = f"{word}: {counted(sum(each.n_rows for each in own), 'row')}"
         table = results.table(title, ["Rows", "Example"], rows, [meaning, remedy], only="page")
         blocks.append(replace(table, n_unfolded=5))
         if own[0].example:
@@ -288,47 +240,28 @@ def unscored_section(results: Results, unscored: list[Unscored]) -> Section:
 
 
 def _example(row: Unscored) -> Cell:
-    text = row.example or DASH
-    if len(text) > _LONGEST_EXAMPLE:
-        text = text[:_LONGEST_EXAMPLE] + " …"
-    return Cell(name(text), style="prose")
+    return Cell(name(clipped(row.example or DASH, _LONGEST_EXAMPLE)), style="prose")
 
 
 def judge_section(results: Results, corrected: list[Table]) -> Section:
     """Return the judges' audits, and their panels' disagreement."""
     is_audited = any(each.is_judge_trusted is not None for each in results.conditions)
+    audits = results.rows(_AUDITS) if is_audited else []
+    audits.sort(key=lambda row: (row["is_trusted"] is not False, row["judge"], row["check_name"]))
     # Runs of one setup replay the same audit, which is shown once.
-    distinct = unique_everseen(
-        results.read(_Audit, _AUDITS) if is_audited else [],
-        key=lambda a: (
-            a.condition.judge,
-            a.condition.language,
-            a.check_name,
-            a.wrong_passed,
-            a.right_failed,
-        ),
-    )
-    audits = sorted(
-        distinct, key=lambda a: (a.is_trusted is not False, a.condition.judge, a.check_name)
-    )
+    rows = list(unique_everseen(map(_audit_cells, audits), key=tuple))
     note = (
         "The judge was given planted answers that are known to be right or wrong, with 95% "
         "intervals on its errors. These are easy cases: passing does not show that it is right on "
         "hard ones."
     )
+    errors = ["Wrong answers passed", "Right answers failed", "Not graded"]
     table = Table(
         either(terminal="The judge's audit"),
-        [
-            "Language",
-            "Check",
-            "Audit",
-            "Wrong answers passed",
-            "Right answers failed",
-            "Not graded",
-        ],
-        list(map(_audit_cells, audits)),
+        ["Language", "Check", "Audit", *errors],
+        rows,
         [note],
-        only=None if any(each.is_trusted is False for each in audits) else "page",
+        only=None if any(row["is_trusted"] is False for row in audits) else "page",
         truncation=Truncation("judge_check_audit"),
         n_unfolded=12,
     )
@@ -340,49 +273,34 @@ def judge_section(results: Results, corrected: list[Table]) -> Section:
     return Section("Judge health", [*blocks, *corrected], nav="Judge", style="judge")
 
 
-def _audit_cells(audit: _Audit) -> list[Cell]:
-    own = audit.condition
+def _audit_cells(row: ViewRow) -> list[Cell]:
+    own = row["condition"]
+    label = Cell(own.language_name, detail=name(own.judge) if "judge" in own.varied else "")
     words = {True: "passed", False: Styled("failed", style="doubt"), None: "not known"}
-    return [
-        Cell(own.language_name, detail=name(str(own.judge)) if "judge" in own.varied else ""),
-        Cell(name(audit.check_name)),
-        Cell(words[audit.is_trusted]),
-        counted_rate(audit.wrong_passed),
-        counted_rate(audit.right_failed),
-        Cell(number(audit.n_no_verdict)),
-    ]
+    rates = (counted_rate(estimate(row, each)) for each in (_WRONG_PASSED, _RIGHT_FAILED))
+    check = name(row["check_name"])
+    return row_of(label, check, words[row["is_trusted"]], *rates, row["n_no_verdict"])
 
 
 def translation_section(results: Results) -> Section:
     """Return the faults of translations. The terminal tells only of text lost in single calls."""
     is_translated = any(each.translator for each in results.conditions)
-    found, rows = results.read(_Translation, _TRANSLATIONS) if is_translated else [], []
-    for each in found:
-        counts = zip(each.n_faults, _FAULTS.values(), strict=True)
-        faults = [f"{n:,} {text}" for n, text in counts if n]
-        lost, kept = (
-            DASH if share is None else percent(share)
-            for share in (each.chopped_share, each.gold_in_context_rate)
-        )
-        figures = number(each.n_texts), number(each.n_failed), lost, decimal(each.chrf), kept
-        cells = [*map(Cell, figures), Cell(", ".join(faults) or "none", style="prose")]
-        rows.append((each.condition, cells))
-    note = (
-        "A fault is counted even if it was mended. chrF, from 0 to 1, compares with the data "
-        "set's own translations. “Gold kept” is how often the gold answer still stands in the "
-        "translated passage."
+    has_references = not results.is_of_logs  # Translations and gold answers to compare with.
+    rows, chops = [], []
+    for row in results.rows("translation_health") if is_translated else []:
+        own, lost = row["condition"], percent_or_dash(row["chopped_share"])
+        faults = [f"{n:,} {text}" for key, text in _FAULTS.items() if (n := row[f"n_{key}"])]
+        compared = [decimal(row["chrf"]), percent_or_dash(row["gold_in_context_rate"])]
+        figures = row["n_texts"], row["n_failed"], lost, *compared * has_references
+        rows.append((own, (*figures, Cell(", ".join(faults) or "none", style="prose"))))
+        if row["chopped_share"] and own.is_single_call:
+            chops.append(f"Translating in single calls chopped {lost} of the text for {own.way}.")
+    note = "A fault is counted even if it was mended." + has_references * (
+        " chrF, from 0 to 1, compares with the data set's own translations. “Gold kept” is how "
+        "often the gold answer still stands in the translated passage."
     )
-    header = ["Texts", "Failed", "Text lost", "chrF", "Gold kept", "Faults"]
-    if results.is_of_logs:  # They have no translations or gold answers to compare with.
-        note, header[3:5] = note.partition(" chrF")[0], []
-        rows = [(condition, [*cells[:3], *cells[5:]]) for condition, cells in rows]
+    header = ["Texts", "Failed", "Text lost", *["chrF", "Gold kept"] * has_references, "Faults"]
     table = results.table("Translation health", header, rows, [note], only="page")
-    chops = dict.fromkeys(
-        f"Translating in single calls chopped {percent(each.chopped_share)} of the text for "
-        f"{each.condition.way}."
-        for each in found
-        if each.chopped_share and each.condition.is_single_call
-    )
     cut = Truncation("translation_health", "such cases", 5)
-    said = Findings(list(map(Finding, chops)), truncation=cut, only="terminal")
+    said = Findings(list(map(Finding, dict.fromkeys(chops))), truncation=cut, only="terminal")
     return Section("", [table, said], nav="Translation", style="translations")

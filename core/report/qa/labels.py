@@ -7,7 +7,9 @@ from more_itertools import map_reduce
 
 from langgap.core.qa.sheets import Imported
 from langgap.core.report.blocks import Finding, Note
-from langgap.core.report.figures import number, rate_cell, some_languages
+from langgap.core.report.cells import rate_cell
+from langgap.core.report.figures import number
+from langgap.core.report.qa.conditions import languages_of
 from langgap.core.report.qa.results import Correction, Results, read_results
 from langgap.core.report.qa.verdicts import FITNESS, Verdict
 from langgap.core.report.styled import say
@@ -43,13 +45,9 @@ def corrected_table(results: Results) -> Table:
     for each, *others in alike.values():
         own, names = each.condition, (e.measure.removeprefix("check:") for e in (each, *others))
         earlier = "" if own.is_latest else say("in the earlier run `{}`", own.run_id)
-        cells = [
-            Cell(", ".join(names)),
-            Cell(percent(each.judged_rate), detail=earlier),
-            rate_cell(each.corrected),
-            Cell(number(each.n_labels), f"({each.n_disagreements:,} disagree)"),
-        ]
-        rows.append((own, cells))
+        judged = Cell(percent(each.judged_rate), detail=earlier)
+        labels = Cell(number(each.n_labels), f"({each.n_disagreements:,} disagree)")
+        rows.append((own, (", ".join(names), judged, rate_cell(each.corrected), labels)))
     title = "Rates corrected by your labels, with 95% intervals"
     table = results.table(title, ["Rate", "Judged", "Corrected", "Labels"], rows)
     return replace(table, truncation=None)
@@ -57,10 +55,10 @@ def corrected_table(results: Results) -> Table:
 
 def contradictions(verdicts: Sequence[Verdict]) -> list[Finding]:
     """Say where labels have corrected the figures, and which are still the judge's."""
-    names = [each.condition.language_name for each in verdicts if each.is_corrected]
-    headline = say("**Your labels overrule the judge** for {}.", some_languages(names))
+    names = languages_of(each.condition for each in verdicts if each.is_corrected)
+    headline = say("**Your labels overrule the judge** for {}.", names)
     detail = "Marked figures are corrected. Causes, drift and other gaps are still the judge's."
-    return [Finding(headline, detail, kind="Warning", style="warning")] if names else []
+    return [Finding(headline, detail, kind="Warning")] if names else []
 
 
 def read_standings(store: Store) -> Standings:
@@ -69,9 +67,8 @@ def read_standings(store: Store) -> Standings:
     with snapshot(store) as db:
         for row in fetch(db, _VERDICTS):
             route = "directly" if row["translation"] == "none" else row["translation"]
-            route += ", on different questions" * (
-                row["kind"] == "Verdict" and not row["is_paired"]
-            )
+            if row["kind"] == "Verdict" and not row["is_paired"]:
+                route += ", on different questions"
             said = f"{FITNESS[row['verdict']]} ({row['model']}, {route})"
             own = "" if row["kind"] == "Advice" else row["condition_id"]
             found[row["kind"], row["language_name"], row["run_id"], own] = said, row["score"]

@@ -10,13 +10,14 @@ from langgap.core.report.figures import counted, moment, some_languages
 from langgap.core.report.history import PastRun, spending
 from langgap.core.report.qa.checks import check_doubts
 from langgap.core.report.qa.comparisons import read_drift
+from langgap.core.report.qa.conditions import languages_of
 from langgap.core.report.qa.decision import (
-    HEADER,
     SOME_WAYS,
     Decision,
     Line,
     decide,
     line_cells,
+    lines_table,
     read_lines,
 )
 from langgap.core.report.qa.failures import FailureLinks
@@ -25,7 +26,6 @@ from langgap.core.report.qa.scores import signs_note
 from langgap.core.report.qa.traffic import unjudged
 from langgap.core.report.qa.verdicts import read_verdicts
 from langgap.core.report.styled import joined, name, say
-from langgap.core.summary import Table
 from langgap.core.warehouse.database import fetch
 
 # Of a run of advice, only the choices and what the team runs today matter afterwards.
@@ -44,10 +44,8 @@ class Openings:
         advised = set(results.db.runs_with("serving_options"))
         has_advice = any(each.run_id in advised for each in results.conditions)
         lost = {tuple(row.values()) for row in fetch(results.db, _LOST)} if has_advice else set()
-        lines = (
-            each for each in read_lines(results, self.verdicts) if each.condition.key not in lost
-        )
-        self.lines = sorted(lines, key=lambda line: line.order)
+        lines = sorted(read_lines(results, self.verdicts), key=lambda line: line.order)
+        self.lines = [line for line in lines if line.condition.key not in lost]
 
     def lines_of(self, run_id: str) -> list[Line]:
         return [line for line in self.lines if line.is_of(run_id)]
@@ -56,9 +54,7 @@ class Openings:
         own = [score for score in self.results.scores if score.condition.run_id == run.run_id]
         first = own[0].condition
         sizes = {s.n_items for s in own if not s.condition.has_only_twins} or {own[0].n_items}
-        subject = joined(
-            [name(decision.subject or first.dataset), f"({first.split})" * bool(first.split)], " "
-        )
+        subject = name(decision.subject or first.dataset) + f" ({first.split})" * bool(first.split)
         size = "up to " * (len(sizes) > 1) + counted(max(sizes), "question")
         size += f" × {first.repeats} repeats" * ((first.repeats or 1) > 1)
         cost = say("This run cost **{}**.", spending([run]))
@@ -89,13 +85,12 @@ class Openings:
         """Return a run's verdicts and scores, and what they rest on."""
         lines = self.lines_of(run_id)
         decision = decide(lines)
-        rows = [line_cells(line.explained(is_whole=True)) for line in lines]
         blocks: list[Block] = [
             Note(self._headline(self._runs[run_id], decision), "headline"),
             *(Note(text, "facts") for text in check_doubts(line.condition for line in lines)),
             *(Note(text, "facts") for text in unjudged(self.results, run_id)),
             Note(decision.meaning),
-            Table("", HEADER, rows, style="lines", n_unfolded=12),
+            lines_table(line_cells(line.explained(is_whole=True)) for line in lines),
         ]
         own = [line.condition for line in lines]
         caveats = {
@@ -115,8 +110,7 @@ class Openings:
             if line.fitness and not line.is_of(run.run_id):
                 language, *rest = line_cells(line.explained(), links)
                 rows.append([replace(language, detail=moment(line.condition.started_at)), *rest])
-        table = Table("From earlier runs", HEADER, rows, style="lines", n_unfolded=12)
-        return Section("", [table], style="older")
+        return Section("", [lines_table(rows, "From earlier runs")], style="older")
 
     def alert(self, run: PastRun, own: "Openings") -> str:
         """Say in a few words what is wrong, if anything. `own` has the results of the last run."""
@@ -126,7 +120,7 @@ class Openings:
         unfit = some_languages(names.get("Not fit", []))
         unfit += f" ({SOME_WAYS})" * bool({*names.get("Not fit", [])} & {*names.get("Fit", [])})
         unfit += ", on different questions" * bool(unfit and not self.results.latest.is_paired)
-        fallen = some_languages(each.language_name for each in (*own.drops, *self.drops))
+        fallen = languages_of([*own.drops, *self.drops])
         failed = f"its last run {run.status}" if run.ending else ""
         faults = joined(
             [failed, unfit and f"not fit for {unfit}", fallen and f"a drop in {fallen}"], ", and "

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 from more_itertools import map_reduce
 
+from langgap.core.report.cells import row_of
 from langgap.core.report.figures import change, moment, sample_size
 from langgap.core.report.qa.conditions import Condition, Key, common_signs, doubts
 from langgap.core.report.rows import Estimate, typed
@@ -157,9 +158,6 @@ class Comparison(Row):
         """The gap and its interval."""
         return change(self.gap, self.margin) if self.gap else ("no score", "")
 
-    def interval(self) -> str:
-        return self.written[1]
-
 
 _Row = TypeVar("_Row", bound=Row)
 _Value = TypeVar("_Value")
@@ -181,7 +179,7 @@ class Results:
         self._known = {_key(row): self._labelled(row) for row in peers}
         self._shown = {each.key for each in own}
         self.peers = list(self._known.values())
-        self.is_of_logs = any(each.is_of_logs for each in self.peers)
+        self.is_of_logs, self.words = self.peers[0].is_of_logs, self.peers[0].words
         self.asked = [each for each in self.peers if each.key in self._shown]
         overruled = self.read(Correction, _DISPUTED) and self.read(Correction, _OVERRULED)
         self.overruled = {(each.condition.key, each.measure): each for each in overruled}
@@ -200,9 +198,12 @@ class Results:
         return bool(self._rows_of(query))
 
     def read(self, kind: type[_Row], source: str, *, either_side: bool = False) -> list[_Row]:
-        """Return a view's or a subquery's rows for the shown conditions, in their order.
+        return [typed(kind, row) for row in self.rows(source, either_side=either_side)]
 
-        With `either_side`, a comparison is also returned if only its baseline is shown.
+    def rows(self, source: str, *, either_side: bool = False) -> list[ViewRow]:
+        """Return a view's or a subquery's rows in order, each with its shown `condition`.
+
+        With `either_side`, a comparison is also returned if only its `baseline` is shown.
         """
         others = " or list_contains($1, baseline_run_id)" if either_side else ""
         rows = self._rows_of(f"from {source} where list_contains($1, run_id){others}")
@@ -211,16 +212,16 @@ class Results:
         self._load({key for _, *keys in kept for key in keys})
         known = self._known
         linked = [
-            typed(kind, self.shown(row) | {"condition": known[own], "baseline": known[other]})
+            self.shown(row) | {"condition": known[own], "baseline": known[other]}
             for row, own, other in kept
             if own in known and other in known
         ]
-        return sorted(linked, key=lambda row: row.condition.order)
+        return sorted(linked, key=lambda row: row["condition"].order)
 
     def shown(self, value: _Value) -> _Value:
         """Mask the personal data in a text or a row of any depth, if the setup's are a log's.
 
-        `read` does so for all that it returns. Any other query of rows' texts must call this.
+        `rows` does so for all that it returns. Any other query of rows' texts must call this.
         """
         found: Any = value
         match value if self.is_of_logs else None:
@@ -244,7 +245,7 @@ class Results:
         self,
         title: str,
         header: Sequence[str],
-        rows: Sequence[tuple[Condition, list[Cell]]],
+        rows: Sequence[tuple[Condition, Iterable[Cell | str | int | None]]],
         notes: Sequence[str] = (),
         *,
         view: str | None = None,
@@ -254,8 +255,8 @@ class Results:
         return Table(
             title,
             ["Language", *header],
-            [[self.label(condition), *cells] for condition, cells in rows],
-            [*notes, stopped_note(Row(condition=own) for own, _ in rows)],
+            [row_of(self.label(condition), *cells) for condition, cells in rows],
+            [*notes, stopped_note(own for own, _ in rows)],
             truncation=Truncation(view) if self.is_long else None,
             n_unfolded=12,
             only=only,
@@ -311,7 +312,7 @@ def narrow_to_setups(db: Snapshot, setup_ids: list[str]) -> None:
     db.narrow("qa_conditions", _OF_SETUPS, [setup_ids])
 
 
-def stopped_note(rows: Iterable[Row]) -> str:
+def stopped_note(rows: Iterable[Row | Condition]) -> str:
     """Return what a table says if a sample behind it stopped early. The page says it just once."""
     return either(terminal=STOPPED) if any(row.is_stopped_early for row in rows) else ""
 

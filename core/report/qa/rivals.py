@@ -1,13 +1,12 @@
 """The options of a run of advice, and why those that it passes over lost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import nan
 
 from more_itertools import map_reduce
 
 from langgap.core.advise.race import FAR, MONTHS
-from langgap.core.files.junit import Case, Result
 from langgap.core.report.figures import DASH, counted, priced
 from langgap.core.report.qa.decision import Line, worst
 from langgap.core.report.qa.failures import FailureLinks, cause_of
@@ -96,7 +95,7 @@ class Option(Row):
 
     def way_cell(self, links: FailureLinks | None) -> Cell:
         own = self.condition
-        route = joined([own.mode or "directly", "(today)" * self.is_today], " ")
+        route = joined([own.how, "(today)" * self.is_today], " ")
         has_failures = self.accuracy != 1 or self.verdict != "within"
         link = links.to(own, own.model) if links and has_failures else None
         below, detail = either(terminal=f"\n{route}"), either(page=route)
@@ -143,7 +142,7 @@ def rival_table(rivals: Sequence[Option], links: FailureLinks | None) -> Table:
             link = links.to(own.condition, title, cause=own.fault) if links else None
             fault = Cell(title, link=link)
         named = either(terminal=f"Main fault: {fault.text}") if fault.text != DASH else ""
-        why = Cell(_why(own), detail=named, style="prose")
+        why = Cell(why_not(own), detail=named, style="prose")
         language = Cell(own.condition.language_name)
         return [language, own.way_cell(links), why, fault, own.cost_cell()]
 
@@ -160,21 +159,7 @@ def rival_table(rivals: Sequence[Option], links: FailureLinks | None) -> Table:
     )
 
 
-def rival_cases(rivals: Sequence[Option]) -> Iterator[Case]:
-    """Yield for JUnit what a team runs today, and each cheaper option that was not measured."""
-    for own in rivals:
-        if own.is_today:
-            # That a model needs another route is the advice itself, and no failure.
-            unfit: Result = "failure" if own.condition.model.startswith("app:") else "skipped"
-            results: dict[str | None, Result] = {"Fit": "passed", "Not fit": unfit}
-            result = results.get(own.line.fitness, "skipped")
-            yield Case("langgap.today", own.condition.subject, result, _why(own))
-        elif own.is_unmeasured:
-            said = f"{'A cheaper' if own.is_by_cost else 'Another'} option. {_why(own)}"
-            yield Case("langgap.cheaper", own.condition.subject, "skipped", said)
-
-
-def _why(own: Option) -> str:
+def why_not(own: Option) -> str:
     """Say what is known of an option, and why that was not enough."""
     line = own.line
     gap = line.against_baseline

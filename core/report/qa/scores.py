@@ -2,27 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from more_itertools import map_reduce
 
 from langgap.core.report.blocks import Block, Note, Section
-from langgap.core.report.figures import (
-    BETWEEN,
-    DASH,
-    counted,
-    counted_rate,
-    interval,
-    number,
-    sample_size,
-)
-from langgap.core.report.findings import chop_flags, count_flags
+from langgap.core.report.cells import chop_flags, count_flags, counted_rate
+from langgap.core.report.figures import BETWEEN, counted, interval, number, sample_size
 from langgap.core.report.qa.checks import INVENTED, NOT_CHECKED
 from langgap.core.report.qa.conditions import SCORINGS, WAY, Condition, doubts, legend
-from langgap.core.report.qa.costs import Serving
-from langgap.core.report.qa.failures import CAUSES, FailureLinks, cause_of
+from langgap.core.report.qa.failures import CAUSES, FailureLinks, cause_of, unscored_flags
 from langgap.core.report.qa.health import Unscored
-from langgap.core.report.qa.results import Results, Row, Score, stopped_note
+from langgap.core.report.qa.results import Results, Score, stopped_note
 from langgap.core.report.qa.traffic import twin_counts
 from langgap.core.report.qa.verdicts import Verdict
 from langgap.core.report.rows import Estimate
@@ -32,26 +23,11 @@ from langgap.core.summary import Bar, Cell, Flag, Table, Truncation, percent
 
 _ANSWERER = [each.name for each in DIMENSIONS if each.name not in WAY]
 _MOST_LOWEST = 10
-_SERVED = (
-    "A user is served by a reply that passes every check. Accuracy, the share that is right, is "
-    "given where it differs."
-)
-_SERVED_IN_LOGS = (
-    "A user is served by a reply that passes every check. Whether it is right was **not checked**."
-)
 _BY_TWIN = ["Twin fails too", "Only in this language"]
 _TWINS = (
     "Where its twin fails too, a question is hard in either language. A failure whose twin has no "
     "score is in neither column."
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class _CauseCount(Row):
-    """A row of qa_failure_causes."""
-
-    cause: str
-    n_rows: int
 
 
 def score_sections(
@@ -80,10 +56,9 @@ def score_sections(
         what = "rows with the baselines and the lowest scores, out"
         title = "Users served" + ", by exact match" * (metric == "exact_match")
         colours = "The stronger the colour, the fewer were served. Choose a cell for its failures."
-        notes = [_grading(scores), _SERVED, either(page=colours)]
-        if results.is_of_logs:
-            notes[1] = say(_SERVED_IN_LOGS)
-        elif any(each.served for each in scores) and not any(each.right for each in scores):
+        notes = [_grading(scores), say(results.words.served), either(page=colours)]
+        is_ungraded = any(each.served for each in scores) and not any(each.right for each in scores)
+        if is_ungraded and not results.is_of_logs:
             title = "Users served"
             notes[:2] = [say("Whether the replies are right was **not checked**.")]
         table = Table(
@@ -148,7 +123,7 @@ def _cell(
         text = say("{} {}{} {}", metric, percent(right.value), either(page=","), remark)
         flags.append(Flag(text, is_doubt=False))
     for each in unscored:
-        flags += count_flags(each.n_rows, f"{cause_of(each.status).title.lower()} (unscored)")
+        flags += unscored_flags(each.status, each.n_rows)
     if not own.retrieval:
         flags += count_flags(score.n_retrieved_rows, "shortened to fit the window")
     flags += count_flags(score.n_wrong_language_rows, "answered in another language")
@@ -180,11 +155,10 @@ def cause_section(results: Results, links: FailureLinks) -> Section:
         link = links.to(score.condition, number(n), cause=cause) if n else None
         return Cell(number(n), link=link)
 
-    counts = results.read(_CauseCount, "qa_failure_causes")
-    by_key = {(each.condition.key, each.cause): each.n_rows for each in counts}
-    totals: Counter[str] = Counter()
-    for each in counts:
-        totals[each.cause] += each.n_rows
+    by_key, totals = {}, Counter[str]()
+    for row in results.rows("qa_failure_causes"):
+        by_key[row["condition"].key, row["cause"]] = row["n_rows"]
+        totals[row["cause"]] += row["n_rows"]
     shown = [cause for cause in CAUSES if cause in totals] + sorted(totals.keys() - CAUSES.keys())
     rows, twins = [], twin_counts(results)
     for score in results.worst_first():
@@ -192,19 +166,22 @@ def cause_section(results: Results, links: FailureLinks) -> Section:
             failed = replace(cell(score, None, sum(own)), remark=f"of {score.n_rows:,}")
             cells = (cell(score, cause, n) for cause, n in zip(shown, own, strict=True))
             twinned = twins.get(score.condition.key, (None, None)) if twins else ()
-            rows.append((score.condition, [failed, *map(Cell, map(number, twinned)), *cells]))
+            rows.append((score.condition, [failed, *twinned, *cells]))
     header = ["Failed", *_BY_TWIN * bool(twins), *(cause_of(cause).title for cause in shown)]
     lead = [_TWINS] if twins else []
     table = results.table("Why answers fail", header, rows, lead, view="qa_failure_causes")
     text = "**{0.title}**, {1}: {0.meaning} {0.remedy}"
     notes = [
-        Note(say(text, cause_of(cause, results.is_of_logs), counted(n, "row")))
+        Note(say(text, cause_of(cause, results.words), counted(n, "row")))
         for cause, n in sorted(totals.items(), key=lambda each: (each[0] == "unknown", -each[1]))
     ]
     return Section("", [table, *notes], nav="Causes", style="diagnosis")
 
 
 def decline_section(results: Results) -> Section:
+    if results.is_of_logs:  # No question is known to have an answer, and the checks say the rest.
+        return Section("", [])
+
     def rates(score: Score) -> list[Estimate | None]:
         return [score.invented, score.answered_unanswerable, score.declined]
 
@@ -217,8 +194,6 @@ def decline_section(results: Results) -> Section:
     shown = [score for score in ranked if any(rates(score))]
     is_asked = any(score.answered_unanswerable for score in shown)
     notes = [INVENTED] if any(score.invented for score in shown) else []
-    if results.is_of_logs:  # No question is known to have an answer, and the checks say the rest.
-        return Section("", [])
     if not any(score.answered_unanswerable or score.condition.scoring for score in shown):
         notes.append(
             "**No unanswerable question was scored.** Write some with `langgap questions "
@@ -230,29 +205,8 @@ def decline_section(results: Results) -> Section:
             "words passes for an answer."
         )
     title = "Invented answers and needless declines, with 95% intervals"
-    header = [
-        "Invented",
-        *["Answered, though unanswerable"] * is_asked,
-        "Declined, though answerable",
-    ]
+    answered = ["Answered, though unanswerable"] * is_asked
+    header = ["Invented", *answered, "Declined, though answerable"]
     rows = [(score.condition, cells(score)) for score in shown]
     table = results.table(title, header, rows, list(map(say, notes)), view="qa_accuracy")
     return Section("", [table], nav="Invented answers", style="diagnosis")
-
-
-def speed_section(results: Results, serving: list[Serving]) -> Section:
-    """Return the latencies, if there is a route or an answerer that counts no tokens."""
-    timed = [each for each in serving if each.n_timed]
-    if not any(each.condition.translator or not each.tokens_per_question for each in timed):
-        timed = []
-    if results.is_long:
-        timed.sort(key=lambda each: -each.median_latency_seconds)
-    rows, has_streams = [], any(each.median_first_piece_seconds for each in timed)
-    for each in timed:
-        seconds: list[float | None] = [each.median_latency_seconds, each.p95_latency_seconds]
-        seconds += [each.median_first_piece_seconds] * has_streams
-        cells = [Cell(DASH if own is None else f"{own:,.2f}") for own in seconds]
-        rows.append((each.condition, [*cells, Cell(number(each.n_timed))]))
-    header = ["Median", "95th percentile", *["First piece, median"] * has_streams, "Questions"]
-    table = results.table("Seconds to an answer", header, rows, view="qa_serving_costs")
-    return Section("", [table], nav="Speed", style="diagnosis")

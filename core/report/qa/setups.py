@@ -12,7 +12,7 @@ from langgap.core.report.blocks import Article, Block, Findings, Note, Section
 from langgap.core.report.history import PastRun
 from langgap.core.report.qa import checks, comparisons, health, scores
 from langgap.core.report.qa.advice import advised
-from langgap.core.report.qa.costs import Serving, cost_section
+from langgap.core.report.qa.costs import Serving, cost_section, speed_section
 from langgap.core.report.qa.decision import decide
 from langgap.core.report.qa.failure_list import failure_section
 from langgap.core.report.qa.failures import FailureLinks
@@ -107,7 +107,7 @@ class _Report:
             comparisons.gap_section(results, self.gaps, self.routes),
             scores.cause_section(results, self.links),
             scores.decline_section(results),
-            scores.speed_section(results, self.serving),
+            speed_section(results, self.serving),
             *costs,
             replace(unscored_section, only="page"),
             health.judge_section(results, list(corrected)),

@@ -2,27 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from langgap.core.report.figures import DASH, first_few, number
+from langgap.core.report.cells import row_of
+from langgap.core.report.figures import first_few
 from langgap.core.report.qa.conditions import Condition, Key
 from langgap.core.report.qa.results import Results
-from langgap.core.report.rows import fetch_as
 from langgap.core.report.styled import say
-from langgap.core.summary import Cell, Table, Truncation, percent
+from langgap.core.summary import Table, Truncation, ViewRow, percent
 from langgap.core.warehouse.database import fetch
 
-LOG_OBSTACLES: dict[str | None, str] = {  # Where a data set's remedy would not do.
-    "unaudited_grader": "The judge could not be audited, and one that accepts anything would pass "
-    "every language. Give more logs, or check it yourself and give --audit 0.",
-    "unchecked_replies": "Some replies came without sources, and what they invent could overturn "
-    "it. Keep the sources with each reply, as [] where there were none. Or give --documents, or "
-    "leave grounded out of --checks.",
-    "unplaced_rows": "Too many rows were left out, and they could overturn it. Log each row's "
-    "language or its conversation's id, and mend bad rows. For follow-ups, put {messages} or "
-    "{session} in the app's body.",
-    "no_shared_questions": "One side has no rows to compare. Give a longer --since, or more logs.",
-}
 _ONE_LANGUAGE = (
     "Only one language was judged, so there are rates and no verdict. --min-accuracy holds the "
     "share served to a floor."
@@ -57,43 +45,25 @@ _TWINS = """
 """
 
 
-@dataclass(frozen=True)
-class _Share:
-    """A row of traffic_languages."""
-
-    language_name: str
-    share: float
-    n_rows: int
-    n_conversations: int
-    n_follow_ups: int
-    left_out: str | None
-
-
-def _shares(results: Results, run_id: str) -> list[_Share]:
+def _shares(results: Results, run_id: str) -> list[ViewRow]:
     if not results.is_of_logs:
         return []
     with results.db.rows_of([run_id]):
-        return fetch_as(results.db, _Share, _SHARES)
+        return fetch(results.db, _SHARES)
 
 
 def share_table(results: Results, run_id: str) -> Table:
     """Return each language's share of a run's log, and whether it was judged."""
-    shares = _shares(results, run_id)
-    rows = [
-        [
-            Cell(each.language_name),
-            Cell(percent(each.share)),
-            Cell(number(each.n_rows)),
-            Cell(number(each.n_conversations)),
-            Cell("first turns only" if each.n_follow_ups else _STANDINGS.get(each.left_out, DASH)),
-        ]
-        for each in shares
-    ]
+    shares, rows = _shares(results, run_id), []
+    for row in shares:
+        judged = "first turns only" if row["n_follow_ups"] else _STANDINGS.get(row["left_out"])
+        sizes = percent(row["share"]), row["n_rows"], row["n_conversations"]
+        rows.append(row_of(row["language_name"], *sizes, judged))
     return Table(
         "Traffic by language",
         ["Language", "Share", "Rows", "Conversations", "Judged"],
         rows,
-        [_TOO_FEW] * any(each.left_out == "too_few" for each in shares),
+        [_TOO_FEW] * any(row["left_out"] == "too_few" for row in shares),
         truncation=Truncation("traffic_languages", "largest", 2 * _MOST_ROWS),
         n_unfolded=_MOST_ROWS,
     )
@@ -102,14 +72,14 @@ def share_table(results: Results, run_id: str) -> Table:
 def unjudged(results: Results, run_id: str) -> list[str]:
     """Say how much of a run's log no verdict speaks for, if any."""
     left: Counter[str] = Counter()
-    for each in (shares := _shares(results, run_id)):
-        if each.left_out:
-            left[each.language_name] = each.n_rows
-        elif each.n_follow_ups:
-            left[f"{each.language_name} follow-ups"] = each.n_follow_ups
+    for row in (shares := _shares(results, run_id)):
+        if row["left_out"]:
+            left[row["language_name"]] = row["n_rows"]
+        elif row["n_follow_ups"]:
+            left[f"{row['language_name']} follow-ups"] = row["n_follow_ups"]
     if not left:
         return []
-    total = sum(each.n_rows for each in shares)
+    total = sum(row["n_rows"] for row in shares)
     names = first_few([f"{e} {percent(n / total)}" for e, n in left.most_common()], _MOST_NAMED)
     return [say("**Not judged: {} of the traffic** ({}).", percent(left.total() / total), names)]
 

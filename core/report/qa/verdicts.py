@@ -13,12 +13,12 @@ from more_itertools import map_reduce
 from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.report.blocks import Block, Fold, Note
-from langgap.core.report.figures import bound, change, some_languages
-from langgap.core.report.findings import count_flags
+from langgap.core.report.cells import count_flags
+from langgap.core.report.figures import bound, change, in_points
 from langgap.core.report.qa.checks import check_doubts, check_names
-from langgap.core.report.qa.conditions import Condition, legend
+from langgap.core.report.qa.conditions import Condition, languages_of, legend
 from langgap.core.report.qa.results import CORRECTED, Comparison, Results, stopped_note
-from langgap.core.report.qa.traffic import LOG_OBSTACLES, too_short
+from langgap.core.report.qa.traffic import too_short
 from langgap.core.report.rows import Estimate
 from langgap.core.report.styled import Styled, either, joined, say
 from langgap.core.report.terminal import rest_in
@@ -45,18 +45,6 @@ _FLOORS = f"""(
     select *, score as figure, n_scored as n, min_accuracy as bar, true as is_of_floor
     from qa_accuracy_checks join {_SIZES} using (run_id, condition_id)
 )"""
-OBSTACLES: dict[str | None, str] = {
-    "untrusted_grader": "The judge failed its audit. Try another --judge.",
-    "unaudited_grader": "The judge could not be audited, and one that accepts anything would pass "
-    "every language. Add questions with other answers, or a counterexample to each rule, or check "
-    "it yourself and give --audit 0.",
-    "contradicted_grader": "Your labels contradict the judge. Try another --judge, or label more.",
-    "unchecked_replies": "Some replies came without sources, and what they invent could overturn "
-    "it. Return sources with each reply, give --documents, or leave grounded out of --checks.",
-    "too_many_failed": "The questions that have no score could overturn it. The view qa_unscored "
-    "says why they have none.",
-    "no_shared_questions": "No question has an id of the baseline. Give translations its ids.",
-}
 _FAULTS: dict[str | None, str] = {
     "invented": "invents answers to questions that have none",
     GROUNDED: "invents facts that its sources do not back (the check “grounded”)",
@@ -91,6 +79,10 @@ class Verdict(Comparison):
     @property
     def fitness(self) -> Fitness:
         return FITNESS[self.verdict]
+
+    @property
+    def sample(self) -> str:
+        return self.size(self.figure.n if self.figure else 0)
 
     @property
     def has_failures(self) -> bool:
@@ -172,8 +164,7 @@ def read_verdicts(results: Results) -> list[Verdict]:
 
 
 def margins(verdicts: Sequence[Verdict]) -> str:
-    said = " or ".join(f"{m * 100:g}" for m in sorted({v.condition.margin for v in verdicts}))
-    return f"{said} point{'s' * (said != '1')}"
+    return in_points(*(each.condition.margin for each in verdicts))
 
 
 def baseline_languages(verdicts: Sequence[Verdict]) -> str:
@@ -206,7 +197,7 @@ def cautions(verdicts: Sequence[Verdict]) -> list[str]:
 
 def remedy(own: Verdict, more: str = "Use a larger one, with more passages.") -> str:
     """Say why a verdict is undecided, and what would settle it. `more` is for a small data set."""
-    obstacles = OBSTACLES | (LOG_OBSTACLES if own.condition.is_of_logs else {})
+    obstacles = own.condition.words.obstacles
     if obstacle := obstacles.get(own.reason):
         return obstacle
     if own.reason == "weak_baseline":
@@ -251,9 +242,8 @@ def _to_settle(own: Verdict, more: str) -> str:
         return f"{needed}, but the data set has at most {n_most:,}. {more}"
     if condition.is_sequential:  # Room to spare costs nothing: it stops at its verdict.
         return f"{needed}: --max-sample {_rounded_up(2 * n_needed)}."
-    unsure = "" if condition.is_of_logs else ", if the data set has them"
     both = f", in {own.baseline.language_name} too" * (condition.run_id != own.baseline.run_id)
-    return f"{needed}{both}: --sample {_rounded_up(n_needed)}{unsure}."
+    return f"{needed}{both}: --sample {_rounded_up(n_needed)}{condition.words.if_enough}."
 
 
 def _too_near(own: Verdict) -> str:
@@ -309,30 +299,23 @@ def verdict_blocks(
     )
     floor = "A verdict needs the score's whole interval on one side of it, with 95% confidence."
     title = f"Verdicts: is each language served about as well as {baseline_languages(gaps)}?"
-    unsaid = [] if gaps else cautions(floors)
-    method = [*cautions(gaps), margin]
+    method, of_floors = [*cautions(gaps), margin], [floor, *([] if gaps else cautions(floors))]
     return [
         fold(gaps, "model and route", title, method)
         if len(gaps) > n_said or not gaps
         else Fold("How verdicts are reached", list(map(Note, method)), style="verdicts"),
-        fold(
-            floors,
-            "check of " + ("--min-" * results.is_of_logs) + "accuracy",
-            "Is each score above --min-accuracy?",
-            [floor, *unsaid],
-        ),
+        fold(floors, "check of --min-accuracy", "Is each score above --min-accuracy?", of_floors),
         *(Note(text, only="terminal") for text in check_doubts(results.conditions)),
     ]
 
 
 def _cells(results: Results, own: Verdict, link_to: _Linker | None) -> list[Cell]:
     label, (figure, ends) = results.label(own.condition), own.written
-    size = own.size(own.figure.n if own.figure else 0)
     link = link_to(own.condition, own.fitness) if link_to and own.has_failures else None
     return [
         Cell(label.text, detail=label.detail),
         Cell(pill(own.fitness), link=link),
-        Cell(figure, joined([ends, size], "  "), flags=own.flags),
+        Cell(figure, joined([ends, own.sample], "  "), flags=own.flags),
         Cell(joined([own.meaning, own.likeness, own.blame], " "), style="prose"),
     ]
 
@@ -342,12 +325,10 @@ def _lists(title: str, verdicts: list[Verdict], notes: list[str], most: int | No
     each verdict, and all words said once.
     """
     series = map_reduce(verdicts, lambda v: joined([v.condition.who, v.condition.mode], ", "))
-    tables = [
-        _list(
-            f"{title} ({about})" if own[0].condition.mode or len(series) > 1 else title, own, most
-        )
-        for about, own in sorted(series.items(), key=lambda each: each[0])
-    ]
+    tables = []
+    for about, own in sorted(series.items(), key=lambda each: each[0]):
+        is_named = own[0].condition.mode or len(series) > 1
+        tables.append(_list(f"{title} ({about})" if is_named else title, own, most))
     signs = legend(flag for each in verdicts for flag in each.flags)
     said = [signs, *_meanings(verdicts), *notes]
     return [*tables, *(Note(text, only="terminal") for text in said if text)]
@@ -366,7 +347,7 @@ def _list(title: str, verdicts: list[Verdict], most: int | None) -> Table:
             Cell(own.fitness),
             *([] if is_of_floor else [score]),
             Cell(f"{figure:>5}", ends, flags=[flag for flag in worded(own) if flag not in shared]),
-            Cell(own.size(own.figure.n if own.figure else 0).removeprefix("n=")),
+            Cell(own.sample.removeprefix("n=")),
         ]
 
     is_of_floor, groups = verdicts[0].is_of_floor, map_reduce(verdicts, lambda each: each.fitness)
@@ -390,7 +371,7 @@ def _meanings(verdicts: list[Verdict]) -> Iterator[str]:
         if word != "Not yet known":
             yield from dict.fromkeys(f"{word}: {each.meaning}" for each in own)
         elif len({each.meaning for each in own}) == 1:
-            languages = some_languages(each.condition.language_name for each in own)
+            languages = languages_of(each.condition for each in own)
             yield f"{word} in {languages}: {own[0].meaning}"
         else:
             middle = sorted(own, key=lambda v: (v.n_needed or 0, v.clearance))[len(own) // 2]
