@@ -52,7 +52,7 @@ logger = logging.getLogger(__name__)
 Fields = dict[str, Any]  # The text, as `prompt`, the `terms` in it, and the SDK's options.
 
 _MOST_TEXTS = 50
-_MOST_BYTES = 128 * 1024 - 64  # Less what the SDK adds of its own.
+_MOST_BYTES = 128 * 1024 - 64  # Of JSON in ASCII, less what the SDK adds of its own.
 # In characters. JSON takes up to 12 bytes for one, so a piece and its context always fit.
 _LONGEST_PIECE = 5000
 _LONGEST_CONTEXT = 2000
@@ -275,7 +275,7 @@ class DeepLTranslator(Translator):
     async def _attempt(self, batch: list[Fields]) -> Reply:
         """Return one reply for the batch. Its text is JSON: each translation and what it cost."""
         texts, options = [request["prompt"] for request in batch], _options(batch[0])
-        if _size({"text": texts, **options}) > _MOST_BYTES:
+        if len(json.dumps({"text": texts, **options})) > _MOST_BYTES:
             return Reply("", "too_long", detail="The text is more than DeepL takes in one request.")
         if key := options.get("glossary"):
             options["glossary"] = await self._glossary_id(key)
@@ -331,11 +331,6 @@ def _options(request: Fields) -> Fields:
     return {name: value for name, value in request.items() if name not in ("prompt", "terms")}
 
 
-def _size(value: object) -> int:
-    """Return the bytes that the SDK sends, which escapes all but ASCII."""
-    return len(json.dumps(value))
-
-
 def _pack(
     requests: Sequence[Fields], cost_of: Callable[[Fields], float], most_cost: float
 ) -> Iterator[list[int]]:
@@ -347,7 +342,7 @@ def _pack(
         batch: list[int] = []
         n_bytes, total = len(frame), 0.0
         for index in indexes:
-            size, cost = _size(requests[index]["prompt"]) + len(", "), cost_of(requests[index])
+            size, cost = len(json.dumps(requests[index]["prompt"]) + ", "), cost_of(requests[index])
             is_full = len(batch) == _MOST_TEXTS or n_bytes + size > _MOST_BYTES
             if batch and (is_full or total + cost > most_cost):
                 yield batch

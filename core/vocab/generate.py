@@ -9,7 +9,6 @@ import unicodedata
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
@@ -28,7 +27,6 @@ from langgap.core.files.text import read_text
 from langgap.core.text.languages import base_language, language_code, language_name
 from langgap.core.vocab.items import Item, Test
 from langgap.core.vocab.lexicon import (
-    Dictionary,
     Frequencies,
     Known,
     Word,
@@ -57,19 +55,73 @@ _UNSUITED = {
     "ko": "it is written in syllable blocks, most strings of which read as compounds",
     "vi": "it is written in separate syllables, so the list holds syllables and not words",
 }
+_UNCHECKED_WORDS = (
+    ". No Hunspell dictionary checked them, so some are names or misspellings, "
+    "and accuracy on words may read low."
+)
+_UNCHECKED_NONWORDS = " No Hunspell dictionary checked them, so some may be rare words."
 _QUARTERS = ("Quarter 1 (rarest)", "Quarter 2", "Quarter 3", "Quarter 4 (commonest)")
 _NUMBER = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
 class _Material:
-    """What a test is drawn from."""
+    """The words and filters that a test is drawn from. Making it refuses a language with none."""
 
-    candidates: list[Word]
-    checked: Callable[[Word], Word | None]  # Too slow to run on all the candidates.
-    known: Known
-    paths: list[Path]
-    notes: list[str]
+    def __init__(self, language: str, word_list: Path | None, hunspell: bool) -> None:
+        base = base_language(language)
+        name = list_name(base)
+        _check_language(language, has_words=bool(name or word_list))
+        frequencies = read_frequencies(name) if name else {}
+        given = read_word_list(word_list) if word_list else {}
+        sample = list(given) or list(islice(frequencies, _N_PROBES))
+        script = script_of(sample, str(word_list or language_name(language)))
+        tag = langcodes.get(language)
+        if tag.script and tag.script_name() != script:
+            raise InputError(
+                f"The words for {language_name(language)} are in the {script} script. "
+                f"Ask for '{base}', or give a word list in the {tag.script_name()} script."
+            )
+
+        dictionary = find_dictionary(language) if hunspell else None
+        # Serbian has dictionaries in two scripts, and the wrong one would check nothing.
+        probes = list(islice(filter(word_pattern(script).fullmatch, sample), _N_PROBES))
+        if dictionary and 10 * sum(map(dictionary.knows, probes)) < len(probes):
+            dictionary = None
+        self.paths = [dictionary.path, dictionary.path.with_suffix(".aff")] if dictionary else []
+        checker = f"Hunspell's {dictionary.path.stem}" if dictionary else None
+
+        # It is too slow to run on all the candidates.
+        self.checked: Callable[[Word], Word | None] = lambda word: word
+        if word_list:
+            self.paths.insert(0, word_list)
+            self.candidates = _given_words(given, base, script, frequencies)
+            origin = (
+                f"unchecked from {word_list.name}. {len(given) - len(self.candidates):,} of its "
+                f"{len(given):,} entries were left out: names and anything but 4 to 12 letters."
+            )
+        else:
+            assert name
+            words = WordFilter(name, script, frequencies, dictionary)
+            self.candidates, self.checked = words.candidates(), words.checked
+            origin = f"from the '{name}' list of wordfreq {version('wordfreq')}"
+            origin += f", and {checker} accepts each one." if checker else _UNCHECKED_WORDS
+
+        nearby = neighbours(name, script)
+        self.known = Known(base, frequencies, list(given), nearby, dictionary)
+        filters = (
+            word_list.name if word_list else None,
+            name and f"the {len(frequencies):,} entries of wordfreq's '{name}' list",
+            f"the lists for {', '.join(nearby)}" if nearby else None,
+            checker,
+        )
+        absent = f"Non-words are absent from {'; '.join(filter(None, filters))}."
+        self.notes = [f"Words come {origin}", absent if checker else absent + _UNCHECKED_NONWORDS]
+        if name == "sh" and not word_list:
+            self.notes.append("Bosnian, Croatian and Serbian share one list, in the Latin script.")
+        if base == CAPITALISED:
+            self.notes.append(
+                "Every item has a capital, so that nouns are spelled right and give no clue."
+            )
 
 
 def generate_test(
@@ -79,7 +131,7 @@ def generate_test(
     language = language_code(language)
     if size < _GROUP:
         raise InputError(f"A test of {size} items has no non-word. Ask for {_GROUP} or more.")
-    material = _gather(language, word_list, hunspell)
+    material = _Material(language, word_list, hunspell)
     n_words = len(material.candidates)
     most = n_words // 2 * _GROUP
     if size <= most:
@@ -136,51 +188,6 @@ def _items(material: _Material, language: str, seed: int) -> Iterator[Item]:
     return chain.from_iterable(in_turn)
 
 
-def _gather(language: str, word_list: Path | None, hunspell: bool) -> _Material:
-    """Return a language's words and filters, or say why it can have no generated test."""
-    base = base_language(language)
-    name = list_name(base)
-    _check_language(language, has_words=bool(name or word_list))
-    frequencies = read_frequencies(name) if name else {}
-    given = read_word_list(word_list) if word_list else {}
-    sample = list(given) or list(islice(frequencies, _N_PROBES))
-    script = script_of(sample, str(word_list or language_name(language)))
-    tag = langcodes.get(language)
-    if tag.script and tag.script_name() != script:
-        raise InputError(
-            f"The words for {language_name(language)} are in the {script} script. "
-            f"Ask for '{base}', or give a word list in the {tag.script_name()} script."
-        )
-    dictionary = find_dictionary(language) if hunspell else None
-    # Serbian has dictionaries in two scripts, and the wrong one would check nothing.
-    probes = list(islice(filter(word_pattern(script).fullmatch, sample), _N_PROBES))
-    if dictionary and 10 * sum(map(dictionary.knows, probes)) < len(probes):
-        dictionary = None
-    paths = [dictionary.path, dictionary.path.with_suffix(".aff")] if dictionary else []
-
-    checked: Callable[[Word], Word | None]
-    if word_list:
-        paths.insert(0, word_list)
-        candidates, checked = _given_words(given, base, script, frequencies), lambda word: word
-        notes = [
-            f"Words come unchecked from {word_list.name}. {len(given) - len(candidates):,} of its "
-            f"{len(given):,} entries were left out: names and anything but 4 to 12 letters."
-        ]
-    else:
-        assert name
-        words = WordFilter(name, script, frequencies, dictionary)
-        candidates, checked = words.candidates(), words.checked
-        notes = [_words_note(name, dictionary)]
-    nearby = neighbours(name, script)
-    notes.append(_nonwords_note(word_list, name, frequencies, nearby, dictionary))
-    if name == "sh" and not word_list:
-        notes.append("Bosnian, Croatian and Serbian share one list, in the Latin script.")
-    if base == CAPITALISED:
-        notes.append("Every item has a capital, so that nouns are spelled right and give no clue.")
-    known = Known(base, frequencies, list(given), nearby, dictionary)
-    return _Material(candidates, checked, known, paths, notes)
-
-
 def _check_language(language: str, has_words: bool) -> None:
     if reason := _UNSUITED.get(base_language(language)):
         raise InputError(
@@ -211,34 +218,6 @@ def _given_words(
             frequency = frequencies.get(fold(text, language))
             words[text] = Word(text, given[entry], frequency and frequency / 100)
     return list(words.values())
-
-
-def _words_note(name: str, dictionary: Dictionary | None) -> str:
-    origin = f"Words come from the '{name}' list of wordfreq {version('wordfreq')}"
-    if dictionary:
-        return f"{origin}, and Hunspell's {dictionary.path.stem} accepts each one."
-    return (
-        f"{origin}. No Hunspell dictionary checked them, so some are names or misspellings, "
-        "and accuracy on words may read low."
-    )
-
-
-def _nonwords_note(
-    word_list: Path | None,
-    name: str | None,
-    frequencies: Frequencies,
-    nearby: list[str],
-    dictionary: Dictionary | None,
-) -> str:
-    filters = [word_list.name] if word_list else []
-    if name:
-        filters.append(f"the {len(frequencies):,} entries of wordfreq's '{name}' list")
-    if nearby:
-        filters.append(f"the lists for {', '.join(nearby)}")
-    absent = f"Non-words are absent from {'; '.join(filters)}"
-    if dictionary:
-        return f"{absent}; Hunspell's {dictionary.path.stem}."
-    return f"{absent}. No Hunspell dictionary checked them, so some may be rare words."
 
 
 def read_word_list(path: Path) -> dict[str, str | None]:

@@ -95,11 +95,6 @@ def neighbours(name: str | None, script: str) -> list[str]:
     return sorted(names - {name})
 
 
-def _witnesses(name: str, script: str) -> list[str]:
-    """Return the lists in which a name would be about as common as in this one."""
-    return [each for each in _WITNESSES if each != name] if script == "Latin" else []
-
-
 class Dictionary:
     """A `.dic` file and the `.aff` file beside it."""
 
@@ -158,7 +153,7 @@ class WordFilter:
         self._frequencies = frequencies
         self._dictionary = dictionary
         self._neighbours = neighbours(name, script)
-        self._witnesses = _witnesses(name, script)
+        self._witnesses = [each for each in _WITNESSES if each != name and script == "Latin"]
         self._abroad = {
             each: read_frequencies(each, FLOOR - _NAME_MARGIN)
             for each in {*self._neighbours, *self._witnesses}

@@ -107,7 +107,9 @@ def _load_published(name: str, raw_dir: Path) -> Test:
     for question, key in _questions(path):
         text, answer = spell(question.value).strip(), spell(key.value).strip()
         if prompt := _PROMPT.match(text):
-            item = _choice(prompt, answer, ids)
+            word, example = prompt["word"].strip(), prompt["example"].strip()
+            options = tuple(line[2:].strip() for line in prompt["options"].splitlines())
+            item = Item(ids.new(word), word, options, LETTERS.index(answer), example=example)
             if question.fill.fill_type or not published.is_selection:
                 items.append(item)
         elif (is_word := _flag(answer)) is None:
@@ -135,17 +137,6 @@ def _questions(path: Path) -> Iterator[tuple[Any, Any]]:
     for row in rows:
         if row[at - 1].value is not None and row[at].value is not None:
             yield row[at - 1], row[at]
-
-
-def _choice(prompt: re.Match[str], letter: str, ids: _Ids) -> Item:
-    word = prompt["word"].strip()
-    return Item(
-        id=ids.new(word),
-        text=word,
-        options=tuple(line[2:].strip() for line in prompt["options"].splitlines()),
-        key=LETTERS.index(letter),
-        example=prompt["example"].strip(),
-    )
 
 
 def _load_table(path: Path, skip: Skip) -> list[Test]:
