@@ -10,6 +10,7 @@ from aiohttp import web
 
 from langgap.core.calls.caller import Call
 from langgap.core.calls.reply import Reply
+from langgap.core.errors import RunStopped
 from langgap.core.models.model import Request, _read
 from tests.conftest import KEY
 from tests.project import question
@@ -83,6 +84,20 @@ def test_azure_signs_in_with_entra_when_there_is_no_key(direct, service, monkeyp
         f"Bearer {age}-token-for-https://ai.azure.com/.default"
         for age in ("old", "old", "old", "new")
     ]
+
+
+def test_a_failed_sign_in_stops_the_run_with_its_remedy(direct, service, monkeypatch):
+    from azure.core.exceptions import ClientAuthenticationError
+
+    class SignedOut:
+        def get_token(self, scope, **_):
+            raise ClientAuthenticationError
+
+    monkeypatch.setattr("azure.identity.DefaultAzureCredential", SignedOut)
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", service.url)
+    with pytest.raises(RunStopped, match="az login"):
+        direct.ask(MANY[:1], models="azure:mine")
+    assert not service.seen
 
 
 def test_requests_are_the_same_through_a_proxy(direct, service, monkeypatch):
