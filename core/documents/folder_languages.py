@@ -73,6 +73,9 @@ class Folder:
         original = page.get(self.language or "")
         return [original] if original else list(page.values())
 
+    def share_in(self, language: str) -> float:
+        return sum(bool(version_in(page, language)) for page in self.pages) / (len(self.pages) or 1)
+
     def as_one(self) -> Document:
         """Return all that is searched as one document."""
         pages = tuple(page for each in self.all_searched for page in each.pages)

@@ -58,6 +58,7 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
     options, dataset = study.options, study.dataset
     is_judge_asked = options.include_unanswerable and not condition.is_lexical
     rules = study.checklist.rules_in(condition.language)
+    folder = study.library.folder if condition.route.translates_documents else None
     return {
         **study.identity(condition),
         "dataset": options.dataset_name,
@@ -81,6 +82,7 @@ def _describe(study: QaStudy, condition: Condition) -> Record:
         "question_writers": sorted(set(dataset.writers.values())),
         "untranslated_condition_id": untranslated_id(study, condition),
         "unreadable_share": _unreadable_share(study, condition),
+        "own_page_share": folder.share_in(condition.language) if folder else None,
     }
 
 

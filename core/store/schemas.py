@@ -117,6 +117,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         has_grounded_replies=_FLAG,  # By its grader's word.
         is_paired=_FLAG,  # Null stands for true.
         has_only_twins=_FLAG,
+        own_page_share=_NUMBER,  # Under the route documents, that of the pages the team translated.
     ),
     "qa_results": _table(
         condition_id=_TEXT,
