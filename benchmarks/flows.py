@@ -26,6 +26,7 @@ from warehouse import new_run
 from langgap.core.bigbench.json_task import find_tasks
 from langgap.core.models.local.encoder import DEFAULT_ENCODER
 from langgap.core.models.local.loading import fetch_weights, locate
+from langgap.core.report.figures import counted
 from langgap.core.runs.options import EMBEDDED_MODEL
 from langgap.flows.server_process import free_port
 
@@ -162,19 +163,19 @@ class Line(NamedTuple):
 
 
 LINES = {
-    "advise": Line(advise, ("pages", "languages"), (20, 1), (200, 3)),
-    "advise-plan": Line(plan, ("pages", "languages"), (150, 2), (1500, 10)),
-    "traffic": Line(traffic, ("rows",), (300,), (30_000,)),
-    "qa-folder": Line(qa_folder, ("questions", "pages"), (20, 20), (1000, 1500)),
-    "qa-app": Line(qa_app, ("questions",), (20,), (1000,)),
-    "qa-local": Line(qa_local, ("questions",), (2,), (20,)),
-    "questions": Line(questions, ("questions", "pages"), (20, 20), (1000, 1500)),
-    "vocab": Line(vocab, ("items", "languages"), (60, 1), (1800, 3)),
-    "bigbench": Line(bigbench, ("examples",), (46,), (2290,)),
-    "tracklist": Line(tracklist, ("terms", "documents"), (20, 100), (500, 20_000)),
-    "report": Line(report, ("rows",), (500,), (100_000,)),
-    "export": Line(export, ("rows",), (500,), (100_000,)),
-    "deployment": Line(deployment, ("questions",), (20,), (1000,)),
+    "advise": Line(advise, ("page", "language"), (20, 1), (200, 3)),
+    "advise-plan": Line(plan, ("page", "language"), (150, 2), (1500, 10)),
+    "traffic": Line(traffic, ("row",), (300,), (30_000,)),
+    "qa-folder": Line(qa_folder, ("question", "page"), (20, 20), (1000, 1500)),
+    "qa-app": Line(qa_app, ("question",), (20,), (1000,)),
+    "qa-local": Line(qa_local, ("question",), (2,), (20,)),
+    "questions": Line(questions, ("question", "page"), (20, 20), (1000, 1500)),
+    "vocab": Line(vocab, ("item", "language"), (60, 1), (1800, 3)),
+    "bigbench": Line(bigbench, ("example",), (46,), (2290,)),
+    "tracklist": Line(tracklist, ("term", "document"), (20, 100), (500, 20_000)),
+    "report": Line(report, ("row",), (500,), (100_000,)),
+    "export": Line(export, ("row",), (500,), (100_000,)),
+    "deployment": Line(deployment, ("question",), (20,), (1000,)),
 }
 
 
@@ -185,11 +186,11 @@ def measure(bench, name, size):
     folder.mkdir()
     with ExitStack() as servers:
         timing = bench.run(line.prepare(Case(bench, folder, servers), *sizes), folder)
-    given = ", ".join(f"{n:,} {unit}" for n, unit in zip(sizes, line.units, strict=True))
+    given = ", ".join(map(counted, sizes, line.units))
     print(
         f"{name:13}{given:30}{timing.wall:7.1f}{timing.cpu + timing.server_cpu:7.1f}"
         f"{timing.peak_mib:6.0f}{timing.tally.n_calls:8,}"
-        f"{1000 * timing.wall / sizes[0]:10.2f} ms a {line.units[0].removesuffix('s')}"
+        f"{1000 * timing.wall / sizes[0]:11.2f}"
     )
     return timing.wall
 
@@ -208,7 +209,7 @@ def main():
         bench.root.mkdir(exist_ok=not given.keep)
         # The first run on a machine makes the temporary server's database.
         bench.run(langgap("qa", "--models", MODEL, "--plan"), "warm-up")
-        print(f"{'':43} wall s  CPU s   MiB   calls")
+        print(f"{'':43} wall s  CPU s   MiB   calls    ms each")
         for name in given.lines or LINES:
             sizes = [given.only] if given.only else ["small", "large"]
             walls = [measure(bench, name, size) for size in sizes]

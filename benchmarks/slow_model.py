@@ -45,6 +45,8 @@ def reply_to(prompt, number):
         return judgement(prompt, number)
     if chosen := CHOSEN.search(prompt):
         return chosen[1]
+    if choices := prompt.partition("copied word for word:\n")[2].splitlines():
+        return choices[number % len(choices)]
     if given := TO_TRANSLATE.fullmatch(prompt):
         return translation(given[2], given[1], random.Random(number))
     if prompt.startswith("You write a test"):

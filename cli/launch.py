@@ -28,7 +28,9 @@ def launch(listed: ListedFlow, options: RunOptions) -> None:
         ):
             flow = listed.load()
             from langgap.flows.server import is_configured, prefect_server
+            from langgap.flows.warm_up import warm_up
 
+            warm_up(options, started)
             if options.plan and not is_configured():  # The user's own server may hold keys.
                 summary = flow.fn(**asdict(options))
             else:

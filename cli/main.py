@@ -24,6 +24,8 @@ def main() -> None:
     for each in STOP_SIGNALS:
         if signal.getsignal(each) == signal.SIG_DFL:  # What nohup ignores stays ignored.
             signal.signal(each, _stop)
+    # Idle threads of numpy's matrix library otherwise spin for a tenth of a second at a time.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # While another thread computes, an endpoint's loop waits this long after each read or write.
     sys.setswitchinterval(0.0005)
     # By default, collecting takes 8% of the CPU and stalls every call in flight: over a quarter

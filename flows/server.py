@@ -4,19 +4,9 @@ Prefect's own temporary server outlives a killed parent, prints to its terminal,
 database with any other run.
 """
 
-import asyncio
-import gc
 import logging
-import os
-import shutil
-import signal
-import sqlite3
-import sys
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
-from pathlib import Path
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import langgap.tasks  # noqa: F401  Turns Prefect's telemetry off before Prefect is loaded.
@@ -24,18 +14,17 @@ import langgap.tasks  # noqa: F401  Turns Prefect's telemetry off before Prefect
 # isort: split
 import httpx
 import prefect
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import (
+    PREFECT_API_URL,
+    PREFECT_CLIENT_CSRF_SUPPORT_ENABLED,
+    PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED,
+    get_current_settings,
+    temporary_settings,
+)
 
 from langgap.core.errors import LanggapError, RunStopped
 from langgap.core.store.layout import writing_to
-from langgap.flows.server_process import (
-    DATABASE,
-    STOP_SECONDS,
-    ServerProcess,
-    free_port,
-    server_process,
-    temporary_process,
-)
+from langgap.flows.server_process import ServerProcess, free_port, server_process, temporary_process
 
 logger = logging.getLogger(__name__)
 
@@ -119,8 +108,15 @@ def _fault_at(url: httpx.URL, error: BaseException | None) -> str | None:
 
 @contextmanager
 def _using(server: ServerProcess) -> Iterator[None]:
-    server.await_port()
-    with temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{server.port}/api"}):
+    needs_token = get_current_settings().server.api.csrf_protection_enabled
+    # We know this server's version and settings, and asking it for them would take it 0.25 s.
+    known = {
+        PREFECT_API_URL: f"http://127.0.0.1:{server.port}/api",
+        PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
+        PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: needs_token,
+    }
+    with temporary_settings(known):
+        server.await_port()
         try:
             yield
         finally:
@@ -134,46 +130,3 @@ def _drain_clients() -> None:
 
     APILogWorker.drain_all(timeout=5)
     EventsWorker.drain_all(timeout=5)
-
-
-def serve(kind: str, port: int, folder_name: str) -> None:
-    """Be the server. This runs in the process that `server_process` starts."""
-    is_temporary, folder = kind == "temporary", Path(folder_name)
-    threading.Thread(target=_end_with_parent, args=[is_temporary, folder], daemon=True).start()
-
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    if not (folder / DATABASE).exists():
-        _migrate(folder / DATABASE)
-    # Nobody reads a temporary server's history, so it needs none of the services that keep it.
-    app = create_app(ephemeral=is_temporary, webserver_only=is_temporary)
-    gc.freeze()  # The process starts with the collector off.
-    gc.enable()
-    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error", timeout_graceful_shutdown=1)
-
-
-def _end_with_parent(is_temporary: bool, folder: Path) -> None:
-    os.read(sys.stdin.fileno(), 1)
-    if is_temporary:
-        for _ in range(2):  # The database may add a file while the first pass runs.
-            shutil.rmtree(folder, ignore_errors=True)
-    else:
-        os.kill(os.getpid(), signal.SIGTERM)
-        time.sleep(STOP_SECONDS)
-    os._exit(0)
-
-
-def _migrate(database: Path) -> None:
-    """Make an empty database. Migrating would more than double the start, so a copy is kept."""
-    from prefect.server.database import provide_database_interface
-
-    template = get_current_settings().home / f"langgap-empty-{prefect.__version__}.db"
-    with suppress(OSError):
-        Path(shutil.copyfile(template, database.with_suffix(".draft"))).replace(database)
-        return
-    asyncio.run(provide_database_interface().create_db())
-    with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(database)) as db:
-        draft = template.with_suffix(f".{os.getpid()}")
-        db.execute("vacuum into ?", [str(draft)])
-        draft.replace(template)

@@ -18,15 +18,9 @@ from urllib.parse import quote
 
 from langgap.core.errors import InputError, RunStopped
 from langgap.core.store.layout import writing_to
+from langgap.flows import server_main
 
-DATABASE = "prefect.db"
-STOP_SECONDS = 5
 _START_SECONDS = 180
-# Collecting garbage would take a fifth of the server's start, over a tenth of a cached rerun.
-_PROGRAM = (
-    "import gc, sys; gc.disable(); from langgap.flows.server import serve; "
-    "serve(sys.argv[1], int(sys.argv[2]), sys.argv[3])"
-)
 
 
 @dataclass(frozen=True)
@@ -35,10 +29,15 @@ class ServerProcess:
     port: int
     log: Path
 
+    def is_listening(self) -> bool:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=1):
+            return True
+        return False
+
     def await_port(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=1):
+            if self.is_listening():
                 return
             time.sleep(0.02)
         last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
@@ -68,13 +67,14 @@ def server_process(
     kind: Literal["temporary", "lasting"], folder: Path, port: int, settings: dict[str, str]
 ) -> Iterator[ServerProcess]:
     """Start a server that ends with the block, and do not wait for it."""
-    url = f"sqlite+aiosqlite:///{quote(os.fsencode(folder / DATABASE))}"
+    database = folder / "prefect.db"
+    url = f"sqlite+aiosqlite:///{quote(os.fsencode(database))}"
     # The server reads this as it imports Prefect, so `langgap.tasks` would opt out too late there.
     defaults = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
     settings = settings | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": url}
     with writing_to(folder), (folder / "log").open("wb") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, kind, str(port), str(folder)],
+            [sys.executable, "-P", "-m", server_main.__name__, kind, str(port), database],
             env=defaults | os.environ | settings,
             stdin=subprocess.PIPE,
             stdout=log,
@@ -88,7 +88,7 @@ def server_process(
             if kind == "lasting":
                 process.terminate()
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(STOP_SECONDS)
+                    process.wait(server_main.STOP_SECONDS)
             process.kill()
 
 

@@ -27,6 +27,7 @@ from prefect.artifacts import (
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from langgap.core.calls.keys import Keys
@@ -43,6 +44,7 @@ from langgap.core.settings import load_settings
 from langgap.core.store.interrupts import in_background
 from langgap.core.summary import Cell, Summary, Table
 from langgap.core.warehouse.database import snapshot
+from langgap.flows.warm_up import compile_templates
 from langgap.tasks.pipeline import MOST_SHARDS, describe
 from langgap.tasks.stage import mask_error, read_secret, stage
 
@@ -85,6 +87,8 @@ def langgap_flow(stages: Callable[[Run, Options], Summary]) -> Flow[..., Summary
         flow_run_name=partial(_run_name, declared),
         task_runner=ThreadPoolTaskRunner[object](max_workers=MOST_SHARDS),
         persist_result=False,
+        # Nothing goes there. Without a place, Prefect asks its server for one, twice.
+        result_storage=get_current_settings().results.local_storage_path,
     )
 
 
@@ -198,6 +202,7 @@ def finish(
         stages, sources = list(run.progress.snapshot()), run.providers.price_sources()
         plan = run.plan.table(stages, run.providers.currency, sources)
         return Summary(None, _shown(run, [plan]))
+    in_background(compile_templates)  # While DuckDB summarises the run.
     publish(run)
     for check in checks:
         check(run)
