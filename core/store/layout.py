@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -103,6 +104,17 @@ class Store:
         draft.write_text(f"{FORMAT_VERSION}\n", encoding="utf-8")
         sync(draft)
         draft.replace(self._version_path)
+
+    @contextmanager
+    def drafts(self, name: str) -> Iterator[Path]:
+        """Yield an empty folder that ends with the block. The caller holds the store's lock."""
+        folder = self.staging_dir / name
+        shutil.rmtree(folder, ignore_errors=True)  # A killed process may have left it.
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     @staticmethod
     def check_version(version: int, path: Path | str, newest: int = FORMAT_VERSION) -> None:

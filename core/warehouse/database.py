@@ -32,13 +32,7 @@ from langgap.core.warehouse.engine import (
     read_parquet,
 )
 from langgap.core.warehouse.summaries import Index, Models
-from langgap.core.warehouse.views import (
-    View,
-    read_summaries,
-    read_views,
-    resolved,
-    views_in,
-)
+from langgap.core.warehouse.views import View, read_summaries, read_views, resolved, views_in
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -166,17 +160,12 @@ def rebuild(store: Store, *, force: bool = False) -> None:
         before = None if force else _stamp(store)
         if stamp == before:
             return
-        folder = store.staging_dir / "warehouse"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        try:
+        with store.drafts("warehouse") as folder:
             draft = folder / "draft.duckdb"
             if before and replace(before, models=stamp.models) == stamp:
                 shutil.copyfile(store.warehouse_path, draft)
             _write_draft(draft, store, stamp)
             swap_in(store, draft)
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
         summaries.remove_outdated(store)
 
 

@@ -70,14 +70,9 @@ _READ_OF_A_RESULT = [
 
 def migrate(store: Store) -> None:
     """Convert the store, and every run of format 1 in it. A damaged one waits until it is sound."""
-    drafts = store.staging_dir / "migration"
     try:
-        with FileLock(store.lock_path):
-            shutil.rmtree(drafts, ignore_errors=True)
-            try:
-                _migrate(store, drafts)
-            finally:
-                shutil.rmtree(drafts, ignore_errors=True)
+        with FileLock(store.lock_path), store.drafts("migration") as drafts:
+            _migrate(store, drafts)
     except OSError as error:
         raise RunStopped(
             f"Cannot write to {store.root}: {os.strerror(error.errno or errno.EIO)}. It holds "
@@ -90,7 +85,6 @@ def _migrate(store: Store, drafts: Path) -> None:
     outdated, history = survey(store).outdated, _History(store)
     if outdated:
         logger.info(f"Converting the stored runs of an earlier langgap: {len(outdated):,}.")
-    drafts.mkdir(parents=True)
     moves: list[tuple[Path, Path]] = []
     for folder, paths in outdated.items():
         if not os.access(folder, os.W_OK):
@@ -329,21 +323,16 @@ def _checks(row: _Row, condition: _Row) -> Iterator[_Row]:
     if not (condition["judge"] or condition.get("scoring")):
         passed = None if row["exact_match"] is None else row["exact_match"] == 1
     if has_reply or passed is not None:
-        reason = None if passed else row["detail"]
-        yield {
-            "name": "correct",
-            "passed": passed,
-            "reason": reason,
-            "call_ids": row["verdict_ids"],
-        }
+        yield _check("correct", passed, None if passed else row["detail"], row["verdict_ids"])
     if has_reply and not condition.get("scoring"):
         other = row["wrong_language"]
-        yield {
-            "name": "language",
-            "passed": not other or condition["translation"] in ("pivot", "partial"),
-            "reason": other and f"The answerer wrote in {language_name(other)}.",
-            "call_ids": [],
-        }
+        is_right = not other or condition["translation"] in ("pivot", "partial")
+        reason = other and f"The answerer wrote in {language_name(other)}."
+        yield _check("language", is_right, reason, [])
+
+
+def _check(name: str, passed: bool | None, reason: str | None, call_ids: list[str]) -> _Row:
+    return {"name": name, "passed": passed, "reason": reason, "call_ids": call_ids}
 
 
 def _steps(row: _Row, condition: _Row, translated: list[_Row]) -> list[_Row]:

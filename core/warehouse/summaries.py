@@ -101,14 +101,8 @@ def _update(store: Store, health: Health, index: Index | None) -> Index:
     if not index or index.left_out != health.left_out:
         write_empty_tables(store)
         index = Index()
-    drafts = store.staging_dir / "summaries"
-    shutil.rmtree(drafts, ignore_errors=True)
-    drafts.mkdir()
-    try:
-        with reading_runs(store):
-            return _Update(store, index, drafts).apply(health)
-    finally:
-        shutil.rmtree(drafts, ignore_errors=True)
+    with store.drafts("summaries") as drafts, reading_runs(store):
+        return _Update(store, index, drafts).apply(health)
 
 
 def announce(store: Store, arriving: Path) -> None:
