@@ -15,8 +15,10 @@ _MOST_LANGUAGES = 11
 
 def interval(low: float, high: float) -> str:
     """Write a rate's interval. Brackets set it off in the terminal, and colour on the page."""
-    on_page = f"{percent(low)[:-1]}–{percent(high)}"
-    return either(terminal=f"[{low * 100:.0f}–{high * 100:.0f}]", page=on_page)
+    ends = f"{percent(low)[:-1]}–{percent(high)[:-1]}"
+    is_near_an_end = low >= 0.995 or high <= 0.005  # Whole figures would claim to be certain.
+    brief = ends if is_near_an_end else f"{low * 100:.0f}–{high * 100:.0f}"
+    return either(terminal=f"[{brief}]", page=f"{ends}%")
 
 
 def sample_size(n: int) -> str:

@@ -57,6 +57,8 @@ def test_questions_come_from_english_prose_and_only_missing_pages_are_translated
 
     paid = "select distinct target_language from translations where kind = 'document' order by 1"
     assert direct.column(paid) == ["hi", "pt-BR"]
+    own = "select language from qa_conditions where own_page_share = 1 order by 1"
+    assert direct.column(own) == ["de", "ja"]
     first_lines = direct.column(
         "select split_part(source, chr(10), 1) from translations "
         "where kind = 'document' and target_language = 'pt-BR'"

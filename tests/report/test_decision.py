@@ -4,7 +4,7 @@ import pytest
 from lxml import html
 
 from langgap.core.report.build import write_report
-from langgap.core.report.figures import change
+from langgap.core.report.figures import change, interval
 from langgap.core.report.history import PastRun, spending
 from langgap.core.report.rows import Estimate
 from langgap.core.store.layout import Store
@@ -176,3 +176,11 @@ def test_rounding_never_puts_an_interval_on_the_margin(low, margin, expected):
 
 def test_a_narrow_interval_is_not_shown_as_none():
     assert change(Estimate(0.001, -0.003, 0.003)) == ("+0.1", "[−0.3, +0.3]")
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [(0.998, 1, "[99.8–100]"), (0, 0.002, "[0–0.2]"), (0.9, 0.996, "[90–100]")],
+)
+def test_a_rate_near_all_or_none_is_not_shown_as_certain(low, high, said):
+    assert interval(low, high) == said

@@ -11,7 +11,7 @@ from langgap.core.report.cells import tokenizer_flags
 from langgap.core.report.figures import DASH, counted, first_few, in_points, interval, out_of
 from langgap.core.report.history import read_runs, spending
 from langgap.core.report.qa.checks import INVENTED, NOT_CHECKED, check_doubts, check_tables
-from langgap.core.report.qa.conditions import TRANSLATED, UNTRUSTED, Condition
+from langgap.core.report.qa.conditions import TRANSLATED, UNTRUSTED, Condition, languages_of
 from langgap.core.report.qa.decision import HEADER, Decision, line_cells
 from langgap.core.report.qa.failures import FailureLinks, cause_of
 from langgap.core.report.qa.health import model_written
@@ -59,7 +59,7 @@ def advised(
         advice = _Advice(read_results(db, [run_id])[setup.latest.setup_id])
         decision = advice.decision([], links)
     # "What this rests on" has these already.
-    said = {TRANSLATED, *[UNTRUSTED] * advice.is_untrusted}
+    said = {TRANSLATED, *[UNTRUSTED] * bool(advice.untrusted)}
     told = {STOPPED, *(each.headline for each in model_written(setup.latest))}
     return decision, [w for w in warnings if w.sign not in said and w.headline not in told]
 
@@ -72,7 +72,8 @@ class _Advice:
         chosen = (each for each in self.options if each.is_chosen)
         self.chosen = sorted(chosen, key=lambda each: each.line.order)
         self.reference = next(each for each in results.asked if not each.baseline_condition_id)
-        self.is_untrusted = any(each.reason == "untrusted_grader" for each in self.chosen)
+        sides = [*(each.condition for each in self.chosen), self.reference]
+        self.untrusted = [each for each in sides if each.is_judge_trusted is False]
 
     def decision(self, last: list[str], links: FailureLinks | None = None) -> Decision:
         first, reference = self.chosen[0], self.reference
@@ -195,15 +196,14 @@ class _Advice:
         yield (
             f"{n_tried} of {options} {'was' if n_tried == 1 else 'were'} tried. A gap is in points "
             "from the reference. Its interval allows for choosing among the options and for "
-            "stopping early: all hold together 95 times in 100. The score of a chosen option "
-            "tends to be a little high."
+            "stopping early: at most 5 runs in 100 hold a wrong verdict. The score of a chosen "
+            "option tends to be a little high."
         )
         chosen = [each.condition for each in self.chosen]
         judges = " and ".join(sorted({each.judge for each in chosen if each.judge}))
         audit = "passed its audit on answers known to be right or wrong"
-        if self.is_untrusted:
-            failed = ", ".join(c.language_name for c in chosen if c.is_judge_trusted is False)
-            audit = f"failed its audit in {failed or 'the language of the documents'}"
+        if self.untrusted:
+            audit = f"failed its audit in {languages_of(self.untrusted)}"
         elif not all(each.is_judge_trusted for each in chosen):
             audit = "was not audited in every language"
         if judges:

@@ -60,6 +60,7 @@ class Condition(AskedCondition):
     is_test_translated: bool
     is_outdated: bool
     unreadable_share: float | None
+    own_page_share: float | None
     rules: list[dict[str, str | None]] | None = field(compare=False)
     unchecked_checks: list[str] | None = field(compare=False)
     unchecked_reason: str | None
@@ -129,8 +130,11 @@ class Condition(AskedCondition):
         """Its route and translator. Empty for a direct one."""
         if self.route.is_direct:
             return ""
+        if self.own_page_share == 1:
+            return f"{self.route.words} by your team"
+        team = "your team and " if self.own_page_share else ""
         calls = ", in single calls" if self.is_single_call else ""
-        return say("{} by {}{}", self.route.words, name(self.translator or ""), calls)
+        return say("{} by {}{}{}", self.route.words, team, name(self.translator or ""), calls)
 
     @property
     def how(self) -> str:

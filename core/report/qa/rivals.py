@@ -177,7 +177,8 @@ def why_not(own: Option) -> str:
         del said[0]  # Much is known of it, although not enough for a verdict.
     for each in own.verdicts:
         said += [_explained(each), each.blame]
-    said += ["It is no cheaper than the advice."] * (own.is_dearer and line.fitness == "Fit")
+    if own.is_dearer and line.fitness == "Fit":
+        said.append("It is no cheaper than the advice.")
     return joined(dict.fromkeys(said), " ")
 
 

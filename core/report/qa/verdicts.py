@@ -294,8 +294,8 @@ def verdict_blocks(
 
     margin = (
         f"The margin (--margin) is the gap that you accept: {margins(gaps)}. A verdict needs the "
-        "gap's whole interval on one side of it. The intervals are wide enough that all of a "
-        "run's verdicts hold together, with 95% confidence."
+        "gap's whole interval on one side of it. Each end is a one-sided bound, wide enough that "
+        "at most 5 runs in 100 hold a wrong verdict."
     )
     floor = "A verdict needs the score's whole interval on one side of it, with 95% confidence."
     title = f"Verdicts: is each language served about as well as {baseline_languages(gaps)}?"
