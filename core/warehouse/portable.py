@@ -14,6 +14,7 @@ from langgap.core.store.layout import WRITING_FAULTS, Store, cause_of, sync
 from langgap.core.warehouse.database import connect
 from langgap.core.warehouse.engine import for_parquet, identifier, new_database, quoted
 from langgap.core.warehouse.paths import LocalPaths
+from langgap.core.warehouse.views import read_views, tables_behind
 
 # The macro of a DuckDB file, and the key in a Parquet file's metadata, that mark an export.
 MARK = "langgap_export"
@@ -96,6 +97,7 @@ def export_results(store: Store, path: Path, run_ids: Sequence[str] = ()) -> Exp
         chosen = _chosen_runs(db, store, run_ids)
         db.execute(f"{_LIMITS}; set temp_directory = {quoted(str(draft.with_name('spill')))}")
         tables, left_out = _tables(db, run_ids)
+        _keep_summary_views(db)
         paths = LocalPaths.of(store)
         (_write_folder if is_folder else _write_database)(db, tables, draft, paths)
         if store.run_folders() != before:
@@ -125,6 +127,16 @@ def _tables(
         else:
             tables.append(_Table(name, description, columns, f"from {name}{wanted}"))
     return tables, left_out
+
+
+def _keep_summary_views(db: duckdb.DuckDBPyConnection) -> None:
+    """Compute each view that opens no run once, and not again for every view that reads it.
+
+    A temporary table stands in for the view of its name, within other views too.
+    """
+    for view in read_views().values():
+        if not tables_behind(view.query):
+            db.execute(f"create temp table {view.name} as from {view.name}")
 
 
 def _write_database(
