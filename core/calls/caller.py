@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import inf
 from typing import Any, Generic, TypeVar
 
@@ -156,6 +157,9 @@ class Caller:
 
     def _look_up(self, order: "_Order[R]", keys: list[str]) -> dict[str, Reply]:
         """Return the cached replies that will do, and this run's failures."""
+        failures = self._journal.failures(keys)  # A plan's calls so far are among them.
+        if self._plan:
+            keys = [key for key in keys if not self._plan.is_new(order.asks[key].text)]
         stored = self.cache.get([each for key in keys for each in order.asks[key].places(key)])
         if attempt := order.service.attempt:
             stored = {key: each for key, each in stored.items() if each.get("attempt") == attempt}
@@ -176,7 +180,7 @@ class Caller:
         # These are asked again, since the server may have a larger window by now.
         for key in self._drop_cuts(order, replies):
             del replies[key]
-        return self._journal.failures(keys) | replies
+        return failures | replies
 
     def _drop_cuts(self, order: "_Order[R]", replies: dict[str, Reply]) -> dict[str, Reply]:
         """Take the replies to cut prompts out of the cache, and return them as `too_long`."""
@@ -208,15 +212,19 @@ class Caller:
             self._journal.record(records)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Ask(Generic[R]):
     """A request, and the other keys under which its reply may be cached."""
 
     request: R
     fields: dict[str, Any]
     text: str
-    general_key: str
+    scope: tuple[str, str]  # The service's identity, and the namespace.
     window_key: str  # Where `too_long` is kept for the window that the server states, if it does.
+
+    @cached_property
+    def general_key(self) -> str:
+        return general_key(*self.scope, self.fields)
 
     def places(self, key: str) -> list[str]:
         return [key, self.general_key, *([self.window_key] if self.window_key else [])]
@@ -230,15 +238,14 @@ class _Order(Generic[R]):
         self.job = job
         self.keys: list[str] = []
         self.asks: dict[str, _Ask[R]] = {}
-        identity = service.cache_identity or service.identity
+        scope = service.cache_identity or service.identity, service.namespace
         window = service.cut_check and service.cut_check.stated_window
         for request in requests:
             fields = service.describe(request)
-            self.keys.append(key := fingerprint(identity, service.namespace, fields))
+            self.keys.append(key := fingerprint(*scope, fields))
             if key not in self.asks:
-                general = general_key(identity, service.namespace, fields)
                 window_key = fingerprint(key, window) if window else ""
-                self.asks[key] = _Ask(request, fields, text_of(fields), general, window_key)
+                self.asks[key] = _Ask(request, fields, text_of(fields), scope, window_key)
         self.counts = Counter(self.keys)
 
 

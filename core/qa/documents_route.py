@@ -9,7 +9,7 @@ from functools import partial
 
 from more_itertools import map_reduce
 
-from langgap.core.calls.plan import PLACEHOLDER, stand_ins
+from langgap.core.calls.plan import PLACEHOLDER, Plan, stand_ins
 from langgap.core.calls.progress import Job
 from langgap.core.documents.folder_languages import version_in
 from langgap.core.errors import InputError
@@ -76,7 +76,8 @@ def in_users_language(study: QaStudy, shard: QaShard, job: Job) -> tuple[QaShard
     """Return the rows with the translated passages that they read, and the translated library."""
     condition = shard.condition
 
-    replay = partial(_count if study.run.plan else _replay, study, condition)
+    plan = study.run.plan
+    replay = partial(partial(_count, plan) if plan and plan.is_cold else _replay, study, condition)
     library = study.library.translated(condition.language, condition.translator or "", replay)
 
     n_failed, n_texts = len(library.untranslated), len(library.originals)
@@ -112,13 +113,9 @@ def _replay(study: QaStudy, condition: Condition, texts: list[Text]) -> list[str
     return [e.translation.text if e else text for e, (text, _) in zip(done, texts, strict=True)]
 
 
-def _count(study: QaStudy, condition: Condition, texts: list[Text]) -> list[str | None]:
-    """Do as `_replay` does, in a plan. If nothing is cached, a few pieces stand for all."""
-    plan, translator = study.run.plan, study.run.providers.translator(str(condition.translator))
-    assert plan
-    if not plan.is_cold:
-        with plan.standing_for(1):
-            return _replay(study, condition, texts)
+def _count(plan: Plan, study: QaStudy, condition: Condition, texts: list[Text]) -> list[str | None]:
+    """Do as `_replay` does, where nothing is cached: a few pieces can then stand for all."""
+    translator = study.run.providers.translator(str(condition.translator))
     pieces = dict.fromkeys((each, tag) for text, tag in texts for each in translator.pieces(text))
     for alike in map_reduce(pieces, lambda each: each[1]).values():
         for piece, n_alike in stand_ins(alike, lambda each: len(each[0].encode())):

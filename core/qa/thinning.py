@@ -40,20 +40,22 @@ class Thinning:
         has_seeds = not is_late or self._audit.needs_seeds(condition)
         shape = self._shaper(shard, is_late)
         groups = map_reduce(shard.rows, shape)
-        apart = groups.pop(None, [])
+        apart, weighted = groups.pop(None, []), []
         for alike in groups.values():
             n_seeds = study.options.audit * has_seeds
             n_seeds += SPARE_SEEDS if n_seeds and not _is_unwritten(alike[0]) else 0
+            # One at least goes first, for itself, so a call that all rows share is counted once.
+            n_apart = max(1, n_seeds)
             alike.sort(key=lambda row: self._rank(row.item.id))
-            apart += alike[:n_seeds]
-            for row, n_alike in stand_ins(alike[n_seeds:], _size):
+            apart += alike[:n_apart]
+            for row, n_alike in stand_ins(alike[n_apart:], _size):
                 if n_alike > 1:
-                    yield replace(shard, rows=[row], n_alike=n_alike)
+                    weighted.append(replace(shard, rows=[row], n_alike=n_alike))
                 else:
                     apart.append(row)
-        yield from study.cut(
-            condition, apart, study.rows_per_shard if stage == "answer" else len(apart)
-        )
+        size = study.rows_per_shard if stage == "answer" else len(apart)
+        yield from study.cut(condition, apart, size)
+        yield from weighted
 
     def _has_only_own_calls(self, condition: Condition, stage: str) -> bool:
         """Return whether all is done that rows may share: translating, and embedding questions."""

@@ -33,7 +33,9 @@ def find_documents(run: Run, path: Path) -> list[Path]:
 def read_folder(run: Run, path: Path, language: str | None = None) -> Folder:
     """Read a folder, and say what languages it has. `language` may name that of its documents."""
     documents = read_inputs(run, find_documents(run, path))
-    folder = sort_by_language(path, documents.values(), language, run.cache)
+    if not (folder := run.folders.get((path, language))):
+        folder = sort_by_language(path, documents.values(), language, run.cache)
+        run.folders[path, language] = run.folders[path, folder.language] = folder
     counts = Counter(tag for page in folder.pages for tag in page if tag)
     if folder.language and len(counts) > 1:
         listed = ", ".join(f"{n:,} in {language_name(tag)}" for tag, n in counts.most_common())
@@ -57,7 +59,8 @@ def read_folder(run: Run, path: Path, language: str | None = None) -> Folder:
 
 def read_inputs(run: Run, paths: Sequence[Path]) -> dict[Path, Document]:
     """Read documents for a run, naming what is wrong with any. One must be readable."""
-    documents = read_documents(list(dict.fromkeys(paths)), run.cache)
+    run.documents |= read_documents([e for e in paths if e not in run.documents], run.cache)
+    documents = {path: run.documents[path] for path in paths}
     problems = [problem for document in documents.values() for problem in document.problems]
     is_any_read = any(document.pages for document in documents.values())
     for problem in problems if is_any_read else problems[5:]:

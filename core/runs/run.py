@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from langgap.core.calls.batches import BatchLedger
 from langgap.core.calls.cache import Cache, Sqlite, copy_replies, open_postgres
@@ -35,6 +36,10 @@ from langgap.core.store.schemas import SCHEMAS
 from langgap.core.store.writer import Record, RunWriter
 from langgap.core.text.personal import masked_message
 from langgap.core.warehouse import database, summaries
+
+if TYPE_CHECKING:  # Most flows read no document.
+    from langgap.core.documents.document import Document
+    from langgap.core.documents.folder_languages import Folder
 
 _ERRORS_BEFORE_GIVING_UP = 1000
 
@@ -113,6 +118,9 @@ class Run:
         database.upgrade(self.store)
         self.progress = Progress()
         self.inputs: list[SourceFile] = []
+        # Each is read once, although several studies may ask. A folder is also by its language.
+        self.documents: dict[Path, Document] = {}
+        self.folders: dict[tuple[Path, str | None], Folder] = {}
         self.is_published = False
         self._failure: str | None = None
         self._notes: dict[str, None] = {}

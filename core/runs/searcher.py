@@ -140,15 +140,13 @@ class _Guessing:
 
     @cached_property
     def _index(self) -> Index:
-        with self.plan.standing_for(1):
-            return self.build()
+        return self.build()
 
     @cached_property
     def _meaning(self) -> MeaningScores | None:
         if not (self.paid_encoder and self.passages):
             return None
-        with self.plan.standing_for(1):
-            return MeaningScores(by_file(self.passages), self.language, self.paid_encoder)
+        return MeaningScores(by_file(self.passages), self.language, self.paid_encoder)
 
 
 @dataclass

@@ -28,6 +28,7 @@ _WEIGHTS = {
 }
 _LETTER = regex.compile(r"\p{L}")
 _UNSPOKEN = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
+_UNSPOKEN_ASCII = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def has_letters(text: str) -> bool:
@@ -117,6 +118,8 @@ def letters_in(text: str, *scripts: str) -> str:
 
 def length(text: str) -> int:
     """Return about how many letters and digits the same text would take in English."""
+    if text.isascii():
+        return len(text.encode().translate(None, _UNSPOKEN_ASCII))
     spoken = _UNSPOKEN.sub("", text)
     if spoken.isascii():
         return len(spoken)

@@ -20,7 +20,7 @@ _THAI_OR_LAO = r"[[\p{Thai}\p{Lao}]--[\dๆໆฯ]]"
 # Each match ends at a border. Each starts only at the head of a run, which keeps the time linear.
 _PARAGRAPH = r"(?<=\S)[^\S\n\u2029]*+(?:\n[^\S\n]*+\n|\u2029)\s*+"
 _SENTENCE = rf"""
-    (?<![\p{{STerm}}…])(?:
+    (?=[\p{{STerm}}…;\u037e།．]) (?<![\p{{STerm}}…])(?:
         # A full stop, but not that of an initial, an ordinal or an abbreviation.
         (?<!(?<![\w'’°])\p{{L}} | (?<![\w.,:])\d\d? | \b(?:{"|".join(_ABBREVIATIONS.split())}))
         \. (?:\p{{Pi}}|{_CLOSERS}) \s++ (?!\p{{Ll}})
@@ -37,6 +37,7 @@ _LINE = r"(?<=\S)[^\S\n\r\u2028]*+[\n\r\u2028]\s*+"
 _CLAUSE = rf"[,;:،؛–—]{_CLOSERS}\s++|(?<!\d)[、，；：፣፤၊]{_CLOSERS}\s*+"
 _WORD = r"[[\s\u200b་፡]--[\u00a0\u202f]]\s*+"
 _BEST_FIRST = (_PARAGRAPH, _SENTENCE, _LINE, _CLAUSE, _WORD)
+_compiled = cache(partial(regex.compile, flags=regex.V1 | regex.VERBOSE))
 
 _FENCED = regex.compile(
     r"""(?mx)
@@ -100,7 +101,7 @@ def is_code(text: str) -> bool:
 
 
 def _borders(pattern: str, text: str) -> list[int]:
-    return [match.end() for match in regex.finditer(pattern, text, regex.V1 | regex.VERBOSE)]
+    return [match.end() for match in _compiled(pattern).finditer(text)]
 
 
 def _reach(text: str, start: int, limit: int, size: Callable[[str], int]) -> int:

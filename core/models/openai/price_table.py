@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from langgap.core.calls.money import BATCH_DISCOUNT, Price, Usage
@@ -68,6 +68,7 @@ class _ListedPrice(Price):
         own = served if served and served.listed_as != self.listed_as else self
         return Price.of(own, reply, at_list_price=at_list_price)
 
+    @lru_cache(maxsize=4096)  # noqa: B019  A run has few prices, and many calls of one size.
     def _of(self, usage: Usage, is_batch: bool) -> float | None:
         if usage.input_tokens is None or usage.output_tokens is None:
             return None

@@ -196,7 +196,7 @@ class _Marker:
             row = _judged(row, CORRECT, verdicts)
         else:
             row = row.checked(_by_declining(row, said.call_ids if said else ()))
-        is_told = said and said.is_yes is not None
+        is_told = self.study.run.plan or (said and said.is_yes is not None)  # It takes no call.
         if not row.passed(CORRECT) and row.gold_answers and not (is_told or row.is_abstention):
             return replace(row, is_abstention=self._seems_to_decline(row))
         return row
