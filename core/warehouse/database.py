@@ -202,6 +202,7 @@ def write_catalogue(path: Path, store: Store, stamp: Stamp) -> None:
     index, is_new = summaries.read_index(store), not path.exists()
     assert index, "The summaries come first"
     chosen = [v for v in read_views().values() if is_new or _MODEL_COLUMNS.search(v.query)]
+    read = {each.name for view in chosen for each in views_in(view.query)}
     with new_database() as db:
         # DuckDB 1.x cannot open a file in the default format of 2.x.
         db.execute(f"attach {quoted(str(path))} as {_DRAFT} (storage_version 'v1.0.0')")
@@ -212,6 +213,9 @@ def write_catalogue(path: Path, store: Store, stamp: Stamp) -> None:
         for view in chosen:
             query = _MODEL_COLUMNS.sub(partial(_model_columns, stamp.models), view.query)
             db.execute(f"create or replace view {view.name} as {_resolved(query, store, index)}")
+            if view.name in read:
+                # Those that read it then bind this table, and not its whole query once more.
+                db.execute(f"create temp table {view.name} as from {view.name} with no data")
         _describe(db, chosen)
         db.execute(f"create or replace macro built_from() as {quoted(to_json(asdict(stamp)))}")
         db.execute("commit")
@@ -316,12 +320,12 @@ def _resolved(query: str, store: Store, index: Index) -> str:
 
 def _describe(db: duckdb.DuckDBPyConnection, chosen: list[View]) -> None:
     meanings = {view.name: view.columns for view in chosen}
-    comments = [f"comment on view {view.name} is {quoted(view.description)}" for view in chosen]
+    comments = [f"comment on view {_DRAFT}.{v.name} is {quoted(v.description)}" for v in chosen]
     listing = (
         f"select table_name, column_name from duckdb_columns() where database_name = '{_DRAFT}'"
     )
     for view, column in db.execute(listing).fetchall():
         if view in meanings:
             meaning = quoted(meanings[view].get(column) or meanings[view]["each_model"])
-            comments.append(f"comment on column {view}.{identifier(column)} is {meaning}")
+            comments.append(f"comment on column {_DRAFT}.{view}.{identifier(column)} is {meaning}")
     db.execute(";".join(comments))
