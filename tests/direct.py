@@ -88,6 +88,7 @@ def leave_out_prefect(monkeypatch, resources):
     monkeypatch.setattr("langgap.flows.skeleton._start", lambda _, options: _open_run(options))
     monkeypatch.setattr("langgap.flows.skeleton.show_tables", lambda *_: None)
     monkeypatch.setattr("langgap.flows.skeleton.report", lambda _: None)
+    monkeypatch.setattr("langgap.core.runs.run._CALLS_BEFORE_BUILDING", 500)  # Spares a rebuild.
 
 
 def _open_run(options):

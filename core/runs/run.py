@@ -45,7 +45,7 @@ _ERRORS_BEFORE_GIVING_UP = 1000
 
 logger = logging.getLogger(__name__)
 
-_CALLS_OF_A_LONG_RUN = 500
+_CALLS_BEFORE_BUILDING = 1  # A run that has paid for a call is sure to be stored.
 # After that, a stopped gate's replies no longer show the answerer as it is.
 _DAYS_TO_RESUME = 1
 _DAYS_TO_RESUME_BATCHES = 7
@@ -184,7 +184,7 @@ class Run:
         uninterrupted(read)
         if self.attempt and not self.plan:
             self.cache.keep_attempt(self.attempt)
-        if not self._building and self.journal.n_new_calls >= _CALLS_OF_A_LONG_RUN:
+        if not self._building and self.journal.n_new_calls >= _CALLS_BEFORE_BUILDING:
             # A new or outdated warehouse takes seconds, which can pass while the run waits for
             # replies. If this fails, `publish` tries again and says why.
             self._building = self._beside.submit(database.rebuild, self.store)

@@ -7,8 +7,8 @@ from tests.standin import reader
 
 
 @pytest.mark.slow
-def test_a_long_run_builds_the_warehouse_while_it_waits(direct, service, monkeypatch):
-    monkeypatch.setattr("langgap.core.runs.run._CALLS_OF_A_LONG_RUN", 2)
+def test_a_run_builds_the_warehouse_while_it_waits(direct, service, monkeypatch):
+    monkeypatch.setattr("langgap.core.runs.run._CALLS_BEFORE_BUILDING", 2)
 
     async def judge_once_it_is_built(seen):
         while seen.is_judge and not (direct.processed / "warehouse.duckdb").exists():
