@@ -17,9 +17,9 @@ from langgap.flows.catalogue import FLOWS, ListedFlow
 
 _ABOUT = """Measure how much worse a language model works in each of your users' languages.
 
-To see what advice on the bundled sample would take, and to learn about any command:
+To price advice on the bundled sample, with no call, and to learn about any command:
 
-    langgap advise --plan
+    langgap advise --models openai:gpt-4o-mini --retrieval lexical --plan
     langgap COMMAND --help
 """
 _COMMANDS = {
