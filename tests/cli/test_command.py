@@ -28,14 +28,14 @@ def test_a_flows_parameters_are_its_commands_flags():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("arguments", [["--help"], ["qa", "--help"], ["sql", "from runs"]])
-def test_help_and_sql_import_neither_prefect_nor_torch(direct, arguments):
+def test_help_and_sql_import_neither_prefect_nor_torch(direct):
     direct.qa([question(1)])
-    outcome = direct.execute(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in outcome.err.splitlines()}
-    assert outcome.status == 0
-    assert "cyclopts" in imported
-    assert not imported & {"prefect", "torch"}
+    for arguments in [["--help"], ["qa", "--help"], ["sql", "from runs"]]:
+        outcome = direct.execute(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        imported = {line.rpartition("|")[2].strip() for line in outcome.err.splitlines()}
+        assert outcome.status == 0
+        assert "cyclopts" in imported
+        assert not imported & {"prefect", "torch"}, arguments
 
 
 def test_a_cached_rerun_does_not_import_the_openai_sdk(project):

@@ -188,9 +188,8 @@ def test_an_endpoint_that_is_down_stops_the_run(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "reply",
-    [
+def test_a_passing_fault_is_retried_within_bounds_and_never_cached(direct, service):
+    faults = [
         lambda: web.Response(text="<html>Sign in</html>", content_type="text/html"),
         lambda: web.Response(text='{"choices": [', content_type="application/json"),
         lambda: {"error": {"message": "Overloaded"}},
@@ -198,14 +197,14 @@ def test_an_endpoint_that_is_down_stops_the_run(project):
         lambda: error(429, headers={"Retry-After": "0"}),
         lambda: ConnectionResetError,
         lambda: asyncio.sleep(60),
-    ],
-)
-def test_a_passing_fault_is_retried_within_bounds_and_never_cached(direct, service, reply):
+    ]
     direct.write("langgap.toml", "endpoints.openai = {max_attempts = 2, timeout_seconds = 1}")
-    service.script = lambda seen: reply()
-    direct.qa(ONE, status=1)
-    assert len(service.seen) == 2
-    assert direct.one("select status from qa_results") == "error"
+    for fault in faults:  # One that was cached would spare the next run its calls.
+        service.script = lambda seen, fault=fault: fault()
+        service.seen.clear()
+        direct.qa(ONE, status=1)
+        assert len(service.seen) == 2
+    assert direct.column("select status from qa_results") == ["error"] * len(faults)
     service.script = reader
     direct.qa(ONE)
     assert direct.one("select accuracy from qa_accuracy") == 1

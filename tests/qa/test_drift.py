@@ -185,18 +185,19 @@ def test_a_test_that_is_translated_anew_is_still_compared(direct, service, is_na
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_named", [False, True])
 @pytest.mark.parametrize("fault", ["unknown", "edited", "gone"])
-def test_a_language_that_can_no_longer_be_compared_fails(direct, service, fault, is_named):
+def test_a_language_that_can_no_longer_be_compared_fails(direct, service, fault):
     english, thai = ROWS[:6], THAI[:3]
     direct.qa([*english, *thai], *WATCH, "--sample", "all")
     flags = (*WATCH, "--sample", "all", "--max-error-rate", 1)
-    flags += ("--baseline", last_run(direct)) * is_named
+    named = ("--baseline", last_run(direct))
     if fault == "unknown":
         service.script = lambda seen: error(400) if "in th?" in seen.prompt else reader(seen)
     else:
         thai = [each | {"question": "อะไร?"} for each in thai if fault == "edited"]
-    assert "openai:m in Thai" in direct.qa([*english, *thai], *flags, status=1).err.split("\n")[-2]
+    for baseline in [(), named]:
+        outcome = direct.qa([*english, *thai], *flags, *baseline, status=1)
+        assert "openai:m in Thai" in outcome.err.split("\n")[-2]
 
 
 @pytest.mark.slow

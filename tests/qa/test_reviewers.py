@@ -111,8 +111,9 @@ def test_a_reviewer_who_finds_an_invented_fee_overturns_fit_for_good(direct, ser
     assert "Verdict for Arabic: was Fit" in said
     query = "select verdict, behind_on, round(score, 3), is_corrected from qa_verdicts"
     assert direct.sql(query) == [("behind", "grounded", 0.475, True)]
-    assert "Not fit for Arabic" in direct.report()
-    assert "Your labels overrule the judge" in direct.report()
+    report = direct.report()
+    assert "Not fit for Arabic" in report
+    assert "Your labels overrule the judge" in report
 
     later = {"row_id": rows[0]["row_id"], "better_answer": "خمسة أيام.", "correct": "صح"}
     assert "No verdict changed." in imported(direct, [later])

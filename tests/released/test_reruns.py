@@ -3,17 +3,20 @@
 import os
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from tests.direct import leave_out_prefect
 from tests.project import Project
 from tests.released import archive
 from tests.released.archive import OWN_FILES
 from tests.released.services import Services
+
+pytestmark = pytest.mark.slow
 
 NEED_TORCH = ("bigbench-on-a-local-model", "tracklist")
 # These have a translated test, which the release held to translated gold answers, unchecked.
@@ -21,7 +24,12 @@ TRANSLATED = ("qa-translated", "qa-of-an-app", "advise")
 # The other runs of QA have a strong judge, whose prompt the releases did not have.
 GRADED_AS_THEN = ("qa-as-in-the-paper", "qa-without-a-judge", "qa-with-choices")
 REGRADING = ("check-test", "judge", "audit")
-RUNS = [(each, name) for each in archive.RELEASES for name in archive.recording(each)["runs"]]
+RERUNS = [
+    (each, name)
+    for each in archive.RELEASES
+    for name in archive.recording(each)["runs"]
+    if name != "qa"
+]
 OUTCOMES = """
     select condition_id, item_id, repeat, user_question, is_served, steps, (
         select list((check_name, is_passed, call_ids) order by check_name) from qa_checks as own
@@ -63,10 +71,17 @@ def services(monkeypatch):
 
 
 @pytest.fixture
-def released(release, released_folder, prefect_api, services, monkeypatch, capsys):
+def in_released(release, released_folder, services, monkeypatch, capsys):
     monkeypatch.chdir(released_folder(release))
-    monkeypatch.setenv("PREFECT_API_URL", prefect_api)
     return Project(released_folder(release), capsys)
+
+
+@pytest.fixture
+def released(in_released, warm, monkeypatch):
+    """As `direct`, with no Prefect server and no report."""
+    with ExitStack() as resources:
+        leave_out_prefect(monkeypatch, resources)
+        yield in_released
 
 
 def restore_own_files(folder):
@@ -88,8 +103,23 @@ def cache_keys(project):
         return {key for (key,) in db.execute("select key from replies")}
 
 
-@pytest.mark.parametrize(("release", "name"), RUNS)
+@pytest.mark.parametrize(("release", "name"), RERUNS)
 def test_a_rerun_repeats_no_call_and_has_the_same_ids(released, services, release, name):
+    assert_reruns(released, services, release, name)
+
+
+@each_release
+def test_so_does_a_whole_command_whose_report_holds_the_releases_runs(
+    in_released, services, release, prefect_api, monkeypatch
+):
+    monkeypatch.setenv("PREFECT_API_URL", prefect_api)
+    assert_reruns(in_released, services, release, "qa")
+    report = in_released.report()
+    assert archive.latest_run(in_released) in report
+    assert archive.recording(release)["runs"]["qa"]["run_id"] in report
+
+
+def assert_reruns(released, services, release, name):
     before = archive.recording(release)["runs"][name]
     if name in NEED_TORCH and not find_spec("torch"):
         pytest.skip("needs the local extra")

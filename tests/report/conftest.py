@@ -1,5 +1,6 @@
 """A report, as headless Chromium shows it."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -19,7 +20,9 @@ def chromium():
     if not path:
         pytest.skip("The report's tests need Chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        # Chromium has an allocator of its own, and must not get the one that .ci/run preloads.
+        env = os.environ | {"LD_PRELOAD": ""}
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE, env=env)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,7 @@ def show(browser, tmp_path):
     assert not faults
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def full_store(tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("full"))
     with Run(store) as run:

@@ -7,13 +7,12 @@ import signal
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from aiohttp import web
 
 from tests.project import COMMAND, question
+from tests.served import processes_in
 from tests.standin import error, reader
 from tests.standin_translation import scramble, translation_source
 
@@ -63,16 +62,6 @@ def wait_until(is_reached, process):
     while not is_reached():
         assert process.poll() is None, process.communicate()
         time.sleep(0.02)
-
-
-def processes_in(folder):
-    """Return the ids of live processes, other than this one, that work in a folder."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if (path / "cwd").resolve() == folder and int(path.name) != os.getpid():
-                found.append(int(path.name))
-    return found
 
 
 def bilingual(seen):

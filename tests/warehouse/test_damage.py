@@ -61,8 +61,9 @@ def test_a_new_run_is_shown_and_one_line_names_a_damaged_one(direct, old, table,
     assert f"{table}.parquet" in line
     assert f"langgap runs remove {old.name}" in line
     assert "100%" in outcome.out
-    assert "<b>100%</b>" in direct.report()
-    assert f"langgap runs remove {old.name}" in direct.report()
+    report = direct.report()
+    assert "<b>100%</b>" in report
+    assert f"langgap runs remove {old.name}" in report
     assert direct.one("select count(*), avg(is_correct::int) from qa_results") == (10, 1)
     assert not direct.sql("from qa_drift")
     n_calls = direct.one("select sum(n_calls) from costs where run_id = ?", old.name)

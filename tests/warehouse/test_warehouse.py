@@ -41,15 +41,15 @@ read(db)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("major", "path"), [("1", ROOT / ".venv" / "duckdb-1"), ("2", "")])
-def test_plain_duckdb_opens_the_warehouse_from_another_folder(direct, monkeypatch, major, path):
+def test_plain_duckdb_opens_the_warehouse_from_another_folder(direct, monkeypatch):
     data = direct.folder / "it's [odd] a=b *"
     monkeypatch.setenv("LANGGAP_DATA_DIR", data.name)
     direct.qa(ROWS)
     warehouse = data / "processed" / "warehouse.duckdb"
     command = [sys.executable, "-c", READ_EVERY_VIEW, warehouse]
-    printed = subprocess.check_output(command, cwd="/", env={"PYTHONPATH": str(path)}, text=True)
-    assert printed.split() == [major, "0.7", "0.34"] * 2
+    for major, path in [("1", str(ROOT / ".venv" / "duckdb-1")), ("2", "")]:
+        printed = subprocess.check_output(command, cwd="/", env={"PYTHONPATH": path}, text=True)
+        assert printed.split() == [major, "0.7", "0.34"] * 2
 
 
 def test_every_view_and_column_is_described(direct):
@@ -93,7 +93,7 @@ def test_the_t_quantile_and_the_wilson_interval_equal_scipys():
 
 @pytest.mark.slow
 def test_sql_prints_text_as_text_in_any_locale(direct):
-    direct.qa(ROWS)
+    rebuild(Store(direct.processed))
     query = "select 'שלום 北京' as a, '=1+1' as b, '-5' as c, ['é'] as d, '[red]x' as e, null as f"
 
     def printed(format):
@@ -105,15 +105,10 @@ def test_sql_prints_text_as_text_in_any_locale(direct):
     assert list(csv.reader(io.StringIO(printed("csv"))))[1] == [
         "שלום 北京", "'=1+1", "-5", '["é"]', "[red]x", "",
     ]  # fmt: skip
-    assert "北京" in printed("json")
-    assert list(json.loads(printed("json"))[0].values())[1:] == [
-        "=1+1",
-        "-5",
-        ["é"],
-        "[red]x",
-        None,
-    ]
-    assert all(text in printed("table") for text in ("שלום 北京", "[red]x"))
+    as_json, as_table = printed("json"), printed("table")
+    assert "北京" in as_json
+    assert list(json.loads(as_json)[0].values())[1:] == ["=1+1", "-5", ["é"], "[red]x", None]
+    assert all(text in as_table for text in ("שלום 北京", "[red]x"))
 
 
 def test_sql_explains_a_missing_warehouse_and_a_faulty_query(direct):
