@@ -4,7 +4,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -108,7 +108,7 @@ def tokens(text: str, language: str) -> list[str]:
     skipped = _skipped(base_language(language))
     found = _split(skipped.sub("", text) if skipped else text, language)
     # Otherwise a gold answer of "?" would equal "!" and the empty answer.
-    return found or list("".join(text.split()))
+    return list(found or "".join(text.split()))
 
 
 def spaced(text: str) -> str:
@@ -124,6 +124,7 @@ def _token_f1(found: Sequence[str], wanted: Sequence[str]) -> float:
     return 2 * shared / (len(found) + len(wanted))
 
 
+@lru_cache(maxsize=16)  # A long text is searched for several phrases in a row.
 def _folded(text: str, language: str) -> str:
     text = one_spelling(fold(text, base_language(language)), language)
     return _INSIDE_WORD.sub("", " ".join(text.split()))
@@ -143,7 +144,8 @@ def _skipped(language: str) -> regex.Pattern[str] | None:
     )
 
 
-def _split(text: str, language: str) -> list[str]:
+@lru_cache(maxsize=16)
+def _split(text: str, language: str) -> tuple[str, ...]:
     found: list[str] = []
     for match in _TOKEN.finditer(text):
         if match["number"] is None:
@@ -153,7 +155,7 @@ def _split(text: str, language: str) -> list[str]:
         if match["currency"]:
             found.append(match["currency"])
         found += [f"-{first}" if match["minus"] else first, *rest]
-    return found
+    return tuple(found)
 
 
 def _numbers(written: str, language: str) -> list[str]:
