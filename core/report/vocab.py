@@ -72,10 +72,9 @@ _KINDS = {
 
 # The parameter of each query is a run, or null for the latest run of every condition.
 _OWN = "where run_id = coalesce($1, run_id)"
-_GAPS = """
-    from vocab_gaps where coalesce($1, run_id) in (run_id, baseline_run_id)
-    order by test, model, scoring, is_rotated, condition_id
-"""
+_ORDER = "order by test, model, scoring, is_rotated"
+_RUN_SCORES = f"from vocab_run_scores {_OWN} {_ORDER}"
+_GAPS = f"from vocab_gaps where coalesce($1, run_id) in (run_id, baseline_run_id) {_ORDER}"
 _UNSCORED = """
     select run_id, condition_id, status, count(*) as n_rows, min(detail) as example
     from vocab_results where answer is null group by all order by n_rows desc, status
@@ -149,7 +148,7 @@ def vocab_tables(
 ) -> list[Table]:
     """Return what a run prints. `condition_ids` gives the order of the rows."""
     with snapshot(store) as db, db.rows_of([run_id]):
-        scores = fetch_as(db, Score, f"from vocab_run_scores {_OWN}", run_id)
+        scores = fetch_as(db, Score, _RUN_SCORES, run_id)
         scores.sort(key=lambda score: condition_ids.index(score.condition_id))
         follow_ups = [
             f"{found['n_meanings']:,} of the {found['n_accepted']:,} accepted non-words have a "
@@ -161,14 +160,12 @@ def vocab_tables(
 
 def vocab_brief(db: Snapshot, run_id: str) -> list[Block]:
     with db.rows_of([run_id]):
-        query = f"from vocab_run_scores {_OWN} order by test, model, scoring, is_rotated"
-        return _blocks(db, fetch_as(db, Score, query, run_id), run_id)
+        scores = fetch_as(db, Score, _RUN_SCORES, run_id)
+        return _blocks(db, scores, run_id)
 
 
 def vocab_articles(db: Snapshot) -> list[Article]:
-    scores = fetch_as(
-        db, Score, "from vocab_scores order by test, model, scoring, is_rotated, judge"
-    )
+    scores = fetch_as(db, Score, f"from vocab_scores {_ORDER}, judge")
     about = (
         "Which words a model knows in each language, from the latest run of each test and model. "
         "A refusal is wrong. A reply in which no answer can be read is left out of the score."
@@ -181,7 +178,7 @@ def vocab_articles(db: Snapshot) -> list[Article]:
 def _blocks(
     db: Snapshot, scores: list[Score], run_id: str | None = None, follow_ups: Sequence[str] = ()
 ) -> list[Block]:
-    gaps = fetch_as(db, Gap, _GAPS, run_id)
+    gaps = fetch_as(db, Gap, f"{_GAPS}, condition_id", run_id)
     unlike = not_compared(db.execute(_UNLIKE, [run_id]).fetchall())
     if any(score.n_unscored_rows for score in scores):
         unscored = map_reduce(db.execute(_UNSCORED).fetchall(), lambda r: r[:2], lambda r: r[2:])

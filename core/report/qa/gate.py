@@ -39,8 +39,7 @@ def check_verdicts(run: Run, options: QaOptions) -> str | None:
     lacking = lacking_baselines(results.asked, judged)
     missing = {each.subject: remedy for each, remedy in lacking.items()}
     asides = [Case("langgap.traffic", "The other rows", "skipped", str(e)) for e in left_out]
-    is_gate, junit = options.is_gate, options.junit
-    return _hold(run, verdicts, missing, asides, is_gate=is_gate, junit=junit, caveats=left_out)
+    return _hold(run, options, verdicts, missing, asides, caveats=left_out)
 
 
 def check_advice(run: Run, options: AdviseOptions) -> str | None:
@@ -49,17 +48,15 @@ def check_advice(run: Run, options: AdviseOptions) -> str | None:
         tried = read_options(read_run(db, run.id))
     verdicts = [verdict for each in tried if each.is_chosen for verdict in each.verdicts]
     missing, asides = {} if verdicts else _ALONE, list(_rival_cases(passed_over(tried)))
-    return _hold(run, verdicts, missing, asides, is_gate=options.is_gate, junit=options.junit)
+    return _hold(run, options, verdicts, missing, asides)
 
 
 def _hold(
     run: Run,
+    options: QaOptions | AdviseOptions,
     verdicts: Sequence[Verdict],
     missing: Mapping[str, str],
-    asides: Sequence[Case] = (),
-    *,
-    is_gate: bool,
-    junit: str | None,
+    asides: Sequence[Case],
     caveats: Sequence[str] = (),
 ) -> str | None:
     """Write the JUnit file, and return why the gate fails, if it does.
@@ -73,15 +70,15 @@ def _hold(
         for name, remedy in sorted(missing.items())
     ]
     cases = cases or [Case("langgap.verdicts", "The run", "skipped", f"no verdict. {_NOTHING}")]
-    if is_gate:
+    if options.is_gate:
         cases = [replace(c, result="failure") if c.result == "skipped" else c for c in cases]
-    if junit:
+    if options.junit:
         why = masked_message(run.flow, run.failure or "")
         faults = [Case("langgap.run", "The run finished", "error", why)]
         cut = LocalPaths.of(run.store).cut
         listed = [*faults * bool(run.failure), *cases, *asides]
-        write_junit(junit, [Case(*cut(astuple(each))) for each in listed], run.id)
-    if not is_gate or run.failure:
+        write_junit(options.junit, [Case(*cut(astuple(each))) for each in listed], run.id)
+    if not options.is_gate or run.failure:
         return None
     if not (failed := [case for case in cases if case.result != "passed"]):
         passed = f"The gate passed: {len(cases)} of {len(cases)} verdicts are Fit."
