@@ -11,7 +11,7 @@ from pathlib import Path
 
 from langgap.core.datasets.items import POINT
 from langgap.core.datasets.load import later_id, lots
-from langgap.core.datasets.table import UNWRITTEN
+from langgap.core.datasets.table import EXTENT
 from langgap.core.files.digest import fingerprint
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
 from langgap.core.questions.drafts import Draft
@@ -54,7 +54,8 @@ class AdviceQuestions(QuestionStudy):
     def export(self, path: Path) -> None:
         """Write the questions kept, or before there are any, a stand-in for the first."""
         drafts = self.kept or [self._queue.untried[0]]
-        self._export(path, map(self._filled, drafts), **{UNWRITTEN: self.n_unwritten})
+        extent = f"{len(drafts)} of {len(self.kept) + self.n_unwritten}"
+        self._export(path, map(self._filled, drafts), **{EXTENT: extent})
 
     def _filled(self, draft: Draft) -> Draft:
         """Give an unwritten draft a question and an answer of the lengths that a plan expects."""
@@ -91,7 +92,7 @@ class AdviceQuestions(QuestionStudy):
 
     def _n_most(self, draft: Draft) -> int:
         """Return the most questions that a draft and its sequels could give."""
-        if draft.is_unanswerable:
+        if draft.is_unanswerable or not self._is_able:
             return 1
         turns = range(draft.turn + 1, draft.turn + len(draft.unspent))
         return 1 + len(turns) + self._n_unanswerable(draft, turns)

@@ -270,7 +270,7 @@ def _edition(source: SourceFile, parsed: Parsed) -> str:
     An unedited file of advice is known by its first question, however many more a run needed.
     """
     records, hashes = parsed["records"], [source.sha256]
-    if parsed.get("n_unwritten") is not None and all("writer" in each for each in records):
+    if parsed.get("n_unwritten") is not None:
         first = records[0]
         hashes = [first["id"], first["writer"], first["question"], *first["answers"]]
     for name in dict.fromkeys(filter(None, (record["document"] for record in records))):

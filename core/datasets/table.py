@@ -18,9 +18,8 @@ from langgap.core.text.messages import Message, Role
 
 _PASSAGE = ("context", "document")
 _OPTIONAL = ("id", "language", "context_language", "is_impossible", "passage", "choices")
-# A column of the file that `advise` saves: at most how many more questions it could have written.
-UNWRITTEN = "n_unwritten"
-_OF_WRITTEN = ("origin", "checksum", UNWRITTEN)
+EXTENT = "extent"  # In the file that `advise` saves: "300 of 600", written and possible.
+_OF_WRITTEN = ("origin", "checksum", EXTENT)
 WRITTEN_BY = "model-written by "  # Opens the cell `origin`, before the model's name.
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "1"), True),
@@ -56,7 +55,7 @@ class Parsed(TypedDict):
     contexts: dict[str, str]  # By `passage`, since many questions share one.
     is_table: bool
     context_language: NotRequired[str | None]
-    n_unwritten: NotRequired[int | None]
+    n_unwritten: NotRequired[int | None]  # None unless the file is as `advise` saved it.
     faults: list[str]  # Of the rows that are not among the records.
 
 
@@ -140,15 +139,22 @@ def parse_table(path: Path, needs_passages: bool) -> Parsed:
         return record
 
     records = bad.sift(all_or_none(rows, ("id", "language", "context_language"), bad), read)
-    counts = (spell(row.cells.get(UNWRITTEN) or 0) for row in rows if UNWRITTEN in row.cells)
     return Parsed(
         records=records,
         contexts=contexts,
         is_table=True,
         faults=bad.faults,
         context_language=next(iter(stated), None),
-        n_unwritten=max((int(each) for each in counts if each.isdecimal()), default=None),
+        n_unwritten=_n_unwritten(rows, records),
     )
+
+
+def _n_unwritten(rows: list[Row], records: list[Record]) -> int | None:
+    """Return how many more questions `advise` could write. An edited file is a test of its own."""
+    if not (records and all("writer" in each for each in records)):
+        return None
+    found = re.fullmatch(r"(\d{1,9}) of (\d{1,9})", str(rows[0].cells.get(EXTENT)))
+    return max(0, int(found[2]) - len(records)) if found and int(found[1]) == len(records) else None
 
 
 def _earlier_turns(row: Row, question: str) -> list[tuple[Role, str]]:

@@ -75,7 +75,7 @@ class QuestionStudy(Study[QuestionOptions]):
 
     def __init__(self, run: Run, options: QuestionOptions) -> None:
         super().__init__(run, options)
-        is_able = self.model.backend.can_write_json
+        self._is_able = is_able = self.model.backend.can_write_json
         self.is_support = options.style == "support" if options.style else is_able
         if self.is_support and not is_able:
             raise InputError(
@@ -147,7 +147,8 @@ class QuestionStudy(Study[QuestionOptions]):
         ]
 
     def _sequels(self, draft: Draft) -> list[Draft]:
-        return [sequel] if (sequel := draft.sequel()) else []
+        """Return what follows a draft. A small model's further questions are mostly senseless."""
+        return [sequel] if self._is_able and (sequel := draft.sequel()) else []
 
     def _id(self, draft: Draft) -> str:
         own = fingerprint(draft.source.path.name, draft.source.passage.text, draft.question)[:12]

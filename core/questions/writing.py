@@ -93,16 +93,14 @@ def named_paths(names: str | None) -> list[Path]:
 
 
 def write_questions(model: Model, drafts: Sequence[Draft], job: Job) -> list[Draft]:
-    prompts = [_prompt(draft, is_strong=model.backend.can_write_json) for draft in drafts]
     return [
         replace(draft, question=text).tested("question", question_fault)
-        for draft, text in _generate(model, drafts, prompts, job)
+        for draft, text in _generate(model, drafts, list(map(_prompt, drafts)), job)
     ]
 
 
-def _prompt(draft: Draft, *, is_strong: bool) -> str:
-    """Return what asks for a question. A small model would take earlier ones for its task."""
-    template = _ASK_FURTHER if draft.earlier and is_strong else _ASK
+def _prompt(draft: Draft) -> str:
+    template = _ASK_FURTHER if draft.earlier else _ASK
     passage, whole = draft.rest, draft.source.passage.text
     if draft.is_unanswerable:
         template, passage = _ASK_BEYOND + "\n\n{asked}" * bool(draft.earlier), whole

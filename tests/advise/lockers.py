@@ -18,7 +18,7 @@ _FACTS = (
 )
 _STATED = re.compile(r"Code (\d) of locker (\d+) is (\d+)")
 _ASKED = re.compile(r"(\d) \w+ \w+ (\d{3})(?: (\w+))?\?")
-_DECLINE = "I don't know."
+_DECLINES = "N/A", scramble("N/A")  # In no language, and so in the right one.
 
 
 class Lockers:
@@ -41,7 +41,7 @@ class Lockers:
             text = " ".join(each.format(number) for each in _FACTS)
             (folder / f"help/{number}.md").write_text(text)
         (folder / "langgap.toml").write_text(PRICES)
-        service.script, service.declines = self._reply, _DECLINE.__eq__
+        service.script, service.declines = self._reply, _DECLINES.__contains__
         deepl.script = self._translate
         flags = ("--models", "openai:small", "--translator", "deepl", "--retrieval", "lexical")
         return "advise", "help", "--languages", ",".join(self._languages), *flags
@@ -54,7 +54,7 @@ class Lockers:
 
     def _reply(self, seen):
         if seen.is_about_declining:
-            return "Yes" if _DECLINE in seen.prompt else "No"
+            return "Yes" if any(each in seen.prompt for each in _DECLINES) else "No"
         if "Does the passage give" in seen.prompt:
             return "No"
         if seen.is_judge:
@@ -68,7 +68,7 @@ class Lockers:
             points = [{"span": found[0], "point": found[3]}]
             return json.dumps({"question": question, "points": points})
         if not (asked := _ASKED.search(seen.prompt)):
-            return _DECLINE
+            return _DECLINES[0]
         code, number, language = asked.groups()
         is_wrong = (int(number), int(code)) in self._wrong[language]
         return f"{number}{11 * (int(code) % 5 + 1 if is_wrong else int(code))}"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from langgap.core.datasets.table import checksum, parse_table
 from langgap.core.documents.document import Passage
 from langgap.core.models.model import Generation
 from langgap.core.qa.options import QaOptions
@@ -57,6 +58,20 @@ def test_a_further_question_must_rest_on_what_earlier_ones_left():
     assert (last.rejection, last.sequel()) == (None, None)
 
 
+@pytest.mark.parametrize(
+    ("answers", "extent", "expected"),
+    [("ab", "2 of 9", 7), ("ab", "2 of 2", 0), ("ab", "3 of 9", None), ("aX", "2 of 9", None)],
+)
+def test_only_an_unedited_file_of_advice_has_questions_to_come(tmp_path, answers, extent, expected):
+    lines = (
+        f"Who is {own}?,{answer},model-written by m,{checksum(f'Who is {own}', own)}"
+        for own, answer in zip("ab", answers, strict=True)
+    )
+    rows = "".join(f"{line},{extent}\n" for line in lines)
+    (path := tmp_path / "q.csv").write_text(f"question,answer,origin,checksum,extent\n{rows}")
+    assert parse_table(path, needs_passages=False)["n_unwritten"] == expected
+
+
 def writer(seen):
     """Ask about the first fact in sight, and answer from the whole passage."""
     passage = field(seen.prompt, "Passage")
@@ -88,3 +103,13 @@ def test_passages_give_their_facts_in_turns_and_are_clusters_in_qa(direct, servi
         clusters = {item.id: item.passage_id for item in dataset.items["en"]}
         drawn = list(map(clusters.get, dataset.drawn_ids))
         assert [len(set(each)) for each in (drawn, drawn[:3], drawn[3:5])] == [3, 3, 2]
+
+
+@pytest.mark.parametrize(("is_able", "n_asked"), [(True, "3"), (False, "1")])
+def test_a_small_writer_is_asked_once_about_a_passage(
+    direct, service, monkeypatch, is_able, n_asked
+):
+    monkeypatch.setattr("langgap.core.models.model.Backend.can_write_json", is_able)
+    flags = ("--model", "openai:m", "--style", "fact", "--plan")
+    plan = direct.langgap("questions", direct.write("a.md", PASSAGE), *flags).out
+    assert re.search(r"ask +│ openai:m │ +(\d+)", plan)[1] == n_asked
