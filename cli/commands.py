@@ -19,7 +19,7 @@ _ABOUT = """Measure how much worse a language model works in each of your users'
 
 To price advice on the bundled sample, with no call, and to learn about any command:
 
-    langgap advise --models openai:gpt-4o-mini --retrieval lexical --plan
+    langgap advise --models openai:gpt-4o --retrieval lexical --sample 20 --plan
     langgap COMMAND --help
 """
 _COMMANDS = {
