@@ -7,7 +7,6 @@ costs a call and that the rows agree. It cannot show a gain from more machines.
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -24,6 +23,8 @@ import psycopg
 from commands import BIN, IN_FLIGHT, Bench, langgap
 from slow_model import slow_model
 from speed import COLUMNS, LATENCY, floor_of, rate, show, xquad_folder
+
+from langgap.flows.server_process import free_port
 
 COMMAND = langgap("en,de,zh")
 # A call that two languages share is booked under whichever asked first.
@@ -44,8 +45,7 @@ def new_database(server_url):
 @contextmanager
 def cluster(bench, cache_url):
     """Yield a scheduler's address, and its process and those of two workers."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port(0)
     address = f"tcp://127.0.0.1:{port}"
     quiet = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     worker = (

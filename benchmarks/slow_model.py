@@ -24,6 +24,7 @@ CHOSEN = re.compile(r"\[the model says (\w+)\]")
 CHECK = re.compile(r'"([\w-]+)": \{"reason"')  # In the JSON that a judge is asked for.
 ARTICLES = ("A", "An", "The")  # At a reply's end, one would count as a word of its own.
 TO_TRANSLATE = re.compile(r"(?s)Translate from [^\n]+ to ([^\n]+):\n\n(.*)")
+TO_ASK_ABOUT = re.compile(r"(?s)\nPassage: (.*?)(?:\nWhole text: |$)")
 WORDS_BY_NAME = {language_name(code): words.split() for code, (_, words) in WORDS.items()}
 LENGTH = re.compile(rb"(?i)\r\ncontent-length: *(\d+)")
 
@@ -50,7 +51,7 @@ def reply_to(prompt, number):
     if given := TO_TRANSLATE.fullmatch(prompt):
         return translation(given[2], given[1], random.Random(number))
     if prompt.startswith("You write a test"):
-        return written_question(prompt.rpartition("Passage: ")[2], random.Random(number))
+        return written_question(TO_ASK_ABOUT.search(prompt)[1], random.Random(number))
     passage, _, question = prompt.partition("Passage: ")[2].rpartition("\n\nQuestion: ")
     return answer(passage, question, number) if passage else ("Yes", "No")[number % 2]
 

@@ -14,13 +14,7 @@ import langgap.tasks  # noqa: F401  Turns Prefect's telemetry off before Prefect
 # isort: split
 import httpx
 import prefect
-from prefect.settings import (
-    PREFECT_API_URL,
-    PREFECT_CLIENT_CSRF_SUPPORT_ENABLED,
-    PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED,
-    get_current_settings,
-    temporary_settings,
-)
+from prefect.settings import get_current_settings, temporary_settings
 
 from langgap.core.errors import LanggapError, RunStopped
 from langgap.core.store.layout import writing_to
@@ -110,12 +104,13 @@ def _fault_at(url: httpx.URL, error: BaseException | None) -> str | None:
 def _using(server: ServerProcess) -> Iterator[None]:
     needs_token = get_current_settings().server.api.csrf_protection_enabled
     # We know this server's version and settings, and asking it for them would take it 0.25 s.
-    known = {
-        PREFECT_API_URL: f"http://127.0.0.1:{server.port}/api",
-        PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
-        PREFECT_CLIENT_CSRF_SUPPORT_ENABLED: needs_token,
-    }
-    with temporary_settings(known):
+    with temporary_settings(
+        {
+            "api.url": f"http://127.0.0.1:{server.port}/api",
+            "client.server_version_check_enabled": False,
+            "client.csrf_support_enabled": needs_token,
+        }
+    ):
         server.await_port()
         try:
             yield
