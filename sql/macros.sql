@@ -161,6 +161,9 @@ create macro shifted_rate(rate, shift) as case when rate is not null then least(
 create macro corrected_end(side, bound, middle, shift, error) as
 case when bound is not null then least(1, greatest(-1, middle + shift + side * sqrt((bound - middle) ** 2 + error ** 2))) end;
 
+-- An interval's lower end, if a share of n users, served by replies without sources, were not served.
+create macro unchecked_low(low, middle, share, n) as corrected_end(-1, low, middle, -share, 2 * sqrt(share / n));
+
 -- Whether to be as good as this baseline says nothing, unless --min-accuracy says that it will do.
 create macro is_too_poor(rate, low, chance, min_accuracy) as
 (rate < 0.5 or coalesce(low <= chance, false)) and coalesce(rate < min_accuracy, true);

@@ -25,7 +25,7 @@ with tested as (
             when is_unaudited and standing <> 'below' then 'unaudited_grader'
             when is_unplaced and standing <> 'below' then 'unplaced_rows'
             when standing = 'above'
-                and corrected_end(-1, strict_low, rate, -sourceless_share, 2 * sqrt(sourceless_share / n_scored)) < min_accuracy
+                and unchecked_low(strict_low, rate, sourceless_share, n_scored) < min_accuracy
                 then 'unchecked_replies'
             else standing
         end as reason

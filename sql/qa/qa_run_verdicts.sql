@@ -116,7 +116,7 @@ tested as (
         baseline.translation as baseline_translation,
         own.chance,
         own.is_unaudited or theirs.is_unaudited as is_unaudited,
-        corrected_end(-1, ci_low, difference, -sourceless_share, 2 * sqrt(sourceless_share / n_pairs)) < bar as is_unchecked,
+        unchecked_low(ci_low, difference, sourceless_share, n_pairs) < bar as is_unchecked,
         own.is_unplaced,
         is_corrected or own.is_contradicted or theirs.is_contradicted
             or standing = 'above' and difference + own.earlier_correction - theirs.earlier_correction < bar

@@ -22,7 +22,10 @@ from langgap.core.warehouse.database import Scratch, open_scratch
 
 _SCORED = ("condition_id", "item_id", "passage_id", "status", "checks", "is_option_fault")
 RESULTS = pa.schema(
-    map(SCHEMAS["qa_results"].field, (*_SCORED, "is_abstention", "gold_answers", "place"))
+    map(
+        SCHEMAS["qa_results"].field,
+        (*_SCORED, "unchecked", "is_abstention", "gold_answers", "place"),
+    )
 )
 _UNUSED = ("item_hash", "repeat")  # The measures also read these, and no look depends on them.
 
@@ -51,7 +54,20 @@ _LOOKS = """
             'unscored': case when measure <> 'served' then 0 when n_pairs > 0
                 then wilson(unknown_share, least(n_asked, n_pairs + n_unpaired), -2) end
         } order by measure <> 'served') as gaps
-        from summary('qa_comparisons')
+        from (
+            -- As in qa_run_verdicts, a pass must survive the replies that have no sources.
+            select * replace (
+                if(
+                    standing = 'above'
+                        and unchecked_low(ci_low, difference, sourceless_share, n_pairs) < -margin,
+                    'straddles', standing
+                ) as standing,
+                clearance - least(greatest(clearance, 0), sourceless_share) as clearance
+            )
+            from summary('qa_comparisons')
+            join summary('qa_source_gaps') using (condition_id)
+            join (select distinct condition_id, margin from contests) using (condition_id)
+        )
         where standing is not null
         group by condition_id, n_sharing
     )
