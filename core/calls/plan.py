@@ -26,12 +26,14 @@ PLACEHOLDER = "\ufdd0"
 
 _COUNTS = ("Calls", "Cached", "To make", "Tokens in", "Tokens out", "Characters")
 _STAND_INS = 3
+_ABOUT_EQUAL = 1.1  # Of sizes for which one stand-in is enough.
 
 
 def stand_ins(alike: Sequence[T], size: Callable[[T], int]) -> Iterator[tuple[T, int]]:
     """Yield a small, a middling and a large one, each with how many it is the most typical of."""
     sizes = list(map(size, alike))
-    for part in divide(_STAND_INS, sorted(range(len(alike)), key=sizes.__getitem__)):
+    is_even = max(sizes, default=0) <= _ABOUT_EQUAL * min(sizes, default=0)
+    for part in divide(1 if is_even else _STAND_INS, sorted(range(len(alike)), key=sizes.__getitem__)):
         if places := list(part):
             mean = fmean(map(sizes.__getitem__, places))
             _, nearest = min((abs(sizes[place] - mean), place) for place in places)

@@ -104,7 +104,7 @@ class Audit:
         key = PlainCondition(condition.language, condition.judge)
         members = set(study.grader_spec(condition.judge).members)
         if members <= {CONTAINS, EMBEDDED_MODEL}:
-            self._n_rows[condition] += len(shard.rows)
+            self._n_rows[condition] += len(shard.rows) * shard.n_alike
             self._n_doubtful[condition] += sum(
                 is_doubtful(condition, row, members) for row in shard.rows
             )

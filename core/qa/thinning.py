@@ -69,7 +69,8 @@ class Thinning:
     def _shaper(self, shard: QaShard, is_late: bool) -> Callable[[Row], Hashable]:
         plan, repeated = self._study.run.plan, self._repeated
         assert plan
-        grader = self._study.grader_of(shard.condition)
+        # Conditions share their translations, so until then they must all group rows alike.
+        grader = self._study.grader_of(shard.condition) if is_late else None
         # Two questions may also have one translation.
         n_asked = Counter((row.question, row.repeat) for row in shard.rows)
 

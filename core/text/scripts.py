@@ -118,9 +118,9 @@ def letters_in(text: str, *scripts: str) -> str:
 
 def length(text: str) -> int:
     """Return about how many letters and digits the same text would take in English."""
-    if text.isascii():
-        return len(text.encode().translate(None, _UNSPOKEN_ASCII))
-    spoken = _UNSPOKEN.sub("", text)
+    # Bytes are rid of spaces and the like far sooner than the pattern could do that.
+    rest = text.encode(errors="ignore").translate(None, _UNSPOKEN_ASCII).decode()
+    spoken = rest if rest.isascii() else _UNSPOKEN.sub("", rest)
     if spoken.isascii():
         return len(spoken)
     extra = sum(len(letters_in(spoken, script)) * (w - 1) for script, w in _WEIGHTS.items())

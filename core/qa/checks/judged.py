@@ -76,7 +76,7 @@ class _Marker:
             return False
         if row.status not in ("ok", "refused") or not row.model_answer or row.only_declines:
             return False
-        return bool(row.is_abstention) or not gives_gold(row, row.model_answer)
+        return row.is_planned or bool(row.is_abstention) or not gives_gold(row, row.model_answer)
 
     def case(self, row: Row) -> Case:
         is_final = not (self._reads_declines and row.item.has_gold)  # No judge may overrule it.
