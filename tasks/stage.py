@@ -25,7 +25,7 @@ R = TypeVar("R")
 class _Stage(Task[P, R]):
     """Outside a flow run, as in a plan with no Prefect server, it is a plain function."""
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if FlowRunContext.get():
             return super().__call__(*arguments, **keywords)
         plain = (each.unquote() if isinstance(each, quote) else each for each in arguments)

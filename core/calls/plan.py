@@ -33,7 +33,8 @@ def stand_ins(alike: Sequence[T], size: Callable[[T], int]) -> Iterator[tuple[T,
     """Yield a small, a middling and a large one, each with how many it is the most typical of."""
     sizes = list(map(size, alike))
     is_even = max(sizes, default=0) <= _ABOUT_EQUAL * min(sizes, default=0)
-    for part in divide(1 if is_even else _STAND_INS, sorted(range(len(alike)), key=sizes.__getitem__)):
+    in_order = sorted(range(len(alike)), key=sizes.__getitem__)
+    for part in divide(1 if is_even else _STAND_INS, in_order):
         if places := list(part):
             mean = fmean(map(sizes.__getitem__, places))
             _, nearest = min((abs(sizes[place] - mean), place) for place in places)

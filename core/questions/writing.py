@@ -20,7 +20,7 @@ from langgap.core.grading.lexical import contains, tokens
 from langgap.core.grading.verdict import parse_verdict
 from langgap.core.models.model import Generation, Model, Request
 from langgap.core.questions.drafts import Draft
-from langgap.core.retrieval import Index, split_pages
+from langgap.core.retrieval import Ranks, split_pages
 from langgap.core.runs.options import split_paths
 from langgap.core.runs.outcome import Check, Step
 from langgap.core.runs.searcher import Searcher, is_one_language
@@ -230,7 +230,7 @@ class Search:
         usual = next((code for code, _ in Counter(found.values()).most_common() if code), ENGLISH)
         self._documents = dict(map_reduce(documents, lambda each: found[each.path] or usual))
         self._searcher = searcher
-        self._indexes: dict[tuple[str, str | None], Index] = {}
+        self._indexes: dict[tuple[str, str | None], Ranks] = {}
         self._lock = threading.Lock()
         pairs = product(asked_in, self._documents)
         if crossings := [pair for pair in pairs if not is_one_language(*pair)]:
@@ -248,7 +248,7 @@ class Search:
         ranked = (index.rank(question, language, _PASSAGES) for index in indexes)
         return [passage.framed().titled() for own in ranked for passage in own]
 
-    def _index(self, written: str, asked: str) -> Index:
+    def _index(self, written: str, asked: str) -> Ranks:
         encoder = self._searcher.encoder_for(asked, written)
         with self._lock:
             if (written, encoder) not in self._indexes:
