@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from huggingface_hub.constants import HF_HOME
+from huggingface_hub.constants import HF_HUB_CACHE
 from slow_model import SlowModel, Tally
 
 from langgap.core.grading.grader import CORRECT, Case
@@ -134,7 +134,7 @@ class Bench:
             "OPENAI_BASE_URL": self.model.url,
             "OPENAI_API_KEY": "none",
             "PREFECT_HOME": str(self.root / "prefect"),
-            "HF_HOME": HF_HOME,
+            "HF_HUB_CACHE": HF_HUB_CACHE,  # Models that are downloaded stay so.
             "XDG_CACHE_HOME": str(self.root / "user-cache"),
             "XDG_DATA_HOME": str(self.root / "user-data"),
             "LANGGAP_RAW_DIR": str(self.raw_dir),
