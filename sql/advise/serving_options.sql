@@ -16,8 +16,8 @@
 -- accuracy_verdict: above, below or undecided, against --min-accuracy. Null without that flag.
 -- reference_accuracy: The reference's accuracy on the same questions.
 -- difference: accuracy less reference_accuracy.
--- ci_low: The lower end of its interval. The intervals of all options, in all languages, hold
---   together 95 times in 100, so that of the chosen one does too.
+-- ci_low: The lower end of its interval. All options, in all languages, share one risk of a wrong
+--   verdict, so choosing among them takes no more.
 -- ci_high: The upper end.
 -- cost_per_1000: Money for 1,000 answers and their translations, at list prices. Null without prices.
 -- one_off_cost: Money for translating the documents once. Where the questions have passages of their
