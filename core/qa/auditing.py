@@ -125,7 +125,7 @@ class Audit:
             seeds = self._seeds[key].get(check, {})
             for row in shard.rows:
                 if seed := seed_of(study, condition, row, check):
-                    order = (None, True, False).index(seed.has_passed)
+                    order = seed.has_passed is False  # A plan takes a reply to come as passed.
                     seeds[order, row.repeat, *origin, fingerprint(row.item.id), tie_breaker] = seed
             # A question counts once, however many conditions were asked it.
             best = unique_everseen(sorted(seeds.items()), lambda each: each[1].item_id)

@@ -91,6 +91,21 @@ def test_a_plan_neither_searches_nor_words_a_prompt_for_each_row(lockers, monkey
     assert "/300" not in outcome.err
 
 
+def test_a_plan_finds_the_audit_of_a_log_that_has_hardly_grown_cached(direct, monkeypatch):
+    monkeypatch.setattr("langgap.flows.skeleton.publish", lambda _: None)
+    monkeypatch.setattr("langgap.flows.traffic.qa_tables", lambda *_: [])
+    rows = [
+        {"language": "en", "question": f"What does order {n} cost?", "answer": f"It costs {n}."}
+        for n in range(24)
+    ]
+    command = ("traffic", "log.jsonl", "--judge", "openai:j", "--sample", "all", "--audit", 4)
+    direct.write("log.jsonl", rows[:20])
+    direct.langgap(*command)
+    direct.write("log.jsonl", rows)
+    n_cached, n_to_make = planned(direct.langgap(*command, "--plan"))["audit"]
+    assert n_cached > n_to_make
+
+
 def test_stand_ins_keep_the_number_and_about_the_sum_of_sizes():
     assert list(stand_ins([9, 1, 2, 3, 4, 5, 6, 7, 20, 100], int)) == [(2, 4), (6, 3), (20, 3)]
     assert list(stand_ins([7], int)) == [(7, 1)]
