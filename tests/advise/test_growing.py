@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.advise.lockers import Lockers
+from tests.standin import written
 
 CHEAP = ("--unanswerable", 0, "--audit", 0, "--passages", 1, "--checks", "correct")
 CHEAP += ("--prompts", "default", "--judge", "none")
@@ -66,3 +67,19 @@ def test_a_refusal_tells_passages_from_questions(direct, service, deepl):
     outcome = direct.langgap(*command, *CHEAP)
     assert (outcome.status, service.seen) == (2, [])
     assert "at most 100 questions. With 100 questions on 20 passages" in outcome.err
+
+
+@pytest.mark.slow
+def test_a_look_after_which_nothing_more_is_written_is_the_last(direct, service, deepl):
+    command = Lockers(60, ["de"]).command(direct.folder, service, deepl)
+    for path in (direct.folder / "help").iterdir():
+        fact = path.read_text().partition(".")[0]
+        path.write_text(f"{fact}. We are always glad to be of help, so do come again.")
+    script = service.script
+    service.script = lambda seen: (
+        written("") if seen.is_writing and "Code" not in seen.text("Passage") else script(seen)
+    )
+    direct.langgap(*command, *CHEAP, "--translation", "none", "--margin", 0.15)
+    assert direct.one("select verdict, n_pairs from serving_advice") == ("within", 60)
+    assert direct.column("select distinct stop_reason from qa_conditions") == ["no_more_questions"]
+    assert sum(seen.is_writing for seen in service.seen) == 2 * 60

@@ -142,6 +142,7 @@ def test_generated_questions_are_checked_and_saved_for_qa(direct, service, suffi
     assert set(direct.column("select rejection from generated_questions")) == {
         None,
         "repeated",
+        "same_fact",
         "answer_not_in_passage",
     }
     direct.qa(out, *LEXICAL)
