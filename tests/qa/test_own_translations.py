@@ -113,6 +113,8 @@ def test_a_page_in_a_third_language_is_translated_from_that(direct, deepl):
 
 def test_no_question_is_written_from_a_translation(direct, service):
     def writer(seen):
+        if seen.text("Asked already"):
+            return written("")
         span = field(seen.prompt, "Passage").strip('"')
         return written(f"What about {re.search('[A-Z][a-z]{4,}', span)[0]} for me?", span)
 
