@@ -65,6 +65,8 @@ class Services(BatchStandIn):
             return "AAB"[number % 3]
         if "letter of the option" in prompt:
             return "abcd"[number % 4]
+        if "Asked already" in prompt:
+            return "NONE"
         if "Write one question" in prompt:
             return f"Was sagt der Bericht über {words[0]} und {words[1]}?"
         if "medical expert" in prompt:

@@ -146,6 +146,12 @@ def assert_reruns(released, services, release, name):
         assert all(call in old for call in ids["calls"] if call[1] not in REGRADING)
         assert paid <= {call[0] for call in ids["calls"] if call not in old}
         ids["calls"] = old
+    elif name == "questions":  # Where a release got too few, passages are asked for more facts.
+        further = [row for row in ids["generated_questions"] if "-fact" in row[0]]
+        new = [call for call in ids["calls"] if call not in old]
+        assert len(paid) == len(new) == len(further)
+        for table, added in (("generated_questions", further), ("calls", new)):
+            ids[table] = [row for row in ids[table] if row not in added]
     else:
         assert not paid
     assert ids == before_ids
