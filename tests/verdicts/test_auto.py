@@ -43,16 +43,24 @@ def test_each_language_stops_at_its_verdict_and_a_rerun_asks_nothing(direct, ser
 
 
 def test_what_the_most_cannot_settle_is_given_up_and_a_higher_one_goes_on(direct, service):
-    questions = rows(1000, de=0)
-    direct.qa(questions, *AUTO, "--max-sample", 100, "--judge", "none")
+    questions, flags = rows(1000, de=0), (*AUTO, "--margin", 0.03, "--judge", "none")
+    direct.qa(questions, *flags, "--max-sample", 100)
     assert direct.sql(STOPS) == [("de", "cannot_settle", 60), ("en", "not_needed", 60)]
     assert direct.one("select verdict, is_stopped_early from qa_verdicts") == ("undecided", True)
     needed = direct.one("select n_needed from qa_verdicts")
-    direct.qa(questions, *AUTO, "--judge", "none")
+    direct.qa(questions, *flags)
     verdict, n_pairs = direct.one("select verdict, n_pairs from qa_verdicts")
     assert verdict == "within"
     assert 0.8 * needed < n_pairs < 1.3 * needed
     assert len(service.seen) == 2 * n_pairs
+
+
+@pytest.mark.parametrize("sample", ["auto", "all"])
+def test_languages_that_would_each_pass_a_gate_alone_pass_it_together(direct, sample):
+    flawless = dict.fromkeys(["de", "fr", "es", "it", "nl", "pl", "pt", "ro", "sv", "tr", "vi"], 0)
+    direct.qa(rows(100, **flawless), "--gate", "--sample", sample, "--judge", "none")
+    assert direct.column("select verdict from qa_verdicts") == ["within"] * 11
+    assert direct.sql("select distinct n_verdicts, n_sharing from qa_conditions") == [(11, 1)]
 
 
 def test_the_baseline_is_added_and_unshared_questions_are_not_asked(direct):
@@ -139,10 +147,10 @@ def test_batches_take_few_and_large_rounds(direct, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", f"{service.url}/v1")
         direct.qa(rows(400, de=0, fr=1), *AUTO, "--judge", "none", "--margin", 0.1, "--batch")
     assert [(*each[:2], each[3]) for each in direct.sql(VERDICTS)] == [
-        ("de", "within", 180),
+        ("de", "within", 200),
         ("fr", "behind", 60),
     ]
-    assert (len(service.batched), service.seen) == (420, [])
+    assert (len(service.batched), service.seen) == (460, [])
 
 
 def test_a_run_that_is_cut_off_repeats_no_finished_call(direct, service):

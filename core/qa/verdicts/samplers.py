@@ -103,7 +103,7 @@ def standard_of(study: QaStudy) -> Standard:
     return Standard(options.margin, options.min_accuracy, max(1, n_verdicts), options.is_sequential)
 
 
-def _contest(study: QaStudy, condition: Condition, n_to_come: int) -> Contest:
+def _contest(study: QaStudy, condition: Condition, n_to_come: int = 0) -> Contest:
     baseline = study.baselines.get(condition)
     own = {item.id: item for item in study.items(condition)}
     theirs = {item.id: item for item in study.items(baseline or condition)}
