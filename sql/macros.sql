@@ -104,6 +104,14 @@ case
     else mixture_z(n, 0.0125 / n_verdicts / n_parts)
 end;
 
+-- The z of the look that would settle a figure, which takes `per_z` questions for each unit of z squared.
+create macro settling_z(per_z, n_asked, z, z_main, z_beyond, n_at_main_look) as
+case
+    when greatest(per_z * z_main ** 2, n_asked + 1) <= n_at_main_look and z_main is not null
+        then least((z + z_main) / 2, sqrt(n_at_main_look / per_z))  -- One on the way there, or itself.
+    else coalesce(z_beyond, z)
+end;
+
 -- Tango's variance of one paired difference, if the true gap were this one. `better` and `worse`
 -- are the shares of pairs seen to differ each way.
 create macro tango_term(better, worse, gap) as (2 - better + worse) * gap - better - worse;

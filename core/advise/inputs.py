@@ -22,8 +22,6 @@ from langgap.core.runs.inputs import read_folder
 from langgap.core.runs.run import Run
 from langgap.core.text.languages import ENGLISH, language_code
 
-_WORDS = "option", "the reference"
-
 
 class AdviceInputs:
     def __init__(self, run: Run, options: AdviseOptions) -> None:
@@ -71,7 +69,7 @@ class AdviceInputs:
 
     def _tell_if_too_few(self, study: AdviceStudy) -> None:
         is_growing = self.writer and self.writer.may_write_more
-        if not (self._is_told or is_growing) and (said := shortfall(study, *_WORDS)):
+        if not (self._is_told or is_growing) and (said := shortfall(study, is_race=True)):
             self._run.note(said)
 
     @cached_property
@@ -143,7 +141,7 @@ class AdviceInputs:
         options, n_possible = self._options, writer.n_unwritten
         n_questions = min(n_possible, options.most_questions or n_possible)
         n_passages = min(writer.n_passages, n_questions)
-        said = shortfall(study, *_WORDS, (n_passages, n_questions, n_questions == n_possible))
+        said = shortfall(study, (n_passages, n_questions, n_questions == n_possible), is_race=True)
         if not said:
             return
         if n_questions != options.most_questions and not self._run.providers.are_all_local:

@@ -38,6 +38,7 @@ Remember = Callable[[str, Callable[[], Any]], Any]
 
 _BUNDLED = {name: Path(__file__).with_name(f"{name}.jsonl") for name in ("sample", "sample-pdf")}
 _SAMPLE_LANGUAGES = ("en", "de", "fr", "es")
+_KNOWN_BY = 10  # Questions: fewer than any run that could give a verdict.
 _LATER = re.compile(r"([0-9a-f]{12})-fact([0-9]{1,3})(-none)?")  # See `later_id`.
 
 _Groups = Mapping[str, Collection[str]]  # Question ids, by language.
@@ -176,6 +177,10 @@ def later_id(first: str, turn: int, *, is_unanswerable: bool) -> str:
     return f"{first}-fact{turn}" + "-none" * is_unanswerable
 
 
+def is_later_id(id_: str) -> bool:
+    return bool(_LATER.fullmatch(id_))
+
+
 def _path_of(name: str) -> Path:
     if name in _BUNDLED:
         return _BUNDLED[name]
@@ -267,12 +272,14 @@ def _read_language(source: SourceFile, parsed: Parsed, request: DatasetRequest) 
 def _edition(source: SourceFile, parsed: Parsed) -> str:
     """Hash every document that the file names, so that no choice of questions changes the hash.
 
-    An unedited file of advice is known by its first question, however many more a run needed.
+    An unedited file of advice is known by its first questions, however many more a run needed.
     """
     records, hashes = parsed["records"], [source.sha256]
     if parsed.get("n_unwritten") is not None:
-        first = records[0]
-        hashes = [first["id"], first["writer"], first["question"], *first["answers"]]
+        firsts = records[:_KNOWN_BY]
+        hashes = [
+            text for e in firsts for text in (e["id"], e["writer"], e["question"], *e["answers"])
+        ]
     for name in dict.fromkeys(filter(None, (record["document"] for record in records))):
         document = source.path.absolute().parent / name
         with suppress(InputError):  # It is named if a question needs it.

@@ -107,7 +107,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         min_accuracy=_NUMBER,
         n_verdicts=_COUNT,
         n_sharing=_COUNT,
-        **_all(_NUMBER, "z_low z_high z_once"),
+        **_all(_NUMBER, "z_low z_high z_once z_main z_beyond"),
         baseline_condition_id=_TEXT,
         is_sequential=_FLAG,
         stop_reason=_TEXT,

@@ -82,7 +82,9 @@ def test_a_gap_asked_in_rounds_has_the_mixture_interval_and_says_that_it_stopped
         ({"run_id": "other"}, "in English too: --sample 820"),
         ({"sample": None}, "the data set has only 50. Use a larger one"),
         ({"sample": 60}, "the data set has only 50"),
-        ({"is_sequential": True}, r"--max-sample 1700\."),
+        ({"is_sequential": True}, r"--max-sample 2000\."),
+        ({"is_sequential": True, "n_needed": 2100}, r"--max-sample 4200\."),
+        ({"is_sequential": True, "n_needed": 220, "model": "answers:a"}, "500, with answers to as"),
         ({"is_sequential": True, "n_at_main_look": 300}, "the data set has only 300"),
         ({"n_in_dataset": 700}, "the data set has at most 700"),
         ({"is_sequential": True, "n_in_dataset": 700}, "the data set has at most 700"),
@@ -103,6 +105,7 @@ def test_an_undecided_verdict_says_what_would_settle_it(changes, expected):
     row = {"reason": "straddles_margin", "n_needed": 812, "ci_low": -0.123, "difference": -0.04}
     row |= {"margin": 0.05, "n_in_dataset": None, "min_accuracy": None, "run_id": "r", "sample": 50}
     row |= {"is_of_logs": False, "words": OF_DATASETS, "is_paired": True, "language_name": "German"}
+    row |= {"model": "m"}
     row |= {"is_sequential": False, "stop_reason": None, "n_at_main_look": 2000} | changes
     floor = row["min_accuracy"]
     verdict = Verdict(

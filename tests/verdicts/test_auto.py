@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from langgap.core.datasets.load import lots
 from tests.project import question
 from tests.standin import error, field, judge, reader
 from tests.standin_batch import BatchStandIn
@@ -58,9 +59,25 @@ def test_what_the_most_cannot_settle_is_given_up_and_a_higher_one_goes_on(direct
 @pytest.mark.parametrize("sample", ["auto", "all"])
 def test_languages_that_would_each_pass_a_gate_alone_pass_it_together(direct, sample):
     flawless = dict.fromkeys(["de", "fr", "es", "it", "nl", "pl", "pt", "ro", "sv", "tr", "vi"], 0)
-    direct.qa(rows(100, **flawless), "--gate", "--sample", sample, "--judge", "none")
+    direct.qa(rows(80, **flawless), "--gate", "--sample", sample, "--judge", "none")
     assert direct.column("select verdict from qa_verdicts") == ["within"] * 11
     assert direct.sql("select distinct n_verdicts, n_sharing from qa_conditions") == [(11, 1)]
+
+
+def test_models_that_are_held_to_a_least_accuracy_share_the_risk(direct):
+    flags = "--judge", "none", "--sample", "all", "--min-accuracy", 0.85
+    direct.qa(rows(40, en=10), *flags, models="openai:a,openai:b,openai:c", status=3)
+    assert direct.sql("select distinct n_verdicts, n_sharing from qa_conditions") == [(3, 3)]
+
+
+def test_a_file_of_answers_that_may_grow_gets_no_last_look_at_its_end(direct):
+    questions = rows(400, de=0)
+    drawn = lots({each["id"] for each in questions}, 0)
+    first = sorted(drawn, key=drawn.get)[:70]
+    direct.write("a.jsonl", [each for each in questions if each["id"] in first])
+    direct.qa(questions, *AUTO, "--answers", "a.jsonl", "--seed", 0, "--judge", "none", models=None)
+    assert direct.column("select verdict from qa_verdicts") == ["undecided"]
+    assert direct.column("select distinct n_at_main_look from qa_conditions") == [2000]
 
 
 def test_the_baseline_is_added_and_unshared_questions_are_not_asked(direct):

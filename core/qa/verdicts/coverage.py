@@ -21,18 +21,19 @@ def require_verdicts(study: QaStudy) -> None:
     """Refuse a gate that has no baseline. Too few questions may still show who is behind."""
     if study.options.gate:
         _require_baselines(study)
-    if said := shortfall(study, "language", "its baseline"):
+    if said := shortfall(study):
         study.run.note(said)
 
 
 def shortfall(
-    study: QaStudy, subject: str, baseline: str, unwritten: tuple[int, int, bool] | None = None
+    study: QaStudy, unwritten: tuple[int, int, bool] | None = None, *, is_race: bool = False
 ) -> str | None:
     """Say so if the questions are too few for a pass, even where no answer is at fault.
 
     `unwritten` stands for what is yet to be written: passages, questions, and whether that is all.
     """
-    held, is_race = standard_of(study), subject == "option"
+    held = standard_of(study)
+    subject, baseline = ("option", "the reference") if is_race else ("language", "its baseline")
     compared = [each for each in study.conditions if study.baseline(each)]
     smallest = min(compared or study.conditions, key=partial(_size, study))
     n_passages, n_questions = unwritten[:2] if unwritten else _size(study, smallest)

@@ -32,7 +32,8 @@ _UNUSED = ("item_hash", "repeat")  # The measures also read these, and no look d
 _CONTESTS = pa.schema(
     {
         **dict.fromkeys(["run_id", "condition_id", "baseline_condition_id"], pa.string()),
-        **dict.fromkeys(["margin", "min_accuracy", "z_low", "z_high", "z_once"], pa.float64()),
+        **dict.fromkeys(["margin", "min_accuracy"], pa.float64()),
+        **dict.fromkeys(["z_low", "z_high", "z_once", "z_main", "z_beyond"], pa.float64()),
         **dict.fromkeys(["n_verdicts", "n_sharing", "n_at_main_look", "n_passages"], pa.int64()),
         **dict.fromkeys(["is_sequential", "is_paired"], pa.bool_()),
         "n_asked_of_baseline": pa.int64(),

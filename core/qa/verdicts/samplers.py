@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import pyarrow as pa
 
 from langgap.core.datasets.items import Item
+from langgap.core.datasets.load import is_later_id
 from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.conditions import Condition
 from langgap.core.qa.rows import QaShard, Row
@@ -66,8 +67,12 @@ class Sampler:
     def asked(self) -> Mapping[Condition, Record]:
         """Return the conditions that were asked, each with what its verdict rests on."""
         study, schedule = self._study, self._schedule
-        if len(study.baselines) > 1 and not study.run.plan:
-            contests = [_contest(study, each) for each in study.baselines]
+        # A verdict against another run's baseline is not known yet, and keeps its share.
+        held = [
+            each for each in study.conditions if each in study.baselines or not study.baseline(each)
+        ]
+        if self._held.n_verdicts > 1 and held and not study.run.plan:
+            contests = [_contest(study, each) for each in held]
             schedule.contests = {each.condition_id: each for each in contests}
             with open_scratch() as db:
                 schedule.share_risk(look_at(db, contests, schedule.results, self._held))
@@ -98,8 +103,13 @@ def open_sampler(study: QaStudy) -> Sampler:
 
 def standard_of(study: QaStudy) -> Standard:
     options = study.options
-    # In advice, a second model in the documents' language gets a verdict too.
-    n_verdicts = sum(not each.is_home or each in study.baselines for each in study.conditions)
+
+    def gets_verdict(condition: Condition) -> bool:
+        has_floor = options.min_accuracy is not None and not study.has_only_twins(condition)
+        # In advice, a second model in the documents' language is compared too.
+        return has_floor or not condition.is_home or condition in study.baselines
+
+    n_verdicts = sum(map(gets_verdict, study.conditions))
     return Standard(options.margin, options.min_accuracy, max(1, n_verdicts), options.is_sequential)
 
 
@@ -109,7 +119,7 @@ def _contest(study: QaStudy, condition: Condition, n_to_come: int = 0) -> Contes
     theirs = {item.id: item for item in study.items(baseline or condition)}
     unpaired = None if study.is_paired or not baseline else list(theirs)
     ids = [each for each in study.dataset.drawn_ids if each in own and (unpaired or each in theirs)]
-    ids = study.answerers[condition.model].within_reach(ids)
+    n_drawn, ids = len(ids), study.answerers[condition.model].within_reach(ids)
     # One side may have no more questions, although the other has.
     is_spent = len(ids) == min(len(own), len(theirs)) < study.options.max_sample
     if is_logged(study, condition):
@@ -117,14 +127,17 @@ def _contest(study: QaStudy, condition: Condition, n_to_come: int = 0) -> Contes
     if baseline and unpaired and len(unpaired) < study.n_available(baseline):
         # No look may rest on a baseline that a higher --max-sample would make larger.
         is_spent &= len(unpaired) >= main_baseline_size(len(ids))
+    # Advice stops writing where its results say so, and a file of answers may grow. A last look
+    # at either end would be a fresh try.
+    is_whole = study.dataset.is_whole or (is_spent and not study.dataset.n_unwritten)
+    has_passages_left = not any(map(is_later_id, ids))
     unwritten = [_UNWRITTEN] * min(n_to_come, study.options.max_sample - len(ids))
     return Contest(
         study.condition_id(condition),
         study.condition_id(baseline) if baseline else None,
         ids + unwritten,
-        n_passages=len({own[each].passage_id for each in ids}) + len(unwritten),
-        # Advice stops writing where its results say so. A last look there would be a fresh try.
-        is_whole=study.dataset.is_whole or (is_spent and not study.dataset.n_unwritten),
+        n_passages=len({own[each].passage_id for each in ids}) + has_passages_left * len(unwritten),
+        is_whole=is_whole and len(ids) == n_drawn,
         baseline_item_ids=unpaired,
         has_only_twins=study.has_only_twins(condition),
     )

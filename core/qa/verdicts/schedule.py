@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from langgap.core.qa.verdicts.boundaries import sharings, step_up
-from langgap.core.qa.verdicts.looks import Contest, Standard, look_at
+from langgap.core.qa.verdicts.boundaries import boundary_at, step_up
+from langgap.core.qa.verdicts.looks import MAIN_LOOK, Contest, Standard, look_at
 from langgap.core.qa.verdicts.stopping import Look, Policy, StopReason, next_size
 from langgap.core.store.writer import Record
 from langgap.core.warehouse.database import Scratch
@@ -79,9 +79,16 @@ class Schedule:
     ) -> bool:
         """Have each of these conditions grow or stop, and return whether any has stopped."""
         self.share_risk(looks)
-        # One more verdict would share the risk with just those that are open now.
-        n_open = self._held.n_verdicts - self._n_settled(self.n_sharing)
-        n_next = min(self.n_sharing, *(n for n in sharings(self._held.n_verdicts) if n >= n_open))
+        going = self.contests.keys() - self.stops.keys()
+
+        def may_settle(key: str, n_sharing: int) -> bool:
+            if key in looks and isinstance(next_size(looks[key][n_sharing], policy), int):
+                return True
+            is_waiting = key in going and key not in looks and self._held.min_accuracy is not None
+            return is_waiting or self._is_settled(key, n_sharing)
+
+        # Those that could settle only together must not each give up alone.
+        n_next = self._step_up(may_settle)
         for key, own in looks.items():
             contest = self.contests[key]
             look = replace(own[self.n_sharing], horizons=own[n_next].horizons)
@@ -100,16 +107,21 @@ class Schedule:
     def share_risk(self, looks: Mapping[str, dict[int, Look]]) -> None:
         """Take in new looks, and hand the shares of the settled verdicts to the others."""
         self._looks |= looks
-        self.n_sharing = min(self.n_sharing, step_up(self._held.n_verdicts, self._n_settled))
+        self.n_sharing = self._step_up(self._is_settled)
 
     def last_look(self, condition_id: str) -> Look | None:
         return self._looks.get(condition_id, {}).get(self.n_sharing)
 
     def terms(self, contest: Contest) -> Record:
         """Return the stored columns that a condition's verdict rests on."""
-        n_asked = self.n_asked(contest)
+        n_asked, n_main = self.n_asked(contest), contest.n_at_main_look
         boundary = vars(contest.boundary(n_asked, self.n_sharing, self._held))
-        of_rounds = {"stop_reason": self.stops.get(contest.condition_id), **contest.terms(n_asked)}
+        of_rounds = {
+            "stop_reason": self.stops.get(contest.condition_id),
+            "z_main": contest.boundary(n_main, self.n_sharing, self._held).z_low,
+            "z_beyond": boundary_at(MAIN_LOOK * (1 + n_main // MAIN_LOOK), self.n_sharing).z_low,
+            **contest.terms(n_asked),
+        }
         return boundary | (of_rounds if self._held.is_sequential else {})
 
     def statuses(self, condition_id: str) -> Counter[str]:
@@ -126,6 +138,10 @@ class Schedule:
             self._awaited[condition_id].update(dict.fromkeys(new, self._repeats))
             self._wanted[condition_id] += new
 
-    def _n_settled(self, n_sharing: int) -> int:
-        compared = (own for key, own in self._looks.items() if self.contests[key].baseline_id)
-        return sum(bool(own[n_sharing].claims) and own[n_sharing].is_settled for own in compared)
+    def _step_up(self, counts: Callable[[str, int], bool]) -> int:
+        found = step_up(self._held.n_verdicts, lambda n: sum(counts(e, n) for e in self.contests))
+        return min(self.n_sharing, found)
+
+    def _is_settled(self, key: str, n_sharing: int) -> bool:
+        look = self._looks.get(key, {}).get(n_sharing)
+        return bool(look and look.claims and look.is_settled)

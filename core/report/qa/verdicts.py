@@ -12,6 +12,7 @@ from more_itertools import map_reduce
 
 from langgap.core.grading.grader import CORRECT, GROUNDED
 from langgap.core.qa.verdicts.looks import MAIN_LOOK
+from langgap.core.qa.verdicts.stopping import look_from
 from langgap.core.report.blocks import Block, Fold, Note
 from langgap.core.report.cells import count_flags
 from langgap.core.report.figures import bound, change, in_points
@@ -241,7 +242,10 @@ def _to_settle(own: Verdict, more: str) -> str:
     if n_needed > (n_most := condition.n_in_dataset or math.inf):
         return f"{needed}, but the data set has at most {n_most:,}. {more}"
     if condition.is_sequential:  # Room to spare costs nothing: it stops at its verdict.
-        return f"{needed}: --max-sample {_rounded_up(2 * n_needed)}."
+        room = _rounded_up(2 * n_needed)
+        size = look_from(min(room, MAIN_LOOK) if n_needed <= MAIN_LOOK else room)
+        answers = ", with answers to as many" * condition.model.startswith("answers:")
+        return f"{needed}: --max-sample {size}{answers}."
     both = f", in {own.baseline.language_name} too" * (condition.run_id != own.baseline.run_id)
     return f"{needed}{both}: --sample {_rounded_up(n_needed)}{condition.words.if_enough}."
 

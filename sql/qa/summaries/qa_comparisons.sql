@@ -205,6 +205,9 @@ scaled as materialized (
         case when side < 0 then worst else best end as own,
         case when purpose = 'verdict' then this.margin end as margin,
         this.n_sharing,
+        this.n_at_main_look,
+        case when measure = 'served' then this.z_main end as z_main,
+        case when measure = 'served' then this.z_beyond end as z_beyond,
         -- The other measures can only show a side to be behind. They share one verdict's first share.
         if(measure = 'served', 1, (n_measures - 1) * coalesce(this.n_verdicts / this.n_sharing, 1)) as n_parts,
         verdict_z(
@@ -298,7 +301,8 @@ select
     -- If the figure stays where it is, the interval must shrink by this much.
     case when standing in ('straddles', 'too_many_failed') and abs(clearance) > 1e-6 then ceil(n_asked * greatest(
         1.1,
-        (z * error_at_bar / clearance) ** 2,
+        (settling_z(n_asked * (error_at_bar / clearance) ** 2, n_asked, z, z_main, z_beyond, n_at_main_look)
+            * error_at_bar / clearance) ** 2,
         (1 + difference * sign(clearance)) * -ln(normal_p(z_unseen) / 2) / (df + 1) / abs(clearance)
     ))::bigint end as n_needed
 from intervals

@@ -38,7 +38,7 @@ scaled as materialized (
     select
         rates.*,
         min_accuracy,
-        n_sharing,
+        n_sharing, n_at_main_look, z_main, z_beyond,
         verdict_z(z_low, 1, n_verdicts, greatest(n_scored, 1), is_sequential, n_asked = n_at_main_look) as z,
         coalesce(z_high, z) as z_up
     from rates
@@ -58,11 +58,14 @@ bounded as (
 )
 
 select
-    * exclude (n, t, z, z_up, worst, best, min_accuracy),
+    * exclude (n, t, z, z_up, z_main, z_beyond, n_at_main_look, worst, best, min_accuracy),
     case when min_accuracy is not null then
         standing(strict_low, strict_high, min_accuracy, 1 - n_scored / n_asked, rate - worst, best - rate)
     end as standing,
     case when standing in ('straddles', 'too_many_failed') and abs(clearance) > 1e-6 then
-        ceil(n_asked * greatest(1.1, (z * error_at_bar / clearance) ** 2))::bigint
+        ceil(n_asked * greatest(1.1, (
+            settling_z(n_asked * (error_at_bar / clearance) ** 2, n_asked, z, z_main, z_beyond, n_at_main_look)
+            * error_at_bar / clearance
+        ) ** 2))::bigint
     end as n_needed
 from bounded
