@@ -141,7 +141,13 @@ class AdviceInputs:
         options, n_possible = self._options, writer.n_unwritten
         n_questions = min(n_possible, options.most_questions or n_possible)
         n_passages = min(writer.n_passages, n_questions)
-        said = shortfall(study, (n_passages, n_questions, n_questions == n_possible), is_race=True)
+        could_grow = not shortfall(study, (writer.n_passages, n_possible, True), is_race=True)
+        said = shortfall(
+            study,
+            (n_passages, n_questions, n_questions == n_possible),
+            is_race=True,
+            could_grow=could_grow,
+        )
         if not said:
             return
         if n_questions != options.most_questions and not self._run.providers.are_all_local:

@@ -335,6 +335,12 @@ class QaStudy(Study[QaOptions]):
             for source in dict.fromkeys(item.language for item in self.items(condition)):
                 if source != condition.language:
                     translator.check(source, condition.language)
+            is_lost = (translator.unreadable_share(own_name(condition.language)) or 0) > 0.5
+            if is_lost and not self.run.providers.are_all_local:
+                raise InputError(
+                    f"{condition.test_translator} cannot write {condition.language}, so that "
+                    "language would get no questions. Give another --test-translator."
+                )
         if condition.translator:
             translator = self.run.providers.translator(condition.translator)
             start = condition.route.translates_documents and condition.context_language

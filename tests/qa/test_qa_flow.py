@@ -292,3 +292,11 @@ def test_each_run_writes_the_report_and_the_command_writes_it_elsewhere(project,
         page = path.read_text(encoding="utf-8")
         assert "alert(1)" in page
         assert "<script>alert" not in page
+
+
+@pytest.mark.model
+def test_a_paid_run_is_refused_if_its_test_could_not_be_translated(direct, service):
+    flags = "--languages", "en,th", "--test-translator", "hf:google/flan-t5-small"
+    outcome = direct.qa([question(1, "en")], *flags, "--context-language", "en", status=2)
+    assert "cannot write th" in outcome.err
+    assert not service.seen

@@ -26,11 +26,16 @@ def require_verdicts(study: QaStudy) -> None:
 
 
 def shortfall(
-    study: QaStudy, unwritten: tuple[int, int, bool] | None = None, *, is_race: bool = False
+    study: QaStudy,
+    unwritten: tuple[int, int, bool] | None = None,
+    *,
+    is_race: bool = False,
+    could_grow: bool = True,
 ) -> str | None:
     """Say so if the questions are too few for a pass, even where no answer is at fault.
 
     `unwritten` stands for what is yet to be written: passages, questions, and whether that is all.
+    Without `could_grow`, all that could be written would be too few as well.
     """
     held = standard_of(study)
     subject, baseline = ("option", "the reference") if is_race else ("language", "its baseline")
@@ -47,7 +52,7 @@ def shortfall(
     n_tried = len({each.language for each in compared}) if is_race else held.n_verdicts
     n_sharing = held.n_verdicts - max(1, n_tried) + 1
     least = least_margin(held, n_sharing, n_questions, n_passages, is_whole=is_whole)
-    is_whole |= not unwritten and n_questions == study.n_available(smallest)
+    is_whole |= not could_grow or (not unwritten and n_questions == study.n_available(smallest))
     if compared and least >= held.margin:
         claim = f"be within {held.margin * 100:g} points of {baseline}"
         # Two samples of their own leave more in doubt than `least`, which is for pairs.
