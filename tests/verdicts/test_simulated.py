@@ -26,11 +26,11 @@ def in_chunks(draw, n_trials, ask):
     ]
 
 
-def assert_seldom_wrong(name, runs):
+def assert_seldom_wrong(name, runs, readings=WRONG):
     """`runs` holds the verdicts of each run, on languages whose true gap is the margin."""
     counts = [
         sum(any(verdict == wrong[n % len(wrong)] for n, verdict in enumerate(own)) for own in runs)
-        for wrong in WRONG
+        for wrong in readings
     ]
     shares = ", ".join(f"{each / len(runs):.1%}" for each in counts)
     print(f"{name}: of {len(runs)} runs, false passes, false failures and mixed: {shares}")
@@ -93,7 +93,8 @@ def test_reruns_with_a_higher_most_share_one_risk():
     def draw():
         return simulate(rng, sizes[-1] + 1, 2, *AT_THE_MARGIN["50%"])
 
-    assert_seldom_wrong(f"any of {sizes}", in_chunks(draw, n_trials, rerun))
+    # These are all one language's verdicts, and it lies on one side of the margin.
+    assert_seldom_wrong(f"any of {sizes}", in_chunks(draw, n_trials, rerun), WRONG[:2])
 
 
 @pytest.mark.parametrize(
