@@ -13,6 +13,7 @@ from zlib import crc32
 import langcodes
 import regex
 
+from langgap.core.errors import RunStopped
 from langgap.core.text.languages import ENGLISH, base_language
 from langgap.core.text.scripts import (
     accepted_scripts,
@@ -217,7 +218,13 @@ def _identifier(also: str) -> Any:
 def _whole_model() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier  # type: ignore[import-untyped]
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    try:
+        return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    except OSError as error:  # It is unpacked into a temporary file.
+        raise RunStopped(
+            f"Cannot unpack the language identifier: {error.strerror}. "
+            "Free some space, or set TMPDIR."
+        ) from None
 
 
 class Votes:

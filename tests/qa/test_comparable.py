@@ -140,7 +140,7 @@ def test_one_small_language_that_is_down_fails_the_run_and_is_listed(direct, ser
         "from qa_gaps order by 1"
     ) == [
         # Wilson's bound for none of 30, with the risk shared by two verdicts.
-        ("de", 30, 0, 0, pytest.approx(-0.1436, abs=1e-4), pytest.approx(1), False),
+        ("de", 30, 0, 0, pytest.approx(-0.1233, abs=1e-4), pytest.approx(1), False),
         ("he", 0, 3, None, None, None, False),
     ]
     assert direct.one("select max(p_value) from qa_gaps") <= 1

@@ -100,12 +100,15 @@ def test_a_plan_embeds_no_placeholder(direct, tiny_encoder, monkeypatch):
     monkeypatch.setattr("langgap.core.models.local.encoder.Embedder.embed", embed)
     flags = ("--documents", "help", "--encoder", tiny_encoder, "--plan")
     direct.qa(questions("en"), *flags, "--translation", "none", "--languages", "en")
+    assert embed.call_count == 0  # No reply is cached, so none has to be found by its prompt.
+    direct.qa(questions("en"), *flags[:-1], "--translation", "none", "--languages", "en")
     assert embed.call_count == len(PAGES) + len(SWAHILI)
     embed.reset_mock()
     direct.write("help/d.txt", "The zebra is new here.")
     translated = ("--context-language", "en", "--languages", "de", "--translation", "documents")
     direct.qa(questions("en"), *flags, *translated)
-    assert embed.call_count == 0
+    [[embedded]] = (call.args[0] for call in embed.call_args_list)
+    assert embedded.endswith("The zebra is new here.")  # English's own search, and no translation.
 
 
 @pytest.mark.parametrize(
