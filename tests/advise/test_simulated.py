@@ -78,4 +78,4 @@ def test_the_cheapest_adequate_option_is_found_for_a_part_of_the_calls(
     )
     assert found >= 0.9
     assert counts["n_misled"] <= 0.05 * n_runs
-    assert calls <= 0.15
+    assert calls <= 0.12
