@@ -117,7 +117,10 @@ def rounds(bench):
     for languages in (",".join(PLANTED), "en,de"):
         tiny, whole = (
             bench.run(
-                langgap(languages, size, dataset=path), f"{languages} {size}", latency=LATENCY
+                # The model replies in English, which would settle every language at once.
+                [*langgap(languages, size, dataset=path), "--checks", "correct"],
+                f"{languages} {size}",
+                latency=LATENCY,
             )
             for size in (2, "auto")
         )

@@ -131,7 +131,8 @@ def test_a_plan_gives_the_least_and_the_most_and_writes_nothing(help_centre, ser
 def test_a_plan_and_a_remedy_allow_for_questions_that_fail_their_checks(help_centre, service):
     fails = re.compile(r"locker 1\d[0-6].*Write one question", re.DOTALL)
     service.script = lambda seen: "Hm" if fails.search(seen.prompt) else helpdesk(seen)
-    flags = (*GERMAN, "--max-sample", 12, "--unanswerable", 0, "--translation", "pivot")
+    flags = ("--languages", "de", "--passages", 2, "--translation", "pivot", "--margin", 0.02)
+    flags += (*FLAGS, "--max-sample", 12, "--unanswerable", 0)
     plan = help_centre.langgap("advise", "help", *flags, "--plan").out
     most = dict(re.findall(r"│ ([a-z-]+) +│ \S+ +│ +(\d+)", plan))
     outcome = help_centre.langgap("advise", "help", *flags)

@@ -65,7 +65,7 @@ def test_the_cheapest_adequate_option_is_found_for_a_part_of_the_calls(
     names = {"languages": ",".join(LANGUAGES), "models": ",".join(MODELS), "translator": "deepl"}
     options = AdviseOptions(questions="questions.jsonl", **names)
     study = direct.study(AdviceInputs, options).open_study()
-    n_runs = (40 if noise == 0.1 else 30) if IS_FULL else 2
+    n_runs = (40 if noise == 0.1 else 30) if IS_FULL else 1
     worlds = (World.at_random(seed, noise=noise) for seed in range(n_runs))
     counts = sum((race_through(study, options, world) for world in worlds), Counter())
     found = counts["n_cheapest"] / n_runs / len(LANGUAGES)

@@ -26,6 +26,7 @@ class Schedule:
         self.stops: dict[str, StopReason] = {}
         self.n_sharing = held.n_verdicts  # It only ever falls, so no verdict is taken back.
         self._looks: dict[str, dict[int, Look]] = {}  # The latest of each, by `n_sharing`.
+        self._unused: dict[str, dict[int, Look]] = {}  # Taken since the last rows came in.
         self._asked: dict[str, set[str]] = defaultdict(set)
         self._awaited: dict[str, Counter[str]] = defaultdict(Counter)  # Rows, by item.
         self.results: dict[str, list[pa.Table]] = defaultdict(list)
@@ -58,13 +59,17 @@ class Schedule:
     def add(self, condition_id: str, results: pa.Table) -> None:
         """Take in finished rows, as a table of `RESULTS`."""
         self.results[condition_id].append(results)
+        self._unused = {}
         self._awaited[condition_id] -= Counter(results["item_id"].to_pylist())
 
     def advance(self, db: Scratch, policy: Policy, untrusted: Container[str] = ()) -> bool:
         """Take a look if the round's answers are in, and return whether any has stopped."""
-        due = self.due()
-        looks = look_at(db, due, self.results, self._held) if due else {}
-        return bool(due) and self.decide(looks, policy, untrusted)
+        due = [each.condition_id for each in self.due()]
+        if not self._unused.keys() >= {*due}:
+            # A query costs little more for the baselines too, whose turn may come next.
+            going = [each for key, each in self.contests.items() if key not in self.stops]
+            self._unused = look_at(db, going, self.results, self._held)
+        return bool(due) and self.decide({e: self._unused.pop(e) for e in due}, policy, untrusted)
 
     def due(self) -> list[Contest]:
         """Return the conditions to look at now. A baseline waits until none needs it."""
