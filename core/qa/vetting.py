@@ -5,9 +5,7 @@ translator, which may undo the mistake. Such a question is therefore asked of no
 """
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 
 from langgap.core.calls.progress import Job
 from langgap.core.grading.spec import CONTAINS
@@ -32,7 +30,6 @@ different, and then what has changed."""
 # It may follow a label, as in JSON. {"same": false} is no finding.
 _FINDING = re.compile(r"\W*(?:json\W+)?(?:\w+\W*:\W*)??(same|different)\b(?!\W*false)")
 _REPLY_TOKENS = 64
-_TRIAL = "7 + 5 = ?"  # The same in any language.
 
 
 def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
@@ -50,15 +47,13 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
     has_twins = study.dataset.has_twins and condition.is_home
     job = replace(job, stage="check-test")
 
-    def request(pairs: Iterable[tuple[str, str]]) -> Request:
-        lines = "\n".join(f"{fenced(before)} became {fenced(after)}" for before, after in pairs)
-        return Request(_PROMPT.format(language=language, pairs=lines), limit)
-
-    @cache
-    def is_able() -> bool:
-        """Return whether it ever gives the word. A shard's own rows would tell that by luck."""
-        [reply] = model.generate([request([(_TRIAL, _TRIAL)])], job)
-        return reply.status != "ok" or bool(_FINDING.match(reply.text.casefold()))
+    def request(row: Row) -> Request:
+        pairs = "\n".join(
+            f"{fenced(original.source.text)} became {fenced(result.text or '')}"
+            for original, result in row.translations
+            if original.kind != "test_answer"
+        )
+        return Request(_PROMPT.format(language=language, pairs=pairs), limit)
 
     def read(row: Row, reply: Generation) -> Row:
         found = _FINDING.match(reply.text.casefold())
@@ -68,7 +63,7 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
             )
         elif (may_undo or has_twins) and reply.status not in ("ok", "empty"):
             detail = f"The check of the test question ended as {reply.status}. {reply.detail or ''}"
-        elif has_twins and not (found or reply.is_planned) and is_able():
+        elif has_twins and not (found or reply.is_planned):
             detail = f"{model.name} did not find the twin to mean the same: {reply.text}"
         else:
             if not (found or reply.is_planned):
@@ -80,15 +75,10 @@ def vet_questions(study: QaStudy, shard: QaShard, job: Job) -> QaShard:
         return replace(row, status="translation_failed", detail=detail.strip())
 
     def vet(rows: list[Row]) -> list[Row]:
-        replies = consult(model, "check test_question", rows, lambda row: request(_pairs(row)), job)
+        replies = consult(model, "check test_question", rows, request, job)
         return [read(*each) for each in replies]
 
     return shard.update(vet)
-
-
-def _pairs(row: Row) -> Iterable[tuple[str, str]]:
-    asked = (each for each in row.translations if each.original.kind != "test_answer")
-    return ((original.source.text, result.text or "") for original, result in asked)
 
 
 def _vetter(study: QaStudy, condition: Condition) -> Model | None:

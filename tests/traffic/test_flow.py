@@ -140,9 +140,12 @@ def test_so_is_one_that_has_a_shard_to_itself(traffic, direct, app, service):
     assert direct.one(twins) == "translation_failed"
 
 
-def test_a_judge_that_can_compare_no_twin_is_named(traffic, app, service):
+def test_a_judge_that_can_compare_no_twin_gives_no_pass(traffic, direct, app, service):
     service.vetter = lambda seen: "I cannot tell."
-    assert "asked unchecked" in traffic([logged(1000, "de")], *TWINS).err
+    traffic([logged(n, "de") for n in range(1000, 1070)], *TWINS, status=1)
+    assert direct.column("select verdict from qa_verdicts where verdict = 'within'") == []
+    [detail] = direct.column("select distinct detail from qa_results where language = 'en'")
+    assert "did not find the twin to mean the same: I cannot tell." in detail
 
 
 def test_a_later_window_pays_only_for_its_new_rows(traffic, direct, service):
