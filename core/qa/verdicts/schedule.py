@@ -67,16 +67,15 @@ class Schedule:
         due = [each.condition_id for each in self.due()]
         if not self._unused.keys() >= {*due}:
             # A query costs little more for the baselines too, whose turn may come next.
-            going = [each for key, each in self.contests.items() if key not in self.stops]
-            self._unused = look_at(db, going, self.results, self._held)
+            self._unused = look_at(db, self._going(), self.results, self._held)
         return bool(due) and self.decide({e: self._unused.pop(e) for e in due}, policy, untrusted)
 
     def due(self) -> list[Contest]:
         """Return the conditions to look at now. A baseline waits until none needs it."""
-        going = [each for key, each in self.contests.items() if key not in self.stops]
-        needed = {each.baseline_id for each in going}
         if any(self._awaited.values()):
             return []
+        going = self._going()
+        needed = {each.baseline_id for each in going}
         return [each for each in going if each.condition_id not in needed]
 
     def decide(
@@ -136,6 +135,9 @@ class Schedule:
     @property
     def is_done(self) -> bool:
         return len(self.stops) == len(self.contests)
+
+    def _going(self) -> list[Contest]:
+        return [each for key, each in self.contests.items() if key not in self.stops]
 
     def _want(self, condition_id: str, item_ids: Iterable[str]) -> None:
         if new := [each for each in item_ids if each not in self._asked[condition_id]]:
